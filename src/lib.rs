@@ -1,0 +1,3 @@
+//! The vkshutter layer, and the types that its command shares with it.
+
+pub mod model;
