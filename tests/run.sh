@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Installs what is missing, then runs every test. Arguments go to `cargo test`, as a filter.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+source scripts/prerequisites.sh
+
+packages=(
+    # The Debian rig.
+    libvulkan1 mesa-vulkan-drivers vulkan-validationlayers
+    # A display for the programs that present.
+    xvfb xauth
+    # RenderDoc, its replayer and its reader.
+    librenderdoc renderdoccmd python3-renderdoc
+    # Programs to capture: vkcube and vkd3d-gears.
+    vulkan-tools vkd3d-demos
+    # Installing from a git URL.
+    git
+)
+need_packages "${packages[@]}"
+need_window_libraries
+need_rust
+need_conda_packages "$rigs/new" \
+    mesa-lavapipe=26.2 libvulkan-loader=1.4 libvulkan-headers=1.4 vulkan-validation-layers=1.4
+export VKSHUTTER_TEST_RIGS=$rigs
+
+# The tests load the layer's library and run the examples, which a filtered `cargo test` may not build.
+cargo build --locked --lib --bins --examples
+cargo test --locked "$@"
+if (($# == 0)); then
+    tests/install.sh
+fi
