@@ -1,3 +1,4 @@
 //! The vkshutter layer, and the types that its command shares with it.
 
+pub mod config;
 pub mod model;

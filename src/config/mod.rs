@@ -1,0 +1,108 @@
+//! Settings. One table yields the struct, its defaults, the variables, the flags and the help.
+
+mod span;
+#[cfg(test)]
+mod tests;
+mod value;
+mod vars;
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+pub use span::Span;
+use value::Value;
+pub use value::{Glob, LogLevel, Tool, ToolChoice, quoted};
+pub use vars::{DISABLE_VARIABLE, Parsed};
+
+/// A row is `/// help` and then `NAME => field: Type = "default";`. The type parses the value.
+macro_rules! settings {
+    ($($(#[doc = $help:literal])+ $name:ident => $field:ident: $type:ty = $default:literal;)+) => {
+        #[derive(Clone, Debug)]
+        pub struct Settings {
+            $($(#[doc = $help])+ pub $field: $type,)+
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($field: value::parse_default($default),)+ }
+            }
+        }
+
+        /// Every setting, in the order of the help.
+        pub const SETTINGS: &[Setting] = &[$(Setting {
+            name: stringify!($name),
+            help: concat!($($help),+).trim_ascii(),
+            default: $default,
+            placeholder: <$type>::PLACEHOLDER,
+            is_switch: <$type>::IS_SWITCH,
+            accepts: <$type>::accepts,
+            store: |settings, text| <$type>::parse(text).map(|value| settings.$field = value),
+        }),+];
+    };
+}
+
+settings! {
+    /// The frames to capture, counted from 0: 100, 100-160, 100- (to the end) or 5,100-160.
+    /// Each item is one capture.
+    FRAME => frames: Vec<Span> = "";
+    /// The tools that capture the frame: auto, none or a list such as renderdoc.
+    /// The default is auto, or none with a range of frames.
+    TOOLS => tools: Option<ToolChoice> = "";
+    /// The folder for captures, created when first needed.
+    DIR => dir: PathBuf = "captures";
+    /// The executables to act in, for launchers that start many. Others are left alone.
+    PROCESS => process: Glob = "*";
+    /// Ends the program, with status 0, once every capture is on disk.
+    QUIT => quit: bool = "0";
+    /// How much goes to standard error: off, error, warn, info, debug or trace.
+    LOG => log: LogLevel = "info";
+    /// Where RenderDoc's library is, if not in the usual places.
+    RENDERDOC_LIB => renderdoc_lib: Option<PathBuf> = "";
+}
+
+impl Settings {
+    /// The tools to load. A range is there to be timed, so by default no tool may slow it.
+    pub fn wanted_tools(&self) -> Vec<Tool> {
+        match &self.tools {
+            Some(ToolChoice::Only(tools)) => tools.clone(),
+            None if self.frames.iter().any(|span| span.is_range()) => Vec::new(),
+            Some(ToolChoice::Auto) | None => Tool::ALL.to_vec(),
+        }
+    }
+}
+
+/// One row of the table.
+pub struct Setting {
+    pub name: &'static str,
+    pub help: &'static str,
+    /// As a user would type it. Empty if there is none.
+    pub default: &'static str,
+    /// What stands for the value in the help.
+    pub placeholder: &'static str,
+    /// Whether the flag alone means 1.
+    pub is_switch: bool,
+    accepts: fn() -> String,
+    store: fn(&mut Settings, &OsStr) -> Result<(), String>,
+}
+
+impl Setting {
+    pub fn variable(&self) -> String {
+        format!("{}{}", vars::PREFIX, self.name)
+    }
+
+    /// The flag's name, without its dashes.
+    pub fn flag(&self) -> String {
+        self.name.to_ascii_lowercase().replace('_', "-")
+    }
+
+    /// Stores a value, unless it is empty. `source` is the variable or flag that an error names.
+    pub fn apply(&self, into: &mut Settings, source: &str, text: &OsStr) -> Result<(), String> {
+        let text = value::trim(text);
+        if text.is_empty() {
+            return Ok(());
+        }
+        (self.store)(into, text).map_err(|cause| {
+            format!("bad {source} {}: {cause}; expected {}", quoted(text), (self.accepts)())
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! Frame numbers, ranges and lists of them.
+
+use std::cmp::Reverse;
+use std::ffi::OsStr;
+use std::fmt;
+
+use super::value::{Value, items, quoted};
+
+/// The frames of one capture. Both ends are included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub first: u64,
+    /// `None` runs to the program's end.
+    pub last: Option<u64>,
+}
+
+impl Span {
+    /// Whether it holds more than one frame.
+    pub fn is_range(self) -> bool {
+        self.last != Some(self.first)
+    }
+
+    fn parse(item: &str) -> Result<Self, String> {
+        let number = |text: &str| {
+            let text = text.trim();
+            if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+                return Err(format!("{} is not a number or a range", quoted(item)));
+            }
+            text.parse::<u64>().map_err(|_| format!("{} is too large", quoted(text)))
+        };
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        let first = number(first)?;
+        let last = if last.is_empty() { None } else { Some(number(last)?) };
+        if last.is_some_and(|last| last < first) {
+            return Err(format!("{} runs backwards", quoted(item)));
+        }
+        Ok(Self { first, last })
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.last {
+            Some(last) if last == self.first => write!(f, "{last}"),
+            Some(last) => write!(f, "{}-{last}", self.first),
+            None => write!(f, "{}-", self.first),
+        }
+    }
+}
+
+/// Sorted by first frame. Of the items that share one, the longest is kept.
+impl Value for Vec<Span> {
+    const PLACEHOLDER: &str = "LIST";
+
+    fn accepts() -> String {
+        "a number, a range or a list, such as 100, 100-160, 100- or 5,100-160".into()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        let text = text.to_string_lossy();
+        let mut spans = items(&text)?.into_iter().map(Span::parse).collect::<Result<Self, _>>()?;
+        spans.sort_by_key(|span| (span.first, span.last.is_some(), Reverse(span.last)));
+        spans.dedup_by_key(|span| span.first);
+        Ok(spans)
+    }
+}

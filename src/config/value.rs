@@ -1,0 +1,206 @@
+//! The types that settings have, and how each is read from text.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::PathBuf;
+
+use wildmatch::WildMatch;
+
+/// A type that a setting can have.
+pub(super) trait Value: Default {
+    /// What stands for the value in the help.
+    const PLACEHOLDER: &str;
+    /// Whether the flag alone means 1.
+    const IS_SWITCH: bool = false;
+
+    /// Completes "expected …".
+    fn accepts() -> String;
+
+    /// Reads text that is trimmed and not empty. The error is the cause alone.
+    fn parse(text: &OsStr) -> Result<Self, String>;
+}
+
+pub(super) fn parse_default<T: Value>(text: &str) -> T {
+    if text.is_empty() { T::default() } else { T::parse(text.as_ref()).unwrap_or_default() }
+}
+
+/// Text from outside, made fit for one line of a message: quoted, escaped and bounded.
+pub fn quoted(text: impl AsRef<OsStr>) -> String {
+    const MAX_CHARS: usize = 80;
+    let text = text.as_ref().to_string_lossy();
+    match text.char_indices().nth(MAX_CHARS) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// Drops the spaces and line ends that scripts and `.env` files leave around a value.
+pub(super) fn trim(text: &OsStr) -> &OsStr {
+    // SAFETY: the bytes come from an `OsStr`, and are cut only next to ASCII characters.
+    unsafe { OsStr::from_encoded_bytes_unchecked(text.as_encoded_bytes().trim_ascii()) }
+}
+
+/// The items of a list. A stray comma is forgiven, but commas alone are no list.
+pub(super) fn items(text: &str) -> Result<Vec<&str>, String> {
+    let items: Vec<_> = text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
+    if items.is_empty() { Err("the list has no items".into()) } else { Ok(items) }
+}
+
+fn keyword<T: Copy>(text: &OsStr, words: &[(&str, T)]) -> Result<T, String> {
+    let found = words.iter().find(|(word, _)| text.eq_ignore_ascii_case(word));
+    found.map(|&(_, value)| value).ok_or_else(|| "no such value".into())
+}
+
+impl<T: Value> Value for Option<T> {
+    const PLACEHOLDER: &str = T::PLACEHOLDER;
+
+    fn accepts() -> String {
+        T::accepts()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        T::parse(text).map(Some)
+    }
+}
+
+impl Value for bool {
+    const PLACEHOLDER: &str = "0|1";
+    const IS_SWITCH: bool = true;
+
+    fn accepts() -> String {
+        "0 or 1".into()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        keyword(text, &["1", "true", "yes", "on"].map(|word| (word, true)))
+            .or_else(|_| keyword(text, &["0", "false", "no", "off"].map(|word| (word, false))))
+    }
+}
+
+impl Value for PathBuf {
+    const PLACEHOLDER: &str = "PATH";
+
+    fn accepts() -> String {
+        "a path".into()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        Ok(text.into())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogLevel {
+    Off,
+    Error,
+    Warn,
+    #[default]
+    Info,
+    Debug,
+    Trace,
+}
+
+impl Value for LogLevel {
+    const PLACEHOLDER: &str = "LEVEL";
+
+    fn accepts() -> String {
+        "off, error, warn, info, debug or trace".into()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        let levels = [
+            ("off", Self::Off),
+            ("error", Self::Error),
+            ("warn", Self::Warn),
+            ("info", Self::Info),
+            ("debug", Self::Debug),
+            ("trace", Self::Trace),
+        ];
+        keyword(text, &levels)
+    }
+}
+
+/// A pattern for a whole name, where `*` is any text and `?` any one character.
+#[derive(Clone, Debug)]
+pub struct Glob(WildMatch);
+
+impl Glob {
+    pub fn matches(&self, text: &str) -> bool {
+        self.0.matches(text)
+    }
+}
+
+impl Default for Glob {
+    fn default() -> Self {
+        Self(WildMatch::new("*"))
+    }
+}
+
+impl fmt::Display for Glob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Value for Glob {
+    const PLACEHOLDER: &str = "GLOB";
+
+    fn accepts() -> String {
+        "a name, in which * is any text and ? any one character".into()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        Ok(Self(WildMatch::new(&text.to_string_lossy())))
+    }
+}
+
+/// A program that captures a frame into a file of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tool {
+    RenderDoc,
+}
+
+impl Tool {
+    /// In the order in which `auto` uses them.
+    pub const ALL: [Self; 1] = [Self::RenderDoc];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::RenderDoc => "renderdoc",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum ToolChoice {
+    /// Every tool that works here.
+    #[default]
+    Auto,
+    /// These, in this order. `none` is the empty list.
+    Only(Vec<Tool>),
+}
+
+impl Value for ToolChoice {
+    const PLACEHOLDER: &str = "LIST";
+
+    fn accepts() -> String {
+        format!("auto, none or a list of: {}", Tool::ALL.map(Tool::name).join(", "))
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        let text = text.to_string_lossy().to_ascii_lowercase();
+        let names = items(&text)?;
+        let mut tools = Vec::new();
+        for &name in &names {
+            match (name, Tool::ALL.into_iter().find(|tool| tool.name() == name)) {
+                ("auto", _) if names.len() == 1 => return Ok(Self::Auto),
+                ("none", _) if names.len() == 1 => {}
+                ("auto" | "none", _) => return Err(format!("{name} can't be part of a list")),
+                (_, Some(tool)) if tools.contains(&tool) => {}
+                (_, Some(tool)) => tools.push(tool),
+                (_, None) => return Err(format!("{} is not a supported tool", quoted(name))),
+            }
+        }
+        Ok(Self::Only(tools))
+    }
+}

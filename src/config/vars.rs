@@ -1,0 +1,59 @@
+//! Settings from environment variables.
+
+use std::ffi::OsString;
+
+use super::value::{Value, quoted, trim};
+use super::{SETTINGS, Settings};
+
+pub(super) const PREFIX: &str = "VK_CAPTURE_";
+
+/// Switches the layer off, however it was switched on.
+pub const DISABLE_VARIABLE: &str = "VK_CAPTURE_DISABLE";
+
+/// What an environment says.
+#[derive(Clone, Debug, Default)]
+pub struct Parsed {
+    /// Holds every good value, even if others are bad.
+    pub settings: Settings,
+    pub disabled: bool,
+    /// One line for each bad value.
+    pub errors: Vec<String>,
+    /// One line for each variable that looks like a setting and is none.
+    pub warnings: Vec<String>,
+}
+
+impl Settings {
+    pub fn from_vars(vars: impl IntoIterator<Item = (OsString, OsString)>) -> Parsed {
+        let mut parsed = Parsed::default();
+        for (name, text) in vars {
+            let name = name.to_string_lossy();
+            let upper = name.to_ascii_uppercase();
+            let Some(suffix) = upper.strip_prefix(PREFIX) else { continue };
+            let text = trim(&text);
+            if text.is_empty() {
+                continue;
+            }
+            if name == DISABLE_VARIABLE {
+                // Whoever sets it to something odd still wants the layer out of the way.
+                parsed.disabled = bool::parse(text).unwrap_or(true);
+            } else if let Some(setting) = SETTINGS.iter().find(|row| row.variable() == name) {
+                parsed.errors.extend(setting.apply(&mut parsed.settings, &name, text).err());
+            } else {
+                let (name, nearest) = (quoted(&*name), nearest_name(suffix));
+                parsed.warnings.push(format!(
+                    "{name} is not a setting, and is ignored; the nearest is {PREFIX}{nearest}"
+                ));
+            }
+        }
+        parsed
+    }
+}
+
+fn nearest_name(typed: &str) -> &'static str {
+    let disable = &DISABLE_VARIABLE[PREFIX.len()..];
+    let likeness = |name| strsim::jaro_winkler(typed, name);
+    SETTINGS
+        .iter()
+        .map(|setting| setting.name)
+        .fold(disable, |best, name| if likeness(name) > likeness(best) { name } else { best })
+}
