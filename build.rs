@@ -1,0 +1,49 @@
+//! Links the layer so that it stays loaded and, for a release, builds the copy that the command
+//! carries, since `cargo install` delivers only executables.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(embedded_layer)");
+
+    // The loader unloads a layer with its last instance, while our threads and exit hook live on.
+    if variable("CARGO_CFG_TARGET_OS") == "linux" {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    }
+
+    // The nested build has no `cli` feature, which ends the recursion.
+    if env::var_os("CARGO_FEATURE_CLI").is_some() && variable("PROFILE") == "release" {
+        for input in ["src", "Cargo.toml", "Cargo.lock"] {
+            println!("cargo::rerun-if-changed={input}");
+        }
+        println!("cargo::rustc-env=VKSHUTTER_LAYER={}", build_layer().display());
+        println!("cargo::rustc-cfg=embedded_layer");
+    }
+}
+
+fn build_layer() -> PathBuf {
+    let target = variable("TARGET");
+    // The outer cargo holds the lock on its own folder.
+    let folder = PathBuf::from(variable("OUT_DIR")).join("layer");
+
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo.args(["rustc", "--lib", "--crate-type=cdylib", "--no-default-features"]);
+    cargo.args(["--release", "--locked", "--target", &target]);
+    cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
+    // Cargo sets the features that are on, but does not clear those that are off.
+    for (name, _) in env::vars_os() {
+        if name.as_encoded_bytes().starts_with(b"CARGO_FEATURE_") {
+            cargo.env_remove(name);
+        }
+    }
+    let status = cargo.status().expect("cargo should start");
+    assert!(status.success(), "the layer failed to build; cargo's errors are above");
+    folder.join(target).join("release/libvkshutter.so")
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|error| panic!("cargo should set {name}: {error}"))
+}
