@@ -1,1 +1,53 @@
-fn main() {}
+//! The `vkshutter` command.
+
+mod doctor;
+mod install;
+mod library;
+mod manifest;
+mod output;
+mod run;
+mod schema;
+mod sidecar;
+
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Command};
+
+use output::Result;
+
+/// How a command describes itself, and what carries it out.
+type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode>);
+
+const SUBCOMMANDS: &[Subcommand] = &[
+    (run::command, run::execute),
+    (install::install_command, install::install),
+    (install::uninstall_command, install::uninstall),
+    (doctor::command, doctor::execute),
+    (schema::command, schema::execute),
+];
+
+const EXAMPLES: &str = "\
+Examples:
+  vkshutter run --frame 100 -- ./game     Capture frame 100 into ./captures
+  vkshutter doctor                        See what works on this machine
+  vkshutter install                       Then: VK_CAPTURE=1 VK_CAPTURE_FRAME=100 ./game";
+
+fn main() -> ExitCode {
+    let matches = Command::new("vkshutter")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("Captures a frame of an unmodified Vulkan program, with the GPU time of every pass")
+        .after_help(EXAMPLES)
+        .max_term_width(100)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands(SUBCOMMANDS.iter().map(|(command, _)| command()))
+        .get_matches();
+
+    let (execute, arguments) = SUBCOMMANDS
+        .iter()
+        .find_map(|(command, execute)| {
+            Some((execute, matches.subcommand_matches(command().get_name())?))
+        })
+        .expect("clap requires a subcommand");
+    execute(arguments).unwrap_or_else(output::Failure::report)
+}

@@ -1,0 +1,136 @@
+//! `vkshutter doctor`.
+
+mod vulkan;
+
+use std::env;
+use std::process::ExitCode;
+
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use serde::Serialize;
+use vkshutter::config::{DISABLE_VARIABLE, Settings};
+use vkshutter::model::Unavailable;
+
+use crate::install::{self, State};
+use crate::output::{self, Result};
+
+pub fn command() -> Command {
+    let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print JSON");
+    Command::new("doctor")
+        .about("Show what works on each device, and what to do about the rest")
+        .arg(json)
+}
+
+#[derive(Serialize)]
+struct Report {
+    version: &'static str,
+    layer: State,
+    loader: Check,
+    driver: Check,
+    devices: Vec<Device>,
+    /// What is amiss in the `VK_CAPTURE_*` variables.
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Device {
+    name: String,
+    driver: String,
+    api_version: String,
+    timestamps: Check,
+    calibrated_timestamps: Check,
+    tools: Vec<ToolCheck>,
+}
+
+#[derive(Clone, Serialize)]
+struct ToolCheck {
+    name: &'static str,
+    #[serde(flatten)]
+    check: Check,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+enum Check {
+    Available { detail: String },
+    Unavailable(Unavailable),
+}
+
+impl From<std::result::Result<String, Unavailable>> for Check {
+    fn from(result: std::result::Result<String, Unavailable>) -> Self {
+        result.map_or_else(Self::Unavailable, |detail| Self::Available { detail })
+    }
+}
+
+pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
+    let report = examine();
+    if arguments.get_flag("json") {
+        output::print_json(&report)?;
+    } else {
+        output::print_lines(&report.lines())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn examine() -> Report {
+    let parsed = Settings::from_vars(env::vars_os());
+    let mut warnings = [parsed.errors, parsed.warnings].concat();
+    if parsed.disabled {
+        warnings.push(format!("{DISABLE_VARIABLE} is set, so nothing will be captured"));
+    }
+
+    // SAFETY: no other thread has started. The layer must not act in this process.
+    unsafe { env::set_var(DISABLE_VARIABLE, "1") };
+    let vulkan::Survey { loader, driver, devices } = vulkan::survey();
+
+    let version = env!("CARGO_PKG_VERSION");
+    Report { version, layer: install::state(), loader, driver, devices, warnings }
+}
+
+impl Report {
+    fn lines(&self) -> Vec<String> {
+        let mut lines = vec![format!("vkshutter {}", self.version)];
+        lines.extend(self.loader.lines("Vulkan loader"));
+        lines.extend(self.driver.lines("Vulkan driver"));
+        lines.extend(layer_check(&self.layer).lines("layer installed"));
+        for (index, device) in self.devices.iter().enumerate() {
+            let Device { name, driver, api_version, .. } = device;
+            lines.push(String::new());
+            lines.push(format!("Device {index}: {name}"));
+            lines.push(row("driver", "", &format!("{driver}, Vulkan {api_version}")));
+            lines.extend(device.timestamps.lines("timestamps"));
+            lines.extend(device.calibrated_timestamps.lines("calibrated timestamps"));
+            lines.extend(device.tools.iter().flat_map(|tool| tool.check.lines(tool.name)));
+        }
+        if !self.warnings.is_empty() {
+            lines.push(String::new());
+            lines.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
+        }
+        lines
+    }
+}
+
+impl Check {
+    fn lines(&self, subject: &str) -> Vec<String> {
+        match self {
+            Self::Available { detail } => vec![row(subject, "yes", detail)],
+            Self::Unavailable(Unavailable { reason, remedy }) => {
+                vec![row(subject, "no", reason), row("", "", &format!("-> {remedy}"))]
+            }
+        }
+    }
+}
+
+fn row(subject: &str, verdict: &str, text: &str) -> String {
+    format!("  {subject:<23}{verdict:<5}{text}")
+}
+
+fn layer_check(state: &State) -> Check {
+    let reason = match state {
+        State::Installed { library } => return Check::Available { detail: library.clone() },
+        State::OtherVersion { library } => format!("another version is installed: {library}"),
+        State::Broken => "the install is damaged".into(),
+        State::NotInstalled => "not installed, which `vkshutter run` does not need".into(),
+    };
+    let remedy = "run `vkshutter install` to switch the layer on with variables alone";
+    Check::Unavailable(Unavailable::new(reason, remedy))
+}

@@ -1,0 +1,75 @@
+//! What the command prints, and how it fails.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// Why a command stopped: its exit status, and a line for each cause.
+#[derive(Debug)]
+pub struct Failure {
+    status: u8,
+    lines: Vec<String>,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::with_status(1, message)
+    }
+
+    pub fn with_status(status: u8, message: impl Into<String>) -> Self {
+        Self { status, lines: vec![message.into()] }
+    }
+
+    pub fn usage(lines: Vec<String>) -> Self {
+        Self { status: 2, lines }
+    }
+
+    /// Reads "can't `verb` `path`: `error`".
+    pub fn file(verb: &str, path: &Path, error: io::Error) -> Self {
+        Self::new(format!("can't {verb} {}: {error}", path.display()))
+    }
+
+    pub fn report(self) -> ExitCode {
+        for line in &self.lines {
+            note(format_args!("error: {line}"));
+        }
+        ExitCode::from(self.status)
+    }
+}
+
+/// Writes one line to standard error, which may be closed.
+pub fn note(message: impl Display) {
+    let line = format!("vkshutter: {}\n", printable(&message.to_string()));
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// Writes lines to standard output.
+pub fn print_lines(lines: &[String]) -> Result<()> {
+    print(&lines.iter().map(|line| printable(line) + "\n").collect::<String>())
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value).expect("our types have string keys") + "\n"))
+}
+
+fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        // A reader such as `head` has seen all that it wants.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::new(format!("can't write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Names and paths come from outside, and must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}

@@ -1,0 +1,116 @@
+//! What `run` says once the program has ended.
+
+use std::collections::HashSet;
+use std::env;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use vkshutter::config::{DISABLE_VARIABLE, Parsed, quoted};
+use vkshutter::model::{Head, ToolOutcome};
+
+use crate::output::note;
+use crate::sidecar;
+
+/// Remembers what the captures' folder held before the program started.
+pub struct Listing<'a> {
+    parsed: &'a Parsed,
+    earlier: HashSet<PathBuf>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn begin(parsed: &'a Parsed) -> Self {
+        Self { parsed, earlier: files_in(&parsed.settings.dir).collect() }
+    }
+
+    pub fn print(&self, program: &Path, pid: u32, status: ExitStatus) {
+        let mut captures = self.new_captures();
+        // A program that captured under its own name is no launcher, so the rest come from
+        // another run. A launcher's children can't be told from strangers.
+        let is_program = |head: &Head| {
+            head.application.pid == pid && program.ends_with(&head.application.executable)
+        };
+        if captures.iter().any(|(_, head)| is_program(head)) {
+            captures.retain(|(_, head)| head.application.pid == pid);
+        }
+
+        match captures.len() {
+            0 => {
+                self.parsed.warnings.iter().for_each(note);
+                note(format_args!("no captures: {}", self.why_none(status)));
+            }
+            1 => note("1 capture:"),
+            count => note(format_args!("{count} captures:")),
+        }
+        for (path, head) in &captures {
+            print_capture(path, head);
+        }
+    }
+
+    /// Oldest first.
+    fn new_captures(&self) -> Vec<(PathBuf, Head)> {
+        let mut captures: Vec<_> = files_in(&self.parsed.settings.dir)
+            .filter(|path| !self.earlier.contains(path) && is_finished_json(path))
+            .filter_map(|path| sidecar::read_head(&path).ok().map(|head| (path, head)))
+            .collect();
+        // By length before name, so that frame 9 comes before frame 10.
+        captures.sort_by_cached_key(|(path, head)| {
+            (head.started_at.clone(), path.as_os_str().len(), path.clone())
+        });
+        captures
+    }
+
+    fn why_none(&self, status: ExitStatus) -> String {
+        let settings = &self.parsed.settings;
+        if self.parsed.disabled {
+            return format!("{DISABLE_VARIABLE} is set");
+        }
+        let Some(span) = settings.frames.first() else {
+            return "no frame was asked for; add, for example, --frame 100".into();
+        };
+        if let Some(signal) = status.signal() {
+            return format!("signal {signal} ended the program before frame {span} was written");
+        }
+        let process = match settings.process.to_string() {
+            glob if glob == "*" => String::new(),
+            glob => format!(", not match --process {}", quoted(glob)),
+        };
+        format!(
+            "the program may have ended before frame {}, or it may not use Vulkan{process} \
+             or be unable to write to {}; `vkshutter doctor` checks this machine",
+            span.first,
+            shown(&settings.dir)
+        )
+    }
+}
+
+fn print_capture(sidecar: &Path, head: &Head) {
+    note(format_args!("  {}", shown(sidecar)));
+    for tool in &head.tools {
+        match &tool.outcome {
+            ToolOutcome::Captured { file, .. } => {
+                note(format_args!("  {}", shown(&sidecar.with_file_name(file))));
+            }
+            ToolOutcome::Unavailable { reason } | ToolOutcome::Failed { reason } => {
+                note(format_args!("    no {} file: {reason}", tool.name));
+            }
+        }
+    }
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The layer hides a file until it is whole.
+fn is_finished_json(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name.ends_with(b".json") && !name.starts_with(b".") && path.is_file()
+}
+
+/// Relative to the current folder, where it lies inside that.
+fn shown(path: &Path) -> String {
+    let inside = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    inside.filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).display().to_string()
+}

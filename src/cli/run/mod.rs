@@ -1,0 +1,84 @@
+//! `vkshutter run`.
+
+mod environment;
+mod flags;
+mod listing;
+mod signals;
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::process::{self, ExitCode};
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+use vkshutter::config::quoted;
+
+use crate::output::{Failure, Result};
+use listing::Listing;
+use signals::Relay;
+
+const EXAMPLES: &str = "\
+Examples:
+  vkshutter run --frame 100 -- ./game --windowed      A RenderDoc capture and timings of frame 100
+  vkshutter run --frame 100-160 --quit -- ./game      Timings of 61 frames, then end the game
+  vkshutter run --frame 5 --process 'game*' -- ./launcher.sh
+
+A flag wins over its variable. The exit status is the program's own.";
+
+pub fn command() -> Command {
+    let program = Arg::new("PROGRAM")
+        .help("The program and its arguments")
+        .required(true)
+        .num_args(1..)
+        .trailing_var_arg(true)
+        .value_parser(value_parser!(OsString));
+    Command::new("run")
+        .about("Run a program with the layer, then list its captures; needs no install")
+        .override_usage("vkshutter run [SETTINGS] -- <PROGRAM>...")
+        .after_help(EXAMPLES)
+        .args_override_self(true)
+        .args(flags::arguments())
+        .arg(program)
+}
+
+pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
+    let mut words = arguments.get_many::<OsString>("PROGRAM").into_iter().flatten();
+    let program = Path::new(words.next().expect("clap requires a program"));
+    let mut command = process::Command::new(program);
+    command.args(words);
+
+    let mut parsed = flags::apply(arguments, &mut command)?;
+    environment::pin_paths(&mut parsed.settings, &mut command)?;
+    if !parsed.disabled {
+        environment::switch_layer_on(&mut command)?;
+    }
+
+    let listing = Listing::begin(&parsed);
+    let relay = Relay::spawn(command).map_err(|error| cannot_start(program, &error))?;
+    let pid = relay.pid();
+    let status = relay
+        .wait()
+        .map_err(|error| Failure::new(format!("lost track of the program: {error}")))?;
+    listing.print(program, pid, status);
+    Ok(signals::end_as(status))
+}
+
+/// With the statuses that a shell gives.
+fn cannot_start(program: &Path, error: &io::Error) -> Failure {
+    let name = quoted(program);
+    if error.kind() != ErrorKind::NotFound {
+        return Failure::with_status(126, format!("can't start {name}: {error}"));
+    }
+    let cause = match (is_bare_name(program), program.is_file()) {
+        (true, true) => "it is not on PATH; for the file in this folder, put ./ before it",
+        (true, false) => "it is not on PATH",
+        (false, true) => "its interpreter is missing; check its #! line and its line ends",
+        (false, false) => "there is no such file",
+    };
+    Failure::with_status(127, format!("can't start {name}: {cause}"))
+}
+
+/// Whether the system looks this name up in a search path.
+fn is_bare_name(path: &Path) -> bool {
+    path.parent() == Some(Path::new(""))
+}

@@ -1,0 +1,8 @@
+//! The `vkshutter` command, run as a user runs it, in a home folder of its own.
+
+mod home;
+mod install;
+mod listing;
+mod manual;
+mod run;
+mod signals;
