@@ -1,0 +1,47 @@
+//! Real Vulkan programs for the layer's tests: `scenario NAME [FLAG | KEY=VALUE]...`.
+//!
+//! Each one is legal Vulkan unless its name says otherwise, and prints the same text on every run.
+
+mod args;
+mod creation;
+mod frames;
+mod gpu;
+mod labels;
+mod lifetimes;
+mod process;
+
+use args::Args;
+
+fn main() {
+    // SAFETY: no other thread exists yet. Rust ignores SIGPIPE, but most games die of it.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let (name, args) = Args::from_command_line();
+    let scenario = match name.as_str() {
+        "break-a-rule" => creation::break_a_rule,
+        "features" => creation::features,
+        "functions" => creation::functions,
+        "instance-functions" => creation::instance_functions,
+        "second-queue-getter" => creation::second_queue_getter,
+        "tools" => creation::tools,
+        "frames" => frames::frames,
+        "secondaries" => frames::secondaries,
+        "uneven-work" => frames::uneven_work,
+        "markers" => labels::markers,
+        "odd-names" => labels::odd_names,
+        "queue-labels" => labels::queue_labels,
+        "unbalanced" => labels::unbalanced,
+        "devices" => lifetimes::devices,
+        "lose-device" => lifetimes::lose_device,
+        "pools" => lifetimes::pools,
+        "probes" => lifetimes::probes,
+        "swapchains" => lifetimes::swapchains,
+        "environment" => process::environment,
+        "exit" => process::exit,
+        "fork" => process::fork,
+        "no-stderr" => process::no_stderr,
+        "wander" => process::wander,
+        _ => panic!("no scenario is named {name}"),
+    };
+    scenario(&args);
+    println!("done");
+}
