@@ -1,4 +1,16 @@
 //! The vkshutter layer, and the types that its command shares with it.
+//!
+//! `docs/architecture.md` explains the parts. This crate's Rust API serves the command only; programs
+//! that talk to the layer use the C header or the crate in `api/`.
 
+pub mod capture;
 pub mod config;
+mod gpu;
+mod guard;
+mod layer;
+mod log;
 pub mod model;
+pub mod os;
+mod session;
+mod track;
+mod vk;

@@ -1,0 +1,267 @@
+//! What a device can do, worked out once, and what the layer asks for at its creation.
+
+use std::ffi::{CStr, CString};
+
+use crate::track::{Problem, Ticks};
+use crate::vk::{self, chain};
+use crate::{model, os};
+
+/// A physical device, with the instance's functions from beneath any tool.
+#[derive(Clone, Copy)]
+pub struct Physical<'a> {
+    pub handle: vk::PhysicalDevice,
+    pub functions: &'a vk::InstanceFunctions,
+    pub lookup: &'a dyn Fn(&CStr) -> vk::PFN_vkVoidFunction,
+    /// The Vulkan version that the program asked for.
+    pub instance_version: u32,
+}
+
+/// How a queue's timestamps are reset and read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResultPath {
+    /// By commands, into mapped memory. Reading that can't block, as `vkGetQueryPoolResults` does
+    /// on lavapipe whatever its flags.
+    Commands,
+    /// By the host, on queues that lack those commands.
+    Host,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    pub flags: vk::QueueFlags,
+    pub timing: Result<(Ticks, ResultPath), Problem>,
+}
+
+impl Family {
+    pub fn name(&self) -> &'static str {
+        use vk::QueueFlags as Flags;
+        let names = [
+            (Flags::GRAPHICS, "graphics"),
+            (Flags::COMPUTE, "compute"),
+            (Flags::VIDEO_DECODE_KHR | Flags::VIDEO_ENCODE_KHR, "video"),
+            (Flags::TRANSFER, "transfer"),
+        ];
+        names
+            .iter()
+            .find(|(flags, _)| self.flags.intersects(*flags))
+            .map_or("other", |named| named.1)
+    }
+}
+
+#[derive(Clone)]
+pub struct Capabilities {
+    pub description: model::Device,
+    pub families: Vec<Family>,
+    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    pub(super) calibrate_by: Option<&'static CStr>,
+    pub(super) host_reset_by: Option<&'static CStr>,
+    /// Any command buffer may then start between two parts of a suspended render pass.
+    pub(super) dynamic_rendering: bool,
+    /// lavapipe 22.3 takes a timestamp only when it next flushes, after the work that follows.
+    pub(super) late_timestamps: bool,
+}
+
+/// The extensions and chain with which a device is to be made.
+pub struct Request<'a> {
+    pub extensions: Vec<&'a CStr>,
+    pub chain: chain::Editor,
+}
+
+impl Physical<'_> {
+    pub fn extensions(&self) -> Vec<CString> {
+        // SAFETY: the handle goes with the functions.
+        let all = vk::enumerate(|count, out| unsafe {
+            (self.functions.enumerate_device_extensions)(self.handle, std::ptr::null(), count, out)
+        });
+        all.unwrap_or_default()
+            .iter()
+            .filter_map(|one| Some(one.extension_name_as_c_str().ok()?.into()))
+            .collect()
+    }
+
+    /// What a device made from `info` can do. With a `request`, adds to it what helps us.
+    ///
+    /// # Safety
+    /// `info` is valid.
+    pub unsafe fn capabilities(
+        &self,
+        info: &vk::DeviceCreateInfo,
+        mut request: Option<&mut Request>,
+    ) -> Capabilities {
+        let (mut properties, mut memory) = Default::default();
+        // SAFETY: the handle goes with the functions, and the caller vouches for `info`.
+        let (families, queues, group, dynamic_rendering) = unsafe {
+            (self.functions.get_properties)(self.handle, &mut properties);
+            (self.functions.get_memory_properties)(self.handle, &mut memory);
+            let families = vk::enumerate(|count, out| {
+                (self.functions.get_queue_families)(self.handle, count, out);
+                vk::Result::SUCCESS
+            });
+            let dynamic_rendering = chain::find::<vk::PhysicalDeviceVulkan13Features>(info.p_next)
+                .map(|features| features.dynamic_rendering)
+                .or(chain::find::<vk::PhysicalDeviceDynamicRenderingFeatures>(info.p_next)
+                    .map(|features| features.dynamic_rendering));
+            (
+                families.unwrap_or_default(),
+                vk::items(info.p_queue_create_infos, info.queue_create_info_count),
+                chain::find::<vk::DeviceGroupDeviceCreateInfo>(info.p_next),
+                dynamic_rendering == Some(vk::TRUE),
+            )
+        };
+        let version = properties.api_version.min(self.instance_version);
+        let available = self.extensions();
+        let has = |name: &CStr| available.iter().any(|one| **one == *name);
+
+        let path = |family: &vk::QueueFamilyProperties| match family
+            .queue_flags
+            .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
+        {
+            true => ResultPath::Commands,
+            false => ResultPath::Host,
+        };
+        let needs_host_reset = queues
+            .iter()
+            .filter_map(|queue| families.get(queue.queue_family_index as usize))
+            .any(|family| path(family) == ResultPath::Host);
+        let calibrate_by = request.as_mut().and_then(|request| self.add_calibration(request, has));
+        let host_reset_by = request
+            .filter(|_| needs_host_reset)
+            .and_then(|request| add_host_reset(request, version, has));
+
+        let timing = |family: &vk::QueueFamilyProperties| {
+            let ticks = Ticks {
+                period_ns: properties.limits.timestamp_period.into(),
+                valid_bits: family.timestamp_valid_bits,
+            };
+            match path(family) {
+                _ if group.is_some_and(|group| group.physical_device_count > 1) => {
+                    Err(Problem::DeviceGroup)
+                }
+                _ if ticks.valid_bits == 0 || ticks.period_ns <= 0.0 => Err(Problem::NoTimestamps),
+                ResultPath::Host if host_reset_by.is_none() => Err(Problem::NoHostReset),
+                path => Ok((ticks, path)),
+            }
+        };
+        Capabilities {
+            description: self.describe(&properties, version, has(vk::KHR_DRIVER_PROPERTIES_NAME)),
+            families: families
+                .iter()
+                .map(|family| Family { flags: family.queue_flags, timing: timing(family) })
+                .collect(),
+            memory,
+            calibrate_by,
+            host_reset_by,
+            dynamic_rendering,
+            // It reported its version as 0.0.1. The workaround does no harm to one that has the fix.
+            late_timestamps: properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
+                && vk::api_version_major(properties.driver_version) < 26,
+        }
+    }
+
+    fn add_calibration(
+        &self,
+        request: &mut Request,
+        has: impl Fn(&CStr) -> bool,
+    ) -> Option<&'static CStr> {
+        let versions = [
+            (
+                vk::EXT_CALIBRATED_TIMESTAMPS_NAME,
+                c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT",
+                c"vkGetCalibratedTimestampsEXT",
+            ),
+            (
+                vk::KHR_CALIBRATED_TIMESTAMPS_NAME,
+                c"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR",
+                c"vkGetCalibratedTimestampsKHR",
+            ),
+        ];
+        let (extension, list_by, calibrate_by) =
+            versions.into_iter().find(|version| has(version.0))?;
+        // SAFETY: the name goes with the type, and the device has the extension.
+        let domains = unsafe {
+            let list: vk::PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR =
+                vk::load(self.lookup, list_by)?;
+            vk::enumerate(|count, out| list(self.handle, count, out)).ok()?
+        };
+        (domains.contains(&vk::TimeDomainKHR::DEVICE) && domains.contains(&os::TIME_DOMAIN)).then(
+            || {
+                request.add_extension(extension);
+                calibrate_by
+            },
+        )
+    }
+
+    fn describe(
+        &self,
+        properties: &vk::PhysicalDeviceProperties,
+        version: u32,
+        has_driver_properties: bool,
+    ) -> model::Device {
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let name = if self.instance_version >= vk::API_VERSION_1_1 {
+            c"vkGetPhysicalDeviceProperties2"
+        } else {
+            c"vkGetPhysicalDeviceProperties2KHR"
+        };
+        // SAFETY: the name goes with the type, and the struct is chained only where it is known.
+        unsafe {
+            let get = vk::load::<vk::PFN_vkGetPhysicalDeviceProperties2>(self.lookup, name);
+            if let Some(get) =
+                get.filter(|_| has_driver_properties || version >= vk::API_VERSION_1_2)
+            {
+                get(
+                    self.handle,
+                    &mut vk::PhysicalDeviceProperties2::default().push_next(&mut driver),
+                );
+            }
+        }
+        let named = format!(
+            "{} {}",
+            vk::text(driver.driver_name_as_c_str()),
+            vk::text(driver.driver_info_as_c_str())
+        );
+        model::Device {
+            name: vk::text(properties.device_name_as_c_str()),
+            driver: match named.trim() {
+                "" => format!("version {:#x}", properties.driver_version),
+                named => named.into(),
+            },
+            api_version: vk::version_text(properties.api_version),
+        }
+    }
+}
+
+impl Request<'_> {
+    fn add_extension(&mut self, name: &'static CStr) {
+        if !self.extensions.contains(&name) {
+            self.extensions.push(name);
+        }
+    }
+}
+
+/// Both Vulkan 1.2 and the extension guarantee the feature, so there is no need to ask.
+fn add_host_reset(
+    request: &mut Request,
+    version: u32,
+    has: impl Fn(&CStr) -> bool,
+) -> Option<&'static CStr> {
+    let is_core = version >= vk::API_VERSION_1_2;
+    if !is_core && !has(vk::EXT_HOST_QUERY_RESET_NAME) {
+        return None;
+    }
+    // The feature may stand in only one struct of the chain (02830).
+    let chain = &mut request.chain;
+    if chain.has::<vk::PhysicalDeviceVulkan12Features>() {
+        chain.edit::<vk::PhysicalDeviceVulkan12Features>()?.host_query_reset = vk::TRUE;
+    } else if chain.has::<vk::PhysicalDeviceHostQueryResetFeatures>() {
+        chain.edit::<vk::PhysicalDeviceHostQueryResetFeatures>()?.host_query_reset = vk::TRUE;
+    } else {
+        chain
+            .push_front(vk::PhysicalDeviceHostQueryResetFeatures::default().host_query_reset(true));
+    }
+    if is_core {
+        return Some(c"vkResetQueryPool");
+    }
+    request.add_extension(vk::EXT_HOST_QUERY_RESET_NAME);
+    Some(c"vkResetQueryPoolEXT")
+}

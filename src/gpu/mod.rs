@@ -1,0 +1,135 @@
+//! The timestamps that the layer adds, and how they get back to the CPU.
+//!
+//! Everything here uses the driver's own handles and functions, beneath RenderDoc, so none of it
+//! shows in a `.rdc`. Nothing waits for the GPU but [`Queue::destroy`].
+
+mod capabilities;
+mod kit;
+mod ops;
+mod pages;
+mod plan;
+mod queue;
+mod readback;
+mod recorder;
+mod recording;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+pub use capabilities::{Capabilities, Family, Physical, Request, ResultPath};
+pub use plan::{Batch, Entry};
+pub use queue::Queue;
+pub use readback::{Measured, Readback};
+pub use recorder::{Command, Recorder, Subpass, Target};
+pub use recording::Recording;
+
+use crate::track::Calibration;
+use crate::vk::loader::SetDeviceLoaderData;
+use crate::{os, vk};
+use pages::{ResultPage, Shelf};
+
+/// Clocks drift apart by some parts in a million, which is nothing within this time.
+const CALIBRATION_LIFE_NS: u64 = 100_000_000;
+
+/// One device.
+pub struct Gpu {
+    pub device: vk::Device,
+    pub capabilities: Capabilities,
+    vk: vk::DeviceFunctions,
+    get_calibrated_timestamps: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
+    reset_query_pool: Option<vk::PFN_vkResetQueryPool>,
+    set_loader_data: Option<SetDeviceLoaderData>,
+    queries: Arc<Shelf<vk::QueryPool>>,
+    results: Arc<Shelf<ResultPage>>,
+    calibration: Mutex<Option<Calibration>>,
+    lost: AtomicBool,
+}
+
+impl Gpu {
+    /// # Safety
+    /// `device` was made as `capabilities` says, and lives until [`Self::destroy`].
+    pub unsafe fn new(
+        device: vk::Device,
+        get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+        set_loader_data: Option<SetDeviceLoaderData>,
+        capabilities: Capabilities,
+    ) -> Option<Self> {
+        // SAFETY: the device is live, and each name goes with its field's type.
+        unsafe {
+            let lookup = |name: &std::ffi::CStr| get_proc_addr(device, name.as_ptr());
+            Some(Self {
+                device,
+                vk: vk::DeviceFunctions::load(lookup)?,
+                get_calibrated_timestamps: capabilities
+                    .calibrate_by
+                    .and_then(|name| vk::load(lookup, name)),
+                reset_query_pool: capabilities
+                    .host_reset_by
+                    .and_then(|name| vk::load(lookup, name)),
+                capabilities,
+                set_loader_data,
+                queries: Arc::default(),
+                results: Arc::default(),
+                calibration: Mutex::new(None),
+                lost: AtomicBool::new(false),
+            })
+        }
+    }
+
+    /// From now on, timestamps that have not come back are not waited for.
+    pub fn mark_lost(&self) {
+        self.lost.store(true, Ordering::Relaxed);
+    }
+
+    /// # Safety
+    /// Each queue is destroyed, and nothing is recorded or submitted afterwards.
+    pub unsafe fn destroy(&self) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.queries.destroy(self);
+            self.results.destroy(self);
+        }
+    }
+
+    fn calibration(&self) -> Option<Calibration> {
+        let get = self.get_calibrated_timestamps?;
+        let mut latest = self.calibration.lock();
+        if latest
+            .is_none_or(|latest| os::now_ns().saturating_sub(latest.cpu_ns) > CALIBRATION_LIFE_NS)
+        {
+            let domains = [vk::TimeDomainKHR::DEVICE, os::TIME_DOMAIN]
+                .map(|domain| vk::CalibratedTimestampInfoKHR::default().time_domain(domain));
+            let (mut values, mut deviation_ns) = ([0; 2], 0);
+            // SAFETY: both domains were listed by the device, and each has a place for its value.
+            let result = unsafe {
+                get(self.device, 2, domains.as_ptr(), values.as_mut_ptr(), &mut deviation_ns)
+            };
+            if result == vk::Result::SUCCESS {
+                *latest = Some(Calibration { ticks: values[0], cpu_ns: values[1] });
+            }
+        }
+        *latest
+    }
+
+    /// # Safety
+    /// No other thread uses `pool` meanwhile.
+    unsafe fn allocate_command_buffer(
+        &self,
+        pool: vk::CommandPool,
+    ) -> vk::Fallible<vk::CommandBuffer> {
+        use vk::Handle;
+        let set_loader_data =
+            self.set_loader_data.ok_or(vk::Result::ERROR_INITIALIZATION_FAILED)?;
+        let info =
+            vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        // SAFETY: passed on to the caller. The loader never sees this buffer, so we give it the
+        // table pointer that layers beneath us go by.
+        unsafe {
+            let buffer =
+                vk::make(|out| (self.vk.allocate_command_buffers)(self.device, &info, out))?;
+            set_loader_data(self.device, buffer.as_raw() as _).result_with_success(buffer)
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The few commands that the layer records, as values, so that two lists can be compared.
+
+use std::ptr::null;
+
+use super::Gpu;
+use super::pages::{Lease, ResultPage, Run};
+use crate::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
+
+pub type Queries = Run<vk::QueryPool>;
+pub type Results = Run<ResultPage>;
+
+/// Where timestamps are once a command buffer has run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Queries(Queries),
+    /// Copied out already, because their queries may be written again in the same execution.
+    Saved(Results),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Reset(Queries),
+    /// Outside a render pass.
+    Stamp(Queries),
+    /// From the start of the source, as many values as the target takes.
+    Copy(Source, Results),
+    /// Orders copies from and to saved values.
+    TransferBarrier,
+    /// Makes the copies so far visible to the CPU.
+    HostBarrier,
+}
+
+impl Source {
+    fn count(&self) -> u32 {
+        match self {
+            Self::Queries(run) => run.count,
+            Self::Saved(run) => run.count,
+        }
+    }
+
+    fn skip(&mut self, count: u32) {
+        match self {
+            Self::Queries(run) => run.first += count,
+            Self::Saved(run) => run.first += count,
+        }
+    }
+
+    /// Adds the commands that copy this to fresh slots of `lease`, and gives those slots.
+    pub fn copy_out(
+        mut self,
+        gpu: &Gpu,
+        lease: &mut Lease<ResultPage>,
+        ops: &mut Vec<Op>,
+    ) -> Option<Vec<Results>> {
+        let (mut targets, mut left) = (Vec::new(), self.count());
+        while left > 0 {
+            let run = lease.take(gpu, &gpu.results, 1, left)?;
+            left -= run.count;
+            run.append_to(&mut targets);
+        }
+        let barrier = matches!(self, Self::Saved(_)).then_some(Op::TransferBarrier);
+        ops.extend(barrier);
+        for &target in &targets {
+            ops.push(Op::Copy(self, target));
+            self.skip(target.count);
+        }
+        Some(targets)
+    }
+}
+
+impl Gpu {
+    /// Makes `ops` all that `buffer` holds.
+    ///
+    /// # Safety
+    /// `buffer` is a primary that may be begun, and no other thread uses its pool.
+    pub(super) unsafe fn record(
+        &self,
+        buffer: vk::CommandBuffer,
+        flags: vk::CommandBufferUsageFlags,
+        ops: impl IntoIterator<Item = Op>,
+    ) -> vk::Fallible<()> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            (self.vk.begin_command_buffer)(
+                buffer,
+                &vk::CommandBufferBeginInfo::default().flags(flags),
+            )
+            .result()?;
+            ops.into_iter().for_each(|op| self.append(buffer, op));
+            (self.vk.end_command_buffer)(buffer).result()
+        }
+    }
+
+    /// # Safety
+    /// `buffer` is recording, outside any render pass, suspended or not.
+    #[inline]
+    pub(super) unsafe fn append(&self, buffer: vk::CommandBuffer, op: Op) {
+        let offset = |slot: u32| u64::from(slot) * 8;
+        // SAFETY: passed on to the caller. Runs lie inside their pages.
+        unsafe {
+            match op {
+                Op::Reset(run) => {
+                    (self.vk.cmd_reset_query_pool)(buffer, run.page, run.first, run.count)
+                }
+                Op::Stamp(run) => {
+                    self.write_timestamp(buffer, run);
+                    if self.capabilities.late_timestamps {
+                        self.barrier(buffer, Stage::ALL_COMMANDS, Stage::ALL_COMMANDS, &[]);
+                    }
+                }
+                Op::Copy(Source::Queries(from), to) => {
+                    let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+                    (self.vk.cmd_copy_query_pool_results)(
+                        buffer,
+                        from.page,
+                        from.first,
+                        to.count,
+                        to.page.buffer,
+                        offset(to.first),
+                        8,
+                        flags,
+                    );
+                }
+                Op::Copy(Source::Saved(from), to) => {
+                    let region = vk::BufferCopy {
+                        src_offset: offset(from.first),
+                        dst_offset: offset(to.first),
+                        size: offset(to.count),
+                    };
+                    (self.vk.cmd_copy_buffer)(buffer, from.page.buffer, to.page.buffer, 1, &region);
+                }
+                Op::TransferBarrier => self.after_copies(
+                    buffer,
+                    Stage::TRANSFER,
+                    Access::TRANSFER_READ | Access::TRANSFER_WRITE,
+                ),
+                Op::HostBarrier => self.after_copies(buffer, Stage::HOST, Access::HOST_READ),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `buffer` is recording where a timestamp is legal, and `run` has a reset slot for each view.
+    #[inline]
+    pub(super) unsafe fn write_timestamp(&self, buffer: vk::CommandBuffer, run: Queries) {
+        // SAFETY: passed on to the caller.
+        unsafe { (self.vk.cmd_write_timestamp)(buffer, Stage::BOTTOM_OF_PIPE, run.page, run.first) }
+    }
+
+    /// # Safety
+    /// Every submitted command that names these queries has completed.
+    pub(super) unsafe fn reset_from_host(&self, run: Queries) {
+        if let Some(reset) = self.reset_query_pool {
+            // SAFETY: passed on to the caller.
+            unsafe { reset(self.device, run.page, run.first, run.count) }
+        }
+    }
+
+    unsafe fn after_copies(&self, buffer: vk::CommandBuffer, stage: Stage, access: Access) {
+        let memory = vk::MemoryBarrier::default()
+            .src_access_mask(Access::TRANSFER_WRITE)
+            .dst_access_mask(access);
+        // SAFETY: as for `append`.
+        unsafe { self.barrier(buffer, Stage::TRANSFER, stage, &[memory]) }
+    }
+
+    unsafe fn barrier(
+        &self,
+        buffer: vk::CommandBuffer,
+        from: Stage,
+        to: Stage,
+        memory: &[vk::MemoryBarrier],
+    ) {
+        // SAFETY: as for `append`.
+        unsafe {
+            (self.vk.cmd_pipeline_barrier)(
+                buffer,
+                from,
+                to,
+                Default::default(),
+                memory.len() as u32,
+                memory.as_ptr(),
+                0,
+                null(),
+                0,
+                null(),
+            )
+        }
+    }
+}

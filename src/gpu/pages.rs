@@ -1,0 +1,241 @@
+//! Queries, and mapped memory for their results: made in pages, lent in chunks.
+
+use std::collections::BTreeSet;
+use std::ptr::null;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Gpu;
+use crate::vk;
+
+/// A recording thread takes the shelf's lock once for this many timestamps.
+const CHUNK: u32 = 64;
+const PAGE: u32 = 4096;
+const CHUNKS_PER_PAGE: u32 = PAGE / CHUNK;
+/// Room for 8 million timestamps.
+const MOST_PAGES: usize = 2048;
+
+/// [`PAGE`] slots of something.
+pub trait Page: Copy + PartialEq {
+    fn create(gpu: &Gpu) -> vk::Fallible<Self>;
+
+    /// # Safety
+    /// Nothing uses the page any more.
+    unsafe fn destroy(self, gpu: &Gpu);
+}
+
+/// Neighbouring slots of one page.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Run<P> {
+    pub page: P,
+    pub first: u32,
+    pub count: u32,
+}
+
+impl<P: PartialEq> Run<P> {
+    /// Grows by `next` if that follows directly.
+    #[inline]
+    pub fn absorb(&mut self, next: &Self) -> bool {
+        let follows = self.page == next.page && self.first + self.count == next.first;
+        self.count += if follows { next.count } else { 0 };
+        follows
+    }
+
+    #[inline]
+    pub fn append_to(self, runs: &mut Vec<Self>) {
+        if !runs.last_mut().is_some_and(|last| last.absorb(&self)) {
+            runs.push(self);
+        }
+    }
+}
+
+pub struct Shelf<P>(Mutex<Stock<P>>);
+
+struct Stock<P> {
+    pages: Vec<P>,
+    /// Lent lowest first, so that a borrower's chunks tend to join into long runs.
+    free_chunks: BTreeSet<u32>,
+}
+
+impl<P> Default for Shelf<P> {
+    fn default() -> Self {
+        Self(Mutex::new(Stock { pages: Vec::new(), free_chunks: BTreeSet::new() }))
+    }
+}
+
+impl<P: Page> Shelf<P> {
+    fn lend(&self, gpu: &Gpu) -> Option<(u32, Run<P>)> {
+        let mut stock = self.0.lock();
+        if stock.free_chunks.is_empty() && stock.pages.len() < MOST_PAGES {
+            let first = stock.pages.len() as u32 * CHUNKS_PER_PAGE;
+            stock.pages.push(P::create(gpu).ok()?);
+            stock.free_chunks.extend(first..first + CHUNKS_PER_PAGE);
+        }
+        let chunk = stock.free_chunks.pop_first()?;
+        let page = *stock.pages.get((chunk / CHUNKS_PER_PAGE) as usize)?;
+        Some((chunk, Run { page, first: chunk % CHUNKS_PER_PAGE * CHUNK, count: CHUNK }))
+    }
+
+    /// # Safety
+    /// Nothing uses the pages any more.
+    pub unsafe fn destroy(&self, gpu: &Gpu) {
+        // SAFETY: passed on to the caller.
+        self.0.lock().pages.drain(..).for_each(|page| unsafe { page.destroy(gpu) });
+    }
+}
+
+/// Chunks that go back to their shelf when this is dropped.
+pub struct Lease<P> {
+    shelf: Option<Arc<Shelf<P>>>,
+    chunks: Vec<u32>,
+    /// What is left of the last chunk.
+    spare: Option<Run<P>>,
+}
+
+impl<P> Default for Lease<P> {
+    fn default() -> Self {
+        Self { shelf: None, chunks: Vec::new(), spare: None }
+    }
+}
+
+impl<P: Page> Lease<P> {
+    /// Between `least` and `most` neighbouring slots. `least` is at most a chunk.
+    #[inline]
+    pub fn take(
+        &mut self,
+        gpu: &Gpu,
+        shelf: &Arc<Shelf<P>>,
+        least: u32,
+        most: u32,
+    ) -> Option<Run<P>> {
+        if self.spare.is_none_or(|spare| spare.count < least) {
+            self.borrow(gpu, shelf)?;
+        }
+        let spare = self.spare.as_mut()?;
+        let taken = Run { count: most.min(spare.count), ..*spare };
+        spare.first += taken.count;
+        spare.count -= taken.count;
+        Some(taken)
+    }
+
+    /// Starts again on the first chunk, which `first` lies in, and gives the others back.
+    pub fn rewind(&mut self, first: Run<P>) {
+        if let Some(shelf) = self.shelf.as_ref().filter(|_| self.chunks.len() > 1) {
+            shelf.0.lock().free_chunks.extend(self.chunks.drain(1..));
+        }
+        self.spare =
+            Some(Run { page: first.page, first: first.first / CHUNK * CHUNK, count: CHUNK });
+    }
+
+    #[cold]
+    fn borrow(&mut self, gpu: &Gpu, shelf: &Arc<Shelf<P>>) -> Option<()> {
+        let (chunk, run) = self.shelf.get_or_insert_with(|| shelf.clone()).lend(gpu)?;
+        self.chunks.push(chunk);
+        self.spare = Some(run);
+        Some(())
+    }
+}
+
+impl<P> Drop for Lease<P> {
+    fn drop(&mut self) {
+        if let Some(shelf) = &self.shelf {
+            shelf.0.lock().free_chunks.extend(&self.chunks);
+        }
+    }
+}
+
+impl Page for vk::QueryPool {
+    fn create(gpu: &Gpu) -> vk::Fallible<Self> {
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::TIMESTAMP)
+            .query_count(PAGE);
+        // SAFETY: the device is live.
+        vk::make(|out| unsafe { (gpu.vk.create_query_pool)(gpu.device, &info, null(), out) })
+    }
+
+    unsafe fn destroy(self, gpu: &Gpu) {
+        // SAFETY: passed on to the caller.
+        unsafe { (gpu.vk.destroy_query_pool)(gpu.device, self, null()) }
+    }
+}
+
+/// A buffer of 64-bit values that the GPU writes and the CPU reads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ResultPage {
+    pub buffer: vk::Buffer,
+    memory: vk::DeviceMemory,
+    mapped: *mut u64,
+}
+
+// SAFETY: mapped memory may be used from any thread.
+unsafe impl Send for ResultPage {}
+// SAFETY: as above.
+unsafe impl Sync for ResultPage {}
+
+impl Run<ResultPage> {
+    /// The slots, which are valid until the device is destroyed, and change under the reader.
+    pub fn slots(&self) -> impl DoubleEndedIterator<Item = *mut u64> + use<> {
+        let mapped = self.page.mapped;
+        (self.first..self.first + self.count).map(move |slot| mapped.wrapping_add(slot as usize))
+    }
+}
+
+impl ResultPage {
+    /// # Safety
+    /// `self` has a fresh buffer, and nothing else yet.
+    unsafe fn back_with_memory(&mut self, gpu: &Gpu) -> vk::Fallible<()> {
+        use vk::MemoryPropertyFlags as Flags;
+        let mut needs = vk::MemoryRequirements::default();
+        // SAFETY: passed on to the caller.
+        unsafe { (gpu.vk.get_buffer_memory_requirements)(gpu.device, self.buffer, &mut needs) };
+        let find = |flags| {
+            let mut types = (0..).zip(gpu.capabilities.memory.memory_types_as_slice());
+            types.find(|(index, one)| {
+                needs.memory_type_bits >> index & 1 == 1 && one.property_flags.contains(flags)
+            })
+        };
+        let coherent = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
+        let (index, _) = find(coherent | Flags::HOST_CACHED)
+            .or_else(|| find(coherent))
+            .ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?;
+        let info =
+            vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        // SAFETY: the memory is of a type and size that the buffer takes, and is host-visible.
+        unsafe {
+            self.memory = vk::make(|out| (gpu.vk.allocate_memory)(gpu.device, &info, null(), out))?;
+            (gpu.vk.bind_buffer_memory)(gpu.device, self.buffer, self.memory, 0).result()?;
+            (gpu.vk.map_memory)(
+                gpu.device,
+                self.memory,
+                0,
+                vk::WHOLE_SIZE,
+                Default::default(),
+                (&raw mut self.mapped).cast(),
+            )
+            .result()
+        }
+    }
+}
+
+impl Page for ResultPage {
+    fn create(gpu: &Gpu) -> vk::Fallible<Self> {
+        let usage = vk::BufferUsageFlags::TRANSFER_DST | vk::BufferUsageFlags::TRANSFER_SRC;
+        let info = vk::BufferCreateInfo::default().size(u64::from(PAGE) * 8).usage(usage);
+        // SAFETY: the device is live, and nothing else knows the page yet.
+        unsafe {
+            let buffer = vk::make(|out| (gpu.vk.create_buffer)(gpu.device, &info, null(), out))?;
+            let mut page =
+                Self { buffer, memory: vk::DeviceMemory::null(), mapped: std::ptr::null_mut() };
+            page.back_with_memory(gpu).inspect_err(|_| page.destroy(gpu)).map(|()| page)
+        }
+    }
+
+    unsafe fn destroy(self, gpu: &Gpu) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            (gpu.vk.destroy_buffer)(gpu.device, self.buffer, null());
+            (gpu.vk.free_memory)(gpu.device, self.memory, null());
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! A queue's submissions in flight, and what of ours they hold.
+
+use std::collections::VecDeque;
+use std::ptr::null;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use super::kit::Kit;
+use super::plan::{self, Batch, Entry};
+use super::readback::Part;
+use super::{Family, Gpu, Readback, Recording, ResultPath};
+use crate::track::{Calibration, Problem, SUBMIT_STAMPS};
+use crate::vk;
+
+/// Fences only tell us what may be reused, so one serves this many submissions or timestamps.
+const SUBMISSIONS_PER_FENCE: usize = 16;
+const VALUES_PER_FENCE: usize = 4096;
+const MOST_IN_FLIGHT: usize = 4096;
+
+/// A submission that is ready to be made.
+pub struct Prepared {
+    pub batches: Vec<Vec<Entry>>,
+    timed: Option<Timed>,
+    /// To be signalled by the submission, or straight after it.
+    fence: Option<vk::Fence>,
+}
+
+struct Timed {
+    flight: Flight,
+    parts: Vec<Part>,
+    value_count: usize,
+    calibration: Option<Calibration>,
+}
+
+struct Flight {
+    kit: Kit,
+    readback: Arc<Readback>,
+    /// Keeps their queries from being lent again.
+    recordings: Vec<Arc<Recording>>,
+}
+
+#[derive(Default)]
+struct State {
+    pool: vk::CommandPool,
+    flights: VecDeque<Flight>,
+    /// Each with the number of flights that it covers beyond those of the fence before.
+    fences: VecDeque<(vk::Fence, usize)>,
+    unfenced_flights: usize,
+    unfenced_values: usize,
+    spare_kits: Vec<Kit>,
+    spare_fences: Vec<vk::Fence>,
+}
+
+pub struct Queue {
+    /// The driver's own handle.
+    pub handle: vk::Queue,
+    family_index: u32,
+    family: Family,
+    has_flights: AtomicBool,
+    state: Mutex<State>,
+}
+
+impl Prepared {
+    pub fn is_timed(&self) -> bool {
+        self.timed.is_some()
+    }
+
+    /// The fence to submit with, given the program's.
+    pub fn fence(&self, programs: vk::Fence) -> vk::Fence {
+        self.fence.filter(|_| programs == vk::Fence::null()).unwrap_or(programs)
+    }
+}
+
+impl Queue {
+    pub fn new(handle: vk::Queue, family_index: u32, family: Family) -> Self {
+        Self {
+            handle,
+            family_index,
+            family,
+            has_flights: AtomicBool::new(false),
+            state: Mutex::default(),
+        }
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.family.timing.is_ok()
+    }
+
+    /// Whether earlier submissions still hold something of ours.
+    #[inline]
+    pub fn has_flights(&self) -> bool {
+        self.has_flights.load(Ordering::Relaxed)
+    }
+
+    /// With a `readback` the submission is timed. Without, its buffers' queries are only reset.
+    ///
+    /// # Safety
+    /// The caller is inside the hook of a submission of `batches`, and calls [`Self::commit`] next.
+    pub unsafe fn prepare(
+        &self,
+        gpu: &Gpu,
+        batches: &[Batch],
+        readback: Option<&Arc<Readback>>,
+    ) -> Prepared {
+        let mut state = self.state.lock();
+        // SAFETY: passed on to the caller.
+        unsafe {
+            state.reclaim(gpu, readback.is_none());
+            self.hand_over_queries(gpu, batches, readback);
+            let planned = readback.and_then(|readback| {
+                self.plan_timed(gpu, &mut state, batches, readback)
+                    .inspect_err(|&problem| readback.add_problem(problem))
+                    .ok()
+            });
+            let (batches, timed) = match planned {
+                Some((batches, timed)) => (batches, Some(timed)),
+                None => (plan::untimed(batches), None),
+            };
+            let wants_fence = match &timed {
+                Some(timed) => {
+                    state.unfenced_flights + 1 >= SUBMISSIONS_PER_FENCE
+                        || state.unfenced_values + timed.value_count >= VALUES_PER_FENCE
+                }
+                None => state.unfenced_flights > 0,
+            };
+            Prepared { batches, timed, fence: wants_fence.then(|| state.fence(gpu)).flatten() }
+        }
+    }
+
+    /// # Safety
+    /// `prepared` was submitted with `fence`, and gave `result`.
+    pub unsafe fn commit(
+        &self,
+        gpu: &Arc<Gpu>,
+        prepared: Prepared,
+        fence: vk::Fence,
+        result: vk::Result,
+    ) {
+        let mut state = self.state.lock();
+        let ran = result == vk::Result::SUCCESS;
+        match prepared.timed {
+            Some(timed) if ran => {
+                timed.flight.readback.expect(
+                    gpu,
+                    timed.parts,
+                    timed.value_count,
+                    timed.calibration,
+                );
+                state.flights.push_back(timed.flight);
+                state.unfenced_flights += 1;
+                state.unfenced_values += timed.value_count;
+            }
+            Some(timed) => state.spare_kits.push(timed.flight.kit.recycled()),
+            None => {}
+        }
+        if let Some(ours) = prepared.fence {
+            // SAFETY: the program lends us the queue during its call. A fence covers all earlier work.
+            let submit_alone = || unsafe { (gpu.vk.queue_submit)(self.handle, 0, null(), ours) };
+            if ran && (fence == ours || submit_alone() == vk::Result::SUCCESS) {
+                let covered = std::mem::take(&mut state.unfenced_flights);
+                state.fences.push_back((ours, covered));
+                state.unfenced_values = 0;
+            } else {
+                state.spare_fences.push(ours);
+            }
+        }
+        self.has_flights.store(!state.flights.is_empty(), Ordering::Relaxed);
+    }
+
+    /// # Safety
+    /// The device is being destroyed, so the program's work is complete.
+    pub unsafe fn destroy(&self, gpu: &Gpu) {
+        let state = std::mem::take(&mut *self.state.lock());
+        let pending: Vec<_> = state.fences.iter().map(|&(fence, _)| fence).collect();
+        // SAFETY: passed on to the caller. Only a fence of ours can trail that work, and barely.
+        unsafe {
+            if !pending.is_empty() {
+                let _ = (gpu.vk.wait_for_fences)(
+                    gpu.device,
+                    pending.len() as u32,
+                    pending.as_ptr(),
+                    vk::TRUE,
+                    2_000_000_000,
+                );
+            }
+            state.flights.iter().for_each(|flight| flight.readback.settle());
+            pending
+                .iter()
+                .chain(&state.spare_fences)
+                .for_each(|&fence| (gpu.vk.destroy_fence)(gpu.device, fence, null()));
+            if state.pool != vk::CommandPool::null() {
+                (gpu.vk.destroy_command_pool)(gpu.device, state.pool, null());
+            }
+        }
+    }
+
+    /// Deals with each buffer's previous execution, whose queries this one will overwrite.
+    unsafe fn hand_over_queries(
+        &self,
+        gpu: &Gpu,
+        batches: &[Batch],
+        readback: Option<&Arc<Readback>>,
+    ) {
+        let from_host = matches!(self.family.timing, Ok((_, ResultPath::Host)));
+        for recording in
+            batches.iter().flatten().flatten().filter(|recording| from_host || recording.repeatable)
+        {
+            let now = readback.map(|readback| (self.handle, Arc::downgrade(readback)));
+            let before = std::mem::replace(&mut *recording.latest.lock(), now);
+            if let Some((queue, earlier)) =
+                before.and_then(|(queue, earlier)| Some((queue, earlier.upgrade()?)))
+                && (from_host || queue != self.handle)
+                && earlier.gather()
+                && !from_host
+            {
+                readback.into_iter().chain([&earlier]).for_each(|either| either.mark_shared());
+            }
+            if from_host {
+                // SAFETY: on this path only buffers that can't be pending twice have queries.
+                recording.slots.resets.iter().for_each(|&run| unsafe { gpu.reset_from_host(run) });
+            }
+        }
+    }
+
+    unsafe fn plan_timed(
+        &self,
+        gpu: &Gpu,
+        state: &mut State,
+        batches: &[Batch],
+        readback: &Arc<Readback>,
+    ) -> Result<(Vec<Vec<Entry>>, Timed), Problem> {
+        let (_, path) = self.family.timing?;
+        if state.flights.len() >= MOST_IN_FLIGHT {
+            return Err(Problem::OutOfResources);
+        }
+        let pool = state.pool(gpu, self.family_index).ok_or(Problem::OutOfResources)?;
+        let mut kit =
+            state.spare_kits.pop().or_else(|| Kit::new(gpu)).ok_or(Problem::OutOfResources)?;
+        let (mut parts, mut value_count) = (Vec::new(), SUBMIT_STAMPS);
+        // SAFETY: the kit is free, and the pool is guarded by the state's lock.
+        let Some(planned) = (unsafe {
+            plan::timed(gpu, path, pool, &mut kit, batches, &mut parts, &mut value_count)
+        }) else {
+            state.spare_kits.push(kit.recycled());
+            return Err(Problem::OutOfResources);
+        };
+        let recordings = batches.iter().flatten().flatten().cloned().collect();
+        let flight = Flight { kit, readback: readback.clone(), recordings };
+        Ok((planned, Timed { flight, parts, value_count, calibration: gpu.calibration() }))
+    }
+}
+
+impl State {
+    fn pool(&mut self, gpu: &Gpu, family_index: u32) -> Option<vk::CommandPool> {
+        if self.pool == vk::CommandPool::null() {
+            let info = vk::CommandPoolCreateInfo::default()
+                .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+                .queue_family_index(family_index);
+            // SAFETY: the device is live, and has a queue of this family.
+            self.pool = vk::make(|out| unsafe {
+                (gpu.vk.create_command_pool)(gpu.device, &info, null(), out)
+            })
+            .ok()?;
+        }
+        Some(self.pool)
+    }
+
+    fn fence(&mut self, gpu: &Gpu) -> Option<vk::Fence> {
+        let info = vk::FenceCreateInfo::default();
+        // SAFETY: the device is live.
+        let create = |out: &mut _| unsafe { (gpu.vk.create_fence)(gpu.device, &info, null(), out) };
+        self.spare_fences.pop().or_else(|| vk::make(create).ok())
+    }
+
+    /// Frees the flights behind signalled fences. Asking about a fence can be a system call, so
+    /// unless `eagerly`, that is put off until the values have arrived or fences pile up.
+    unsafe fn reclaim(&mut self, gpu: &Gpu, eagerly: bool) {
+        while let Some(&(fence, covered)) = self.fences.front() {
+            let is_likely = eagerly
+                || self.fences.len() > 1
+                || self.flights[covered - 1].readback.has_arrived();
+            // SAFETY: the fence is ours, and is reset only once it has signalled.
+            let is_free = is_likely
+                && unsafe {
+                    (gpu.vk.get_fence_status)(gpu.device, fence) == vk::Result::SUCCESS
+                        && (gpu.vk.reset_fences)(gpu.device, 1, &fence) == vk::Result::SUCCESS
+                };
+            if !is_free {
+                return;
+            }
+            self.fences.pop_front();
+            self.spare_fences.push(fence);
+            for Flight { kit, readback, recordings } in self.flights.drain(..covered) {
+                readback.settle();
+                drop(recordings);
+                self.spare_kits.push(kit.recycled());
+            }
+        }
+    }
+}

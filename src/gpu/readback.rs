@@ -1,0 +1,179 @@
+//! One submission's timestamps on their way back. The worker looks for them, so they arrive even if
+//! the program never calls Vulkan again.
+
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+use std::task::Poll;
+
+use parking_lot::Mutex;
+
+use super::Gpu;
+use super::ops::{Queries, Results};
+use crate::track::{Calibration, MISSING, Problem, Problems};
+use crate::{os, vk};
+
+/// Where some of the values will be, and the index of the first.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Mapped(Results, usize),
+    Queries(Queries, usize),
+}
+
+#[derive(Default)]
+pub struct Measured {
+    /// Raw timestamps, or none if the submission could not be timed.
+    pub values: Vec<u64>,
+    pub seen_ns: u64,
+    pub calibration: Option<Calibration>,
+    pub problems: Problems,
+}
+
+#[derive(Default)]
+enum Phase {
+    #[default]
+    Unsubmitted,
+    InFlight {
+        gpu: Arc<Gpu>,
+        parts: Vec<Part>,
+        count: usize,
+    },
+    Arrived,
+    /// The driver refused the submission, so it never ran.
+    Refused,
+}
+
+#[derive(Default)]
+struct State {
+    phase: Phase,
+    measured: Measured,
+    /// Another queue may have written these queries too.
+    shared: bool,
+}
+
+#[derive(Default)]
+pub struct Readback(Mutex<State>);
+
+impl Readback {
+    /// The values once they are all there, or `None` for a submission that never ran. With
+    /// `give_up`, whatever there is by now.
+    pub fn poll(&self, give_up: bool) -> Poll<Option<Measured>> {
+        let mut state = self.0.lock();
+        state.gather(give_up);
+        match state.phase {
+            Phase::Arrived => Poll::Ready(Some(state.take())),
+            Phase::Refused => Poll::Ready(None),
+            Phase::Unsubmitted if give_up => Poll::Ready(None),
+            _ => Poll::Pending,
+        }
+    }
+
+    /// Follows the submit call. One that was not timed has nothing more to wait for.
+    pub fn submitted(&self, result: vk::Result) {
+        let mut state = self.0.lock();
+        if matches!(state.phase, Phase::Unsubmitted) {
+            state.phase =
+                if result == vk::Result::SUCCESS { Phase::Arrived } else { Phase::Refused };
+        }
+    }
+
+    pub fn add_problem(&self, problem: Problem) {
+        self.0.lock().measured.problems.add(problem);
+    }
+
+    pub(super) fn expect(
+        &self,
+        gpu: &Arc<Gpu>,
+        parts: Vec<Part>,
+        count: usize,
+        calibration: Option<Calibration>,
+    ) {
+        let mut state = self.0.lock();
+        state.measured.calibration = calibration;
+        state.phase = Phase::InFlight { gpu: gpu.clone(), parts, count };
+    }
+
+    /// Takes in what has arrived, and says whether more is to come.
+    pub(super) fn gather(&self) -> bool {
+        let mut state = self.0.lock();
+        state.gather(false);
+        matches!(state.phase, Phase::InFlight { .. })
+    }
+
+    /// Whether the worker has read everything. Never waits.
+    pub(super) fn has_arrived(&self) -> bool {
+        self.0.try_lock().is_some_and(|state| matches!(state.phase, Phase::Arrived))
+    }
+
+    /// Lets go of the GPU's memory and queries, once the submission is complete.
+    pub(super) fn settle(&self) {
+        self.0.lock().gather(true);
+    }
+
+    pub(super) fn mark_shared(&self) {
+        self.0.lock().shared = true;
+    }
+}
+
+impl State {
+    fn gather(&mut self, last_chance: bool) {
+        let Phase::InFlight { gpu, parts, count } = &mut self.phase else { return };
+        let last_chance = last_chance || gpu.lost.load(Ordering::Relaxed);
+        let values = &mut self.measured.values;
+        values.resize(*count, MISSING);
+        // SAFETY: the queue settles a readback before it reuses or destroys what the parts name.
+        parts.retain(|&part| unsafe {
+            !match part {
+                Part::Mapped(run, at) => read_mapped(run, &mut values[at..], last_chance),
+                Part::Queries(run, at) => read_queries(gpu, run, &mut values[at..]),
+            }
+        });
+        if parts.is_empty() || last_chance {
+            self.measured.seen_ns = os::now_ns();
+            self.phase = Phase::Arrived;
+        }
+    }
+
+    fn take(&mut self) -> Measured {
+        let mut measured = std::mem::take(&mut self.measured);
+        if self.shared {
+            measured.values.truncate(crate::track::SUBMIT_STAMPS);
+            measured.problems.add(Problem::TwoQueuesAtOnce);
+        }
+        measured
+    }
+}
+
+/// The slots were filled with [`MISSING`]. A GPU may write a value's halves one after the other,
+/// so a half that still looks like that counts only when there is no later chance.
+unsafe fn read_mapped(run: Results, values: &mut [u64], last_chance: bool) -> bool {
+    // SAFETY: the caller knows that the memory is still mapped.
+    let read = |slot: *mut u64| unsafe { slot.read_volatile() };
+    let is_whole = |value: u64| value as u32 != u32::MAX && (value >> 32) as u32 != u32::MAX;
+    if !last_chance && !run.slots().rev().map(read).all(is_whole) {
+        return false;
+    }
+    fence(Ordering::Acquire);
+    values.iter_mut().zip(run.slots()).for_each(|(value, slot)| *value = read(slot));
+    true
+}
+
+unsafe fn read_queries(gpu: &Gpu, run: Queries, values: &mut [u64]) -> bool {
+    let values = &mut values[..run.count as usize];
+    // SAFETY: the caller knows that the pool is live, and the queries were reset from the host.
+    let result = unsafe {
+        (gpu.vk.get_query_pool_results)(
+            gpu.device,
+            run.page,
+            run.first,
+            run.count,
+            size_of_val(values),
+            values.as_mut_ptr().cast(),
+            8,
+            vk::QueryResultFlags::TYPE_64,
+        )
+    };
+    if result != vk::Result::SUCCESS {
+        values.fill(MISSING);
+    }
+    result != vk::Result::NOT_READY
+}

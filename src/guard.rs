@@ -1,0 +1,38 @@
+//! Keeps a fault of ours from reaching the program.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::log::log;
+
+static SWITCHED_OFF: AtomicBool = AtomicBool::new(false);
+
+/// Makes a panic log one line and stop all capturing. The layer has a standard library of its own,
+/// so a program written in Rust keeps its own hook.
+pub fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        if !SWITCHED_OFF.swap(true, Ordering::Relaxed) {
+            let cause = panic.to_string().replace('\n', " ");
+            log!(Error, "switching off after an internal fault, which is worth reporting: {cause}");
+        }
+    }));
+}
+
+#[inline]
+pub fn is_switched_off() -> bool {
+    SWITCHED_OFF.load(Ordering::Relaxed)
+}
+
+/// Runs `work`, and gives `None` if it panicked.
+#[inline(always)]
+pub fn guard<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).ok()
+}
+
+/// Lets the tests see what a panic in a hook does to a real program.
+#[cfg(debug_assertions)]
+pub fn inject_fault(submission: u64) {
+    static AT: std::sync::LazyLock<Option<u64>> =
+        std::sync::LazyLock::new(|| std::env::var("VKSHUTTER_PANIC_AT_SUBMIT").ok()?.parse().ok());
+    assert!(*AT != Some(submission), "VKSHUTTER_PANIC_AT_SUBMIT is set");
+}

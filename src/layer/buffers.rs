@@ -1,0 +1,179 @@
+//! Our state for each command buffer, found from its handle in a couple of nanoseconds.
+
+use std::cell::UnsafeCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+
+use parking_lot::{Mutex, RwLock};
+
+use super::device::{DEVICES, Device};
+use crate::gpu::{Family, Recorder, Recording, Target};
+use crate::vk::{self, Handle};
+
+const CACHE_BITS: u32 = 14;
+
+/// By a hash of the handle. An entry may be stale, which its own `handle` shows.
+static CACHE: [AtomicPtr<Entry>; 1 << CACHE_BITS] =
+    [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
+/// Entries are reused and never freed, so that looking at a stale one is safe.
+static SPARE: Mutex<Vec<&'static Entry>> = Mutex::new(Vec::new());
+
+/// On cache lines of its own, so that recording threads don't slow each other.
+#[repr(C, align(128))]
+struct Entry {
+    handle: AtomicU64,
+    buffer: UnsafeCell<Option<Buffer>>,
+}
+
+// SAFETY: Vulkan has the program use a command buffer on one thread at a time, except to submit or
+// execute it, and then we only read.
+unsafe impl Sync for Entry {}
+
+#[repr(C)]
+pub struct Buffer {
+    pub device: &'static Device,
+    pub recorder: Recorder,
+    /// What it holds, once it is ended and if it is instrumented.
+    pub recording: Option<Arc<Recording>>,
+    /// The render pass and subpass that are being recorded.
+    pub subpass: (vk::RenderPass, u32),
+}
+
+struct Pool {
+    family: Family,
+    buffers: HashSet<vk::CommandBuffer>,
+}
+
+#[derive(Default)]
+struct Known {
+    pools: HashMap<vk::CommandPool, Pool>,
+    entries: HashMap<vk::CommandBuffer, &'static Entry>,
+}
+
+/// One device's.
+#[derive(Default)]
+pub struct Buffers(RwLock<Known>);
+
+#[inline(always)]
+fn cached(handle: vk::CommandBuffer) -> &'static AtomicPtr<Entry> {
+    &CACHE[(handle.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize]
+}
+
+#[inline(always)]
+unsafe fn entry(handle: vk::CommandBuffer) -> Option<&'static Entry> {
+    // SAFETY: entries are never freed, and the callers have a live handle.
+    unsafe {
+        match cached(handle).load(Ordering::Acquire).as_ref() {
+            Some(entry) if entry.handle.load(Ordering::Acquire) == handle.as_raw() => Some(entry),
+            _ => look_up(handle),
+        }
+    }
+}
+
+#[cold]
+unsafe fn look_up(handle: vk::CommandBuffer) -> Option<&'static Entry> {
+    // SAFETY: the callers have a live handle.
+    let entry = *unsafe { DEVICES.get(handle) }?.buffers.0.read().entries.get(&handle)?;
+    cached(handle).store(std::ptr::from_ref(entry).cast_mut(), Ordering::Release);
+    Some(entry)
+}
+
+/// # Safety
+/// The result is used only inside a call that the program makes to record into `handle`.
+#[inline(always)]
+pub unsafe fn recording_into<'a>(handle: vk::CommandBuffer) -> Option<&'a mut Buffer> {
+    // SAFETY: passed on to the caller.
+    unsafe { (*entry(handle)?.buffer.get()).as_mut() }
+}
+
+/// # Safety
+/// The result is used only inside a call that submits or executes `handle`, before it goes down.
+#[inline(always)]
+pub unsafe fn recorded<'a>(handle: vk::CommandBuffer) -> Option<&'a Buffer> {
+    // SAFETY: passed on to the caller.
+    unsafe { (*entry(handle)?.buffer.get()).as_ref() }
+}
+
+impl Buffers {
+    pub fn add_pool(&self, pool: vk::CommandPool, family: Family) {
+        self.0.write().pools.insert(pool, Pool { family, buffers: HashSet::new() });
+    }
+
+    /// `real` are the driver's handles for `pool` and `handles`.
+    pub fn add(
+        &self,
+        device: &'static Device,
+        pool: vk::CommandPool,
+        handles: &[vk::CommandBuffer],
+        real: (vk::CommandPool, &[vk::CommandBuffer]),
+        is_secondary: bool,
+    ) {
+        let known = &mut *self.0.write();
+        let Some(pool) = known.pools.get_mut(&pool) else { return };
+        for (&handle, &buffer) in handles.iter().zip(real.1) {
+            let entry = SPARE.lock().pop().unwrap_or_else(|| {
+                Box::leak(Box::new(Entry {
+                    handle: AtomicU64::new(0),
+                    buffer: UnsafeCell::new(None),
+                }))
+            });
+            let recorder =
+                Recorder::new(Target { buffer, pool: real.0, family: pool.family, is_secondary });
+            // SAFETY: the entry has no handle yet, so nothing else looks inside.
+            unsafe {
+                *entry.buffer.get() =
+                    Some(Buffer { device, recorder, recording: None, subpass: Default::default() })
+            };
+            entry.handle.store(handle.as_raw(), Ordering::Release);
+            pool.buffers.insert(handle);
+            known.entries.insert(handle, entry);
+        }
+    }
+
+    /// # Safety
+    /// Comes before the call that frees `handles`, as do the two below for what they end.
+    pub unsafe fn remove(&self, pool: vk::CommandPool, handles: &[vk::CommandBuffer]) {
+        for handle in handles {
+            let entry = {
+                let known = &mut *self.0.write();
+                known.pools.get_mut(&pool).map(|pool| pool.buffers.remove(handle));
+                known.entries.remove(handle)
+            };
+            // SAFETY: passed on to the caller.
+            unsafe {
+                if let Some(mut buffer) = entry.and_then(|entry| retire(entry)) {
+                    buffer.recorder.free(&buffer.device.gpu);
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// See [`Self::remove`].
+    pub unsafe fn remove_pool(&self, pool: vk::CommandPool) {
+        let known = &mut *self.0.write();
+        for handle in known.pools.remove(&pool).into_iter().flat_map(|pool| pool.buffers) {
+            // SAFETY: passed on to the caller.
+            known.entries.remove(&handle).map(|entry| unsafe { retire(entry) });
+        }
+    }
+
+    /// # Safety
+    /// See [`Self::remove`].
+    pub unsafe fn forget_all(&self) {
+        // SAFETY: passed on to the caller.
+        std::mem::take(&mut *self.0.write())
+            .entries
+            .into_values()
+            .for_each(|entry| drop(unsafe { retire(entry) }));
+    }
+}
+
+unsafe fn retire(entry: &'static Entry) -> Option<Buffer> {
+    entry.handle.store(0, Ordering::Release);
+    // SAFETY: the callers know that the program is done with the buffer.
+    let buffer = unsafe { (*entry.buffer.get()).take() };
+    SPARE.lock().push(entry);
+    buffer
+}

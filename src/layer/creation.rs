@@ -1,0 +1,217 @@
+//! Making a device: through RenderDoc if it will have it, and with what we need added beneath.
+
+use super::instance::Instance;
+use super::links::Links;
+use super::lower::{self, Errand};
+use super::physical;
+use super::splice::{self, RenderDoc};
+use crate::gpu::{Gpu, Request};
+use crate::log::log;
+use crate::model::Unavailable;
+use crate::vk::{self, chain, loader};
+
+const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
+const LOADER_INFO: vk::StructureType = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
+
+pub struct Made {
+    pub gpu: Gpu,
+    /// The next layer's, which is RenderDoc if it took the device.
+    pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    /// Why the device had to be made beneath the instance's RenderDoc.
+    pub refusal: Option<Unavailable>,
+}
+
+pub struct Creation<'a> {
+    instance: &'a Instance,
+    links: Links<vk::PFN_vkGetDeviceProcAddr>,
+    allocator: *const vk::AllocationCallbacks<'a>,
+}
+
+impl<'a> Creation<'a> {
+    /// # Safety
+    /// The arguments are the loader's.
+    pub unsafe fn new(
+        instance: &'a Instance,
+        info: &vk::DeviceCreateInfo,
+        allocator: *const vk::AllocationCallbacks<'a>,
+    ) -> vk::Fallible<Self> {
+        let lifts_renderdoc =
+            matches!(instance.renderdoc, RenderDoc::Spliced(_) | RenderDoc::Refused(_));
+        // SAFETY: passed on to the caller.
+        let links =
+            unsafe { Links::take(info.p_next, LOADER_INFO, lifts_renderdoc) }.ok_or(FAILED)?;
+        Ok(Self { instance, links, allocator })
+    }
+
+    /// # Safety
+    /// The arguments are the loader's.
+    pub unsafe fn run(
+        mut self,
+        physical: vk::PhysicalDevice,
+        info: &vk::DeviceCreateInfo,
+        out: &mut vk::Device,
+    ) -> vk::Fallible<Made> {
+        let get_proc_addr = self.links.next().second;
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let RenderDoc::Spliced(library) = self.instance.renderdoc else {
+                return Ok(Made {
+                    gpu: self.beneath(physical, info, out)?,
+                    get_proc_addr,
+                    refusal: None,
+                });
+            };
+            Ok(match self.through_renderdoc(physical, info, out) {
+                Ok(gpu) => Made { gpu, get_proc_addr: library.get_device_proc_addr, refusal: None },
+                Err(result) => {
+                    let refusal = Some(self.explain_refusal(physical, info, result));
+                    Made { gpu: self.past_renderdoc(physical, info, out)?, get_proc_addr, refusal }
+                }
+            })
+        }
+    }
+
+    unsafe fn through_renderdoc(
+        &mut self,
+        physical: vk::PhysicalDevice,
+        info: &vk::DeviceCreateInfo,
+        out: &mut vk::Device,
+    ) -> vk::Fallible<Gpu> {
+        let (mut lower, mut gpu) = (lower::device_link(), None);
+        let (instance, allocator, loaders) = (self.instance, self.allocator, *out);
+        // SAFETY: the caller passes on the loader's arguments, and RenderDoc passes valid ones.
+        let result = unsafe {
+            self.links.lead_to(&mut lower);
+            let create: vk::PFN_vkCreateDevice =
+                vk::load(|name| instance.next.lookup(name), c"vkCreateDevice").ok_or(FAILED)?;
+            let mut beneath = |physical, info: &vk::DeviceCreateInfo, out: &mut vk::Device| {
+                gpu = Some(self.beneath(physical, info, out)?);
+                Ok(self.links.next().second)
+            };
+            lower::with_errand(Errand::CreateDevice(&mut beneath), || {
+                create(physical, info, allocator, out)
+            })
+        };
+        // The loader finds its own device in `out`, so another try needs it back.
+        result.result().and(gpu.ok_or(FAILED)).inspect_err(|_| *out = loaders)
+    }
+
+    unsafe fn past_renderdoc(
+        &mut self,
+        physical: vk::PhysicalDevice,
+        info: &vk::DeviceCreateInfo,
+        out: &mut vk::Device,
+    ) -> vk::Fallible<Gpu> {
+        // SAFETY: the caller passes on the loader's arguments, whose physical devices are RenderDoc's.
+        unsafe {
+            let unwrap = |&physical: &vk::PhysicalDevice| {
+                splice::unwrap_physical(self.instance, physical).ok_or(FAILED)
+            };
+            let mut chain = chain::Editor::new(info.p_next);
+            let members: Vec<_>;
+            if let Some(group) = chain.edit::<vk::DeviceGroupDeviceCreateInfo>() {
+                members = vk::items(group.p_physical_devices, group.physical_device_count)
+                    .iter()
+                    .map(unwrap)
+                    .collect::<Result<_, _>>()?;
+                group.p_physical_devices = members.as_ptr();
+            }
+            let real = unwrap(&physical)?;
+            self.beneath(real, &vk::DeviceCreateInfo { p_next: chain.head(), ..*info }, out)
+        }
+    }
+
+    unsafe fn explain_refusal(
+        &self,
+        physical: vk::PhysicalDevice,
+        info: &vk::DeviceCreateInfo,
+        result: vk::Result,
+    ) -> Unavailable {
+        // SAFETY: the caller passes on the loader's arguments.
+        let (known, mut unknown) = unsafe {
+            let known = vk::enumerate(|count, out| {
+                (self.instance.next.functions.enumerate_device_extensions)(
+                    physical,
+                    std::ptr::null(),
+                    count,
+                    out,
+                )
+            });
+            (
+                known.unwrap_or_default(),
+                vk::names(info.pp_enabled_extension_names, info.enabled_extension_count),
+            )
+        };
+        unknown.retain(|&name| {
+            !physical::is_offered(name)
+                && !known.iter().any(|one| one.extension_name_as_c_str() == Ok(name))
+        });
+        match (result, unknown.first()) {
+            (vk::Result::ERROR_EXTENSION_NOT_PRESENT, Some(name)) => Unavailable::new(
+                format!(
+                    "RenderDoc does not support the device extension {}",
+                    name.to_string_lossy()
+                ),
+                "for a .rdc, use a RenderDoc that supports it, or have the program do without it",
+            ),
+            _ => Unavailable::new(
+                format!(
+                    "RenderDoc refused this device ({result:?}), as it does a second live device in one instance"
+                ),
+                "for a .rdc, give the device an instance of its own; VK_CAPTURE_TOOLS=none leaves RenderDoc out",
+            ),
+        }
+    }
+
+    /// Makes the device in the layers beneath, with what we need added, or failing that, without.
+    unsafe fn beneath(
+        &mut self,
+        physical: vk::PhysicalDevice,
+        info: &vk::DeviceCreateInfo,
+        out: &mut vk::Device,
+    ) -> vk::Fallible<Gpu> {
+        let (instance, allocator, next, loaders) =
+            (self.instance, self.allocator, self.links.next(), *out);
+        // SAFETY: the caller passes valid arguments, with the driver's handles.
+        instance.with_physical(physical, |described| unsafe {
+            let create: vk::PFN_vkCreateDevice = vk::load(
+                |name| (next.get_instance_proc_addr)(instance.driver.handle, name.as_ptr()),
+                c"vkCreateDevice",
+            )
+            .ok_or(FAILED)?;
+            let available = described.extensions();
+            let mut extensions =
+                vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
+            extensions.retain(|&name| {
+                !physical::is_offered(name) || available.iter().any(|one| **one == *name)
+            });
+
+            let mut attempt = |with_additions: bool| {
+                let mut request = Request {
+                    extensions: extensions.clone(),
+                    chain: chain::Editor::new(info.p_next),
+                };
+                let capabilities =
+                    described.capabilities(info, with_additions.then_some(&mut request));
+                let names: Vec<_> = request.extensions.iter().map(|name| name.as_ptr()).collect();
+                let info = vk::DeviceCreateInfo { p_next: request.chain.head(), ..*info }
+                    .enabled_extension_names(&names);
+                *out = loaders;
+                self.links.lead_down(info.p_next);
+                create(physical, &info, allocator, out).result_with_success(capabilities)
+            };
+            let capabilities = match instance.setup {
+                Some(_) => attempt(true).or_else(|result| {
+                    log!(
+                        Debug,
+                        "making the device with our additions gave {result:?}; trying without"
+                    );
+                    attempt(false)
+                }),
+                None => attempt(false),
+            }?;
+            Gpu::new(*out, next.second, loader::set_device_loader_data(info.p_next), capabilities)
+                .ok_or(FAILED)
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! The hooks on devices and queues.
+
+use std::ffi::c_char;
+
+use super::device::{DEVICES, Device};
+use super::hook::hook_table;
+use super::lower::{self, Errand};
+use super::{queue, recording, splice};
+use crate::gpu::Family;
+use crate::guard::guard;
+use crate::os;
+use crate::track::{LONGEST_NAME, Problem, Waits};
+use crate::vk::{self, Handle, chain, items};
+
+type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
+
+/// The body is a closure over our device and the next layer's function.
+macro_rules! device_hook {
+    ($name:ident (($first:ident: $first_type:ty $(, $argument:ident: $type:ty)*) $(-> $result:ty)? => $body:expr)) => {
+        #[allow(non_snake_case, unused_variables, unused_unsafe)]
+        unsafe extern "system" fn $name($first: $first_type $(, $argument: $type)*) $(-> $result)? {
+            type Next = unsafe extern "system" fn($first_type $(, $type)*) $(-> $result)?;
+            /// For a function that only we offer.
+            unsafe extern "system" fn nothing($first: $first_type $(, $argument: $type)*) $(-> $result)? {
+                Default::default()
+            }
+            // SAFETY: the program passes valid arguments, and the slot holds the function of this name.
+            unsafe {
+                let Some(device) = DEVICES.get($first) else { return Default::default() };
+                let next = std::mem::transmute::<vk::PFN_vkVoidFunction, Option<Next>>(device.next_calls[Slot::$name as usize]);
+                run(device, next.unwrap_or(nothing), $body)
+            }
+        }
+    };
+}
+
+#[inline(always)]
+fn run<Next, T>(
+    device: &'static Device,
+    next: Next,
+    body: impl FnOnce(&'static Device, Next) -> T,
+) -> T {
+    body(device, next)
+}
+
+hook_table! { device_hook;
+    Active vkQueueSubmit(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, next, handle, count, batches, fence);
+    Active vkQueueSubmit2 | vkQueueSubmit2KHR(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo2<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, next, handle, count, batches, fence);
+    Active vkQueuePresentKHR(handle: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => |device, next| queue::present(device, || next(handle, info));
+    Active vkGetDeviceQueue(handle: vk::Device, family: u32, index: u32, out: *mut vk::Queue) => |device, next| queue::get(device, vk::DeviceQueueInfo2::default().queue_family_index(family).queue_index(index), || { next(handle, family, index, out); *out });
+    Active vkGetDeviceQueue2(handle: vk::Device, info: *const vk::DeviceQueueInfo2, out: *mut vk::Queue) => |device, next| queue::get(device, *info, || { next(handle, info, out); *out });
+    Active vkQueueBeginDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); next(handle, &named(*info)) };
+    Active vkQueueEndDebugUtilsLabelEXT(handle: vk::Queue) => |device, next| { next(handle); queue::label(device, handle, None) };
+    Active vkQueueInsertDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); next(handle, &named(*info)); queue::label(device, handle, None) };
+
+    Active vkCreateCommandPool(handle: vk::Device, info: *const vk::CommandPoolCreateInfo, allocator: Allocator, out: *mut vk::CommandPool) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.buffers.add_pool(*out, pool_family(device, &*info)));
+    Active vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Allocator) => |device, next| { guard(|| device.buffers.remove_pool(pool)); next(handle, pool, allocator) };
+    Active vkAllocateCommandBuffers(handle: vk::Device, info: *const vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> vk::Result => |device, next| allocate_buffers(device, &*info, out, || next(handle, info, out));
+    Active vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, first: *const vk::CommandBuffer) => |device, next| { guard(|| device.buffers.remove(pool, items(first, count))); next(handle, pool, count, first) };
+    Active vkBeginCommandBuffer(handle: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo) -> vk::Result => |_, next| if_made(next(handle, info), || recording::begin(handle, &*info));
+    Active vkEndCommandBuffer(handle: vk::CommandBuffer) -> vk::Result => |_, next| { guard(|| recording::end(handle)); next(handle) };
+    Active vkCmdExecuteCommands(handle: vk::CommandBuffer, count: u32, first: *const vk::CommandBuffer) => |_, next| recording::execute(handle, items(first, count), |some| next(handle, some.len() as u32, some.as_ptr()));
+
+    Active vkCreateRenderPass(handle: vk::Device, info: *const vk::RenderPassCreateInfo, allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.objects.add_render_pass(*out, view_masks(&*info)));
+    Active vkCreateRenderPass2 | vkCreateRenderPass2KHR(handle: vk::Device, info: *const vk::RenderPassCreateInfo2, allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.objects.add_render_pass(*out, items((*info).p_subpasses, (*info).subpass_count).iter().map(|subpass| subpass.view_mask).collect()));
+    Active vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: Allocator) => |device, next| { guard(|| device.objects.remove_render_pass(pass)); next(handle, pass, allocator) };
+
+    Active vkSetDebugUtilsObjectNameEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, (*info).object_type) { vk::Result::SUCCESS } else { next(handle, info) };
+    Active vkSetDebugUtilsObjectTagEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectTagInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, (*info).object_type) { vk::Result::SUCCESS } else { next(handle, info) };
+    Marker vkDebugMarkerSetObjectNameEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectNameInfoEXT) -> vk::Result => |_, next| next(handle, info);
+    Marker vkDebugMarkerSetObjectTagEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectTagInfoEXT) -> vk::Result => |_, next| next(handle, info);
+
+    Waits vkCreateSemaphore(handle: vk::Device, info: *const vk::SemaphoreCreateInfo, allocator: Allocator, out: *mut vk::Semaphore) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || if is_timeline(&*info) { with_waits(device, |waits| waits.created((*out).as_raw())) });
+    Waits vkDestroySemaphore(handle: vk::Device, semaphore: vk::Semaphore, allocator: Allocator) => |device, next| { with_waits(device, |waits| waits.destroyed(semaphore.as_raw())); next(handle, semaphore, allocator) };
+    Waits vkSignalSemaphore | vkSignalSemaphoreKHR(handle: vk::Device, info: *const vk::SemaphoreSignalInfo) -> vk::Result => |device, next| if_made(next(handle, info), || device.session.iter().for_each(|session| session.signalled()));
+    Waits vkQueueBindSparse(handle: vk::Queue, count: u32, first: *const vk::BindSparseInfo, fence: vk::Fence) -> vk::Result => |device, next| queue::bind_sparse(device, items(first, count), || next(handle, count, first, fence));
+
+    Bypass vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| next(handle, &(*info).surface(real_surface(device, (*info).surface)), allocator, out);
+    Bypass vkCreateSharedSwapchainsKHR(handle: vk::Device, count: u32, first: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| next(handle, count, Vec::from_iter(items(first, count).iter().map(|info| info.surface(real_surface(device, info.surface)))).as_ptr(), allocator, out);
+    Bypass vkGetDeviceGroupSurfacePresentModesKHR(handle: vk::Device, surface: vk::SurfaceKHR, out: *mut vk::DeviceGroupPresentModeFlagsKHR) -> vk::Result => |device, next| next(handle, real_surface(device, surface), out);
+}
+
+/// One byte past the limit, which shows that the name was cut.
+///
+/// # Safety
+/// `name` is null or a C string that outlives `'a`.
+#[inline]
+pub unsafe fn label_name<'a>(name: *const c_char) -> &'a [u8] {
+    // SAFETY: passed on to the caller.
+    unsafe { os::bounded_bytes(name, LONGEST_NAME + 1) }
+}
+
+/// Drivers that ignore labels forgive a null name. RenderDoc, which we put there, may not.
+#[inline]
+pub fn named(label: vk::DebugUtilsLabelEXT) -> vk::DebugUtilsLabelEXT {
+    if label.p_label_name.is_null() { label.label_name(c"") } else { label }
+}
+
+fn if_made(result: vk::Result, note: impl FnOnce()) -> vk::Result {
+    if result == vk::Result::SUCCESS {
+        guard(note);
+    }
+    result
+}
+
+fn with_waits(device: &Device, change: impl FnOnce(&mut Waits)) {
+    guard(|| device.session.as_ref().map(|session| session.with_waits(change)));
+}
+
+fn pool_family(device: &Device, info: &vk::CommandPoolCreateInfo) -> Family {
+    let family = device.gpu.capabilities.families[info.queue_family_index as usize];
+    match info.flags.contains(vk::CommandPoolCreateFlags::PROTECTED) {
+        true => Family { timing: Err(Problem::Protected), ..family },
+        false => family,
+    }
+}
+
+unsafe fn allocate_buffers(
+    device: &'static Device,
+    info: &vk::CommandBufferAllocateInfo,
+    out: *mut vk::CommandBuffer,
+    call: impl FnOnce() -> vk::Result,
+) -> vk::Result {
+    let mut real_pool = info.command_pool;
+    let mut real = vec![
+        vk::CommandBuffer::null();
+        if device.is_spliced { info.command_buffer_count as usize } else { 0 }
+    ];
+    let result = lower::with_errand(Errand::Buffers(&mut real_pool, &mut real), call);
+    if_made(result, || {
+        // SAFETY: the call succeeded, so it filled the array.
+        let handles = unsafe { items(out, info.command_buffer_count) };
+        let real = (real_pool, if device.is_spliced { &real } else { handles });
+        device.buffers.add(
+            device,
+            info.command_pool,
+            handles,
+            real,
+            info.level == vk::CommandBufferLevel::SECONDARY,
+        );
+    })
+}
+
+unsafe fn view_masks(info: &vk::RenderPassCreateInfo) -> Vec<u32> {
+    // SAFETY: the caller has valid arguments.
+    unsafe {
+        chain::find::<vk::RenderPassMultiviewCreateInfo>(info.p_next)
+            .map(|views| items(views.p_view_masks, views.subpass_count).to_vec())
+    }
+    .unwrap_or_default()
+}
+
+unsafe fn is_timeline(info: &vk::SemaphoreCreateInfo) -> bool {
+    // SAFETY: the caller has valid arguments.
+    unsafe { chain::find::<vk::SemaphoreTypeCreateInfo>(info.p_next) }
+        .is_some_and(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE)
+}
+
+/// Whether the object has a handle that means nothing beneath RenderDoc, where this device is.
+fn is_renderdocs(device: &Device, object: vk::ObjectType) -> bool {
+    device.bypass.is_some()
+        && [vk::ObjectType::INSTANCE, vk::ObjectType::PHYSICAL_DEVICE, vk::ObjectType::SURFACE_KHR]
+            .contains(&object)
+}
+
+unsafe fn real_surface(device: &Device, surface: vk::SurfaceKHR) -> vk::SurfaceKHR {
+    // SAFETY: the caller has a live surface of the device's instance.
+    device.bypass.as_ref().map_or(surface, |(renderdoc, physical)| unsafe {
+        splice::unwrap_surface(renderdoc, *physical, surface)
+    })
+}

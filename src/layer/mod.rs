@@ -1,0 +1,44 @@
+//! The functions that the loader calls.
+//!
+//! A hook passes the program's call on exactly once, whatever happens to our work around it, which
+//! runs under [`guard`](crate::guard::guard).
+
+mod batch;
+mod buffers;
+mod commands;
+mod creation;
+mod device;
+mod device_calls;
+mod hook;
+mod instance;
+mod links;
+mod lower;
+mod objects;
+mod physical;
+mod queue;
+mod recording;
+mod setup;
+mod splice;
+
+use crate::vk::{self, loader};
+
+/// The library's entry point.
+///
+/// # Safety
+/// `negotiation` is the loader's.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
+    negotiation: *mut loader::Negotiation,
+) -> vk::Result {
+    // SAFETY: passed on to the caller.
+    let Some(negotiation) =
+        unsafe { negotiation.as_mut() }.filter(|asked| asked.version >= loader::INTERFACE_VERSION)
+    else {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    };
+    negotiation.version = loader::INTERFACE_VERSION;
+    negotiation.get_instance_proc_addr = Some(instance::get_proc_addr);
+    negotiation.get_device_proc_addr = Some(device::get_proc_addr);
+    negotiation.get_physical_device_proc_addr = Some(instance::get_physical_device_proc_addr);
+    vk::Result::SUCCESS
+}

@@ -1,0 +1,336 @@
+//! Queues: submissions, presents and labels.
+
+use std::sync::{Arc, OnceLock};
+
+use super::batch::SubmitInfo;
+use super::buffers;
+use super::device::Device;
+use super::lower::{self, Errand};
+use crate::gpu::{self, Capabilities, Gpu, Readback};
+use crate::guard::guard;
+use crate::model;
+use crate::session::{self, Session};
+use crate::track::{Execution, Problem, Ticks};
+use crate::vk::{self, Handle};
+
+struct Slot {
+    family: u32,
+    index: u32,
+    flags: vk::DeviceQueueCreateFlags,
+    /// The program's handle, once it has asked for it.
+    fetched: OnceLock<(vk::Queue, gpu::Queue)>,
+}
+
+/// All that the device was made with. Their order is that of the sidecar's `queues`.
+pub struct Queues(Vec<Slot>);
+
+impl Queues {
+    pub fn new(infos: &[vk::DeviceQueueCreateInfo]) -> Self {
+        let slots = |info: &vk::DeviceQueueCreateInfo| {
+            let (family, flags) = (info.queue_family_index, info.flags);
+            (0..info.queue_count).map(move |index| Slot {
+                family,
+                index,
+                flags,
+                fetched: OnceLock::new(),
+            })
+        };
+        Self(infos.iter().flat_map(slots).collect())
+    }
+
+    pub fn describe(&self, capabilities: &Capabilities) -> Vec<(model::Queue, Option<Ticks>)> {
+        let describe = |slot: &Slot| {
+            let family = capabilities.families[slot.family as usize];
+            (
+                model::Queue { family: slot.family, index: slot.index, name: family.name().into() },
+                family.timing.ok().map(|timing| timing.0),
+            )
+        };
+        self.0.iter().map(describe).collect()
+    }
+
+    /// # Safety
+    /// As [`gpu::Queue::destroy`].
+    pub unsafe fn destroy(&self, gpu: &Gpu) {
+        // SAFETY: passed on to the caller.
+        self.0
+            .iter()
+            .filter_map(|slot| slot.fetched.get())
+            .for_each(|(_, queue)| unsafe { queue.destroy(gpu) });
+    }
+
+    #[inline]
+    fn find(&self, handle: vk::Queue) -> Option<(usize, &gpu::Queue)> {
+        self.0.iter().enumerate().find_map(|(index, slot)| {
+            slot.fetched
+                .get()
+                .filter(|fetched| fetched.0 == handle)
+                .map(|fetched| (index, &fetched.1))
+        })
+    }
+}
+
+/// `call` is the program's `vkGetDeviceQueue`, and gives its handle.
+pub fn get(device: &Device, info: vk::DeviceQueueInfo2, call: impl FnOnce() -> vk::Queue) {
+    let mut real = vk::Queue::null();
+    let handle = lower::with_errand(Errand::Queue(&mut real), call);
+    let real = if device.is_spliced { real } else { handle };
+    guard(|| {
+        let slot = device.queues.0.iter().find(|slot| {
+            (slot.family, slot.index, slot.flags)
+                == (info.queue_family_index, info.queue_index, info.flags)
+        })?;
+        let family = device.gpu.capabilities.families[slot.family as usize];
+        (real != vk::Queue::null()).then(|| {
+            slot.fetched.get_or_init(|| (handle, gpu::Queue::new(real, slot.family, family)))
+        })
+    });
+}
+
+/// What we add to one submission of the program's.
+pub struct Injection<'a> {
+    gpu: &'a Arc<Gpu>,
+    queue: &'a gpu::Queue,
+    batches: Vec<gpu::Batch>,
+    /// The driver's handle for the first command buffer.
+    first_buffer: Option<vk::CommandBuffer>,
+    readback: Option<Arc<Readback>>,
+    is_done: bool,
+}
+
+impl Injection<'_> {
+    /// Whether a submission that comes out of RenderDoc is the program's, and not one of its own.
+    ///
+    /// # Safety
+    /// `batches` are valid.
+    pub unsafe fn is_for<S: SubmitInfo>(&self, queue: vk::Queue, batches: &[S]) -> bool {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            !self.is_done
+                && queue == self.queue.handle
+                && batches
+                    .iter()
+                    .map(|batch| batch.buffers().len())
+                    .eq(self.batches.iter().map(Vec::len))
+                && batches.iter().flat_map(|batch| batch.buffers()).next() == self.first_buffer
+        }
+    }
+
+    /// # Safety
+    /// `batches` and `fence` are the program's, by the driver's handles, and `call` submits to it.
+    pub unsafe fn submit<S: SubmitInfo>(
+        &mut self,
+        batches: &[S],
+        fence: vk::Fence,
+        call: impl Fn(&[S], vk::Fence) -> vk::Result,
+    ) -> vk::Result {
+        self.is_done = true;
+        let mut readback = self.readback.as_ref();
+        loop {
+            let mut storage: Vec<S::Storage> = batches.iter().map(|_| Default::default()).collect();
+            // SAFETY: passed on to the caller.
+            let planned = guard(|| unsafe {
+                let prepared = self.queue.prepare(self.gpu, &self.batches, readback);
+                let each = batches.iter().zip(&prepared.batches).zip(&mut storage);
+                let rewritten: Option<Vec<S>> = each
+                    .map(|((batch, entries), storage)| batch.with_buffers(entries, storage))
+                    .collect();
+                (prepared, rewritten)
+            });
+            let Some((prepared, rewritten)) = planned else { return call(batches, fence) };
+            let (was_timed, fence_used) = (prepared.is_timed(), prepared.fence(fence));
+            let result =
+                rewritten.as_ref().map_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY, |rewritten| {
+                    call(rewritten, fence_used)
+                });
+            // SAFETY: as above.
+            guard(|| unsafe { self.queue.commit(self.gpu, prepared, fence_used, result) });
+            // A submission that runs out of memory has no effect, and may have failed for our sake.
+            match result {
+                vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+                    if was_timed =>
+                {
+                    readback
+                        .take()
+                        .inspect(|readback| readback.add_problem(Problem::OutOfResources));
+                }
+                _ if rewritten.is_none() => return call(batches, fence),
+                _ => return result,
+            }
+        }
+    }
+}
+
+/// # Safety
+/// The arguments are those of the program's submit call, and `next` is where it goes.
+#[inline]
+pub unsafe fn submit<S: SubmitInfo>(
+    device: &Device,
+    next: unsafe extern "system" fn(vk::Queue, u32, *const S, vk::Fence) -> vk::Result,
+    handle: vk::Queue,
+    count: u32,
+    first: *const S,
+    fence: vk::Fence,
+) -> vk::Result {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let (Some(session), Some((index, queue))) = (&device.session, device.queues.find(handle))
+        else {
+            return next(handle, count, first, fence);
+        };
+        let batches = vk::items(first, count);
+        let mut injection =
+            guard(|| before_submit(device, session, index, queue, batches)).flatten();
+        let readback = injection.as_ref().and_then(|injection| injection.readback.clone());
+        let result = match &mut injection {
+            None => next(handle, count, first, fence),
+            Some(injection) if device.is_spliced => {
+                lower::with_errand(Errand::Submit(injection), || next(handle, count, first, fence))
+            }
+            Some(injection) => injection.submit(batches, fence, |batches, fence| {
+                next(handle, count, batches.as_ptr(), fence)
+            }),
+        };
+        guard(|| {
+            readback.inspect(|readback| readback.submitted(result));
+            note_signals(session, batches, result);
+            check_for_loss(device, session, result);
+            session.submit_ends();
+        });
+        result
+    }
+}
+
+#[inline]
+unsafe fn before_submit<'a, S: SubmitInfo>(
+    device: &'a Device,
+    session: &Session,
+    index: usize,
+    queue: &'a gpu::Queue,
+    batches: &[S],
+) -> Option<Injection<'a>> {
+    // SAFETY: the caller is inside the submit call, which has not gone down yet.
+    unsafe {
+        let recording =
+            |handle| buffers::recorded(handle).and_then(|buffer| buffer.recording.as_ref());
+        let handles = || batches.iter().flat_map(|batch| batch.buffers());
+        let executions = || {
+            let each = batches.iter().flat_map(|batch| batch.buffers().enumerate());
+            each.map(|(position, handle)| Execution {
+                notes: recording(handle).map(|recording| recording.notes.clone()),
+                starts_batch: position == 0,
+            })
+            .collect()
+        };
+        // The resets below are owed even if this fails.
+        let mut readback = guard(|| session.submit_begins(index, executions)).flatten();
+        note_waits(session, batches);
+        if readback.is_none()
+            && !queue.has_flights()
+            && !handles().filter_map(recording).any(|recording| recording.has_queries())
+        {
+            return None;
+        }
+        if let Some(timed) = &readback {
+            if batches.iter().any(|batch| batch.is_protected()) {
+                timed.add_problem(Problem::Protected);
+                readback.take().inspect(|untimed| untimed.submitted(vk::Result::SUCCESS));
+            } else if queue.is_timed() && handles().any(|handle| recording(handle).is_none()) {
+                timed.add_problem(Problem::NotInstrumented);
+            }
+        }
+        Some(Injection {
+            gpu: &device.gpu,
+            queue,
+            batches: batches
+                .iter()
+                .map(|batch| batch.buffers().map(|handle| recording(handle).cloned()).collect())
+                .collect(),
+            first_buffer: handles()
+                .next()
+                .and_then(|handle| buffers::recorded(handle))
+                .map(|buffer| buffer.recorder.target().buffer),
+            readback,
+            is_done: false,
+        })
+    }
+}
+
+/// `call` is the program's `vkQueuePresentKHR`.
+pub fn present(device: &Device, call: impl FnOnce() -> vk::Result) -> vk::Result {
+    let Some(session) = &device.session else { return call() };
+    guard(|| session.present_begins());
+    let result = call();
+    guard(|| {
+        check_for_loss(device, session, result);
+        session.present_ends();
+    });
+    result
+}
+
+/// A label opens, or with `None` closes.
+pub fn label(device: &Device, handle: vk::Queue, name: Option<&[u8]>) {
+    if let (Some(session), Some((index, _))) = (&device.session, device.queues.find(handle)) {
+        guard(|| session.queue_label(index, name));
+    }
+}
+
+/// Programs tend to abort next, so what was gathered is written now.
+#[inline]
+fn check_for_loss(device: &Device, session: &Session, result: vk::Result) {
+    if result == vk::Result::ERROR_DEVICE_LOST {
+        device.gpu.mark_lost();
+        session.finish(session::DEVICE_LOST, true);
+    }
+}
+
+/// `call` is the program's `vkQueueBindSparse`, which waits and signals as a submission does.
+///
+/// # Safety
+/// `binds` are valid.
+pub unsafe fn bind_sparse(
+    device: &Device,
+    binds: &[vk::BindSparseInfo],
+    call: impl FnOnce() -> vk::Result,
+) -> vk::Result {
+    let Some(session) = &device.session else { return call() };
+    let as_batch = |bind: &vk::BindSparseInfo| vk::SubmitInfo {
+        p_next: bind.p_next,
+        wait_semaphore_count: bind.wait_semaphore_count,
+        p_wait_semaphores: bind.p_wait_semaphores,
+        signal_semaphore_count: bind.signal_semaphore_count,
+        p_signal_semaphores: bind.p_signal_semaphores,
+        ..Default::default()
+    };
+    let batches: Vec<_> = binds.iter().map(as_batch).collect();
+    // SAFETY: passed on to the caller.
+    unsafe {
+        guard(|| note_waits(session, &batches));
+        let result = call();
+        guard(|| note_signals(session, &batches, result));
+        result
+    }
+}
+
+#[inline]
+unsafe fn note_waits<S: SubmitInfo>(session: &Session, batches: &[S]) {
+    if session.follows_waits {
+        // SAFETY: the callers have valid batches.
+        let awaited = batches.iter().flat_map(|batch| unsafe { batch.waits() });
+        session.with_waits(|waits| {
+            awaited.for_each(|(semaphore, value)| waits.awaited(semaphore.as_raw(), value))
+        });
+    }
+}
+
+#[inline]
+unsafe fn note_signals<S: SubmitInfo>(session: &Session, batches: &[S], result: vk::Result) {
+    if session.follows_waits && result == vk::Result::SUCCESS {
+        // SAFETY: the callers have valid batches.
+        let promised = batches.iter().flat_map(|batch| unsafe { batch.signals() });
+        session.with_waits(|waits| {
+            promised.for_each(|(semaphore, value)| waits.promised(semaphore.as_raw(), value))
+        });
+        session.signalled();
+    }
+}

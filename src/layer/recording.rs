@@ -1,0 +1,120 @@
+//! Takes the program's `vkCmd…` calls to its buffer's recorder.
+
+use super::buffers::{self, Buffer};
+use super::device::{DEVICES, Device};
+use crate::gpu::{Command, Recorder};
+use crate::guard::{self, guard};
+use crate::vk::{self, CommandBufferUsageFlags as Usage};
+
+/// Makes a call on a command buffer. `describe` runs only if the buffer is instrumented.
+///
+/// # Safety
+/// The caller is the hook of a call that records into `handle`, and `call` passes it on.
+#[inline(always)]
+pub unsafe fn record<'a>(
+    handle: vk::CommandBuffer,
+    describe: impl FnOnce(&mut Buffer) -> Command<'a>,
+    call: impl FnOnce(&Device),
+) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        match buffers::recording_into(handle) {
+            Some(buffer) if !buffer.recorder.is_instrumented() => call(buffer.device),
+            buffer => record_slowly(handle, buffer, describe, call),
+        }
+    }
+}
+
+/// Out of line, so that the waiting path above needs no stack frame and ends in a jump.
+#[inline(never)]
+unsafe fn record_slowly<'a>(
+    handle: vk::CommandBuffer,
+    buffer: Option<&mut Buffer>,
+    describe: impl FnOnce(&mut Buffer) -> Command<'a>,
+    call: impl FnOnce(&Device),
+) {
+    // SAFETY: as for `record`.
+    unsafe {
+        let Some(buffer) = buffer else { return DEVICES.get(handle).map_or((), call) };
+        let device = buffer.device;
+        let command = guard(|| {
+            let command = describe(buffer);
+            buffer.recorder.before(&device.gpu, &command);
+            command
+        });
+        call(device);
+        guard(|| command.map(|command| buffer.recorder.after(&device.gpu, &command)));
+    }
+}
+
+/// Follows a `vkBeginCommandBuffer` that succeeded.
+///
+/// # Safety
+/// The arguments are that call's.
+pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo) {
+    // SAFETY: passed on to the caller. Only a secondary's inheritance may be read.
+    unsafe {
+        let Some(buffer) = buffers::recording_into(handle) else { return };
+        let device = buffer.device;
+        // A buffer that can be resubmitted may be in a capture at any later time.
+        let is_wanted = device.session.as_ref().is_some_and(|session| {
+            session.is_instrumenting() || !info.flags.contains(Usage::ONE_TIME_SUBMIT)
+        });
+        let continues_pass = buffer.recorder.target().is_secondary
+            && info.flags.contains(Usage::RENDER_PASS_CONTINUE);
+        let subpass =
+            continues_pass.then(|| device.objects.inherited_subpass(&*info.p_inheritance_info));
+        buffer.recording = None;
+        buffer.recorder.begin(
+            &device.gpu,
+            info.flags,
+            subpass,
+            is_wanted && !guard::is_switched_off(),
+        );
+    }
+}
+
+/// # Safety
+/// Comes before the program's `vkEndCommandBuffer` goes down.
+pub unsafe fn end(handle: vk::CommandBuffer) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        if let Some(buffer) = buffers::recording_into(handle) {
+            buffer.recording = buffer.recorder.end(&buffer.device.gpu);
+        }
+    }
+}
+
+/// `call` executes some of `secondaries`. It is called once, unless one of them must run alone.
+///
+/// # Safety
+/// The arguments are those of the program's `vkCmdExecuteCommands`.
+pub unsafe fn execute(
+    handle: vk::CommandBuffer,
+    secondaries: &[vk::CommandBuffer],
+    call: impl Fn(&[vk::CommandBuffer]),
+) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let Some(Buffer { device, recorder, .. }) =
+            buffers::recording_into(handle).filter(|_| !secondaries.is_empty())
+        else {
+            return call(secondaries);
+        };
+        let recording = |&handle: &vk::CommandBuffer| {
+            buffers::recorded(handle).and_then(|buffer| buffer.recording.as_ref())
+        };
+        let runs_alone = |handle: &vk::CommandBuffer| Recorder::runs_alone(recording(handle));
+        for group in secondaries.chunk_by(|one, other| !runs_alone(one) && !runs_alone(other)) {
+            guard(|| {
+                group
+                    .iter()
+                    .for_each(|handle| recorder.before_execute(&device.gpu, recording(handle)))
+            });
+            call(group);
+            if let Some(alone) = recording(&group[0]).filter(|_| runs_alone(&group[0])) {
+                guard(|| recorder.after_execute(&device.gpu, alone));
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The settings of this process, read once.
+
+use std::path::PathBuf;
+use std::sync::{LazyLock, Once};
+
+use crate::config::Settings;
+use crate::guard::{self, guard};
+use crate::log::{self, log};
+use crate::os;
+use crate::session::Context;
+
+pub struct Setup {
+    pub settings: Settings,
+    pub executable: String,
+    pub folder: PathBuf,
+}
+
+/// `None` if the layer is to stay idle.
+pub fn get() -> Option<&'static Setup> {
+    static SETUP: LazyLock<Option<Setup>> = LazyLock::new(|| guard(read).flatten());
+    SETUP.as_ref().filter(|_| !guard::is_switched_off())
+}
+
+fn read() -> Option<Setup> {
+    guard::report_panics();
+    let parsed = Settings::from_vars(std::env::vars_os());
+    let (settings, executable) = (parsed.settings, os::executable_name());
+    log::set_level(settings.log);
+    if parsed.disabled {
+        return None;
+    }
+    if !settings.process.matches(&executable) {
+        log!(Debug, "leaving {executable} alone: VK_CAPTURE_PROCESS is {}", settings.process);
+        return None;
+    }
+    parsed.warnings.iter().for_each(|warning| log!(Warn, "{warning}"));
+    parsed.errors.iter().for_each(|error| log!(Error, "{error}; nothing will be captured"));
+    let folder = os::start_directory().join(&settings.dir);
+    parsed.errors.is_empty().then_some(Setup { settings, executable, folder })
+}
+
+/// The start-up line. It comes with the first device, since instances are often only probes.
+pub fn greet(context: &Context) {
+    static GREETED: Once = Once::new();
+    GREETED.call_once(|| {
+        let frames: Vec<_> = context.settings.frames.iter().map(ToString::to_string).collect();
+        let plan = match frames.is_empty() {
+            true => "nothing to capture until VK_CAPTURE_FRAME is set".into(),
+            false => format!("will capture frame {} into {}", frames.join(","), context.folder.display()),
+        };
+        let tools = match context.loaded_tools.is_empty() {
+            true => "no tool loaded".into(),
+            false => format!("loaded {}, which slows every frame and can hide extensions (VK_CAPTURE_TOOLS=none leaves it out)", context.loaded_tools.join(", ")),
+        };
+        log!(Info, "on in {}, {plan}; {tools}", context.application.executable);
+    });
+}

@@ -1,0 +1,74 @@
+//! Shared libraries: opening them, and telling which one a piece of code is in.
+
+use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+
+/// Opens a library for good: vendors' libraries start threads, and don't survive unloading.
+///
+/// # Safety
+/// The library's initialisers run.
+pub unsafe fn open_library(path: &Path) -> Result<libloading::Library, libloading::Error> {
+    // SAFETY: passed on to the caller.
+    unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | libc::RTLD_NODELETE) }
+        .map(Into::into)
+}
+
+/// The library of this name, if the process has it already.
+pub fn open_if_loaded(name: &str) -> Option<libloading::Library> {
+    // SAFETY: with `RTLD_NOLOAD` nothing is loaded, so no initialiser runs.
+    unsafe { Library::open(Some(name), RTLD_NOW | libc::RTLD_NOLOAD) }.ok().map(Into::into)
+}
+
+/// Where a vendor's library may be, beyond the dynamic linker's own search path.
+pub fn library_folders(vendor_folder: &str) -> Vec<PathBuf> {
+    let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+    let system = [&multiarch, "/usr/lib64", "/usr/lib", "/usr/local/lib"];
+    let mut folders: Vec<_> = system.iter().map(|lib| Path::new(lib).join(vendor_folder)).collect();
+    folders.push(Path::new("/opt").join(vendor_folder).join("lib"));
+    folders
+}
+
+/// The library that holds an address, and the exported function around it, if any.
+pub struct CodeOwner {
+    pub library: PathBuf,
+    pub function: Option<String>,
+}
+
+impl CodeOwner {
+    /// Whether the library is `lib<name>…`, in any folder and with any suffix.
+    pub fn is(&self, name: &str) -> bool {
+        let prefix = format!("lib{name}");
+        self.library.file_name().is_some_and(|file| file.as_bytes().starts_with(prefix.as_bytes()))
+    }
+}
+
+pub fn code_owner(address: usize) -> Option<CodeOwner> {
+    // SAFETY: `Dl_info` is plain pointers, for which null is valid.
+    let mut info: libc::Dl_info = unsafe { std::mem::zeroed() };
+    // SAFETY: `dladdr` takes any address, and `info` is a valid place for the result.
+    if unsafe { libc::dladdr(address as *const c_void, &mut info) } == 0 {
+        return None;
+    }
+    // SAFETY: `dladdr` gives null or C strings that live as long as their library.
+    let text = |text: *const c_char| (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) });
+    Some(CodeOwner {
+        library: path_from_bytes(text(info.dli_fname)?.to_bytes()),
+        function: text(info.dli_sname).map(|name| name.to_string_lossy().into_owned()),
+    })
+}
+
+/// The code on this thread's stack, innermost first.
+pub fn callers() -> impl Iterator<Item = CodeOwner> {
+    let mut frames = [std::ptr::null_mut(); 48];
+    // SAFETY: `frames` has room for the count given.
+    let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) };
+    frames.into_iter().take(depth as usize).filter_map(|frame| code_owner(frame as usize))
+}
+
+/// A path as a C library gives it.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

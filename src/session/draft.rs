@@ -1,0 +1,280 @@
+//! A capture in the making, on the worker.
+
+use std::io;
+use std::path::PathBuf;
+use std::task::Poll;
+
+use super::files::{Reservation, Spool};
+use super::note::{Opening, Submission, ToolFile};
+use super::schedule::{CaptureId, Ending};
+use super::{Context, DEVICE_GONE, DEVICE_LOST, PROGRAM_ENDED};
+use crate::gpu::Measured;
+use crate::log::log;
+use crate::model::{self, Frame, Head, ToolOutcome, ToolReport, Trigger};
+use crate::track::{Problems, Timeline};
+
+const MOST_SAMPLES_IN_A_FRAME: usize = 1_000_000;
+const TOO_MANY_SAMPLES: &str =
+    "the capture ended early, because a frame had more than 1,000,000 samples";
+const NO_ROOM: &str = "the capture ended early, because it could not be written";
+
+enum ToolState {
+    Capturing,
+    Writing(ToolFile),
+    Written { frame: u64, extension: &'static str, path: PathBuf },
+    Failed(String),
+}
+
+pub struct Draft<'a> {
+    context: &'a Context,
+    opening: Opening,
+    /// Finished frames go to disk at once, so a long range takes no more memory than a short one.
+    spool: io::Result<Spool>,
+    frame: Frame,
+    frame_has_work: bool,
+    timelines: Vec<Timeline>,
+    tools: Vec<(&'static str, ToolState)>,
+    problems: Problems,
+    warnings: Vec<&'static str>,
+    is_full: bool,
+    ending: Option<Ending>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(context: &'a Context, opening: Opening) -> Self {
+        Self {
+            context,
+            spool: Spool::new(&context.folder),
+            frame: Frame {
+                index: opening.frame,
+                cpu_begin_ns: 0,
+                cpu_end_ns: 0,
+                disturbed_by: Vec::new(),
+                samples: Vec::new(),
+            },
+            opening,
+            frame_has_work: false,
+            timelines: context.queues.iter().map(|_| Timeline::default()).collect(),
+            tools: Vec::new(),
+            problems: Problems::default(),
+            warnings: context.warnings.clone(),
+            is_full: false,
+            ending: None,
+        }
+    }
+
+    pub fn id(&self) -> CaptureId {
+        self.opening.id
+    }
+
+    pub fn is_gathering(&self) -> bool {
+        self.ending.is_none() && !self.is_full
+    }
+
+    /// A program that is ending, or done with one device, goes its own way, with its own status.
+    pub fn counts_for_quit(&self) -> bool {
+        let is_leaving =
+            matches!(self.ending, Some(Ending::Early(DEVICE_GONE | DEVICE_LOST | PROGRAM_ENDED)));
+        self.opening.kind == model::TriggerKind::Frame && !is_leaving
+    }
+
+    /// Fails, with the reason, if the capture can take no more.
+    pub fn add(
+        &mut self,
+        submission: &Submission,
+        measured: &Measured,
+    ) -> Result<(), &'static str> {
+        self.frame_has_work = true;
+        self.problems.add_all(measured.problems);
+        let room = MOST_SAMPLES_IN_A_FRAME
+            .saturating_sub(self.timelines.iter().map(Timeline::span_count).sum());
+        let fitted = self.timelines[submission.queue].submit(
+            submission.number,
+            &submission.executions,
+            &measured.values,
+            room,
+        );
+        let why = match (&self.spool, fitted) {
+            (Ok(_), true) => return Ok(()),
+            (Ok(_), false) => TOO_MANY_SAMPLES,
+            (Err(_), _) => NO_ROOM,
+        };
+        self.is_full = true;
+        self.frame.cpu_end_ns = submission.cpu_ns;
+        self.warn(why);
+        Err(why)
+    }
+
+    pub fn queue_label(&mut self, queue: usize, name: Option<&[u8]>) {
+        match name {
+            Some(name) => self.timelines[queue].open_label(name),
+            None => self.timelines[queue].close_label(),
+        }
+    }
+
+    pub fn disturb(&mut self, cause: &str) {
+        if !self.frame.disturbed_by.iter().any(|known| known == cause) {
+            self.frame.disturbed_by.push(cause.into());
+        }
+    }
+
+    pub fn warn(&mut self, warning: &'static str) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub fn end_frame(&mut self, cpu_ns: u64) {
+        let origin_ns = self.opening.cpu_ns;
+        self.frame.cpu_end_ns = cpu_ns.saturating_sub(origin_ns);
+        let mut next_id = 0;
+        let samples = self.timelines.iter_mut().zip(0..).flat_map(|(timeline, queue)| {
+            let samples = timeline.finish(queue, next_id, origin_ns);
+            next_id += samples.len() as u32;
+            samples
+        });
+        match &mut self.spool {
+            Ok(spool) => {
+                if let Err(error) = spool.add(&self.frame, samples) {
+                    self.spool = Err(error);
+                }
+            }
+            Err(_) => samples.for_each(drop),
+        }
+        self.frame.index += 1;
+        self.frame.cpu_begin_ns = self.frame.cpu_end_ns;
+        self.frame.disturbed_by.clear();
+        self.frame_has_work = false;
+    }
+
+    pub fn tool_started(&mut self, tool: &'static str) {
+        self.tools.push((tool, ToolState::Capturing));
+    }
+
+    pub fn tool_ended(&mut self, tool: &str, file: Result<ToolFile, String>) {
+        if let Some((_, state)) = self.tools.iter_mut().find(|known| known.0 == tool) {
+            *state = file.map_or_else(ToolState::Failed, ToolState::Writing);
+        }
+    }
+
+    pub fn close(&mut self, cpu_ns: u64, ending: Ending) {
+        self.ending = Some(ending);
+        if let Ending::Early(why) = ending {
+            self.warn(why);
+        }
+        if self.frame_has_work || self.frame.index == self.opening.frame {
+            self.warn("the last frame is cut short");
+            self.end_frame(if self.is_full { self.frame.cpu_end_ns } else { cpu_ns });
+        }
+    }
+
+    /// Whether it is closed, and each tool has delivered or failed.
+    pub fn is_ready(&mut self, give_up: bool) -> bool {
+        for (_, state) in &mut self.tools {
+            let ToolState::Writing(file) = state else { continue };
+            *state = match (file.pending)() {
+                Poll::Ready(Ok(path)) => {
+                    ToolState::Written { frame: file.frame, extension: file.extension, path }
+                }
+                Poll::Ready(Err(reason)) => ToolState::Failed(reason),
+                Poll::Pending if give_up => ToolState::Failed(
+                    "the program ended before the tool had written its file".into(),
+                ),
+                Poll::Pending => continue,
+            };
+        }
+        let is_done =
+            |state: &ToolState| matches!(state, ToolState::Written { .. } | ToolState::Failed(_));
+        self.ending.is_some() && (give_up || self.tools.iter().all(|(_, state)| is_done(state)))
+    }
+
+    /// Puts the files under their names, logs one line, and gives the sidecar's path.
+    pub fn publish(mut self) -> Option<PathBuf> {
+        let what = format!("frame {}", self.opening.frame);
+        let written = self.write_files();
+        for (_, state) in &self.tools {
+            if let ToolState::Written { path, .. } = state {
+                let _ = std::fs::remove_file(path);
+            }
+        }
+        let (path, tools) = written
+            .inspect_err(|error| {
+                log!(Error, "{what} could not be written to {}: {error}; make room, or name another folder in VK_CAPTURE_DIR", self.context.folder.display());
+            })
+            .ok()?;
+        let (mut beside, mut missing) = (String::new(), String::new());
+        for ToolReport { name, outcome } in tools {
+            match outcome {
+                ToolOutcome::Captured { file, .. } => beside += &format!(", {file}"),
+                ToolOutcome::Unavailable { reason } | ToolOutcome::Failed { reason } => {
+                    missing += &format!(", but no {name} capture: {reason}")
+                }
+            }
+        }
+        match missing.is_empty() {
+            true => log!(Info, "captured {what}: {}{beside}", path.display()),
+            false => log!(Warn, "captured {what}: {}{beside}{missing}", path.display()),
+        }
+        Some(path)
+    }
+
+    fn write_files(&mut self) -> io::Result<(PathBuf, Vec<ToolReport>)> {
+        let spool = std::mem::replace(&mut self.spool, Err(io::ErrorKind::Other.into()))?;
+        let context = self.context;
+        let suffix = format!("frame{}", self.opening.frame);
+        let mut stem = Reservation::new(
+            &context.folder,
+            &context.application.executable,
+            self.opening.time,
+            &suffix,
+        )?;
+        let tools: Vec<_> = context
+            .tools
+            .iter()
+            .map(|(name, unavailable)| {
+                let outcome = match unavailable {
+                    Some(why) => ToolOutcome::Unavailable { reason: why.to_string() },
+                    None => self.publish_tool(name, &mut stem),
+                };
+                ToolReport { name: (*name).into(), outcome }
+            })
+            .collect();
+        self.timelines.iter().for_each(|timeline| self.problems.add_all(timeline.problems));
+        let head = Head {
+            format_version: model::FORMAT_VERSION,
+            started_at: humantime::format_rfc3339_seconds(self.opening.time).to_string(),
+            application: context.application.clone(),
+            device: context.device.clone(),
+            trigger: Trigger { kind: self.opening.kind },
+            tools,
+            loaded_tools: context.loaded_tools.clone(),
+            queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
+            counters: Vec::new(),
+            warnings: self
+                .warnings
+                .iter()
+                .copied()
+                .chain(self.problems.warnings())
+                .map(Into::into)
+                .collect(),
+        };
+        Ok((stem.publish_sidecar(&head, spool)?, head.tools))
+    }
+
+    fn publish_tool(&self, name: &str, stem: &mut Reservation) -> ToolOutcome {
+        let reason = match self.tools.iter().find(|known| known.0 == name).map(|known| &known.1) {
+            Some(ToolState::Written { frame, extension, path }) => {
+                match stem.publish(path, extension) {
+                    Ok(file) => return ToolOutcome::Captured { file, frame: *frame },
+                    Err(error) => format!("its file could not be given its name: {error}"),
+                }
+            }
+            Some(ToolState::Failed(reason)) => reason.clone(),
+            Some(ToolState::Capturing | ToolState::Writing(_)) => {
+                "the tool had not finished when the program ended".into()
+            }
+            None => "the capture ended before this tool's frame".into(),
+        };
+        ToolOutcome::Failed { reason }
+    }
+}

@@ -1,0 +1,125 @@
+//! A capture's files. Each appears under its name only when whole, and none replaces another.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::model::{Frame, Head, Sample};
+
+const EXTENSIONS: [&str; 2] = ["json", "rdc"];
+/// Leaves room for the rest of the name within any file system's 255 bytes.
+const LONGEST_PROGRAM_NAME: usize = 160;
+
+/// The frames so far, as JSON, in a file that has no name and so can't be left behind.
+pub struct Spool {
+    file: BufWriter<File>,
+    is_empty: bool,
+}
+
+impl Spool {
+    pub fn new(folder: &Path) -> io::Result<Self> {
+        std::fs::create_dir_all(folder)?;
+        Ok(Self {
+            file: BufWriter::with_capacity(1 << 16, tempfile::tempfile_in(folder)?),
+            is_empty: true,
+        })
+    }
+
+    /// `frame` comes without its samples. Each gets a line, which suits `grep` and `diff`.
+    pub fn add(&mut self, frame: &Frame, samples: impl Iterator<Item = Sample>) -> io::Result<()> {
+        let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
+        write!(self.file, "{comma}\n    {}", serde_json::to_string(frame)?.trim_end_matches("]}"))?;
+        for (index, sample) in samples.enumerate() {
+            self.file.write_all(if index == 0 { b"\n      " } else { b",\n      " })?;
+            serde_json::to_writer(&mut self.file, &sample)?;
+        }
+        self.file.write_all(b"\n    ]}")
+    }
+}
+
+/// A stem that no other capture has, held by the hidden file that becomes the sidecar.
+pub struct Reservation {
+    folder: PathBuf,
+    stem: String,
+    sidecar: NamedTempFile,
+}
+
+impl Reservation {
+    pub fn new(
+        folder: &Path,
+        program: &str,
+        mut time: SystemTime,
+        suffix: &str,
+    ) -> io::Result<Self> {
+        // The folder may have been cleared away during a long capture.
+        std::fs::create_dir_all(folder)?;
+        let program = program.trim_start_matches('.').replace(char::is_control, "_");
+        let program = &program[..program.floor_char_boundary(LONGEST_PROGRAM_NAME)];
+        loop {
+            let digits = humantime::format_rfc3339_millis(time)
+                .to_string()
+                .replace(['-', ':', 'Z'], "")
+                .replace(['T', '.'], "-");
+            let stem = format!("{program}_{digits}_{suffix}");
+            let is_free = || {
+                EXTENSIONS.iter().all(|extension| {
+                    folder.join(format!("{stem}.{extension}")).symlink_metadata().is_err()
+                })
+            };
+            match tempfile::Builder::new()
+                .prefix(&format!(".{stem}"))
+                .rand_bytes(0)
+                .make_in(folder, |path| File::create_new(path))
+            {
+                Ok(sidecar) if is_free() => {
+                    return Ok(Self { folder: folder.into(), stem, sidecar });
+                }
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+                _ => time += Duration::from_millis(1),
+            }
+        }
+    }
+
+    /// Gives a tool's finished file the stem, and returns its new name.
+    pub fn publish(&mut self, file: &Path, extension: &str) -> io::Result<String> {
+        let name = format!("{}.{extension}", self.stem);
+        TempPath::try_from_path(file)?.persist_noclobber(self.folder.join(&name))?;
+        Ok(name)
+    }
+
+    pub fn publish_sidecar(mut self, head: &Head, spool: Spool) -> io::Result<PathBuf> {
+        let mut frames = spool.file.into_inner()?;
+        frames.rewind()?;
+        let head = serde_json::to_string_pretty(head)?;
+        let file = self.sidecar.as_file_mut();
+        file.write_all(
+            format!("{},\n  \"frames\": [", head.trim_end_matches('}').trim_end()).as_bytes(),
+        )?;
+        io::copy(&mut frames, file)?;
+        file.write_all(b"\n  ]\n}\n")?;
+        let path = self.folder.join(format!("{}.json", self.stem));
+        self.sidecar.persist_noclobber(&path)?;
+        Ok(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn captures_of_one_moment_get_stems_of_their_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let reserve =
+            || Reservation::new(folder.path(), "game", SystemTime::UNIX_EPOCH, "frame7").unwrap();
+        std::fs::write(folder.path().join("game_19700101-000000-000_frame7.rdc"), "").unwrap();
+        let (first, second) = (reserve(), reserve());
+        assert_eq!(
+            [first.stem, second.stem],
+            ["game_19700101-000000-001_frame7", "game_19700101-000000-002_frame7"]
+        );
+    }
+}

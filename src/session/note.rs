@@ -1,0 +1,79 @@
+//! What the program's threads tell the worker, in order.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::schedule::{CaptureId, Ending};
+use crate::capture::PendingFile;
+use crate::gpu::Readback;
+use crate::model::TriggerKind;
+use crate::track::Execution;
+
+pub enum Note {
+    Open(Opening),
+    Submission(Submission),
+    /// A label opens on a queue, or with `None` closes.
+    QueueLabel {
+        queue: usize,
+        name: Option<Box<[u8]>>,
+    },
+    /// The frame holds this tool's work, or `settling`.
+    Disturbed(&'static str),
+    Warning(CaptureId, &'static str),
+    /// The capture waits for the matching [`Note::ToolEnded`].
+    ToolStarted {
+        id: CaptureId,
+        tool: &'static str,
+    },
+    ToolEnded {
+        id: CaptureId,
+        tool: &'static str,
+        file: Result<ToolFile, String>,
+    },
+    EndFrame {
+        cpu_ns: u64,
+    },
+    Close {
+        id: CaptureId,
+        cpu_ns: u64,
+        ending: Ending,
+    },
+}
+
+pub struct Opening {
+    pub id: CaptureId,
+    pub kind: TriggerKind,
+    pub frame: u64,
+    pub cpu_ns: u64,
+    pub time: SystemTime,
+}
+
+pub struct Submission {
+    pub number: u64,
+    pub queue: usize,
+    pub cpu_ns: u64,
+    pub executions: Vec<Execution>,
+    pub readback: Arc<Readback>,
+}
+
+pub struct ToolFile {
+    pub frame: u64,
+    pub extension: &'static str,
+    pub pending: PendingFile,
+}
+
+impl Note {
+    /// Roughly the memory that it holds on to.
+    pub fn bytes(&self) -> usize {
+        let held = match self {
+            Self::Submission(submission) => submission
+                .executions
+                .iter()
+                .map(|one| 256 + one.notes.as_ref().map_or(0, |notes| notes.bytes()))
+                .sum(),
+            Self::QueueLabel { name: Some(name), .. } => name.len(),
+            _ => 0,
+        };
+        size_of::<Self>() + held
+    }
+}

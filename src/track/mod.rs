@@ -1,0 +1,14 @@
+//! What command buffers and queues hold, and the samples that follow from it. No Vulkan calls.
+
+mod clock;
+mod notes;
+mod problem;
+mod timeline;
+mod tree;
+mod waits;
+
+pub use clock::{Calibration, QueueClock, Ticks};
+pub use notes::{Event, LONGEST_NAME, Notes, Secondary};
+pub use problem::{Problem, Problems};
+pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Timeline};
+pub use waits::Waits;

@@ -1,0 +1,80 @@
+//! What a command buffer holds. Recording only takes notes; they are read at each execution.
+
+use std::sync::Arc;
+
+use super::{Problem, Problems};
+
+/// Label names are cut to this many bytes.
+pub const LONGEST_NAME: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event {
+    /// A timestamp was written. It is this one of the buffer's values.
+    Stamp(u32),
+    /// Something ran, or may have, since the last event.
+    Work,
+    /// The name is this part of [`Notes::text`].
+    OpenLabel {
+        start: u32,
+        length: u16,
+    },
+    CloseLabel,
+    /// The name is this one of [`Notes::names`].
+    OpenPass(u32),
+    ClosePass,
+    /// This one of [`Notes::secondaries`] runs.
+    Execute(u32),
+    /// Work ran whose labels and passes are not known.
+    Lost(Problem),
+}
+
+#[derive(Debug, Default)]
+pub struct Notes {
+    pub events: Vec<Event>,
+    /// The labels' names end to end, as the program gave them.
+    pub text: Vec<u8>,
+    pub names: Vec<Arc<str>>,
+    pub secondaries: Vec<Secondary>,
+    /// How many timestamps one execution yields, its secondaries' included.
+    pub value_count: u32,
+    /// Why an edge has no timestamp of its own.
+    pub problems: Problems,
+}
+
+#[derive(Debug)]
+pub struct Secondary {
+    pub notes: Arc<Notes>,
+    /// Where its values start among the caller's, if they can be read back.
+    pub first_value: Option<u32>,
+}
+
+impl Notes {
+    /// `name` may be one byte over [`LONGEST_NAME`], which shows that it was cut.
+    #[inline]
+    pub fn open_label(&mut self, name: &[u8]) {
+        self.events
+            .push(Event::OpenLabel { start: self.text.len() as u32, length: name.len() as u16 });
+        self.text.extend_from_slice(name);
+    }
+
+    pub fn open_pass(&mut self, name: Arc<str>) {
+        self.events.push(Event::OpenPass(self.names.len() as u32));
+        self.names.push(name);
+    }
+
+    pub fn execute(&mut self, secondary: Secondary) {
+        self.events.push(Event::Execute(self.secondaries.len() as u32));
+        self.secondaries.push(secondary);
+    }
+
+    pub fn label_name(&self, start: u32, length: u16) -> &[u8] {
+        &self.text[start as usize..][..length.into()]
+    }
+
+    /// Roughly what these notes and one execution's values take in memory.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.events[..])
+            + self.text.len()
+            + self.value_count as usize * size_of::<u64>()
+    }
+}

@@ -1,0 +1,54 @@
+//! The reasons why a sample is absent or a name is changed, which become the sidecar's warnings.
+
+macro_rules! problems {
+    ($($problem:ident: $warning:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Problem { $($problem,)* }
+
+        const WARNINGS: &[&str] = &[$($warning,)*];
+    };
+}
+
+problems! {
+    NotInstrumented: "a command buffer was recorded for one submission before the capture was near, so it counts in its submission's time but its labels and passes are absent",
+    NoTimestamps: "work on a queue that has no timestamps is absent",
+    NoHostReset: "work on a transfer or video queue is absent, because the device can't reset queries from the host",
+    Protected: "protected submissions are absent, because they may hold no queries",
+    DeviceGroup: "GPU times are absent, because the device is a group of several GPUs",
+    SecondaryContents: "a label in a subpass whose contents are secondary command buffers is absent, because no timestamp may be written there",
+    Suspended: "a label that begins or ends while rendering is suspended is absent, because no timestamp may be written there",
+    SimultaneousUse: "samples in a simultaneous-use command buffer are absent, because it may run twice where queries can't be reset: in a render pass, in suspended rendering, or on a transfer queue",
+    TwoQueuesAtOnce: "samples in a command buffer that was pending on two queues at once are absent, because both executions write the same queries",
+    OutOfResources: "some samples are absent, because the driver had no room for more queries or command buffers",
+    NeverArrived: "some samples are absent, because their timestamps never came back from the GPU",
+    Wrapped: "some samples are absent, because the GPU's timestamps have too few bits to tell how often they wrapped",
+    Uncalibrated: "the device has no calibrated timestamps: GPU durations are exact, but where GPU work lies against CPU time, and against other queues, is estimated from when it was submitted",
+    UnmatchedEnd: "a label was closed that was not opened in the capture, so it is absent",
+    LeftOpen: "a label was still open at the end of its frame, and was cut there",
+    TooDeep: "labels nested more than 256 deep are absent",
+    NoName: "a label has a null or empty name, and is called (unnamed)",
+    LongName: "a label's name was cut to 1024 bytes",
+    NotUtf8: "a label's name is not UTF-8, and its bad bytes were replaced",
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Problems(u32);
+
+impl Problems {
+    pub fn add(&mut self, problem: Problem) {
+        self.0 |= 1 << problem as u32;
+    }
+
+    pub fn add_all(&mut self, others: Self) {
+        self.0 |= others.0;
+    }
+
+    #[cfg(test)]
+    pub fn contains(self, problem: Problem) -> bool {
+        self.0 & 1 << problem as u32 != 0
+    }
+
+    pub fn warnings(self) -> impl Iterator<Item = &'static str> {
+        (0..).zip(WARNINGS).filter(move |(bit, _)| self.0 & 1 << bit != 0).map(|(_, &text)| text)
+    }
+}

@@ -1,0 +1,231 @@
+//! One queue's command order within a frame. Labels are matched here, the only place where their
+//! nesting is known, which makes spanning, resubmitted and secondary buffers one case.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::tree::{self, Span};
+use super::{Event, LONGEST_NAME, Notes, Problem, Problems};
+use crate::model::{Sample, SampleKind};
+
+/// A timestamp that was not measured.
+pub const MISSING: u64 = u64::MAX;
+/// A submission's values start with its own begin and end. Its executions' follow in order.
+pub const SUBMIT_STAMPS: usize = 2;
+const DEEPEST_LABEL: usize = 256;
+
+/// One run of a primary command buffer.
+pub struct Execution {
+    /// `None` if the buffer was not instrumented.
+    pub notes: Option<Arc<Notes>>,
+    /// The queue may have stood idle just before, waiting for the batch's semaphores.
+    pub starts_batch: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Edge {
+    Begin(usize),
+    End(usize),
+}
+
+/// An edge takes the time of a neighbouring timestamp with no work between them, so one that could
+/// have no timestamp of its own is either exact or absent.
+#[derive(Default)]
+pub struct Timeline {
+    spans: Vec<Span>,
+    closed: u32,
+    open_labels: Vec<usize>,
+    open_pass: Option<usize>,
+    /// Open labels that have no span: those cut at an earlier frame's end, and those too deep.
+    cut_labels: usize,
+    too_deep: usize,
+    /// The newest timestamp, and whether nothing has run since.
+    latest_ns: Option<u64>,
+    latest_is_now: bool,
+    maybe_idle: bool,
+    /// Edges that take the next timestamp, unless work comes first.
+    waiting: Vec<Edge>,
+    names: HashMap<Box<[u8]>, Arc<str>>,
+    /// Why edges may lack a time. They are worth a warning only if a sample is lost.
+    suspects: Problems,
+    pub problems: Problems,
+}
+
+impl Timeline {
+    pub fn span_count(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// `times` is laid out as [`SUBMIT_STAMPS`] says, and empty if nothing was measured.
+    ///
+    /// Takes at most `room` more samples, and says whether that was all of them.
+    pub fn submit(
+        &mut self,
+        number: u64,
+        executions: &[Execution],
+        times: &[u64],
+        room: usize,
+    ) -> bool {
+        let limit = self.spans.len().saturating_add(room);
+        self.stamp(times.first());
+        let span = self.open(SampleKind::Submit, format!("submit {number}").into());
+        let mut first_value = SUBMIT_STAMPS;
+        for (index, execution) in executions.iter().enumerate() {
+            self.maybe_idle |= execution.starts_batch && index > 0;
+            let Some(notes) = &execution.notes else {
+                self.work();
+                continue;
+            };
+            self.execute(notes, times.get(first_value..).unwrap_or_default(), limit);
+            first_value += notes.value_count as usize;
+        }
+        self.stamp(times.get(1));
+        self.close(span);
+        self.maybe_idle = true;
+        self.spans.len() < limit
+    }
+
+    pub fn open_label(&mut self, name: &[u8]) {
+        if self.open_labels.len() == DEEPEST_LABEL {
+            self.too_deep += 1;
+            return self.problems.add(Problem::TooDeep);
+        }
+        let name = self.label_name(name);
+        let span = self.open(SampleKind::Label, name);
+        self.open_labels.push(span);
+    }
+
+    pub fn close_label(&mut self) {
+        if self.too_deep > 0 {
+            self.too_deep -= 1;
+        } else if let Some(span) = self.open_labels.pop() {
+            self.close(span);
+        } else if self.cut_labels > 0 {
+            self.cut_labels -= 1;
+        } else {
+            self.problems.add(Problem::UnmatchedEnd);
+        }
+    }
+
+    /// Ends the frame and gives its samples, with ids from `first_id` and times from `origin_ns`.
+    pub fn finish(
+        &mut self,
+        queue: u32,
+        first_id: u32,
+        origin_ns: u64,
+    ) -> impl ExactSizeIterator<Item = Sample> + use<> {
+        self.cut_labels += self.open_labels.len() + std::mem::take(&mut self.too_deep);
+        while let Some(span) = self.open_labels.pop() {
+            self.problems.add(Problem::LeftOpen);
+            self.spans[span].cut = true;
+            self.close(span);
+        }
+        self.resolve_waiting();
+        let mut spans = std::mem::take(&mut self.spans);
+        let count = spans.len();
+        spans.retain(|span| span.begin_ns != MISSING && span.end_ns != MISSING);
+        if spans.len() < count {
+            self.problems.add_all(self.suspects);
+        }
+        *self = Self { cut_labels: self.cut_labels, problems: self.problems, ..Self::default() };
+        tree::samples(spans, queue, first_id, origin_ns)
+    }
+
+    fn execute(&mut self, notes: &Notes, times: &[u64], limit: usize) {
+        self.suspects.add_all(notes.problems);
+        for &event in &notes.events {
+            match event {
+                _ if self.spans.len() >= limit => return self.work(),
+                Event::Stamp(value) => self.stamp(times.get(value as usize)),
+                Event::Work => self.work(),
+                Event::OpenLabel { start, length } => {
+                    self.open_label(notes.label_name(start, length))
+                }
+                Event::CloseLabel => self.close_label(),
+                Event::OpenPass(name) => {
+                    self.open_pass =
+                        Some(self.open(SampleKind::Pass, notes.names[name as usize].clone()));
+                }
+                Event::ClosePass => {
+                    self.open_pass.take().into_iter().for_each(|span| self.close(span))
+                }
+                Event::Execute(index) => {
+                    let secondary = &notes.secondaries[index as usize];
+                    let times = secondary.first_value.and_then(|first| times.get(first as usize..));
+                    self.execute(&secondary.notes, times.unwrap_or_default(), limit);
+                }
+                Event::Lost(problem) => {
+                    self.problems.add(problem);
+                    self.work();
+                }
+            }
+        }
+    }
+
+    fn stamp(&mut self, time: Option<&u64>) {
+        let Some(&time) = time.filter(|&&time| time != MISSING) else {
+            if time.is_some() {
+                self.suspects.add(Problem::NeverArrived);
+            }
+            return self.work();
+        };
+        // Bottom-of-pipe timestamps are in order, but for rounding between a GPU's units.
+        self.latest_ns = self.latest_ns.max(Some(time));
+        self.latest_is_now = true;
+        self.maybe_idle = false;
+        self.resolve_waiting();
+    }
+
+    fn work(&mut self) {
+        self.latest_is_now = false;
+        self.waiting.clear();
+    }
+
+    fn resolve_waiting(&mut self) {
+        let Some(now) = self.latest_ns.filter(|_| self.latest_is_now) else { return };
+        for edge in self.waiting.drain(..) {
+            match edge {
+                Edge::Begin(span) => self.spans[span].begin_ns = now,
+                Edge::End(span) => self.spans[span].end_ns = now,
+            }
+        }
+    }
+
+    fn open(&mut self, kind: SampleKind, name: Arc<str>) -> usize {
+        let span = self.spans.len();
+        self.spans.push(Span::opened(kind, name));
+        self.waiting.push(Edge::Begin(span));
+        if !self.maybe_idle {
+            self.resolve_waiting();
+        }
+        span
+    }
+
+    fn close(&mut self, span: usize) {
+        self.closed += 1;
+        self.spans[span].closes = self.closed;
+        self.waiting.push(Edge::End(span));
+        self.resolve_waiting();
+    }
+
+    fn label_name(&mut self, bytes: &[u8]) -> Arc<str> {
+        if let Some(known) = self.names.get(bytes) {
+            return known.clone();
+        }
+        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_NAME)]);
+        let name: Arc<str> =
+            if bytes.is_empty() { "(unnamed)".into() } else { text.as_ref().into() };
+        match bytes.len() {
+            0 => self.problems.add(Problem::NoName),
+            length if length > LONGEST_NAME => self.problems.add(Problem::LongName),
+            _ if text.as_bytes() != bytes => self.problems.add(Problem::NotUtf8),
+            _ => {}
+        }
+        self.names.insert(bytes.into(), name.clone());
+        name
+    }
+}
+
+#[cfg(test)]
+#[path = "timeline_tests.rs"]
+mod tests;

@@ -1,0 +1,111 @@
+use super::*;
+
+/// One buffer from words: `name(` and `)` are a label, `[` and `]` a pass, `w` is work, and a
+/// number is a timestamp with that time.
+fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
+    let mut notes = Notes::default();
+    notes.problems.add(Problem::Suspended);
+    for word in script.split_whitespace() {
+        match (word, word.parse()) {
+            (_, Ok(time)) => {
+                notes.events.push(Event::Stamp(notes.value_count));
+                notes.value_count += 1;
+                times.push(time);
+            }
+            ("w", _) => notes.events.push(Event::Work),
+            (")", _) => notes.events.push(Event::CloseLabel),
+            ("[", _) => notes.open_pass("pass".into()),
+            ("]", _) => notes.events.push(Event::ClosePass),
+            _ => notes.open_label(word.trim_end_matches('(').as_bytes()),
+        }
+    }
+    Execution { notes: Some(Arc::new(notes)), starts_batch: false }
+}
+
+fn submit(timeline: &mut Timeline, number: u64, (begin, end): (u64, u64), scripts: &[&str]) {
+    let mut times = vec![begin, end];
+    let executions: Vec<_> = scripts.iter().map(|script| buffer(script, &mut times)).collect();
+    assert!(timeline.submit(number, &executions, &times, usize::MAX));
+}
+
+/// Each sample as `parent/name begin-end`.
+fn finish(timeline: &mut Timeline) -> Vec<String> {
+    let samples: Vec<_> = timeline.finish(0, 0, 0).collect();
+    let line = |sample: &Sample| {
+        let parent = sample.parent.map_or("", |parent| &samples[parent as usize].name);
+        let open = if sample.open { " open" } else { "" };
+        format!("{parent}/{} {}-{}{open}", sample.name, sample.gpu_begin_ns, sample.gpu_end_ns)
+    };
+    samples.iter().map(line).collect()
+}
+
+#[test]
+fn a_label_that_spans_submissions_is_one_sample_around_those_it_holds_whole() {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (10, 20), &["12 outer( w"]);
+    submit(&mut timeline, 1, (30, 40), &["w"]);
+    submit(&mut timeline, 2, (50, 60), &["51 inner( w 55 ) w 58 )"]);
+    assert_eq!(
+        finish(&mut timeline),
+        [
+            "/submit 0 10-20",
+            "/outer 12-58",
+            "outer/submit 1 30-40",
+            "/submit 2 50-60",
+            "outer/inner 51-55"
+        ]
+    );
+    assert_eq!(timeline.problems, Problems::default());
+}
+
+#[test]
+fn a_label_that_straddles_a_pass_is_neither_its_parent_nor_its_child() {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (0, 9), &["1 [ w 2 late( w 3 ] w 4 )"]);
+    assert_eq!(finish(&mut timeline), ["/submit 0 0-9", "submit 0/pass 1-3", "submit 0/late 2-4"]);
+}
+
+#[test]
+fn a_queue_label_leaves_out_the_idle_time_around_its_submissions() {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (0, 5), &["w"]);
+    timeline.open_label(b"queue");
+    submit(&mut timeline, 1, (20, 30), &["w"]);
+    timeline.close_label();
+    submit(&mut timeline, 2, (70, 80), &["w"]);
+    assert_eq!(finish(&mut timeline)[1..3], ["/queue 20-30", "queue/submit 1 20-30"]);
+}
+
+#[test]
+fn an_edge_without_a_timestamp_takes_a_neighbours_or_is_absent_with_a_warning() {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (1, 9), &["exact( w 3 )"]);
+    assert_eq!(finish(&mut timeline), ["/submit 0 1-9", "submit 0/exact 1-3"]);
+    assert_eq!(timeline.problems, Problems::default());
+
+    submit(&mut timeline, 1, (11, 19), &["w lost( w 13 kept( w 14 ) )"]);
+    assert_eq!(finish(&mut timeline), ["/submit 1 11-19", "submit 1/kept 13-14"]);
+    assert!(timeline.problems.contains(Problem::Suspended));
+}
+
+#[test]
+fn an_open_label_is_cut_at_the_frames_end_and_its_later_end_is_no_fault() {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (0, 9), &["1 level( w"]);
+    assert_eq!(finish(&mut timeline), ["/submit 0 0-9", "/level 1-9 open"]);
+    submit(&mut timeline, 1, (10, 19), &["w 12 )"]);
+    assert_eq!(finish(&mut timeline), ["/submit 1 10-19"]);
+    assert!(!timeline.problems.contains(Problem::UnmatchedEnd));
+    timeline.close_label();
+    assert!(timeline.problems.contains(Problem::UnmatchedEnd));
+}
+
+#[test]
+fn labels_past_the_depth_limit_are_dropped_and_the_rest_still_match() {
+    let mut timeline = Timeline::default();
+    let script = format!("1 {} w 2 {} w 3 )", "deep( ".repeat(300), ") ".repeat(299));
+    submit(&mut timeline, 0, (0, 9), &[&script]);
+    let samples = finish(&mut timeline);
+    assert_eq!((samples.len(), &samples[1][..]), (1 + DEEPEST_LABEL, "submit 0/deep 1-3"));
+    assert!(timeline.problems.contains(Problem::TooDeep));
+}

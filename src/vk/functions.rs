@@ -1,0 +1,78 @@
+//! The functions that the layer calls for itself. ash's tables won't do: they fill a missing
+//! function with a panic.
+
+use std::ffi::CStr;
+
+use ash::vk::*;
+
+/// Looks up a function as the type `F`.
+///
+/// # Safety
+/// `F` is the function pointer type that goes with `name`.
+pub unsafe fn load<F>(lookup: impl Fn(&CStr) -> PFN_vkVoidFunction, name: &CStr) -> Option<F> {
+    const { assert!(size_of::<F>() == size_of::<PFN_vkVoidFunction>()) };
+    // SAFETY: passed on to the caller.
+    lookup(name).map(|function| unsafe { std::mem::transmute_copy(&function) })
+}
+
+/// A table of Vulkan 1.0's functions, which every driver has.
+macro_rules! table {
+    ($(#[$doc:meta])* $table:ident { $($field:ident: $type:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        pub struct $table { $(pub $field: $type,)* }
+
+        impl $table {
+            pub fn load(lookup: impl Fn(&CStr) -> PFN_vkVoidFunction) -> Option<Self> {
+                let name = |pfn: &'static str| CStr::from_bytes_with_nul(&pfn.as_bytes()["PFN_".len()..]).ok();
+                // SAFETY: each name is taken from its type's.
+                unsafe { Some(Self { $($field: load(&lookup, name(concat!(stringify!($type), "\0"))?)?,)* }) }
+            }
+        }
+    };
+}
+
+table! {
+    /// On physical devices.
+    InstanceFunctions {
+        destroy_instance: PFN_vkDestroyInstance,
+        enumerate_device_extensions: PFN_vkEnumerateDeviceExtensionProperties,
+        get_features: PFN_vkGetPhysicalDeviceFeatures,
+        get_memory_properties: PFN_vkGetPhysicalDeviceMemoryProperties,
+        get_properties: PFN_vkGetPhysicalDeviceProperties,
+        get_queue_families: PFN_vkGetPhysicalDeviceQueueFamilyProperties,
+    }
+}
+
+table! {
+    /// On a device and its queues and command buffers.
+    DeviceFunctions {
+        allocate_command_buffers: PFN_vkAllocateCommandBuffers,
+        allocate_memory: PFN_vkAllocateMemory,
+        begin_command_buffer: PFN_vkBeginCommandBuffer,
+        bind_buffer_memory: PFN_vkBindBufferMemory,
+        cmd_copy_buffer: PFN_vkCmdCopyBuffer,
+        cmd_copy_query_pool_results: PFN_vkCmdCopyQueryPoolResults,
+        cmd_pipeline_barrier: PFN_vkCmdPipelineBarrier,
+        cmd_reset_query_pool: PFN_vkCmdResetQueryPool,
+        cmd_write_timestamp: PFN_vkCmdWriteTimestamp,
+        create_buffer: PFN_vkCreateBuffer,
+        create_command_pool: PFN_vkCreateCommandPool,
+        create_fence: PFN_vkCreateFence,
+        create_query_pool: PFN_vkCreateQueryPool,
+        destroy_buffer: PFN_vkDestroyBuffer,
+        destroy_command_pool: PFN_vkDestroyCommandPool,
+        destroy_fence: PFN_vkDestroyFence,
+        destroy_query_pool: PFN_vkDestroyQueryPool,
+        end_command_buffer: PFN_vkEndCommandBuffer,
+        free_command_buffers: PFN_vkFreeCommandBuffers,
+        free_memory: PFN_vkFreeMemory,
+        get_buffer_memory_requirements: PFN_vkGetBufferMemoryRequirements,
+        get_fence_status: PFN_vkGetFenceStatus,
+        get_query_pool_results: PFN_vkGetQueryPoolResults,
+        map_memory: PFN_vkMapMemory,
+        queue_submit: PFN_vkQueueSubmit,
+        reset_fences: PFN_vkResetFences,
+        wait_for_fences: PFN_vkWaitForFences,
+    }
+}
