@@ -59,6 +59,8 @@ pub struct Capabilities {
     pub(super) dynamic_rendering: bool,
     /// lavapipe 22.3 takes a timestamp only when it next flushes, after the work that follows.
     pub(super) late_timestamps: bool,
+    /// Every lavapipe does so inside a render pass, whose draws it gathers and runs tile by tile.
+    pub(super) late_timestamps_in_passes: bool,
 }
 
 /// The extensions and chain with which a device is to be made.
@@ -142,6 +144,8 @@ impl Physical<'_> {
                 path => Ok((ticks, path)),
             }
         };
+        let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
+            && properties.device_type == vk::PhysicalDeviceType::CPU;
         Capabilities {
             description: self.describe(&properties, version, has(vk::KHR_DRIVER_PROPERTIES_NAME)),
             families: families
@@ -153,8 +157,8 @@ impl Physical<'_> {
             host_reset_by,
             dynamic_rendering,
             // It reported its version as 0.0.1. The workaround does no harm to one that has the fix.
-            late_timestamps: properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
-                && vk::api_version_major(properties.driver_version) < 26,
+            late_timestamps: is_lavapipe && vk::api_version_major(properties.driver_version) < 26,
+            late_timestamps_in_passes: is_lavapipe,
         }
     }
 

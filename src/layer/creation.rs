@@ -61,12 +61,17 @@ impl<'a> Creation<'a> {
                     refusal: None,
                 });
             };
-            Ok(match self.through_renderdoc(physical, info, out) {
+            let through = splice::check_version(self.instance, physical).and_then(|()| {
+                self.through_renderdoc(physical, info, out)
+                    .map_err(|result| self.explain_refusal(physical, info, result))
+            });
+            Ok(match through {
                 Ok(gpu) => Made { gpu, get_proc_addr: library.get_device_proc_addr, refusal: None },
-                Err(result) => {
-                    let refusal = Some(self.explain_refusal(physical, info, result));
-                    Made { gpu: self.past_renderdoc(physical, info, out)?, get_proc_addr, refusal }
-                }
+                Err(why) => Made {
+                    gpu: self.past_renderdoc(physical, info, out)?,
+                    get_proc_addr,
+                    refusal: Some(why),
+                },
             })
         }
     }
@@ -153,6 +158,10 @@ impl<'a> Creation<'a> {
                     name.to_string_lossy()
                 ),
                 "for a .rdc, use a RenderDoc that supports it, or have the program do without it",
+            ),
+            (vk::Result::ERROR_FEATURE_NOT_PRESENT, _) => Unavailable::new(
+                "RenderDoc can't capture with one of the program's features on this driver, usually bufferDeviceAddress",
+                "for a .rdc, use a driver that has bufferDeviceAddressCaptureReplay",
             ),
             _ => Unavailable::new(
                 format!(

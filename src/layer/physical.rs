@@ -62,7 +62,56 @@ pub fn hook(
         b"vkGetPhysicalDeviceToolPropertiesEXT" => {
             erase!(get_tools::<true>, vk::PFN_vkGetPhysicalDeviceToolProperties)
         }
+        _ if !instance.renderdoc.is_spliced() || next.is_none() => next,
+        b"vkGetPhysicalDeviceProperties" => {
+            erase!(get_properties, vk::PFN_vkGetPhysicalDeviceProperties)
+        }
+        b"vkGetPhysicalDeviceProperties2" => {
+            erase!(get_properties2::<false>, vk::PFN_vkGetPhysicalDeviceProperties2)
+        }
+        b"vkGetPhysicalDeviceProperties2KHR" => {
+            erase!(get_properties2::<true>, vk::PFN_vkGetPhysicalDeviceProperties2)
+        }
         _ => next,
+    }
+}
+
+/// RenderDoc reports Vulkan 1.2 for a device on which it can't replay buffer addresses, and so would
+/// turn away every program that needs 1.3. The few that use addresses get a device beneath it.
+unsafe extern "system" fn get_properties(
+    physical: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceProperties,
+) {
+    // SAFETY: the loader passes valid arguments.
+    unsafe {
+        if let Some(instance) = INSTANCES.get(physical) {
+            (instance.next.functions.get_properties)(physical, out);
+            (*out).api_version =
+                splice::real_version(instance, physical).unwrap_or((*out).api_version);
+        }
+    }
+}
+
+unsafe extern "system" fn get_properties2<const IS_KHR: bool>(
+    physical: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceProperties2,
+) {
+    let name = if IS_KHR {
+        c"vkGetPhysicalDeviceProperties2KHR"
+    } else {
+        c"vkGetPhysicalDeviceProperties2"
+    };
+    // SAFETY: the loader passes valid arguments, and the name goes with the type.
+    unsafe {
+        let Some(instance) = INSTANCES.get(physical) else { return };
+        if let Some(next) = vk::load::<vk::PFN_vkGetPhysicalDeviceProperties2>(
+            |name| instance.next.lookup(name),
+            name,
+        ) {
+            next(physical, out);
+            let version = &mut (*out).properties.api_version;
+            *version = splice::real_version(instance, physical).unwrap_or(*version);
+        }
     }
 }
 

@@ -155,3 +155,43 @@ pub unsafe fn unwrap_surface(
     }
     real
 }
+
+/// # Safety
+/// As [`unwrap_physical`].
+pub unsafe fn real_version(instance: &Instance, physical: vk::PhysicalDevice) -> Option<u32> {
+    let mut properties = vk::PhysicalDeviceProperties::default();
+    // SAFETY: passed on to the caller.
+    unsafe {
+        (instance.driver.functions.get_properties)(
+            unwrap_physical(instance, physical)?,
+            &mut properties,
+        )
+    };
+    Some(properties.api_version)
+}
+
+/// RenderDoc hands a function that it doesn't know straight to the driver, which then crashes on its
+/// handles. It hides unknown extensions for that reason, but not unknown versions.
+///
+/// # Safety
+/// As [`unwrap_physical`].
+pub unsafe fn check_version(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+) -> Result<(), Unavailable> {
+    // SAFETY: passed on to the caller.
+    let version = unsafe { real_version(instance, physical) }.unwrap_or(0).min(instance.version);
+    let owner = instance
+        .next
+        .lookup(c"vkMapMemory2")
+        .and_then(|function| os::code_owner(function as usize));
+    if version < vk::make_api_version(0, 1, 4, 0)
+        || owner.is_some_and(|owner| owner.is(renderdoc::LIBRARY))
+    {
+        return Ok(());
+    }
+    Err(Unavailable::new(
+        "the program uses Vulkan 1.4, which this RenderDoc does not know",
+        "for a .rdc, use a newer RenderDoc, or have the program ask for Vulkan 1.3",
+    ))
+}
