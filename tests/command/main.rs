@@ -1,8 +1,10 @@
 //! The `vkshutter` command, run as a user runs it, in a home folder of its own.
 
+mod doctor;
 mod home;
 mod install;
 mod listing;
+mod loader;
 mod manual;
 mod run;
 mod signals;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde::Serialize;
-use vkshutter::config::{DISABLE_VARIABLE, Settings};
+use vkshutter::config::{DISABLE_VARIABLE, Settings, Tool};
 use vkshutter::model::Unavailable;
 
 use crate::install::{self, State};
@@ -80,8 +80,15 @@ fn examine() -> Report {
 
     // SAFETY: no other thread has started. The layer must not act in this process.
     unsafe { env::set_var(DISABLE_VARIABLE, "1") };
-    let vulkan::Survey { loader, driver, devices } = vulkan::survey();
+    let vulkan::Survey { loader, driver, mut devices } = vulkan::survey();
 
+    let tools = Tool::ALL.map(|tool| ToolCheck {
+        name: tool.name(),
+        check: vkshutter::capture::probe(tool, &parsed.settings).into(),
+    });
+    for device in &mut devices {
+        device.tools = tools.to_vec();
+    }
     let version = env!("CARGO_PKG_VERSION");
     Report { version, layer: install::state(), loader, driver, devices, warnings }
 }

@@ -11,6 +11,10 @@ const GET_LOADER: &str = "install the Vulkan loader (Debian and Ubuntu: apt inst
 const GET_DRIVER: &str = "install your GPU's Vulkan driver (Debian and Ubuntu: apt install \
                           mesa-vulkan-drivers, which also works without a GPU)";
 
+/// The two clocks that the layer aligns.
+const CLOCKS: [vk::TimeDomainKHR; 2] =
+    [vk::TimeDomainKHR::DEVICE, vk::TimeDomainKHR::CLOCK_MONOTONIC];
+
 pub struct Survey {
     pub loader: Check,
     pub driver: Check,
@@ -137,10 +141,11 @@ impl Gpu<'_> {
                 return Err(unavailable("the driver lacks VK_EXT_calibrated_timestamps"));
             }
         };
-        if domains.unwrap_or_default().contains(&vk::TimeDomainKHR::DEVICE) {
+        let domains = domains.unwrap_or_default();
+        if CLOCKS.iter().all(|clock| domains.contains(clock)) {
             Ok(name.to_string_lossy().into_owned())
         } else {
-            Err(unavailable("the driver can't read the GPU's clock from the CPU"))
+            Err(unavailable("the driver can't read the GPU's clock together with the CPU's"))
         }
     }
 }
