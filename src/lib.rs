@@ -11,6 +11,7 @@ mod layer;
 mod log;
 pub mod model;
 pub mod os;
-mod session;
+pub mod session;
 mod track;
+pub mod trigger;
 mod vk;

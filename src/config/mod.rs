@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 pub use span::Span;
 use value::Value;
-pub use value::{Glob, LogLevel, Tool, ToolChoice, quoted};
+pub use value::{Count, Delimiter, Glob, LogLevel, Tool, ToolChoice, quoted};
 pub use vars::{DISABLE_VARIABLE, Parsed};
 
 /// A row is `/// help` and then `NAME => field: Type = "default";`. The type parses the value.
@@ -45,6 +45,17 @@ settings! {
     /// The frames to capture, counted from 0: 100, 100-160, 100- (to the end) or 5,100-160.
     /// Each item is one capture.
     FRAME => frames: Vec<Span> = "";
+    /// The queue submissions to capture, written as for frames. Each item is one capture.
+    /// For programs that never present.
+    SUBMIT => submits: Vec<Span> = "";
+    /// Captures from the submission that holds a debug label of this name, such as shadow*, to the
+    /// end of its frame, or without a swapchain to the label's end.
+    LABEL => label: Option<Glob> = "";
+    /// How many captures a label may trigger. The default is 1.
+    LIMIT => limit: Option<Count> = "";
+    /// What ends a frame: present, submit or auto. auto is present on a device that has a swapchain
+    /// or frame boundaries, and else submit.
+    DELIMITER => delimiter: Delimiter = "auto";
     /// The tools that capture the frame: auto, none or a list such as renderdoc.
     /// The default is auto, or none with a range of frames.
     TOOLS => tools: Option<ToolChoice> = "";
@@ -61,6 +72,11 @@ settings! {
 }
 
 impl Settings {
+    /// How many captures `LABEL` may trigger.
+    pub fn label_limit(&self) -> u64 {
+        self.label.as_ref().map_or(0, |_| self.limit.map_or(1, |limit| limit.0))
+    }
+
     /// The tools to load. A range is there to be timed, so by default no tool may slow it.
     pub fn wanted_tools(&self) -> Vec<Tool> {
         match &self.tools {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use wildmatch::WildMatch;
@@ -117,6 +118,45 @@ impl Value for LogLevel {
             ("trace", Self::Trace),
         ];
         keyword(text, &levels)
+    }
+}
+
+/// A number from 1 up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Count(pub u64);
+
+impl Value for Count {
+    const PLACEHOLDER: &str = "COUNT";
+
+    fn accepts() -> String {
+        "a whole number from 1 up".into()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        let count =
+            text.to_string_lossy().parse::<NonZeroU64>().map_err(|error| error.to_string())?;
+        Ok(Self(count.get()))
+    }
+}
+
+/// What ends a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Delimiter {
+    #[default]
+    Auto,
+    Present,
+    Submit,
+}
+
+impl Value for Delimiter {
+    const PLACEHOLDER: &str = "WHAT";
+
+    fn accepts() -> String {
+        "auto, present or submit".into()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        keyword(text, &[("auto", Self::Auto), ("present", Self::Present), ("submit", Self::Submit)])
     }
 }
 

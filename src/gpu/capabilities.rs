@@ -236,6 +236,34 @@ impl Physical<'_> {
 }
 
 impl Request<'_> {
+    /// # Safety
+    /// `info` is valid, and outlives the request.
+    pub unsafe fn new(info: &vk::DeviceCreateInfo) -> Self {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            Self {
+                extensions: vk::names(
+                    info.pp_enabled_extension_names,
+                    info.enabled_extension_count,
+                ),
+                chain: chain::Editor::new(info.p_next),
+            }
+        }
+    }
+
+    /// Calls `create` with `info` as this request changes it.
+    pub fn with_info<T>(
+        &self,
+        info: &vk::DeviceCreateInfo,
+        create: impl FnOnce(&vk::DeviceCreateInfo) -> T,
+    ) -> T {
+        let names: Vec<_> = self.extensions.iter().map(|name| name.as_ptr()).collect();
+        create(
+            &vk::DeviceCreateInfo { p_next: self.chain.head(), ..*info }
+                .enabled_extension_names(&names),
+        )
+    }
+
     fn add_extension(&mut self, name: &'static CStr) {
         if !self.extensions.contains(&name) {
             self.extensions.push(name);

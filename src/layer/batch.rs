@@ -1,10 +1,11 @@
 //! `VkSubmitInfo` and `VkSubmitInfo2` as one thing.
 
+use super::boundary::Chained;
 use crate::gpu::Entry;
 use crate::vk::{self, chain};
 
 /// All methods need `self` to be valid, with everything that it points to.
-pub trait SubmitInfo: Copy {
+pub trait SubmitInfo: Chained {
     /// What a rewritten batch points to.
     type Storage: Default;
 

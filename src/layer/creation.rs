@@ -1,10 +1,12 @@
 //! Making a device: through RenderDoc if it will have it, and with what we need added beneath.
 
+use std::ffi::CStr;
+
 use super::instance::Instance;
 use super::links::Links;
 use super::lower::{self, Errand};
-use super::physical;
 use super::splice::{self, RenderDoc};
+use super::{boundary, physical};
 use crate::gpu::{Gpu, Request};
 use crate::log::log;
 use crate::model::Unavailable;
@@ -19,6 +21,8 @@ pub struct Made {
     pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     /// Why the device had to be made beneath the instance's RenderDoc.
     pub refusal: Option<Unavailable>,
+    /// The next layer has VK_EXT_frame_boundary switched on too.
+    pub passes_boundaries: bool,
 }
 
 pub struct Creation<'a> {
@@ -51,27 +55,20 @@ impl<'a> Creation<'a> {
         info: &vk::DeviceCreateInfo,
         out: &mut vk::Device,
     ) -> vk::Fallible<Made> {
-        let get_proc_addr = self.links.next().second;
         // SAFETY: passed on to the caller.
         unsafe {
             let RenderDoc::Spliced(library) = self.instance.renderdoc else {
-                return Ok(Made {
-                    gpu: self.beneath(physical, info, out)?,
-                    get_proc_addr,
-                    refusal: None,
-                });
+                return self.beneath(physical, info, out);
             };
             let through = splice::check_version(self.instance, physical).and_then(|()| {
                 self.through_renderdoc(physical, info, out)
                     .map_err(|result| self.explain_refusal(physical, info, result))
             });
             Ok(match through {
-                Ok(gpu) => Made { gpu, get_proc_addr: library.get_device_proc_addr, refusal: None },
-                Err(why) => Made {
-                    gpu: self.past_renderdoc(physical, info, out)?,
-                    get_proc_addr,
-                    refusal: Some(why),
-                },
+                Ok(made) => Made { get_proc_addr: library.get_device_proc_addr, ..made },
+                Err(why) => {
+                    Made { refusal: Some(why), ..self.past_renderdoc(physical, info, out)? }
+                }
             })
         }
     }
@@ -81,8 +78,8 @@ impl<'a> Creation<'a> {
         physical: vk::PhysicalDevice,
         info: &vk::DeviceCreateInfo,
         out: &mut vk::Device,
-    ) -> vk::Fallible<Gpu> {
-        let (mut lower, mut gpu) = (lower::device_link(), None);
+    ) -> vk::Fallible<Made> {
+        let (mut lower, mut made) = (lower::device_link(), None);
         let (instance, allocator, loaders) = (self.instance, self.allocator, *out);
         // SAFETY: the caller passes on the loader's arguments, and RenderDoc passes valid ones.
         let result = unsafe {
@@ -90,15 +87,16 @@ impl<'a> Creation<'a> {
             let create: vk::PFN_vkCreateDevice =
                 vk::load(|name| instance.next.lookup(name), c"vkCreateDevice").ok_or(FAILED)?;
             let mut beneath = |physical, info: &vk::DeviceCreateInfo, out: &mut vk::Device| {
-                gpu = Some(self.beneath(physical, info, out)?);
-                Ok(self.links.next().second)
+                Ok(made.insert(self.beneath(physical, info, out)?).get_proc_addr)
             };
+            let mut request = Request::new(info);
+            boundary::leave_out(&mut request);
             lower::with_errand(Errand::CreateDevice(&mut beneath), || {
-                create(physical, info, allocator, out)
+                request.with_info(info, |info| create(physical, info, allocator, out))
             })
         };
         // The loader finds its own device in `out`, so another try needs it back.
-        result.result().and(gpu.ok_or(FAILED)).inspect_err(|_| *out = loaders)
+        result.result().and(made.ok_or(FAILED)).inspect_err(|_| *out = loaders)
     }
 
     unsafe fn past_renderdoc(
@@ -106,7 +104,7 @@ impl<'a> Creation<'a> {
         physical: vk::PhysicalDevice,
         info: &vk::DeviceCreateInfo,
         out: &mut vk::Device,
-    ) -> vk::Fallible<Gpu> {
+    ) -> vk::Fallible<Made> {
         // SAFETY: the caller passes on the loader's arguments, whose physical devices are RenderDoc's.
         unsafe {
             let unwrap = |&physical: &vk::PhysicalDevice| {
@@ -178,7 +176,7 @@ impl<'a> Creation<'a> {
         physical: vk::PhysicalDevice,
         info: &vk::DeviceCreateInfo,
         out: &mut vk::Device,
-    ) -> vk::Fallible<Gpu> {
+    ) -> vk::Fallible<Made> {
         let (instance, allocator, next, loaders) =
             (self.instance, self.allocator, self.links.next(), *out);
         // SAFETY: the caller passes valid arguments, with the driver's handles.
@@ -189,25 +187,24 @@ impl<'a> Creation<'a> {
             )
             .ok_or(FAILED)?;
             let available = described.extensions();
-            let mut extensions =
-                vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
-            extensions.retain(|&name| {
-                !physical::is_offered(name) || available.iter().any(|one| **one == *name)
-            });
-
+            let is_missing = |name: &CStr| {
+                physical::is_offered(name) && !available.iter().any(|one| **one == *name)
+            };
+            let mut passes_boundaries = false;
             let mut attempt = |with_additions: bool| {
-                let mut request = Request {
-                    extensions: extensions.clone(),
-                    chain: chain::Editor::new(info.p_next),
-                };
+                let mut request = Request::new(info);
+                request.extensions.retain(|name| !is_missing(name));
+                passes_boundaries = request.extensions.contains(&vk::EXT_FRAME_BOUNDARY_NAME);
+                if !passes_boundaries {
+                    boundary::leave_out(&mut request);
+                }
                 let capabilities =
                     described.capabilities(info, with_additions.then_some(&mut request));
-                let names: Vec<_> = request.extensions.iter().map(|name| name.as_ptr()).collect();
-                let info = vk::DeviceCreateInfo { p_next: request.chain.head(), ..*info }
-                    .enabled_extension_names(&names);
                 *out = loaders;
-                self.links.lead_down(info.p_next);
-                create(physical, &info, allocator, out).result_with_success(capabilities)
+                request.with_info(info, |info| {
+                    self.links.lead_down(info.p_next);
+                    create(physical, info, allocator, out).result_with_success(capabilities)
+                })
             };
             let capabilities = match instance.setup {
                 Some(_) => attempt(true).or_else(|result| {
@@ -219,8 +216,14 @@ impl<'a> Creation<'a> {
                 }),
                 None => attempt(false),
             }?;
-            Gpu::new(*out, next.second, loader::set_device_loader_data(info.p_next), capabilities)
-                .ok_or(FAILED)
+            let gpu = Gpu::new(
+                *out,
+                next.second,
+                loader::set_device_loader_data(info.p_next),
+                capabilities,
+            )
+            .ok_or(FAILED)?;
+            Ok(Made { gpu, get_proc_addr: next.second, refusal: None, passes_boundaries })
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 
+use super::boundary::Boundaries;
 use super::buffers::Buffers;
 use super::creation::{Creation, Made};
 use super::hook::erase;
@@ -12,7 +13,7 @@ use super::queue::Queues;
 use super::splice::RenderDoc;
 use super::{commands, device_calls, lower, setup};
 use crate::capture::{Attached, renderdoc};
-use crate::config::Tool;
+use crate::config::{Delimiter, Tool};
 use crate::gpu::Gpu;
 use crate::guard::guard;
 use crate::model::{self, Unavailable};
@@ -39,6 +40,7 @@ pub struct Device {
     /// The device was made beneath RenderDoc, whose physical device and surfaces the program has.
     pub bypass: Option<(Level, vk::PhysicalDevice)>,
     pub has_debug_marker: bool,
+    pub boundaries: Boundaries,
 }
 
 pub unsafe extern "system" fn get_proc_addr(
@@ -86,7 +88,7 @@ unsafe fn register(
     handle: vk::Device,
     made: Made,
 ) {
-    let Made { gpu, get_proc_addr, refusal } = made;
+    let Made { gpu, get_proc_addr, refusal, passes_boundaries } = made;
     let bypass = refusal.is_some().then_some((instance.next, physical));
     let level = if bypass.is_some() { &instance.driver } else { &instance.next };
     // SAFETY: the caller passes on the loader's arguments, and the device made from them.
@@ -118,6 +120,10 @@ unsafe fn register(
             is_spliced: instance.renderdoc.is_spliced() && bypass.is_none(),
             bypass,
             has_debug_marker: extensions.contains(&vk::EXT_DEBUG_MARKER_NAME),
+            boundaries: Boundaries::new(
+                extensions.contains(&vk::EXT_FRAME_BOUNDARY_NAME),
+                passes_boundaries,
+            ),
         };
         DEVICES.insert(vk::dispatch_key(handle), device);
     }
@@ -168,6 +174,11 @@ fn start_session(
         .filter(|name| !name.is_empty())
         .unwrap_or(&setup.executable);
     let above = "the program was started under RenderDoc, whose own submissions are counted and timed as the program's";
+    let has_swapchain = extensions.contains(&vk::KHR_SWAPCHAIN_NAME);
+    let submissions_are_frames = match setup.settings.delimiter {
+        Delimiter::Auto => !has_swapchain && !extensions.contains(&vk::EXT_FRAME_BOUNDARY_NAME),
+        delimiter => delimiter == Delimiter::Submit,
+    };
     let context = Context {
         settings: &setup.settings,
         folder: setup.folder.clone(),
@@ -183,7 +194,8 @@ fn start_session(
         warnings: Vec::from_iter(
             matches!(instance.renderdoc, RenderDoc::Above(_)).then_some(above),
         ),
-        submissions_are_frames: !extensions.contains(&vk::KHR_SWAPCHAIN_NAME),
+        submissions_are_frames,
+        frames_are_presents: has_swapchain && !submissions_are_frames,
     };
     let session = Session::start(context, attached, read_counter);
     setup::greet(session.context());

@@ -4,6 +4,7 @@
 //! runs under [`guard`](crate::guard::guard).
 
 mod batch;
+mod boundary;
 mod buffers;
 mod commands;
 mod creation;

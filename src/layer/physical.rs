@@ -4,20 +4,23 @@ use std::ffi::{CStr, c_char};
 
 use super::hook::erase;
 use super::instance::{INSTANCES, Instance};
-use super::splice;
+use super::{boundary, splice};
 use crate::guard::guard;
 use crate::{os, vk};
 
 const LAYER_NAME: &CStr = c"VK_LAYER_VKSHUTTER_capture";
 
-/// Engines emit labels only if some tool has these.
-const OFFERED: [(&CStr, u32); 2] = [
+/// Engines emit labels and frame boundaries only if some tool has these.
+const OFFERED: [(&CStr, u32); 3] = [
+    (vk::EXT_FRAME_BOUNDARY_NAME, vk::EXT_FRAME_BOUNDARY_SPEC_VERSION),
     (vk::EXT_DEBUG_MARKER_NAME, vk::EXT_DEBUG_MARKER_SPEC_VERSION),
     (vk::EXT_TOOLING_INFO_NAME, vk::EXT_TOOLING_INFO_SPEC_VERSION),
 ];
 
-const OPTIONAL: [&CStr; 8] = [
+const OPTIONAL: [&CStr; 10] = [
     c"vkCreateDevice",
+    c"vkGetPhysicalDeviceFeatures2",
+    c"vkGetPhysicalDeviceFeatures2KHR",
     c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT",
     c"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR",
     c"vkGetPhysicalDeviceProperties2",
@@ -62,7 +65,14 @@ pub fn hook(
         b"vkGetPhysicalDeviceToolPropertiesEXT" => {
             erase!(get_tools::<true>, vk::PFN_vkGetPhysicalDeviceToolProperties)
         }
-        _ if !instance.renderdoc.is_spliced() || next.is_none() => next,
+        _ if next.is_none() => next,
+        b"vkGetPhysicalDeviceFeatures2" => {
+            erase!(boundary::get_features::<false>, vk::PFN_vkGetPhysicalDeviceFeatures2)
+        }
+        b"vkGetPhysicalDeviceFeatures2KHR" => {
+            erase!(boundary::get_features::<true>, vk::PFN_vkGetPhysicalDeviceFeatures2)
+        }
+        _ if !instance.renderdoc.is_spliced() => next,
         b"vkGetPhysicalDeviceProperties" => {
             erase!(get_properties, vk::PFN_vkGetPhysicalDeviceProperties)
         }

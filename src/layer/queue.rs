@@ -6,7 +6,7 @@ use super::batch::SubmitInfo;
 use super::buffers;
 use super::device::Device;
 use super::lower::{self, Errand};
-use crate::gpu::{self, Capabilities, Gpu, Readback};
+use crate::gpu::{self, Capabilities, Gpu, Readback, Recording};
 use crate::guard::guard;
 use crate::model;
 use crate::session::{self, Session};
@@ -94,7 +94,7 @@ pub struct Injection<'a> {
     batches: Vec<gpu::Batch>,
     /// The driver's handle for the first command buffer.
     first_buffer: Option<vk::CommandBuffer>,
-    readback: Option<Arc<Readback>>,
+    readback: Option<&'a Arc<Readback>>,
     is_done: bool,
 }
 
@@ -125,7 +125,7 @@ impl Injection<'_> {
         call: impl Fn(&[S], vk::Fence) -> vk::Result,
     ) -> vk::Result {
         self.is_done = true;
-        let mut readback = self.readback.as_ref();
+        let mut readback = self.readback;
         loop {
             let mut storage: Vec<S::Storage> = batches.iter().map(|_| Default::default()).collect();
             // SAFETY: passed on to the caller.
@@ -178,10 +178,14 @@ pub unsafe fn submit<S: SubmitInfo>(
         else {
             return next(handle, count, first, fence);
         };
-        let batches = vk::items(first, count);
-        let mut injection =
-            guard(|| before_submit(device, session, index, queue, batches)).flatten();
-        let readback = injection.as_ref().and_then(|injection| injection.readback.clone());
+        let marked = device.boundaries.read(vk::items(first, count));
+        let batches = marked.infos();
+        let first = if batches.is_empty() { first } else { batches.as_ptr() };
+        // The resets that an injection makes are owed even if this fails.
+        let submit = guard(|| session.submit_begins(index, || executions(batches))).flatten();
+        let readback = submit.as_ref().and_then(|submit| submit.readback.as_ref());
+        guard(|| note_waits(session, batches));
+        let mut injection = guard(|| injection(device, queue, batches, readback)).flatten();
         let result = match &mut injection {
             None => next(handle, count, first, fence),
             Some(injection) if device.is_spliced => {
@@ -195,46 +199,55 @@ pub unsafe fn submit<S: SubmitInfo>(
             readback.inspect(|readback| readback.submitted(result));
             note_signals(session, batches, result);
             check_for_loss(device, session, result);
-            session.submit_ends();
+            if let Some(submit) = &submit {
+                session.submit_ends(submit, marked.ends_frame == Some(true));
+            }
         });
         result
     }
 }
 
+/// # Safety
+/// The caller is inside the submit call, which has not gone down yet. So too for the two below.
 #[inline]
-unsafe fn before_submit<'a, S: SubmitInfo>(
+unsafe fn recording<'a>(handle: vk::CommandBuffer) -> Option<&'a Arc<Recording>> {
+    // SAFETY: passed on to the caller.
+    unsafe { buffers::recorded(handle) }?.recording.as_ref()
+}
+
+unsafe fn executions<S: SubmitInfo>(batches: &[S]) -> Vec<Execution> {
+    // SAFETY: see `recording`.
+    unsafe {
+        let each = batches.iter().flat_map(|batch| batch.buffers().enumerate());
+        each.map(|(position, handle)| Execution {
+            notes: recording(handle).map(|recording| recording.notes.clone()),
+            starts_batch: position == 0,
+        })
+        .collect()
+    }
+}
+
+#[inline]
+unsafe fn injection<'a, S: SubmitInfo>(
     device: &'a Device,
-    session: &Session,
-    index: usize,
     queue: &'a gpu::Queue,
     batches: &[S],
+    mut readback: Option<&'a Arc<Readback>>,
 ) -> Option<Injection<'a>> {
-    // SAFETY: the caller is inside the submit call, which has not gone down yet.
+    // SAFETY: see `recording`.
     unsafe {
-        let recording =
-            |handle| buffers::recorded(handle).and_then(|buffer| buffer.recording.as_ref());
+        let recording = |handle| recording(handle);
         let handles = || batches.iter().flat_map(|batch| batch.buffers());
-        let executions = || {
-            let each = batches.iter().flat_map(|batch| batch.buffers().enumerate());
-            each.map(|(position, handle)| Execution {
-                notes: recording(handle).map(|recording| recording.notes.clone()),
-                starts_batch: position == 0,
-            })
-            .collect()
-        };
-        // The resets below are owed even if this fails.
-        let mut readback = guard(|| session.submit_begins(index, executions)).flatten();
-        note_waits(session, batches);
         if readback.is_none()
             && !queue.has_flights()
             && !handles().filter_map(recording).any(|recording| recording.has_queries())
         {
             return None;
         }
-        if let Some(timed) = &readback {
+        if let Some(timed) = readback {
             if batches.iter().any(|batch| batch.is_protected()) {
                 timed.add_problem(Problem::Protected);
-                readback.take().inspect(|untimed| untimed.submitted(vk::Result::SUCCESS));
+                readback = None;
             } else if queue.is_timed() && handles().any(|handle| recording(handle).is_none()) {
                 timed.add_problem(Problem::NotInstrumented);
             }
@@ -256,14 +269,27 @@ unsafe fn before_submit<'a, S: SubmitInfo>(
     }
 }
 
-/// `call` is the program's `vkQueuePresentKHR`.
-pub fn present(device: &Device, call: impl FnOnce() -> vk::Result) -> vk::Result {
-    let Some(session) = &device.session else { return call() };
-    guard(|| session.present_begins());
-    let result = call();
+/// `call` passes on the program's `vkQueuePresentKHR`.
+///
+/// # Safety
+/// `info` is valid.
+pub unsafe fn present(
+    device: &Device,
+    info: &vk::PresentInfoKHR,
+    call: impl FnOnce(&vk::PresentInfoKHR) -> vk::Result,
+) -> vk::Result {
+    let Some(session) = &device.session else { return call(info) };
+    // SAFETY: passed on to the caller.
+    let marked = unsafe { device.boundaries.read(std::slice::from_ref(info)) };
+    let follows_boundary = device.boundaries.last_frame_ended_before_present();
+    let ends_frame = marked.ends_frame != Some(false)
+        && guard(|| session.present_begins(follows_boundary)) == Some(true);
+    let result = call(&marked.infos()[0]);
     guard(|| {
         check_for_loss(device, session, result);
-        session.present_ends();
+        if ends_frame {
+            session.frame_ends();
+        }
     });
     result
 }
@@ -284,16 +310,16 @@ fn check_for_loss(device: &Device, session: &Session, result: vk::Result) {
     }
 }
 
-/// `call` is the program's `vkQueueBindSparse`, which waits and signals as a submission does.
+/// `call` passes on the program's `vkQueueBindSparse`, which waits and signals as a submission does.
 ///
 /// # Safety
 /// `binds` are valid.
 pub unsafe fn bind_sparse(
     device: &Device,
     binds: &[vk::BindSparseInfo],
-    call: impl FnOnce() -> vk::Result,
+    call: impl FnOnce(&[vk::BindSparseInfo]) -> vk::Result,
 ) -> vk::Result {
-    let Some(session) = &device.session else { return call() };
+    let Some(session) = &device.session else { return call(binds) };
     let as_batch = |bind: &vk::BindSparseInfo| vk::SubmitInfo {
         p_next: bind.p_next,
         wait_semaphore_count: bind.wait_semaphore_count,
@@ -305,9 +331,15 @@ pub unsafe fn bind_sparse(
     let batches: Vec<_> = binds.iter().map(as_batch).collect();
     // SAFETY: passed on to the caller.
     unsafe {
+        let marked = device.boundaries.read(binds);
         guard(|| note_waits(session, &batches));
-        let result = call();
-        guard(|| note_signals(session, &batches, result));
+        let result = call(marked.infos());
+        guard(|| {
+            note_signals(session, &batches, result);
+            if marked.ends_frame == Some(true) {
+                session.frame_ends();
+            }
+        });
         result
     }
 }

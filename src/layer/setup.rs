@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{LazyLock, Once};
 
-use crate::config::Settings;
+use crate::config::{Settings, quoted};
 use crate::guard::{self, guard};
 use crate::log::{self, log};
 use crate::os;
@@ -43,10 +43,9 @@ fn read() -> Option<Setup> {
 pub fn greet(context: &Context) {
     static GREETED: Once = Once::new();
     GREETED.call_once(|| {
-        let frames: Vec<_> = context.settings.frames.iter().map(ToString::to_string).collect();
-        let plan = match frames.is_empty() {
-            true => "nothing to capture until VK_CAPTURE_FRAME is set".into(),
-            false => format!("will capture frame {} into {}", frames.join(","), context.folder.display()),
+        let plan = match plans(context.settings) {
+            plans if plans.is_empty() => "waiting for a trigger".into(),
+            plans => format!("will capture {} into {}", plans.join(" and "), context.folder.display()),
         };
         let tools = match context.loaded_tools.is_empty() {
             true => "no tool loaded".into(),
@@ -54,4 +53,17 @@ pub fn greet(context: &Context) {
         };
         log!(Info, "on in {}, {plan}; {tools}", context.application.executable);
     });
+}
+
+fn plans(settings: &Settings) -> Vec<String> {
+    let numbered = [("frame", &settings.frames), ("submission", &settings.submits)]
+        .into_iter()
+        .filter(|(_, spans)| !spans.is_empty());
+    let numbered = numbered.map(|(unit, spans)| {
+        format!("{unit} {}", Vec::from_iter(spans.iter().map(ToString::to_string)).join(","))
+    });
+    let label = settings.label.iter().map(|label| {
+        format!("label {} (at most {})", quoted(label.to_string()), settings.label_limit())
+    });
+    numbered.chain(label).collect()
 }

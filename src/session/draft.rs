@@ -1,16 +1,17 @@
 //! A capture in the making, on the worker.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::task::Poll;
 
 use super::files::{Reservation, Spool};
+use super::hub::Promise;
 use super::note::{Opening, Submission, ToolFile};
-use super::schedule::{CaptureId, Ending};
-use super::{Context, DEVICE_GONE, DEVICE_LOST, PROGRAM_ENDED};
+use super::schedule::{CaptureId, Ending, Extent};
+use super::{Context, DEVICE_GONE, DEVICE_LOST, PROGRAM_ENDED, TOLD_TO_STOP};
 use crate::gpu::Measured;
 use crate::log::log;
-use crate::model::{self, Frame, Head, ToolOutcome, ToolReport, Trigger};
+use crate::model::{self, Frame, Head, ToolOutcome, ToolReport, Trigger, TriggerKind};
 use crate::track::{Problems, Timeline};
 
 const MOST_SAMPLES_IN_A_FRAME: usize = 1_000_000;
@@ -28,6 +29,7 @@ enum ToolState {
 pub struct Draft<'a> {
     context: &'a Context,
     opening: Opening,
+    promise: Promise,
     /// Finished frames go to disk at once, so a long range takes no more memory than a short one.
     spool: io::Result<Spool>,
     frame: Frame,
@@ -41,7 +43,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(context: &'a Context, opening: Opening) -> Self {
+    pub(super) fn new(context: &'a Context, opening: Opening, promise: Promise) -> Self {
         Self {
             context,
             spool: Spool::new(&context.folder),
@@ -53,6 +55,7 @@ impl<'a> Draft<'a> {
                 samples: Vec::new(),
             },
             opening,
+            promise,
             frame_has_work: false,
             timelines: context.queues.iter().map(|_| Timeline::default()).collect(),
             tools: Vec::new(),
@@ -73,9 +76,11 @@ impl<'a> Draft<'a> {
 
     /// A program that is ending, or done with one device, goes its own way, with its own status.
     pub fn counts_for_quit(&self) -> bool {
-        let is_leaving =
-            matches!(self.ending, Some(Ending::Early(DEVICE_GONE | DEVICE_LOST | PROGRAM_ENDED)));
-        self.opening.kind == model::TriggerKind::Frame && !is_leaving
+        let is_leaving = matches!(
+            self.ending,
+            Some(Ending::Early(DEVICE_GONE | DEVICE_LOST | PROGRAM_ENDED | TOLD_TO_STOP))
+        );
+        matches!(self.opening.kind, TriggerKind::Frame | TriggerKind::Submit) && !is_leaving
     }
 
     /// Fails, with the reason, if the capture can take no more.
@@ -84,6 +89,11 @@ impl<'a> Draft<'a> {
         submission: &Submission,
         measured: &Measured,
     ) -> Result<(), &'static str> {
+        // Another thread's may slip in while the last is still under way.
+        if matches!(self.opening.extent, Extent::Submissions { last, .. } if submission.number > last)
+        {
+            return Ok(());
+        }
         self.frame_has_work = true;
         self.problems.add_all(measured.problems);
         let room = MOST_SAMPLES_IN_A_FRAME
@@ -124,7 +134,13 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn end_frame(&mut self, cpu_ns: u64) {
+    pub fn frame_ends(&mut self, cpu_ns: u64) {
+        if self.opening.extent.is_frames() {
+            self.end_frame(cpu_ns);
+        }
+    }
+
+    fn end_frame(&mut self, cpu_ns: u64) {
         let origin_ns = self.opening.cpu_ns;
         self.frame.cpu_end_ns = cpu_ns.saturating_sub(origin_ns);
         let mut next_id = 0;
@@ -159,11 +175,16 @@ impl<'a> Draft<'a> {
 
     pub fn close(&mut self, cpu_ns: u64, ending: Ending) {
         self.ending = Some(ending);
-        if let Ending::Early(why) = ending {
-            self.warn(why);
+        match ending {
+            Ending::Early(DEVICE_GONE | PROGRAM_ENDED | TOLD_TO_STOP)
+                if self.opening.extent.is_endless() => {}
+            Ending::Early(why) => self.warn(why),
+            Ending::Complete => {}
         }
         if self.frame_has_work || self.frame.index == self.opening.frame {
-            self.warn("the last frame is cut short");
+            if self.opening.extent.is_frames() {
+                self.warn("the last frame is cut short");
+            }
             self.end_frame(if self.is_full { self.frame.cpu_end_ns } else { cpu_ns });
         }
     }
@@ -188,20 +209,35 @@ impl<'a> Draft<'a> {
         self.ending.is_some() && (give_up || self.tools.iter().all(|(_, state)| is_done(state)))
     }
 
-    /// Puts the files under their names, logs one line, and gives the sidecar's path.
-    pub fn publish(mut self) -> Option<PathBuf> {
-        let what = format!("frame {}", self.opening.frame);
+    /// Puts the files under their names, logs one line, and says whether the sidecar is on disk.
+    pub fn publish(mut self) -> bool {
+        let what = match (self.opening.extent, self.opening.kind) {
+            (Extent::Submissions { first, .. }, _) => format!("submission {first}"),
+            (_, TriggerKind::Label) => format!("the label in frame {}", self.opening.frame),
+            _ => format!("frame {}", self.opening.frame),
+        };
         let written = self.write_files();
         for (_, state) in &self.tools {
             if let ToolState::Written { path, .. } = state {
                 let _ = std::fs::remove_file(path);
             }
         }
-        let (path, tools) = written
-            .inspect_err(|error| {
-                log!(Error, "{what} could not be written to {}: {error}; make room, or name another folder in VK_CAPTURE_DIR", self.context.folder.display());
-            })
-            .ok()?;
+        let outcome = match written {
+            Ok((path, tools)) => {
+                Self::log_capture(&what, &path, tools);
+                Ok(path)
+            }
+            Err(error) => Err(format!(
+                "{what} could not be written to {}: {error}; make room, or name another folder in VK_CAPTURE_DIR",
+                self.context.folder.display()
+            )),
+        };
+        let is_on_disk = outcome.as_ref().inspect_err(|error| log!(Error, "{error}")).is_ok();
+        self.promise.keep(outcome);
+        is_on_disk
+    }
+
+    fn log_capture(what: &str, path: &Path, tools: Vec<ToolReport>) {
         let (mut beside, mut missing) = (String::new(), String::new());
         for ToolReport { name, outcome } in tools {
             match outcome {
@@ -215,13 +251,15 @@ impl<'a> Draft<'a> {
             true => log!(Info, "captured {what}: {}{beside}", path.display()),
             false => log!(Warn, "captured {what}: {}{beside}{missing}", path.display()),
         }
-        Some(path)
     }
 
     fn write_files(&mut self) -> io::Result<(PathBuf, Vec<ToolReport>)> {
         let spool = std::mem::replace(&mut self.spool, Err(io::ErrorKind::Other.into()))?;
         let context = self.context;
-        let suffix = format!("frame{}", self.opening.frame);
+        let suffix = match self.opening.extent {
+            Extent::Submissions { first, .. } => format!("submit{first}"),
+            _ => format!("frame{}", self.opening.frame),
+        };
         let mut stem = Reservation::new(
             &context.folder,
             &context.application.executable,
@@ -272,6 +310,10 @@ impl<'a> Draft<'a> {
             Some(ToolState::Failed(reason)) => reason.clone(),
             Some(ToolState::Capturing | ToolState::Writing(_)) => {
                 "the tool had not finished when the program ended".into()
+            }
+            None if !self.opening.extent.is_frames() => {
+                let reason = "part of a frame goes to one tool only, the first that needs no present; ask for a whole frame instead";
+                return ToolOutcome::Unavailable { reason: reason.into() };
             }
             None => "the capture ended before this tool's frame".into(),
         };

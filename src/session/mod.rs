@@ -2,19 +2,22 @@
 
 mod draft;
 mod files;
+mod hub;
 mod note;
 mod process;
 mod schedule;
+mod state;
 mod tools;
 mod worker;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
+pub use hub::{HUB, NothingToEnd};
 pub use tools::ReadCounter;
 
 use crate::capture::Attached;
@@ -22,17 +25,18 @@ use crate::config::Settings;
 use crate::gpu::Readback;
 use crate::model::{self, Unavailable};
 use crate::track::{Execution, Ticks, Waits};
+use crate::trigger::Activity;
 use crate::{guard, os};
-use note::{Note, Opening, Submission};
-use schedule::{CaptureId, Schedule, Step};
-use tools::{Now, Tools};
+use note::{Note, Submission};
+use schedule::CaptureId;
+use state::State;
+use tools::Tools;
 use worker::Worker;
 
 pub const DEVICE_GONE: &str = "the capture ended early, because the program destroyed the device";
 pub const DEVICE_LOST: &str = "the capture ended early, because the device was lost";
 const PROGRAM_ENDED: &str = "the capture ended early, because the program did";
-const FELL_BEHIND: &str =
-    "the capture ended early, because 256 MB of results were waiting for the GPU or the disk";
+const TOLD_TO_STOP: &str = "the capture ended early, because the program was told to stop";
 const WENT_QUIET: &str =
     "the capture has fewer frames than planned, because the program stopped submitting work";
 
@@ -50,6 +54,7 @@ pub struct Context {
     /// For every sidecar.
     pub warnings: Vec<&'static str>,
     pub submissions_are_frames: bool,
+    pub frames_are_presents: bool,
 }
 
 impl Context {
@@ -71,17 +76,11 @@ pub struct Session {
     state: Mutex<State>,
 }
 
-struct State {
-    schedule: Schedule,
-    steps: Vec<Step>,
-    tools: Tools,
-    open_captures: usize,
-    frame_has_begun: bool,
-    /// Kept only near a capture.
-    frame_begin_ns: Option<u64>,
-    /// Captures that the worker wants ended, which only the program's threads may do to a tool.
-    to_cut: Vec<(CaptureId, &'static str)>,
-    is_over: bool,
+/// A submission that is under way.
+pub struct Submit {
+    number: u64,
+    /// The place for its timestamps, if it is to be timed.
+    pub readback: Option<Arc<Readback>>,
 }
 
 impl Session {
@@ -93,7 +92,7 @@ impl Session {
         let mut working = Vec::new();
         for (tool, capture) in attached {
             let capture = capture.and_then(|capture| {
-                match capture.needs_presents() && context.submissions_are_frames {
+                match capture.needs_presents() && !context.frames_are_presents {
                     true => Err(Unavailable::new(
                         "as it was started, the tool captures only frames that end in a present",
                         "start the program without it, and vkshutter loads it",
@@ -104,25 +103,17 @@ impl Session {
             context.tools.push((tool.name(), capture.as_ref().err().cloned()));
             working.extend(capture.ok().map(|capture| (tool.name(), capture)));
         }
-        let tools = Tools::new(working, read_counter);
-        let schedule =
-            Schedule::new(&context.settings.frames, tools.count(), context.submissions_are_frames);
-        let context = Arc::new(context);
-        let session = Arc::new_cyclic(|session: &Weak<Self>| Self {
-            worker: Worker::new(context.clone(), session.clone()),
-            context,
-            instrumenting: AtomicBool::new(schedule.is_near()),
-            follows_waits: tools.idle_device(),
-            state: Mutex::new(State {
-                schedule,
-                steps: Vec::new(),
-                tools,
-                open_captures: 0,
-                frame_has_begun: false,
-                frame_begin_ns: Some(os::now_ns()),
-                to_cut: Vec::new(),
-                is_over: false,
-            }),
+        let (context, tools) = (Arc::new(context), Tools::new(working, read_counter));
+        let session = Arc::new_cyclic(|session: &Weak<Self>| {
+            let worker = Worker::new(context.clone(), session.clone());
+            let state = State::new(context.clone(), worker.clone(), tools);
+            Self {
+                context,
+                worker,
+                instrumenting: AtomicBool::new(state.schedule.is_near()),
+                follows_waits: state.tools.idle_device(),
+                state: Mutex::new(state),
+            }
         });
         process::register(&session);
         session
@@ -135,87 +126,120 @@ impl Session {
     /// Whether buffers for one submission should get timestamps.
     #[inline]
     pub fn is_instrumenting(&self) -> bool {
-        self.instrumenting.load(Ordering::Relaxed)
+        self.instrumenting.load(Ordering::Relaxed) || HUB.has_requests() || HUB.is_begun()
     }
 
-    /// Comes before a submission. If it is to be timed, gives the place for its timestamps.
+    /// `describe` is called only near a capture.
+    #[inline]
     pub fn submit_begins(
         &self,
         queue: usize,
-        executions: impl FnOnce() -> Vec<Execution>,
-    ) -> Option<Arc<Readback>> {
-        let mut state = self.enter()?;
-        let number = state.schedule.submit_begins();
-        #[cfg(debug_assertions)]
-        guard::inject_fault(number);
-        let executions =
-            (state.open_captures > 0).then(executions).filter(|all| !all.is_empty())?;
-        let readback = Arc::new(Readback::default());
-        self.worker.send(Note::Submission(Submission {
-            number,
-            queue,
-            cpu_ns: os::now_ns(),
-            executions,
-            readback: readback.clone(),
-        }));
-        Some(readback)
+        describe: impl Fn() -> Vec<Execution>,
+    ) -> Option<Submit> {
+        let described = self.is_instrumenting().then(&describe);
+        self.change(|state| {
+            let executions = described.as_deref().unwrap_or_default();
+            state.work_comes(
+                !executions.is_empty() && executions.iter().all(|one| one.notes.is_some()),
+            );
+            let number = state.submit_begins(queue, executions);
+            #[cfg(debug_assertions)]
+            guard::inject_fault(number);
+            let executions = (state.open_captures > 0).then(|| described.unwrap_or_else(describe));
+            let readback = executions.filter(|all| !all.is_empty()).map(|executions| {
+                let readback = Arc::new(Readback::default());
+                self.worker.send(Note::Submission(Submission {
+                    number,
+                    queue,
+                    cpu_ns: os::now_ns(),
+                    executions,
+                    readback: readback.clone(),
+                }));
+                readback
+            });
+            Submit { number, readback }
+        })
     }
 
-    pub fn submit_ends(&self) {
-        if self.context.submissions_are_frames {
-            self.frame_ends();
+    /// `is_boundary` says that the program marked it as its frame's last.
+    #[inline]
+    pub fn submit_ends(&self, submit: &Submit, is_boundary: bool) {
+        let ends_frame = is_boundary || self.context.submissions_are_frames;
+        if ends_frame || self.instrumenting.load(Ordering::Relaxed) {
+            self.change(|state| {
+                state.submit_ends(submit.number);
+                if ends_frame {
+                    state.frame_ends();
+                }
+            });
         }
     }
 
-    pub fn present_begins(&self) {
-        if let Some(mut state) = self.enter()
-            && let Some((_, slot)) = state.schedule.tool_at(state.schedule.frame() + 1)
-        {
-            state.tools.announce(slot);
-        }
+    /// Says whether the present ends a frame. With `VK_EXT_frame_boundary`, one that comes straight
+    /// after a boundary is only the tail of the frame that ended there.
+    pub fn present_begins(&self, follows_boundary: bool) -> bool {
+        let ends_frame = self.change(|state| {
+            let ends_frame = !self.context.submissions_are_frames
+                && (state.frame_has_begun() || !follows_boundary);
+            ends_frame.then(|| state.present_begins()).is_some()
+        });
+        ends_frame == Some(true)
     }
 
-    pub fn present_ends(&self) {
+    /// Follows a present or a sparse binding that ends a frame.
+    pub fn frame_ends(&self) {
         if !self.context.submissions_are_frames {
-            self.frame_ends();
+            self.change(State::frame_ends);
         }
     }
 
     /// A label opens on a queue, or with `None` closes.
     pub fn queue_label(&self, queue: usize, name: Option<&[u8]>) {
-        if self.is_instrumenting()
-            && let Some(state) = self.enter()
-            && state.open_captures > 0
-        {
-            self.worker.send(Note::QueueLabel { queue, name: name.map(Into::into) });
+        if self.is_instrumenting() {
+            self.change(|state| {
+                // An end belongs to the work before it, and is no reason to begin a frame.
+                if name.is_some() {
+                    state.work_comes(false);
+                }
+                state.queue_label(queue, name);
+            });
         }
     }
 
-    /// Notes what the program does with timeline semaphores, which may let a tool go on.
+    /// Notes what the program does with timeline semaphores.
     pub fn with_waits(&self, change: impl FnOnce(&mut Waits)) {
         change(&mut self.state.lock().tools.waits);
     }
 
-    /// The host has signalled a semaphore.
+    /// A semaphore has been signalled, or will be, which may let a tool go on.
     pub fn signalled(&self) {
-        let mut state = self.state.lock();
-        let now = self.now(&state);
-        state.tools.catch_up(now);
+        self.change(|state| state.with_tools(Tools::catch_up));
     }
 
     /// Ends the open captures, and waits until they are on disk. `why` is for their sidecars.
     pub fn finish(&self, why: &'static str, is_over: bool) {
         // `exit` from a signal handler may find this very thread holding the lock.
         let Some(mut state) = self.state.try_lock_for(Duration::from_secs(10)) else { return };
-        self.apply(&mut state, |schedule, steps| schedule.cut(None, why, steps));
+        state.apply(|schedule, steps| schedule.cut(None, why, steps));
         if is_over {
-            let now = self.now(&state);
-            state.tools.abandon(now);
-            state.is_over = true;
-            process::note_progress(state.schedule.frame() + u64::from(state.frame_has_begun));
+            state.retire();
         }
         drop(state);
         self.worker.flush();
+    }
+
+    fn end_begun_capture(&self) -> bool {
+        self.change(State::end_begun_capture) == Some(true)
+    }
+
+    fn activity(&self) -> Activity {
+        match self.state.try_lock_for(Duration::from_millis(10)) {
+            Some(state) => Activity {
+                work: state.schedule.frame() + state.schedule.submissions(),
+                is_writing: self.worker.is_behind(state.open_captures),
+            },
+            None => Activity { work: 0, is_writing: true },
+        }
     }
 
     /// From the worker.
@@ -224,99 +248,33 @@ impl Session {
     }
 
     /// From the worker, when no work has come for a while.
-    fn went_quiet(&self) {
-        if let Some(mut state) = self.state.try_lock().filter(|state| !state.tools.is_busy()) {
-            self.apply(&mut state, |schedule, steps| schedule.cut_follow_ups(WENT_QUIET, steps));
+    fn went_quiet(&self, for_long: bool) {
+        // What was sent while we waited for the lock shows that it is not quiet after all.
+        if let Some(mut state) =
+            self.state.try_lock().filter(|state| !state.tools.is_busy() && !self.worker.has_mail())
+        {
+            state.apply(|schedule, steps| schedule.went_quiet(for_long, WENT_QUIET, steps));
         }
     }
 
-    /// Locks the state for some work of the present frame, which this begins if need be.
     #[inline]
-    fn enter(&self) -> Option<MutexGuard<'_, State>> {
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
         let mut state = self.state.lock();
         if state.is_over || guard::is_switched_off() {
             return None;
         }
-        if state.open_captures > 0 || state.tools.is_busy() {
-            self.keep_up(&mut state);
-        }
-        if !state.frame_has_begun {
-            state.frame_has_begun = true;
-            self.apply(&mut state, Schedule::frame_begins);
-            self.note_disturbance(&state);
-        }
-        Some(state)
-    }
-
-    fn keep_up(&self, state: &mut State) {
-        while let Some((id, why)) = state.to_cut.pop() {
-            self.apply(state, |schedule, steps| schedule.cut(Some(id), why, steps));
-        }
-        if self.worker.is_overloaded() {
-            self.apply(state, |schedule, steps| schedule.cut(None, FELL_BEHIND, steps));
-        }
-        let now = self.now(state);
-        state.tools.catch_up(now);
-    }
-
-    fn frame_ends(&self) {
-        let Some(mut state) = self.enter() else { return };
-        state.frame_has_begun = false;
-        state.frame_begin_ns = None;
-        self.apply(&mut state, Schedule::frame_ends);
+        let result = change(&mut state);
         let is_near = state.schedule.is_near();
-        if is_near {
-            state.frame_begin_ns.get_or_insert_with(os::now_ns);
-        }
-        if is_near != self.is_instrumenting() {
+        // Recording threads read this, so it is written only when it changes.
+        if is_near != self.instrumenting.load(Ordering::Relaxed) {
             self.instrumenting.store(is_near, Ordering::Relaxed);
         }
+        Some(result)
     }
+}
 
-    fn note_disturbance(&self, state: &State) {
-        if state.open_captures > 0
-            && let Some(cause) = state.tools.disturbance(state.schedule.frame())
-        {
-            self.worker.send(Note::Disturbed(cause));
-        }
-    }
-
-    fn now(&self, state: &State) -> Now<'_> {
-        Now { context: &self.context, worker: &self.worker, frame: state.schedule.frame() }
-    }
-
-    /// Tells the schedule of an event, and takes the steps that follow from it.
-    #[inline]
-    fn apply(&self, state: &mut State, event: impl FnOnce(&mut Schedule, &mut Vec<Step>)) {
-        let now = self.now(state);
-        event(&mut state.schedule, &mut state.steps);
-        if !state.steps.is_empty() {
-            let mut steps = std::mem::take(&mut state.steps);
-            steps.drain(..).for_each(|step| self.take_step(state, step, now));
-            state.steps = steps;
-        }
-    }
-
-    fn take_step(&self, state: &mut State, step: Step, now: Now) {
-        match step {
-            Step::Open { id, kind } => {
-                process::capture_opens();
-                state.open_captures += 1;
-                let cpu_ns = state.frame_begin_ns.unwrap_or_else(os::now_ns);
-                let time =
-                    SystemTime::now() - Duration::from_nanos(os::now_ns().saturating_sub(cpu_ns));
-                self.worker.send(Note::Open(Opening { id, kind, frame: now.frame, cpu_ns, time }));
-            }
-            Step::StartTool { id, slot } => state.tools.start(id, slot, now),
-            Step::StopTool { id } => state.tools.stop(id, now),
-            Step::EndFrame => {
-                let cpu_ns = *state.frame_begin_ns.insert(os::now_ns());
-                self.worker.send(Note::EndFrame { cpu_ns });
-            }
-            Step::Close { id, ending } => {
-                state.open_captures -= 1;
-                self.worker.send(Note::Close { id, cpu_ns: os::now_ns(), ending });
-            }
-        }
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.worker.dismiss();
     }
 }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::schedule::{CaptureId, Ending};
+use super::hub::Promise;
+use super::schedule::{CaptureId, Ending, Extent};
 use crate::capture::PendingFile;
 use crate::gpu::Readback;
 use crate::model::TriggerKind;
 use crate::track::Execution;
 
-pub enum Note {
-    Open(Opening),
+pub(super) enum Note {
+    Open(Opening, Promise),
     Submission(Submission),
     /// A label opens on a queue, or with `None` closes.
     QueueLabel {
@@ -43,6 +44,7 @@ pub enum Note {
 pub struct Opening {
     pub id: CaptureId,
     pub kind: TriggerKind,
+    pub extent: Extent,
     pub frame: u64,
     pub cpu_ns: u64,
     pub time: SystemTime,

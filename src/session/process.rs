@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::{PROGRAM_ENDED, Session};
-use crate::config::Settings;
+use super::{HUB, PROGRAM_ENDED, Session};
+use crate::config::{Settings, quoted};
 use crate::guard::{self, guard};
 use crate::log::log;
+use crate::model::TriggerKind;
 use crate::os;
 
 static SESSIONS: Mutex<Vec<Weak<Session>>> = Mutex::new(Vec::new());
@@ -17,6 +18,8 @@ static SETTINGS: std::sync::OnceLock<&'static Settings> = std::sync::OnceLock::n
 /// The process that made the newest device. A forked child inherits sessions, but not their workers.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 static MOST_FRAMES: AtomicU64 = AtomicU64::new(0);
+static MOST_SUBMISSIONS: AtomicU64 = AtomicU64::new(0);
+static LABEL_WAS_FOUND: AtomicBool = AtomicBool::new(false);
 
 pub fn register(session: &Arc<Session>) {
     if SETTINGS.set(session.context.settings).is_ok() {
@@ -30,12 +33,14 @@ pub fn register(session: &Arc<Session>) {
 
 /// Drivers and tools register their own clean-up as they are first used. Registering again once
 /// there is something to save puts ours before theirs.
-pub fn capture_opens() {
+pub fn capture_opens(kind: TriggerKind) {
+    LABEL_WAS_FOUND.fetch_or(kind == TriggerKind::Label, Ordering::Relaxed);
     static AGAIN: Once = Once::new();
     AGAIN.call_once(|| os::at_exit(exiting));
 }
 
-pub fn note_progress(frames_begun: u64) {
+pub fn note_progress(frames_begun: u64, submissions: u64) {
+    MOST_SUBMISSIONS.fetch_max(submissions, Ordering::Relaxed);
     MOST_FRAMES.fetch_max(frames_begun, Ordering::Relaxed);
 }
 
@@ -50,16 +55,22 @@ pub fn quit() {
     }
 }
 
-fn finish_all() {
+/// Those of this process, and not of a parent that forked it.
+pub fn sessions() -> Vec<Arc<Session>> {
     let sessions = SESSIONS
         .try_lock_for(Duration::from_secs(1))
         .map(|sessions| sessions.clone())
         .unwrap_or_default();
-    let ours = sessions
+    sessions
         .iter()
         .filter_map(Weak::upgrade)
-        .filter(|session| session.context.application.pid == std::process::id());
-    ours.for_each(|session| session.finish(PROGRAM_ENDED, true));
+        .filter(|session| session.context.application.pid == std::process::id())
+        .collect()
+}
+
+fn finish_all() {
+    sessions().iter().for_each(|session| session.finish(PROGRAM_ENDED, true));
+    HUB.refuse_all();
 }
 
 extern "C" fn exiting() {
@@ -75,12 +86,26 @@ extern "C" fn exiting() {
 /// Only now is it known that no later device will get further.
 fn warn_of_what_never_came() {
     let Some(settings) = SETTINGS.get().filter(|_| !guard::is_switched_off()) else { return };
-    let frames = MOST_FRAMES.load(Ordering::Relaxed);
-    if let Some(span) = settings.frames.iter().find(|span| span.first >= frames) {
+    for (unit, spans, count) in [
+        ("frame", &settings.frames, &MOST_FRAMES),
+        ("submission", &settings.submits, &MOST_SUBMISSIONS),
+    ] {
+        let count = count.load(Ordering::Relaxed);
+        if let Some(span) = spans.iter().find(|span| span.first >= count) {
+            log!(
+                Warn,
+                "{unit} {} was never reached: the program ended after {count} {unit}s; ask for an earlier one",
+                span.first
+            );
+        }
+    }
+    if let Some(label) =
+        settings.label.as_ref().filter(|_| !LABEL_WAS_FOUND.load(Ordering::Relaxed))
+    {
         log!(
             Warn,
-            "frame {} was never reached: the program ended after {frames} frames; ask for an earlier one",
-            span.first
+            "no label matched {}; a capture by frame or submission shows the program's labels",
+            quoted(label.to_string())
         );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::config::Span;
+use crate::config::{Settings, Span};
 use crate::model::TriggerKind;
 
 pub const SETTLING_FRAMES: u64 = 2;
@@ -18,6 +18,7 @@ pub enum Step {
     Open {
         id: CaptureId,
         kind: TriggerKind,
+        extent: Extent,
     },
     /// `slot` counts the tools that work.
     StartTool {
@@ -34,11 +35,48 @@ pub enum Step {
     },
 }
 
+/// What a capture holds. A `last` of [`u64::MAX`] is the program's end.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    /// Whole frames, up to the last that was asked for and then the follow-ups.
+    Frames {
+        last: u64,
+    },
+    /// These submissions, as one frame. So are the others.
+    Submissions {
+        first: u64,
+        last: u64,
+    },
+    RestOfFrame,
+    UntilLabelCloses,
+    UntilEnded,
+}
+
+impl Extent {
+    pub fn is_frames(self) -> bool {
+        matches!(self, Self::Frames { .. })
+    }
+
+    /// Whether the program's end is where it was meant to stop.
+    pub fn is_endless(self) -> bool {
+        matches!(self, Self::Frames { last: u64::MAX } | Self::Submissions { last: u64::MAX, .. })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
     Complete,
     /// With the warning for its sidecar.
     Early(&'static str),
+}
+
+/// What a device and its tools can do.
+#[derive(Clone, Copy, Default)]
+pub struct Means {
+    pub tool_count: usize,
+    /// The first tool that can take part of a frame.
+    pub stretch_tool: Option<usize>,
+    pub submissions_are_frames: bool,
 }
 
 /// A capture of whole frames.
@@ -52,39 +90,48 @@ struct Booking {
     is_open: bool,
 }
 
+/// An open capture of just some work.
+struct Stretch {
+    id: CaptureId,
+    kind: TriggerKind,
+    extent: Extent,
+    /// The number of the first submission that it can hold.
+    from: u64,
+}
+
 pub struct Schedule {
-    tool_count: u64,
-    lead_frames: u64,
+    means: Means,
     frame: u64,
     submissions: u64,
     /// In order of their first frames.
     bookings: VecDeque<Booking>,
+    wanted_submissions: VecDeque<Span>,
+    labels_left: u64,
+    stretches: Vec<Stretch>,
+    ids: std::ops::RangeFrom<CaptureId>,
 }
 
 impl Schedule {
-    /// `frames` are in order, and no two start together.
-    pub fn new(frames: &[Span], tool_count: usize, submissions_are_frames: bool) -> Self {
+    pub fn new(settings: &Settings, means: Means) -> Self {
         let mut schedule = Self {
-            tool_count: tool_count as u64,
-            lead_frames: if submissions_are_frames { LEAD_SUBMISSIONS } else { LEAD_FRAMES },
+            means,
             frame: 0,
             submissions: 0,
             bookings: VecDeque::new(),
+            wanted_submissions: settings.submits.iter().copied().collect(),
+            labels_left: settings.label_limit(),
+            stretches: Vec::new(),
+            ids: 0..,
         };
-        for (id, span) in frames.iter().enumerate() {
-            let asked_last = span.last.unwrap_or(u64::MAX);
-            let room = frames.get(id + 1).map_or(u64::MAX, |next| next.first - 1);
-            let last =
-                asked_last.max(span.first.saturating_add(schedule.usual_length() - 1).min(room));
-            let booking = Booking {
-                id: id as u64,
-                kind: TriggerKind::Frame,
-                first: span.first,
-                asked_last,
-                last,
-                is_open: false,
-            };
-            schedule.bookings.push_back(booking);
+        // The settings have them in order, and no two starting together.
+        for (index, span) in settings.frames.iter().enumerate() {
+            let room = settings.frames.get(index + 1).map_or(u64::MAX, |next| next.first - 1);
+            schedule.add_booking(
+                TriggerKind::Frame,
+                span.first,
+                span.last.unwrap_or(u64::MAX),
+                room,
+            );
         }
         schedule
     }
@@ -93,20 +140,65 @@ impl Schedule {
         self.frame
     }
 
+    pub fn submissions(&self) -> u64 {
+        self.submissions
+    }
+
     /// Whether what is recorded now may end up in a capture.
+    #[inline]
     pub fn is_near(&self) -> bool {
-        self.bookings.front().is_some_and(|booking| booking.first <= self.frame + self.lead_frames)
+        let lead = if self.means.submissions_are_frames { LEAD_SUBMISSIONS } else { LEAD_FRAMES };
+        self.labels_left > 0
+            || !self.stretches.is_empty()
+            || self.bookings.front().is_some_and(|booking| booking.first <= self.frame + lead)
+            || self
+                .wanted_submissions
+                .front()
+                .is_some_and(|span| span.first <= self.submissions + LEAD_SUBMISSIONS)
+    }
+
+    #[inline]
+    pub fn watches_labels(&self) -> bool {
+        self.labels_left > 0 || self.has_stretch(TriggerKind::Label)
     }
 
     /// The tool that takes a frame, and for which capture. A later capture goes before the
     /// follow-up frames of an earlier one.
+    #[inline]
     pub fn tool_at(&self, frame: u64) -> Option<(CaptureId, usize)> {
         let booking = self.bookings.iter().take_while(|booking| booking.first <= frame).last()?;
         let slot = frame - booking.first;
-        (frame <= booking.last && slot < self.tool_count).then_some((booking.id, slot as usize))
+        (frame <= booking.last && slot < self.means.tool_count as u64)
+            .then_some((booking.id, slot as usize))
+    }
+
+    /// Whether a request for `frames` frames can start at `first` without cutting any capture short,
+    /// or being cut. It may lie in the rest of a long range, which it could otherwise wait out for ever.
+    pub fn has_room(&self, first: u64, frames: u64) -> bool {
+        let end = first.saturating_add(frames.max(self.usual_length()));
+        self.bookings.iter().all(|booking| {
+            let guarded_last = match booking.kind {
+                TriggerKind::Frame => {
+                    booking.last.min(booking.first.saturating_add(self.usual_length() - 1))
+                }
+                _ => booking.last,
+            };
+            end <= booking.first || guarded_last < first
+        })
+    }
+
+    /// Books a request for which there is room.
+    pub fn book(&mut self, kind: TriggerKind, first: u64, frames: u64) -> CaptureId {
+        self.add_booking(kind, first, first.saturating_add(frames - 1), u64::MAX)
+    }
+
+    /// Drops a booking that has not opened.
+    pub fn unbook(&mut self, id: CaptureId) {
+        self.bookings.retain(|booking| booking.id != id);
     }
 
     /// The frame's first work, so that no capture is spent on a frame that never comes.
+    #[inline]
     pub fn frame_begins(&mut self, steps: &mut Vec<Step>) {
         let frame = self.frame;
         for booking in self
@@ -116,20 +208,80 @@ impl Schedule {
             .filter(|booking| !booking.is_open)
         {
             booking.is_open = true;
-            steps.push(Step::Open { id: booking.id, kind: booking.kind });
+            steps.push(Step::Open {
+                id: booking.id,
+                kind: booking.kind,
+                extent: Extent::Frames { last: booking.asked_last },
+            });
         }
-        steps.extend(self.tool_at(frame).map(|(id, slot)| Step::StartTool { id, slot }));
+        if let Some((id, slot)) = self.tool_at(frame) {
+            steps.push(Step::StartTool { id, slot });
+        }
     }
 
     /// Gives the submission's number.
-    pub fn submit_begins(&mut self) -> u64 {
+    #[inline]
+    pub fn submit_begins(&mut self, steps: &mut Vec<Step>) -> u64 {
+        let number = self.submissions;
+        if let Some(span) = self.wanted_submissions.pop_front_if(|span| span.first == number) {
+            self.open_stretch(
+                TriggerKind::Submit,
+                Extent::Submissions { first: number, last: span.last.unwrap_or(u64::MAX) },
+                steps,
+            );
+        }
         self.submissions += 1;
-        self.submissions - 1
+        number
     }
 
+    #[inline]
+    pub fn submit_ends(&mut self, number: u64, steps: &mut Vec<Step>) {
+        self.close_stretches(
+            Ending::Complete,
+            steps,
+            |stretch| matches!(stretch.extent, Extent::Submissions { last, .. } if last == number),
+        );
+    }
+
+    /// A wanted label is about to be submitted. Others in the same capture are merged into it.
+    pub fn label_found(&mut self, steps: &mut Vec<Step>) {
+        if self.labels_left > 0 && !self.has_stretch(TriggerKind::Label) {
+            self.labels_left -= 1;
+            let extent = if self.means.submissions_are_frames {
+                Extent::UntilLabelCloses
+            } else {
+                Extent::RestOfFrame
+            };
+            self.open_stretch(TriggerKind::Label, extent, steps);
+        }
+    }
+
+    /// No wanted label is open. A capture that has no submission yet waits for one.
+    pub fn label_closed(&mut self, steps: &mut Vec<Step>) {
+        let submissions = self.submissions;
+        self.close_stretches(Ending::Complete, steps, |stretch| {
+            stretch.extent == Extent::UntilLabelCloses && stretch.from < submissions
+        });
+    }
+
+    /// There is work between the API's begin and end.
+    pub fn begun(&mut self, steps: &mut Vec<Step>) {
+        self.open_stretch(TriggerKind::Api, Extent::UntilEnded, steps);
+    }
+
+    pub fn ended(&mut self, steps: &mut Vec<Step>) {
+        self.close_stretches(Ending::Complete, steps, |stretch| {
+            stretch.extent == Extent::UntilEnded
+        });
+    }
+
+    #[inline]
     pub fn frame_ends(&mut self, steps: &mut Vec<Step>) {
         let frame = self.frame;
         self.frame += 1;
+        self.close_stretches(Ending::Complete, steps, |stretch| {
+            stretch.extent == Extent::RestOfFrame
+        });
         if self.bookings.front().is_some_and(|booking| booking.is_open) {
             steps.extend(self.tool_at(frame).map(|(id, _)| Step::StopTool { id }));
             steps.push(Step::EndFrame);
@@ -139,15 +291,61 @@ impl Schedule {
 
     /// Closes one open capture, or with `None` all of them.
     pub fn cut(&mut self, id: Option<CaptureId>, why: &'static str, steps: &mut Vec<Step>) {
+        self.close_stretches(Ending::Early(why), steps, |stretch| {
+            id.is_none_or(|id| id == stretch.id)
+        });
         self.close_bookings(Ending::Early(why), steps, |booking| {
             id.is_none_or(|id| id == booking.id)
         });
     }
 
-    /// Closes the captures that have only follow-up frames to go.
-    pub fn cut_follow_ups(&mut self, why: &'static str, steps: &mut Vec<Step>) {
+    /// No work has come for a while. Somebody is waiting for a request, so one frame of it will do.
+    /// After a long while, numbered frames do without their follow-ups too.
+    pub fn went_quiet(&mut self, for_long: bool, why: &'static str, steps: &mut Vec<Step>) {
         let frame = self.frame;
-        self.close_bookings(Ending::Early(why), steps, |booking| booking.asked_last < frame);
+        self.close_bookings(Ending::Early(why), steps, |booking| match booking.kind {
+            TriggerKind::Frame => for_long && booking.asked_last < frame,
+            _ => booking.first < frame,
+        });
+    }
+
+    fn has_stretch(&self, kind: TriggerKind) -> bool {
+        self.stretches.iter().any(|stretch| stretch.kind == kind)
+    }
+
+    fn add_booking(
+        &mut self,
+        kind: TriggerKind,
+        first: u64,
+        asked_last: u64,
+        room: u64,
+    ) -> CaptureId {
+        let id = self.ids.next().unwrap_or_default();
+        let last = asked_last.max(first.saturating_add(self.usual_length() - 1).min(room));
+        let place = self.bookings.partition_point(|booking| booking.first <= first);
+        self.bookings.insert(place, Booking { id, kind, first, asked_last, last, is_open: false });
+        id
+    }
+
+    fn open_stretch(&mut self, kind: TriggerKind, extent: Extent, steps: &mut Vec<Step>) {
+        let id = self.ids.next().unwrap_or_default();
+        self.stretches.push(Stretch { id, kind, extent, from: self.submissions });
+        steps.push(Step::Open { id, kind, extent });
+        steps.extend(self.means.stretch_tool.map(|slot| Step::StartTool { id, slot }));
+    }
+
+    #[inline]
+    fn close_stretches(
+        &mut self,
+        ending: Ending,
+        steps: &mut Vec<Step>,
+        chosen: impl Fn(&Stretch) -> bool,
+    ) {
+        if !self.stretches.is_empty() {
+            for Stretch { id, .. } in self.stretches.extract_if(.., |stretch| chosen(stretch)) {
+                steps.extend([Step::StopTool { id }, Step::Close { id, ending }]);
+            }
+        }
     }
 
     fn close_bookings(
@@ -156,7 +354,6 @@ impl Schedule {
         steps: &mut Vec<Step>,
         chosen: impl Fn(&Booking) -> bool,
     ) {
-        let frame = self.frame;
         let mut index = 0;
         while let Some(booking) = self.bookings.get(index).filter(|booking| booking.is_open) {
             if !chosen(booking) {
@@ -164,11 +361,7 @@ impl Schedule {
                 continue;
             }
             let id = booking.id;
-            if ending != Ending::Complete
-                && self.tool_at(frame).is_some_and(|(holder, _)| holder == id)
-            {
-                steps.push(Step::StopTool { id });
-            }
+            steps.extend((ending != Ending::Complete).then_some(Step::StopTool { id }));
             steps.push(Step::Close { id, ending });
             self.bookings.remove(index);
         }
@@ -176,7 +369,8 @@ impl Schedule {
 
     /// A frame for each tool, or one without; time to settle; and the clean frames.
     fn usual_length(&self) -> u64 {
-        CLEAN_FRAMES + if self.tool_count == 0 { 1 } else { self.tool_count + SETTLING_FRAMES }
+        let tools = self.means.tool_count as u64;
+        CLEAN_FRAMES + if tools == 0 { 1 } else { tools + SETTLING_FRAMES }
     }
 }
 

@@ -117,7 +117,15 @@ impl Tools {
         self.end_job(Err(BLOCKED.into()), now);
     }
 
-    pub fn can_act(&self, slot: usize) -> bool {
+    pub fn first_for_stretches(&self) -> Option<usize> {
+        self.working.iter().position(|(_, tool)| !tool.needs_presents())
+    }
+
+    pub fn could_start(&self) -> bool {
+        !self.is_busy() && (0..self.count()).all(|slot| self.can_act(slot))
+    }
+
+    fn can_act(&self, slot: usize) -> bool {
         !self.working[slot].1.idles_device() || self.waits.device_can_idle(&self.read_counter)
     }
 
@@ -130,7 +138,10 @@ impl Tools {
         let tool = &mut self.working[job.slot].1;
         if job.phase == Phase::ToStart {
             match tool.begin() {
-                Ok(()) => self.job = Some(Job { phase: Phase::Capturing, ..job }),
+                Ok(()) => {
+                    self.job = Some(Job { phase: Phase::Capturing, ..job });
+                    now.worker.send(Note::Disturbed(self.working[job.slot].0));
+                }
                 Err(reason) => self.end_job(Err(reason), now),
             }
         } else {

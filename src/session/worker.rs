@@ -23,7 +23,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(4);
 /// When the program ends, results that are this long in coming are given up.
 const PATIENCE_AT_END: Duration = Duration::from_secs(5);
 const LONGEST_FLUSH: Duration = Duration::from_secs(120);
-const QUIET: Duration = Duration::from_secs(10);
+const QUIET: Duration = Duration::from_secs(2);
+const LONG_QUIET: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 struct Inbox {
@@ -44,6 +45,7 @@ struct Shared {
 }
 
 /// The thread starts with the first capture, and ends with the session.
+#[derive(Clone)]
 pub struct Worker(Arc<Shared>);
 
 impl Worker {
@@ -57,9 +59,9 @@ impl Worker {
         }))
     }
 
-    pub fn send(&self, note: Note) {
+    pub(super) fn send(&self, note: Note) {
         let mut inbox = self.0.inbox.lock();
-        if matches!(note, Note::Open(_)) {
+        if matches!(note, Note::Open(..)) {
             inbox.has_thread = inbox.has_thread || self.spawn();
             inbox.unwritten += 1;
             self.0.changed.notify_all();
@@ -102,10 +104,17 @@ impl Worker {
             })
             .is_ok()
     }
-}
 
-impl Drop for Worker {
-    fn drop(&mut self) {
+    pub fn has_mail(&self) -> bool {
+        self.0.bytes_queued.load(Ordering::Relaxed) > 0
+    }
+
+    /// Whether there is anything to do but wait for the open captures' next work.
+    pub fn is_behind(&self, open_captures: usize) -> bool {
+        self.has_mail() || self.0.inbox.lock().unwritten > open_captures
+    }
+
+    pub fn dismiss(&self) {
         self.0.inbox.lock().is_closed = true;
         self.0.changed.notify_all();
     }
@@ -131,7 +140,7 @@ impl<'a> Desk<'a> {
             drafts: Vec::new(),
             clocks: context.queues.iter().map(|(_, ticks)| ticks.map(QueueClock::new)).collect(),
             last_progress: Instant::now(),
-            numbered_to_go: context.settings.frames.len(),
+            numbered_to_go: context.settings.frames.len() + context.settings.submits.len(),
         }
     }
 
@@ -157,7 +166,7 @@ impl<'a> Desk<'a> {
                 && self.last_progress.elapsed() > QUIET
                 && let Some(session) = self.shared.session.upgrade()
             {
-                session.went_quiet();
+                session.went_quiet(self.last_progress.elapsed() > LONG_QUIET);
             }
         }
     }
@@ -171,13 +180,15 @@ impl<'a> Desk<'a> {
                         return self.backlog.push_front(Note::Submission(submission));
                     }
                 }
-                Note::Open(opening) => self.drafts.push(Draft::new(&self.shared.context, opening)),
+                Note::Open(opening, promise) => {
+                    self.drafts.push(Draft::new(&self.shared.context, opening, promise))
+                }
                 Note::QueueLabel { queue, name } => {
                     self.gathering().for_each(|draft| draft.queue_label(queue, name.as_deref()))
                 }
                 Note::Disturbed(cause) => self.gathering().for_each(|draft| draft.disturb(cause)),
                 Note::EndFrame { cpu_ns } => {
-                    self.gathering().for_each(|draft| draft.end_frame(cpu_ns))
+                    self.gathering().for_each(|draft| draft.frame_ends(cpu_ns))
                 }
                 Note::Warning(id, warning) => self.with(id, |draft| draft.warn(warning)),
                 Note::ToolStarted { id, tool } => self.with(id, |draft| draft.tool_started(tool)),
@@ -230,7 +241,7 @@ impl<'a> Desk<'a> {
     fn write_finished(&mut self, give_up: bool) {
         for draft in self.drafts.extract_if(.., |draft| draft.is_ready(give_up)) {
             let counts_for_quit = draft.counts_for_quit();
-            if draft.publish().is_some() && counts_for_quit {
+            if draft.publish() && counts_for_quit {
                 self.numbered_to_go -= 1;
                 if self.numbered_to_go == 0 && self.shared.context.settings.quit {
                     process::quit();

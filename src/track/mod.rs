@@ -6,9 +6,11 @@ mod problem;
 mod timeline;
 mod tree;
 mod waits;
+mod watch;
 
 pub use clock::{Calibration, QueueClock, Ticks};
 pub use notes::{Event, LONGEST_NAME, Notes, Secondary};
 pub use problem::{Problem, Problems};
 pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Timeline};
 pub use waits::Waits;
+pub use watch::LabelWatch;

@@ -68,7 +68,6 @@ impl Editor {
         Some(unsafe { &mut *self.owned[position].cast() })
     }
 
-    #[cfg(test)]
     pub fn remove<T: TaggedStructure>(&mut self) {
         let Some(position) = self.position(T::STRUCTURE_TYPE) else { return };
         if self.own_front(position).is_none() {

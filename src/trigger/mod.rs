@@ -1,0 +1,38 @@
+//! The ways in which a capture is asked for while the program runs.
+
+use std::path::PathBuf;
+
+use crate::model::TriggerKind;
+
+/// The sidecar's path, or why there is none.
+pub type Outcome = Result<PathBuf, String>;
+/// Called once, on one of the layer's threads. It must not block.
+pub type Reply = Box<dyn FnOnce(Outcome) + Send>;
+
+/// Names a request, to take it back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket(pub u64);
+
+/// Shows whether the program is getting anywhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Activity {
+    /// Changes with every submission and present.
+    pub work: u64,
+    /// A tool is starting or stopping, or a capture waits for the GPU or the disk.
+    pub is_writing: bool,
+}
+
+/// What triggers talk to. It stands for all of the process's devices.
+pub trait Target: Sync {
+    /// Queues a capture of at least `frames` frames. It goes to the first device to get on with its
+    /// work, among those that present if any does. Fails, with the reason, if too many are queued.
+    fn request(&self, kind: TriggerKind, frames: u64, reply: Reply) -> Result<Ticket, String>;
+
+    /// Says whether the request was still queued. If so, its reply is never called.
+    fn withdraw(&self, ticket: Ticket) -> bool;
+
+    fn activity(&self) -> Activity;
+
+    /// Ends the open captures, and waits until they are on disk.
+    fn finish_open_captures(&self);
+}
