@@ -57,10 +57,9 @@ pub struct Capabilities {
     pub(super) host_reset_by: Option<&'static CStr>,
     /// Any command buffer may then start between two parts of a suspended render pass.
     pub(super) dynamic_rendering: bool,
-    /// lavapipe 22.3 takes a timestamp only when it next flushes, after the work that follows.
+    /// lavapipe takes a timestamp only when it next flushes, after the work that follows. 26.2
+    /// still does, in a render pass and after one.
     pub(super) late_timestamps: bool,
-    /// Every lavapipe does so inside a render pass, whose draws it gathers and runs tile by tile.
-    pub(super) late_timestamps_in_passes: bool,
 }
 
 /// The extensions and chain with which a device is to be made.
@@ -156,9 +155,7 @@ impl Physical<'_> {
             calibrate_by,
             host_reset_by,
             dynamic_rendering,
-            // It reported its version as 0.0.1. The workaround does no harm to one that has the fix.
-            late_timestamps: is_lavapipe && vk::api_version_major(properties.driver_version) < 26,
-            late_timestamps_in_passes: is_lavapipe,
+            late_timestamps: is_lavapipe,
         }
     }
 

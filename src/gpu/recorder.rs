@@ -414,8 +414,7 @@ impl Recorder {
     #[inline]
     unsafe fn write(&mut self, gpu: &Gpu, views: Option<u32>) -> Result<(), Problem> {
         // A barrier is not legal in a pass. A second timestamp flushes the first just as well.
-        let repeats =
-            if views.is_some() && gpu.capabilities.late_timestamps_in_passes { 2 } else { 1 };
+        let repeats = if views.is_some() && gpu.capabilities.late_timestamps { 2 } else { 1 };
         let count = views.unwrap_or(1);
         for _ in 0..repeats {
             // SAFETY: the callers are inside a hook, at a place that allows a timestamp.
