@@ -212,7 +212,10 @@ impl Timeline {
         if let Some(known) = self.names.get(bytes) {
             return known.clone();
         }
-        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_NAME)]);
+        let splits_a_character = |at: usize| bytes.get(at).is_some_and(|byte| byte >> 6 == 0b10);
+        let cut = (LONGEST_NAME - 3..=LONGEST_NAME).rfind(|&at| !splits_a_character(at));
+        let kept = bytes.len().min(cut.unwrap_or(LONGEST_NAME));
+        let text = String::from_utf8_lossy(&bytes[..kept]);
         let name: Arc<str> =
             if bytes.is_empty() { "(unnamed)".into() } else { text.as_ref().into() };
         match bytes.len() {
