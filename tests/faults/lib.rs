@@ -69,6 +69,9 @@ macro_rules! device_hooks {
 type Pointer = *const c_void;
 
 device_hooks! {
+    vkAllocateMemory(device: vk::Device, info: Pointer, allocator: Pointer, memory: Pointer);
+    vkCreateCommandPool(device: vk::Device, info: Pointer, allocator: Pointer, pool: Pointer);
+    vkCreateFence(device: vk::Device, info: Pointer, allocator: Pointer, fence: Pointer);
     vkCreateQueryPool(device: vk::Device, info: Pointer, allocator: Pointer, pool: Pointer);
     vkDeviceWaitIdle(device: vk::Device);
     vkGetFenceStatus(device: vk::Device, fence: vk::Fence);

@@ -1,0 +1,139 @@
+//! A capture on disk, and short ways to ask about it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use vkshutter::model::{Frame, Head, Sample, SampleKind, Sidecar, ToolOutcome};
+
+use super::rdc::Rdc;
+use super::{Rig, check_sidecar};
+
+pub struct Capture {
+    pub path: PathBuf,
+    pub head: Head,
+    pub frames: Vec<Frame>,
+    rig: Rig,
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    files
+}
+
+pub(super) fn sidecars_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files = files_in(folder);
+    files.retain(|path| {
+        let name = path.file_name().unwrap().to_string_lossy();
+        name.ends_with(".json") && !name.starts_with('.')
+    });
+    files
+}
+
+impl Capture {
+    /// Also checks that the folder holds nothing but whole captures.
+    pub(super) fn load_all(folder: &Path, rig: Rig) -> Vec<Self> {
+        let load = |path: PathBuf| {
+            let Sidecar { head, frames } = check_sidecar(&fs::read_to_string(&path).unwrap());
+            Self { path, head, frames, rig }
+        };
+        let mut captures: Vec<_> = sidecars_in(folder).into_iter().map(load).collect();
+        let mut named: Vec<_> = captures.iter().flat_map(Self::files).collect();
+        named.sort();
+        assert_eq!(files_in(folder), named, "the folder's files, and those that sidecars name");
+        captures.sort_by_key(|capture| capture.frames.first().map(|frame| frame.index));
+        captures
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.path.clone()];
+        for tool in &self.head.tools {
+            if let ToolOutcome::Captured { file, .. } = &tool.outcome {
+                assert_eq!(Path::new(file).file_stem(), self.path.file_stem());
+                files.push(self.path.with_file_name(file));
+            }
+        }
+        files
+    }
+
+    pub fn indices(&self) -> Vec<u64> {
+        self.frames.iter().map(|frame| frame.index).collect()
+    }
+
+    #[track_caller]
+    pub fn frame(&self, index: u64) -> &Frame {
+        let frame = self.frames.iter().find(|frame| frame.index == index);
+        frame.unwrap_or_else(|| panic!("frame {index} is not among {:?}", self.indices()))
+    }
+
+    /// Checks that it holds just these frames, each being the scenarios' usual one, whole.
+    #[track_caller]
+    pub fn assert_usual_frames(&self, indices: impl IntoIterator<Item = u64>) {
+        assert_eq!(self.indices(), Vec::from_iter(indices));
+        for frame in &self.frames {
+            assert_eq!(frame.tree(), usual_tree(frame.index, frame.index));
+        }
+    }
+
+    /// Checks that one of the sidecar's warnings has `part` in it.
+    #[track_caller]
+    pub fn assert_warning(&self, part: &str) {
+        let warnings = &self.head.warnings;
+        assert!(warnings.iter().any(|warning| warning.contains(part)), "{part:?}: {warnings:#?}");
+    }
+
+    #[track_caller]
+    pub fn tool(&self, name: &str) -> &ToolOutcome {
+        let report = self.head.tools.iter().find(|tool| tool.name == name);
+        &report.unwrap_or_else(|| panic!("no {name} in {:?}", self.head.tools)).outcome
+    }
+
+    /// The `.rdc`, as RenderDoc's own reader sees it after replaying it.
+    #[track_caller]
+    pub fn rdc(&self) -> Rdc {
+        match self.tool("renderdoc") {
+            ToolOutcome::Captured { file, .. } => {
+                Rdc::replay(self.rig, &self.path.with_file_name(file))
+            }
+            other => panic!("RenderDoc wrote no file: {other:?}"),
+        }
+    }
+}
+
+/// The `FrameExt::tree` of the scenarios' usual frame.
+pub fn usual_tree(submission: u64, label: u64) -> String {
+    format!("submit {submission} [frame {label} [cull, shade [pass]]]")
+}
+
+pub trait FrameExt {
+    /// The samples as `a [b, c [d]], e`. Labels and submissions go by name, and the rest by kind.
+    fn tree(&self) -> String;
+    /// The first sample of that name.
+    fn sample(&self, name: &str) -> &Sample;
+}
+
+impl FrameExt for Frame {
+    fn tree(&self) -> String {
+        subtree(&self.samples, None)
+    }
+
+    #[track_caller]
+    fn sample(&self, name: &str) -> &Sample {
+        let sample = self.samples.iter().find(|sample| &*sample.name == name);
+        sample.unwrap_or_else(|| panic!("no {name:?} in {}", self.tree()))
+    }
+}
+
+fn subtree(samples: &[Sample], parent: Option<u32>) -> String {
+    let describe = |sample: &Sample| {
+        let name = match sample.kind {
+            SampleKind::Submit | SampleKind::Label => sample.name.to_string(),
+            kind => format!("{kind:?}").to_lowercase(),
+        };
+        let children = subtree(samples, Some(sample.id));
+        if children.is_empty() { name } else { format!("{name} [{children}]") }
+    };
+    let level = samples.iter().filter(|sample| sample.parent == parent);
+    level.map(describe).collect::<Vec<_>>().join(", ")
+}
