@@ -19,6 +19,8 @@ pub static HUB: Hub = Hub {
     queue: Mutex::new(VecDeque::new()),
     has_requests: AtomicBool::new(false),
     is_begun: AtomicBool::new(false),
+    has_work: AtomicBool::new(false),
+    turn: Mutex::new(()),
     tickets: AtomicU64::new(0),
     unfinished: AtomicUsize::new(0),
     presenting_devices: AtomicUsize::new(0),
@@ -31,6 +33,10 @@ pub struct Hub {
     has_requests: AtomicBool,
     /// The program is between the API's begin and end.
     is_begun: AtomicBool,
+    /// A device has captured work since the begin. That device may be gone by the end.
+    has_work: AtomicBool,
+    /// Keeps one thread's begin out of another's end.
+    turn: Mutex<()>,
     tickets: AtomicU64,
     unfinished: AtomicUsize,
     presenting_devices: AtomicUsize,
@@ -124,17 +130,18 @@ impl Target for Hub {
 impl Hub {
     /// From now until [`Self::end`], each device that is given work captures it. False if begun already.
     pub fn begin(&self) -> bool {
+        let _turn = self.turn.lock();
         !self.is_begun.swap(true, Ordering::Relaxed)
     }
 
     /// Doesn't wait for the files, as the GPU may be waiting for the caller.
     pub fn end(&self) -> Result<(), NothingToEnd> {
+        let _turn = self.turn.lock();
         if !self.is_begun.swap(false, Ordering::Relaxed) {
             return Err(NothingToEnd::NotBegun);
         }
-        let ended =
-            process::sessions().iter().filter(|session| session.end_begun_capture()).count();
-        if ended > 0 { Ok(()) } else { Err(NothingToEnd::NoWork) }
+        process::sessions().iter().for_each(|session| session.end_begun_capture());
+        self.has_work.swap(false, Ordering::Relaxed).then_some(()).ok_or(NothingToEnd::NoWork)
     }
 
     /// Whether any capture is queued, under way or being written.
@@ -155,6 +162,10 @@ impl Hub {
     #[inline]
     pub(super) fn is_begun(&self) -> bool {
         self.is_begun.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note_work(&self) {
+        self.has_work.store(true, Ordering::Relaxed);
     }
 
     /// A device has presented for the first time, or with `false` such a device is gone.

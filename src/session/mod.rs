@@ -228,8 +228,8 @@ impl Session {
         self.worker.flush();
     }
 
-    fn end_begun_capture(&self) -> bool {
-        self.change(State::end_begun_capture) == Some(true)
+    fn end_begun_capture(&self) {
+        self.change(State::end_begun_capture);
     }
 
     fn activity(&self) -> Activity {

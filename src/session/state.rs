@@ -153,10 +153,9 @@ impl State {
         }
     }
 
-    /// Says whether the API's begin had opened a capture here.
-    pub fn end_begun_capture(&mut self) -> bool {
+    pub fn end_begun_capture(&mut self) {
         self.apply(Schedule::ended);
-        std::mem::take(&mut self.is_begun)
+        self.is_begun = false;
     }
 
     /// The device will do no more work.
@@ -227,6 +226,7 @@ impl State {
     #[inline]
     fn follow_begin(&mut self) {
         if HUB.is_begun() && !std::mem::replace(&mut self.is_begun, true) {
+            HUB.note_work();
             self.apply(Schedule::begun);
         }
     }
