@@ -11,7 +11,7 @@ mod layer;
 mod log;
 pub mod model;
 pub mod os;
-pub mod session;
+mod session;
 mod track;
 pub mod trigger;
 mod vk;

@@ -13,6 +13,8 @@ packages=(
     librenderdoc renderdoccmd python3-renderdoc
     # Programs to capture: vkcube and vkd3d-gears.
     vulkan-tools vkd3d-demos
+    # Building the API's example as C and C++.
+    g++ libvulkan-dev
     # Installing from a git URL.
     git
 )
@@ -25,7 +27,7 @@ export VKSHUTTER_TEST_RIGS=$rigs
 
 # The tests load the layer's library and run the examples, which a filtered `cargo test` may not build.
 cargo build --locked --lib --bins --examples
-cargo test --locked "$@"
+cargo test --locked --workspace "$@"
 if (($# == 0)); then
     tests/install.sh
 fi

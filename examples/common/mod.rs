@@ -1,7 +1,7 @@
 //! The Vulkan boilerplate that the examples share. None of it knows about vkshutter: the names and
 //! labels in a capture come from plain `VK_EXT_debug_utils`.
 
-#![allow(dead_code, reason = "each example uses only a part")]
+#![allow(dead_code, unused_imports, reason = "each example uses only a part")]
 
 mod commands;
 mod gpu;

@@ -6,7 +6,7 @@ use super::hook::{Need, erase};
 use super::links::{self, Links};
 use super::setup::{self, Setup};
 use super::splice::{self, RenderDoc};
-use super::{commands, device, device_calls, lower, physical};
+use super::{api, commands, device, device_calls, lower, physical};
 use crate::config::Tool;
 use crate::guard::guard;
 use crate::vk::loader::{self, InstanceLink};
@@ -214,6 +214,9 @@ unsafe fn make(
             vk::dispatch_key(*out),
             Instance { setup, next, driver, renderdoc, version, application_name },
         );
+        if setup.is_some() {
+            api::activate();
+        }
         Some(result)
     }
 }

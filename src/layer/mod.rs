@@ -3,6 +3,8 @@
 //! A hook passes the program's call on exactly once, whatever happens to our work around it, which
 //! runs under [`guard`](crate::guard::guard).
 
+mod api;
+mod api_table;
 mod batch;
 mod boundary;
 mod buffers;

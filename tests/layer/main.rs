@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod api;
 mod creation;
 mod labels;
 mod lifetimes;

@@ -2,6 +2,7 @@
 //!
 //! Each one is legal Vulkan unless its name says otherwise, and prints the same text on every run.
 
+mod api;
 mod args;
 mod creation;
 mod frames;
@@ -17,6 +18,9 @@ fn main() {
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     let (name, args) = Args::from_command_line();
     let scenario = match name.as_str() {
+        "api-frames" => api::frames,
+        "api-late-signal" => api::late_signal,
+        "api-mistakes" => api::mistakes,
         "break-a-rule" => creation::break_a_rule,
         "features" => creation::features,
         "functions" => creation::functions,

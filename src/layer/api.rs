@@ -1,0 +1,112 @@
+//! The functions that the program calls, through the header or the crate in `api/`.
+
+use std::ffi::c_char;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use super::api_table::*;
+use crate::guard::{self, guard};
+use crate::log::log;
+use crate::model::TriggerKind;
+use crate::session::{HUB, NothingToEnd};
+use crate::trigger::Target;
+
+const POLL: Duration = Duration::from_millis(1);
+
+static TABLE: Table = Table {
+    version: VERSION,
+    size: size_of::<Table>() as u32,
+    trigger,
+    begin,
+    end,
+    is_capturing,
+    wait,
+    last_capture,
+};
+
+/// The process in which this copy of the layer is at work. A second copy never makes an instance,
+/// and a forked child inherits our locks without the threads that would release them.
+static ACTIVE_IN: AtomicU32 = AtomicU32::new(0);
+
+/// An instance has been made, and the layer is not idle.
+pub fn activate() {
+    ACTIVE_IN.store(std::process::id(), Ordering::Relaxed);
+}
+
+fn is_active() -> bool {
+    ACTIVE_IN.load(Ordering::Relaxed) == std::process::id() && !guard::is_switched_off()
+}
+
+/// The application API's entry point. Null unless this copy of the layer is at work.
+#[unsafe(no_mangle)]
+pub extern "C" fn vkshutter_get_table() -> Option<&'static Table> {
+    is_active().then_some(&TABLE)
+}
+
+/// A panic switches the layer off, which is what the result then says.
+fn answer(call: impl FnOnce() -> i32) -> i32 {
+    is_active().then(|| guard(call)).flatten().filter(|_| is_active()).unwrap_or(INACTIVE)
+}
+
+extern "C" fn trigger(frames: u32) -> i32 {
+    answer(|| match HUB.request(TriggerKind::Api, frames.into(), Box::new(drop)) {
+        Ok(_) => OK,
+        Err(_) => ERROR_QUEUE_FULL,
+    })
+}
+
+extern "C" fn begin() -> i32 {
+    answer(|| if HUB.begin() { OK } else { ERROR_ALREADY_BEGUN })
+}
+
+extern "C" fn end() -> i32 {
+    answer(|| match HUB.end() {
+        Ok(()) => OK,
+        Err(NothingToEnd::NotBegun) => ERROR_NOT_BEGUN,
+        Err(NothingToEnd::NoWork) => {
+            log!(
+                Warn,
+                "nothing was submitted between the API's begin and end, so there is no capture"
+            );
+            ERROR_NO_WORK
+        }
+    })
+}
+
+extern "C" fn is_capturing() -> u32 {
+    (is_active() && HUB.is_capturing()).into()
+}
+
+/// Polls, so that it also notices the layer switching off.
+extern "C" fn wait(timeout_ms: u32) -> i32 {
+    answer(|| {
+        let deadline = Instant::now() + Duration::from_millis(timeout_ms.into());
+        while is_capturing() != 0 {
+            if Instant::now() >= deadline {
+                return ERROR_TIMEOUT;
+            }
+            std::thread::sleep(POLL);
+        }
+        OK
+    })
+}
+
+/// # Safety
+/// `path` is null or has room for `capacity` bytes, and `needed` is null or valid.
+unsafe extern "C" fn last_capture(path: *mut c_char, capacity: usize, needed: *mut usize) -> i32 {
+    answer(|| {
+        let Some(sidecar) = HUB.last_capture() else { return ERROR_NO_CAPTURE };
+        let mut bytes = sidecar.into_os_string().into_encoded_bytes();
+        bytes.push(0);
+        if !needed.is_null() {
+            // SAFETY: passed on to the caller.
+            unsafe { needed.write(bytes.len()) };
+        }
+        if path.is_null() || capacity < bytes.len() {
+            return ERROR_BUFFER_TOO_SMALL;
+        }
+        // SAFETY: there is room, by the caller's word.
+        unsafe { path.copy_from_nonoverlapping(bytes.as_ptr().cast(), bytes.len()) };
+        OK
+    })
+}
