@@ -11,6 +11,7 @@ mod layer;
 mod log;
 pub mod model;
 pub mod os;
+pub mod protocol;
 mod session;
 mod track;
 pub mod trigger;

@@ -1,5 +1,6 @@
 //! The `vkshutter` command.
 
+mod call;
 mod doctor;
 mod install;
 mod library;
@@ -8,6 +9,7 @@ mod output;
 mod run;
 mod schema;
 mod sidecar;
+mod trigger;
 
 use std::process::ExitCode;
 
@@ -20,6 +22,7 @@ type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode>);
 
 const SUBCOMMANDS: &[Subcommand] = &[
     (run::command, run::execute),
+    (trigger::command, trigger::execute),
     (install::install_command, install::install),
     (install::uninstall_command, install::uninstall),
     (doctor::command, doctor::execute),
@@ -29,6 +32,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
 const EXAMPLES: &str = "\
 Examples:
   vkshutter run --frame 100 -- ./game     Capture frame 100 into ./captures
+  vkshutter trigger                       Capture now, in a program that has the layer on
   vkshutter doctor                        See what works on this machine
   vkshutter install                       Then: VK_CAPTURE=1 VK_CAPTURE_FRAME=100 ./game";
 

@@ -1,7 +1,7 @@
 //! What the command prints, and how it fails.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -14,6 +14,7 @@ pub type Result<T> = std::result::Result<T, Failure>;
 pub struct Failure {
     status: u8,
     lines: Vec<String>,
+    items: Vec<String>,
 }
 
 impl Failure {
@@ -22,11 +23,16 @@ impl Failure {
     }
 
     pub fn with_status(status: u8, message: impl Into<String>) -> Self {
-        Self { status, lines: vec![message.into()] }
+        Self { status, lines: vec![message.into()], items: Vec::new() }
     }
 
     pub fn usage(lines: Vec<String>) -> Self {
-        Self { status: 2, lines }
+        Self { status: 2, lines, items: Vec::new() }
+    }
+
+    /// Adds a list beneath the causes.
+    pub fn listing(self, items: impl Iterator<Item = String>) -> Self {
+        Self { items: items.collect(), ..self }
     }
 
     /// Reads "can't `verb` `path`: `error`".
@@ -38,6 +44,7 @@ impl Failure {
         for line in &self.lines {
             note(format_args!("error: {line}"));
         }
+        self.items.iter().for_each(|item| note(format_args!("  {item}")));
         ExitCode::from(self.status)
     }
 }
@@ -50,15 +57,23 @@ pub fn note(message: impl Display) {
 
 /// Writes lines to standard output.
 pub fn print_lines(lines: &[String]) -> Result<()> {
-    print(&lines.iter().map(|line| printable(line) + "\n").collect::<String>())
+    print(lines.iter().map(|line| printable(line) + "\n").collect::<String>())
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(&(serde_json::to_string_pretty(value).expect("our types have string keys") + "\n"))
+    print(serde_json::to_string_pretty(value).expect("our types have string keys") + "\n")
 }
 
-fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
+/// A script gets the path's very bytes, so that it can open the file.
+pub fn print_path(path: &Path) -> Result<()> {
+    match io::stdout().is_terminal() {
+        true => print_lines(&[path.display().to_string()]),
+        false => print([path.as_os_str().as_encoded_bytes(), b"\n"].concat()),
+    }
+}
+
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    match io::stdout().write_all(text.as_ref()) {
         // A reader such as `head` has seen all that it wants.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::new(format!("can't write to standard output: {error}")))

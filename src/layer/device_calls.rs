@@ -9,7 +9,9 @@ use super::{queue, recording, splice};
 use crate::gpu::Family;
 use crate::guard::guard;
 use crate::os;
+use crate::session::HUB;
 use crate::track::{LONGEST_NAME, Problem, Waits};
+use crate::trigger::control;
 use crate::vk::{self, Handle, chain, items};
 
 type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
@@ -53,7 +55,7 @@ hook_table! { device_hook;
     Active vkQueueEndDebugUtilsLabelEXT(handle: vk::Queue) => |device, next| { next(handle); queue::label(device, handle, None) };
     Active vkQueueInsertDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); next(handle, &named(*info)); queue::label(device, handle, None) };
 
-    Active vkCreateCommandPool(handle: vk::Device, info: *const vk::CommandPoolCreateInfo, allocator: Allocator, out: *mut vk::CommandPool) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.buffers.add_pool(*out, pool_family(device, &*info)));
+    Active vkCreateCommandPool(handle: vk::Device, info: *const vk::CommandPoolCreateInfo, allocator: Allocator, out: *mut vk::CommandPool) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || { device.buffers.add_pool(*out, pool_family(device, &*info)); control::start(&HUB) });
     Active vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Allocator) => |device, next| { guard(|| device.buffers.remove_pool(pool)); next(handle, pool, allocator) };
     Active vkAllocateCommandBuffers(handle: vk::Device, info: *const vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> vk::Result => |device, next| allocate_buffers(device, &*info, out, || next(handle, info, out));
     Active vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, first: *const vk::CommandBuffer) => |device, next| { guard(|| device.buffers.remove(pool, items(first, count))); next(handle, pool, count, first) };

@@ -11,6 +11,7 @@ use crate::guard::guard;
 use crate::model;
 use crate::session::{self, Session};
 use crate::track::{Execution, Problem, Ticks};
+use crate::trigger::control;
 use crate::vk::{self, Handle};
 
 struct Slot {
@@ -279,6 +280,7 @@ pub unsafe fn present(
     call: impl FnOnce(&vk::PresentInfoKHR) -> vk::Result,
 ) -> vk::Result {
     let Some(session) = &device.session else { return call(info) };
+    control::start_if_never_started(&session::HUB);
     // SAFETY: passed on to the caller.
     let marked = unsafe { device.boundaries.read(std::slice::from_ref(info)) };
     let follows_boundary = device.boundaries.last_frame_ended_before_present();

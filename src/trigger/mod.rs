@@ -1,5 +1,7 @@
 //! The ways in which a capture is asked for while the program runs.
 
+pub(crate) mod control;
+
 use std::path::PathBuf;
 
 use crate::model::TriggerKind;

@@ -8,11 +8,12 @@ use tempfile::TempDir;
 
 pub const VKSHUTTER: &str = env!("CARGO_BIN_EXE_vkshutter");
 
-pub struct Home(TempDir);
+/// The second folder is for temporary files: `xvfb-run` fails if its name has a space.
+pub struct Home(TempDir, TempDir);
 
 impl Home {
     pub fn new() -> Self {
-        Self(TempDir::with_prefix("a hôme ").unwrap())
+        Self(TempDir::with_prefix("a hôme ").unwrap(), TempDir::new().unwrap())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -23,6 +24,7 @@ impl Home {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.path("")).env("XDG_RUNTIME_DIR", self.path(""));
+        command.env("TMPDIR", self.1.path());
         command.current_dir(self.path("")).stdin(Stdio::null());
         command
     }

@@ -8,3 +8,4 @@ mod loader;
 mod manual;
 mod run;
 mod signals;
+mod trigger;

@@ -3,6 +3,7 @@
 mod harness;
 
 mod api;
+mod control;
 mod creation;
 mod labels;
 mod lifetimes;

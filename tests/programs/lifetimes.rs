@@ -10,7 +10,12 @@ use crate::gpu::{Gpu, Instance, Options, Swapchain, Usage, create_pool, present}
 pub fn probes(args: &Args) {
     let options = Options::from(args);
     drop(Instance::new(&options));
-    drop(Gpu::new(&options));
+    let instance = Instance::new(&options);
+    // SAFETY: nothing was made from the device. With a command pool it would be no mere probe.
+    unsafe {
+        instance.create_device(&options, vk::DeviceCreateInfo::default()).destroy_device(None)
+    };
+    drop(instance);
     pause();
     run_frames(&Gpu::new(&options), 0..args.frames());
 }

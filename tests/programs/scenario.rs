@@ -10,6 +10,7 @@ mod gpu;
 mod labels;
 mod lifetimes;
 mod process;
+mod service;
 
 use args::Args;
 
@@ -44,6 +45,9 @@ fn main() {
         "fork" => process::fork,
         "no-stderr" => process::no_stderr,
         "wander" => process::wander,
+        "blocked" => service::blocked,
+        "busy" => service::busy,
+        "quiet" => service::quiet,
         _ => panic!("no scenario is named {name}"),
     };
     scenario(&args);

@@ -6,6 +6,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use vkshutter::config::Settings;
+use vkshutter::protocol::RUN_VARIABLE;
 
 use crate::library::{self, Library};
 use crate::manifest::{LAYER_NAME, RUN_LAYER_NAME};
@@ -44,6 +45,7 @@ pub fn switch_layer_on(program: &mut Command) -> Result<()> {
     layers.retain(|name| name != Path::new(LAYER_NAME));
     program.env_remove("VK_CAPTURE");
     program.env("VK_INSTANCE_LAYERS", join(RUN_LAYER_NAME.into(), layers)?);
+    program.env(RUN_VARIABLE, std::process::id().to_string());
     Ok(())
 }
 

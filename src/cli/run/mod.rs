@@ -1,9 +1,11 @@
 //! `vkshutter run`.
 
 mod environment;
+mod finish;
 mod flags;
 mod listing;
 mod signals;
+mod witness;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};

@@ -4,16 +4,28 @@ use std::io;
 use std::mem;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitCode, ExitStatus};
-use std::ptr::null_mut;
+use std::ptr::{self, null_mut};
+use std::time::{Duration, Instant};
 
 use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int, sigset_t};
+use vkshutter::os::ignores_signal;
+
+use super::finish;
+use super::witness::Witness;
 
 /// The signals to pass on, and the one that reports the program's end.
 const AWAITED: [c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD];
+/// `timeout` signals us and then, within this time, the group.
+const GROUP_LAG: Duration = Duration::from_millis(50);
+/// The same signal again within this time is not a second request.
+const ECHO: Duration = Duration::from_millis(500);
 
 /// A running program. Our signals stay blocked from before its start, so none is lost.
 pub struct Relay {
     child: Child,
+    witness: Witness,
+    /// The signals that mean "stop". Under `nohup`, say, HUP does not.
+    stops: Vec<c_int>,
 }
 
 impl Relay {
@@ -35,7 +47,13 @@ impl Relay {
                 Ok(())
             });
         }
-        command.spawn().map(|child| Self { child })
+        let stops = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&stop| !ignores_signal(stop));
+        // Second, so that it never vouches for a signal that came before the program.
+        command.spawn().map(|child| Self {
+            child,
+            witness: Witness::start(),
+            stops: stops.collect(),
+        })
     }
 
     pub fn pid(&self) -> u32 {
@@ -45,26 +63,72 @@ impl Relay {
     pub fn wait(mut self) -> io::Result<ExitStatus> {
         loop {
             if let Some(status) = self.child.try_wait()? {
+                // Ctrl-C ends a launcher at once, while the program behind it is still writing.
+                if let Some(first) = take_signal(&self.stops, Some(Duration::ZERO)) {
+                    self.finish_captures(first);
+                }
                 return Ok(status);
             }
-            // SAFETY: `siginfo_t` is plain data, and both pointers are valid for the call.
-            let (signal, origin) = unsafe {
-                let mut info: libc::siginfo_t = mem::zeroed();
-                (libc::sigwaitinfo(&set_of(&AWAITED), &mut info), info.si_code)
+            let Some(first) = take_signal(&AWAITED, None).filter(|got| got.signal != SIGCHLD)
+            else {
+                continue;
             };
-            match signal {
-                -1 | SIGCHLD => {}
-                // The terminal sent this key's signal to the program too.
-                SIGINT | SIGQUIT if origin == libc::SI_KERNEL => {}
-                _ => self.pass_on(signal),
+            let second = self.stops.contains(&first.signal).then(|| self.finish_captures(first));
+            self.pass_on(first);
+            if let Some(second) = second.flatten().filter(|second| second.signal != first.signal) {
+                self.pass_on(second);
             }
         }
     }
 
-    fn pass_on(&self, signal: c_int) {
-        // SAFETY: the child has not been waited for, so the id is still its own.
-        unsafe { libc::kill(self.pid().cast_signed(), signal) };
+    /// Gives the second signal, if one cut the wait short.
+    fn finish_captures(&self, first: Received) -> Option<Received> {
+        let start = Instant::now();
+        let next = |wait| {
+            take_signal(&self.stops, Some(wait))
+                .filter(|next| next.signal != first.signal || start.elapsed() > ECHO)
+        };
+        let mut second = None;
+        finish::open_captures(|| {
+            second = next(Duration::ZERO);
+            second.is_some()
+        });
+        second.or_else(|| next(GROUP_LAG.saturating_sub(start.elapsed())))
     }
+
+    /// A program that had the signal as one of the group must not see it twice.
+    fn pass_on(&mut self, Received { signal, is_from_key }: Received) {
+        let group_got_it = self.witness.take(signal) || is_from_key;
+        let pid = self.pid().cast_signed();
+        // SAFETY: the child has not been waited for, so the id is still its own.
+        unsafe {
+            if !group_got_it || libc::getpgid(pid) != libc::getpgrp() {
+                libc::kill(pid, signal);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Received {
+    signal: c_int,
+    /// The terminal sent it, and so to the whole group.
+    is_from_key: bool,
+}
+
+fn take_signal(signals: &[c_int], wait: Option<Duration>) -> Option<Received> {
+    let wait = wait.map(|wait| libc::timespec {
+        tv_sec: wait.as_secs() as _,
+        tv_nsec: wait.subsec_nanos() as _,
+    });
+    // SAFETY: `siginfo_t` is plain data, and the pointers are valid for the call or null.
+    let (signal, origin) = unsafe {
+        let mut info: libc::siginfo_t = mem::zeroed();
+        let wait = wait.as_ref().map_or(ptr::null(), ptr::from_ref);
+        (libc::sigtimedwait(&set_of(signals), &mut info, wait), info.si_code)
+    };
+    let is_from_key = matches!(signal, SIGINT | SIGQUIT) && origin == libc::SI_KERNEL;
+    (signal > 0).then_some(Received { signal, is_from_key })
 }
 
 /// Dies of the signal that killed the program, since a shell loop goes on after a mere status.

@@ -1,15 +1,26 @@
 mod clock;
+mod endpoint;
 mod library;
 mod memory;
+mod peer;
 mod process;
+mod signal;
+mod socket;
 mod stderr;
 mod thread;
 
 pub use clock::{TIME_DOMAIN, now_ns};
+pub use endpoint::{Endpoint, Folders, stop_listening};
 pub use library::{
     CodeOwner, callers, code_owner, library_folders, open_if_loaded, open_library, path_from_bytes,
 };
 pub use memory::{bounded_bytes, read_up_to};
+pub use peer::Peer;
 pub use process::{at_exit, executable_name, keeping_environment, quit_now, start_directory};
+pub use signal::{
+    as_if_signalled, hold_fatal_signals, holds_signal, ignores_signal, release_held_signal,
+    wait_for_held_signal,
+};
+pub use socket::{Listener, Stream};
 pub use stderr::write_stderr;
 pub use thread::spawn;

@@ -55,6 +55,7 @@ pub fn quit_now() -> ! {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
     }
+    super::stop_listening();
     // SAFETY: `stdout` is the C library's own stream. Flushing every stream instead would wait for
     // a thread that is blocked reading standard input.
     unsafe {

@@ -19,6 +19,7 @@ mod run;
 mod running;
 mod xvfb;
 
+pub use build::command;
 pub use capture::{Capture, FrameExt, usual_tree};
 pub use invariants::check_sidecar;
 pub use outcome::Outcome;

@@ -73,7 +73,21 @@ impl Running {
     }
 
     pub fn resume(&mut self) {
-        writeln!(self.process.child.stdin.as_ref().unwrap()).unwrap();
+        self.type_text("\n");
+    }
+
+    pub fn type_text(&mut self, text: &str) {
+        self.process.child.stdin.as_ref().unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    /// On either stream, in a line that is complete.
+    pub fn has_printed(&self, text: &str) -> bool {
+        self.process.stdout.text().contains(text) || self.process.stderr.text().contains(text)
+    }
+
+    #[track_caller]
+    pub fn wait_for_text(&mut self, text: &str) {
+        self.wait_until(text, |run| run.has_printed(text));
     }
 
     /// The sidecars that are on disk so far.

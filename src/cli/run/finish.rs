@@ -1,0 +1,40 @@
+//! Has the open captures written, when `run` is told to stop.
+
+use std::process;
+use std::time::{Duration, Instant};
+
+use vkshutter::os::Folders;
+use vkshutter::protocol::{LONGEST_STOP, Request, Response};
+
+use crate::call::{Call, is_started_by};
+use crate::output::note;
+
+const TICK: Duration = Duration::from_millis(20);
+const WORTH_A_WORD: Duration = Duration::from_secs(1);
+
+/// Returns once every program that we started has done so, or `is_cut_short` says so.
+pub fn open_captures(mut is_cut_short: impl FnMut() -> bool) {
+    let endpoints = Folders::from_environment().endpoints().into_iter();
+    let mut calls: Vec<_> = endpoints
+        .filter(|endpoint| is_started_by(endpoint.process, process::id()))
+        .map(|endpoint| Call::new(endpoint, Request::Finish))
+        .collect();
+    let (start, mut has_explained) = (Instant::now(), false);
+    loop {
+        let is_slow = start.elapsed() > WORTH_A_WORD;
+        calls.retain_mut(|call| {
+            matches!(call.next(TICK), Ok(None | Some(Response::Busy)))
+                // A shell continues a stopped job just after it signals it.
+                && !(is_slow && call.endpoint.process.is_stopped())
+        });
+        if calls.is_empty() || is_cut_short() {
+            return;
+        } else if start.elapsed() > LONGEST_STOP {
+            return note(format_args!(
+                "warning: the open captures were not written within {LONGEST_STOP:?}"
+            ));
+        } else if is_slow && !std::mem::replace(&mut has_explained, true) {
+            note("writing the open captures; a second signal or Ctrl-C gives them up");
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! `vkshutter trigger`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use clap::{Arg, ArgMatches, Command};
+use vkshutter::os::{Endpoint, Folders, Peer};
+use vkshutter::protocol::{Request, Response};
+
+use crate::call::{Call, is_started_by};
+use crate::output::{Failure, Result, note, print_path};
+
+const TICK: Duration = Duration::from_millis(100);
+const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE_WHILE_WRITING: Duration = Duration::from_secs(120);
+
+const SWITCH_ON: &str = "start the program with `vkshutter run -- PROGRAM`, or with VK_CAPTURE=1 \
+    after `vkshutter install`, as this user; it listens once it begins to record or present";
+
+const EXAMPLES: &str = "\
+Examples:
+  vkshutter trigger                           Capture in the one program that has the layer
+  vkshutter trigger --pid 4242 --frames 60    At least 60 frames of that program
+  vkshutter trigger --timeout 5m              Wait for a service that seldom works";
+
+pub fn command() -> Command {
+    let option = |name: &'static str, value: &'static str, help: &'static str| {
+        Arg::new(name).long(name).value_name(value).help(help).allow_negative_numbers(true)
+    };
+    Command::new("trigger")
+        .about("Capture in a running program, wait, and print the sidecar's path")
+        .after_help(EXAMPLES)
+        .args_override_self(true)
+        .args([
+            option("pid", "PID", "The program, or what started it; needed only if several run")
+                .value_parser(count::<u32>),
+            option("frames", "N", "Capture at least this many frames")
+                .value_parser(count::<u64>)
+                .default_value("1"),
+            option("timeout", "TIME", "Wait this long in all, such as 30s or 5m [default: until the program makes no progress for 10s]")
+                .value_parser(duration),
+        ])
+}
+
+fn count<T: TryFrom<u64>>(text: &str) -> std::result::Result<T, &'static str> {
+    let number = text.trim().parse::<u64>().ok().filter(|&number| number > 0);
+    number.and_then(|number| number.try_into().ok()).ok_or("expected a whole number from 1 up")
+}
+
+fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
+    let time = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
+    };
+    time.filter(|time| !time.is_zero()).ok_or("expected a time above 0, such as 30, 500ms or 5m")
+}
+
+pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
+    let limit = Limit { start: Instant::now(), timeout: arguments.get_one("timeout").copied() };
+    let frames = *arguments.get_one("frames").expect("it has a default");
+    let endpoint = match arguments.get_one("pid") {
+        Some(&pid) => find(pid, limit)?,
+        None => only(Folders::from_environment().endpoints())?.ok_or_else(|| {
+            Failure::new(format!("no running program has the layer on; {SWITCH_ON}"))
+        })?,
+    };
+    let name = describe(endpoint.process);
+    let sidecar = await_capture(Call::new(endpoint, Request::Capture { frames }), limit)
+        .map_err(|reason| Failure::new(format!("no capture from process {name}: {reason}")))?;
+    print_path(&sidecar)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+#[derive(Clone, Copy)]
+struct Limit {
+    start: Instant,
+    timeout: Option<Duration>,
+}
+
+impl Limit {
+    fn is_reached(self, last_progress: Instant, patience: Duration) -> bool {
+        match self.timeout {
+            Some(timeout) => self.start.elapsed() > timeout,
+            None => last_progress.elapsed() > patience,
+        }
+    }
+}
+
+/// Waits for a program that is still starting.
+fn find(pid: u32, limit: Limit) -> Result<Endpoint> {
+    let folders = Folders::from_environment();
+    loop {
+        let mut endpoints = folders.endpoints();
+        if let Some(exact) = endpoints.iter().find(|endpoint| endpoint.process.pid == pid) {
+            return Ok(exact.clone());
+        }
+        endpoints.retain(|endpoint| is_started_by(endpoint.process, pid));
+        if let Some(descendant) = only(endpoints)? {
+            return Ok(descendant);
+        }
+        let process =
+            Peer::find(pid).ok_or_else(|| Failure::new(format!("no process has the pid {pid}")))?;
+        if limit.is_reached(limit.start, PATIENCE) {
+            let name = describe(process);
+            return Err(Failure::new(format!(
+                "the layer does not listen in process {name} or in any that it started; {SWITCH_ON}"
+            )));
+        }
+        thread::sleep(TICK);
+    }
+}
+
+fn only(mut endpoints: Vec<Endpoint>) -> Result<Option<Endpoint>> {
+    if endpoints.len() < 2 {
+        return Ok(endpoints.pop());
+    }
+    let message = format!("{} programs have the layer on; choose one with --pid:", endpoints.len());
+    let candidates = endpoints.iter().map(|endpoint| describe(endpoint.process));
+    Err(Failure::usage(vec![message]).listing(candidates))
+}
+
+fn describe(process: Peer) -> String {
+    format!("{} ({})", process.pid, process.executable().display())
+}
+
+fn await_capture(mut call: Call, limit: Limit) -> std::result::Result<PathBuf, String> {
+    let (mut latest, mut last_progress, mut has_worked) = (None, Instant::now(), false);
+    let mut has_explained = limit.timeout.is_some();
+    loop {
+        match call.next(TICK)? {
+            Some(Response::Captured { sidecar }) => return Ok(sidecar.into()),
+            Some(Response::Failed { reason }) => return Err(reason),
+            Some(news) if latest.as_ref() != Some(&news) => {
+                has_worked |= matches!(latest, Some(Response::Waiting { .. }));
+                (latest, last_progress) = (Some(news), Instant::now());
+            }
+            _ => {}
+        }
+        let is_stopped = call.endpoint.process.is_stopped();
+        let is_writing = matches!(latest, Some(Response::Waiting { is_writing: true, .. }));
+        let patience = if is_writing && !is_stopped { PATIENCE_WHILE_WRITING } else { PATIENCE };
+        if limit.is_reached(last_progress, patience) {
+            let cause = match latest {
+                _ if is_stopped => "it is stopped, by a signal or a debugger",
+                None => "it does not answer",
+                Some(Response::Busy) => "it has too many clients",
+                _ if is_writing => "the capture still waits for the GPU, a tool or the disk",
+                _ if !has_worked => "it submitted no work",
+                _ => "it has not yet run the frames that a capture needs",
+            };
+            let waited = limit.start.elapsed().as_secs_f32();
+            return Err(format!(
+                "gave up after {waited:.1} s: {cause}; --timeout sets how long to wait"
+            ));
+        }
+        if !has_explained && limit.start.elapsed() > 2 * PATIENCE {
+            has_explained = true;
+            note("still waiting: the program is at work, and the capture's frames are not over");
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Where programs listen, and how they are found.
+//!
+//! A socket is named `<pid>-<start time>`, and lies in the first private folder that can be had.
+//! The other folder gets a link to it, for a command that has no `XDG_RUNTIME_DIR`.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::path::{self, Path, PathBuf};
+use std::time::Duration;
+use std::{env, process};
+
+use parking_lot::Mutex;
+
+use super::peer::Peer;
+use super::socket::{Listener, Stream, user};
+
+static OWN: Mutex<Own> = Mutex::new(Own { pid: 0, files: Vec::new() });
+
+/// What process `pid` has to remove. With no files, it is exiting and must make none.
+struct Own {
+    pid: u32,
+    files: Vec<PathBuf>,
+}
+
+/// The folders that the environment names, best first.
+pub struct Folders(Vec<PathBuf>);
+
+/// A program that listens.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub process: Peer,
+    path: PathBuf,
+}
+
+impl Endpoint {
+    pub fn connect(&self) -> io::Result<Stream> {
+        Stream::connect(&self.path)
+    }
+}
+
+impl Folders {
+    pub fn from_environment() -> Self {
+        let named = |variable| path::absolute(env::var_os(variable)?).ok();
+        let runtime = named("XDG_RUNTIME_DIR").map(|folder| folder.join("vkshutter"));
+        let temporary = named("TMPDIR").unwrap_or("/tmp".into());
+        Self(runtime.into_iter().chain([temporary.join(format!("vkshutter-{}", user()))]).collect())
+    }
+
+    pub fn listen(&self) -> io::Result<Listener> {
+        let pid = process::id();
+        let mut own = OWN.lock();
+        let me = Peer::find(pid).ok_or_else(|| io::Error::other("/proc can't be read"))?;
+        if own.pid == pid {
+            return Err(ErrorKind::Interrupted.into());
+        }
+        *own = Own { pid, files: Vec::new() };
+
+        let (mut listener, mut causes) = (None, Vec::new());
+        for folder in &self.0 {
+            let path = folder.join(format!("{pid}-{}", me.started));
+            let made = make_private(folder).and_then(|()| {
+                // It is there if this process ran another program before.
+                let _ = fs::remove_file(&path);
+                if let Some(socket) = own.files.first() {
+                    return symlink(socket, &path);
+                }
+                let bound = Listener::bind(&path)?;
+                fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+                listener = Some(bound);
+                Ok(())
+            });
+            match made {
+                Ok(()) => own.files.push(path),
+                Err(error) => causes.push(format!("{}: {error}", folder.display())),
+            }
+        }
+        listener.ok_or_else(|| io::Error::other(causes.join("; ")))
+    }
+
+    /// In order of pid. Removes what dead processes left.
+    pub fn endpoints(&self) -> Vec<Endpoint> {
+        let mut found: Vec<_> = self.entries().filter_map(probe).collect();
+        found.sort_by_key(|endpoint| endpoint.process);
+        found.dedup_by_key(|endpoint| endpoint.process);
+        found
+    }
+
+    /// Removes what dead processes left, without calling on the living.
+    pub fn tidy(&self) {
+        self.entries()
+            .filter(|entry| !entry.process.is_alive())
+            .for_each(|entry| drop(probe(entry)));
+    }
+
+    /// Each file, with the process that its name claims.
+    fn entries(&self) -> impl Iterator<Item = Endpoint> {
+        let private = self.0.iter().filter(|folder| check_private(folder).is_ok());
+        private.flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
+            let name = entry.file_name();
+            let (pid, started) = name.to_str()?.split_once('-')?;
+            let process = Peer { pid: pid.parse().ok()?, started: started.parse().ok()? };
+            Some(Endpoint { process, path: entry.path() })
+        })
+    }
+}
+
+/// Removes this process's socket. In a forked child it leaves the parent's alone.
+pub fn stop_listening() {
+    // A child may have been forked while the lock was held.
+    if let Some(mut own) = OWN.try_lock_for(Duration::from_secs(1)) {
+        let Own { pid, files } =
+            std::mem::replace(&mut *own, Own { pid: process::id(), files: Vec::new() });
+        if pid == process::id() {
+            files.iter().for_each(|file| drop(fs::remove_file(file)));
+        }
+    }
+}
+
+/// A connection proves nothing, as a forked child keeps a dead parent's socket open. Nor does the
+/// name, as a program in a container knows itself by another pid.
+fn probe(named: Endpoint) -> Option<Endpoint> {
+    let process = match named.connect() {
+        Ok(stream) if stream.peer_pid() == 0 => return None,
+        Ok(stream) => Peer { pid: stream.peer_pid(), ..named.process },
+        Err(error) => match error.kind() {
+            ErrorKind::WouldBlock => named.process,
+            // It may be just about to listen.
+            ErrorKind::ConnectionRefused | ErrorKind::NotFound if !named.process.is_alive() => {
+                named.process
+            }
+            _ => return None,
+        },
+    };
+    if !process.is_alive() {
+        let _ = fs::remove_file(&named.path);
+        return None;
+    }
+    Some(Endpoint { process, ..named })
+}
+
+fn make_private(folder: &Path) -> io::Result<()> {
+    match DirBuilder::new().mode(0o700).create(folder) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+        _ => check_private(folder),
+    }
+}
+
+fn check_private(folder: &Path) -> io::Result<()> {
+    let found = folder.symlink_metadata()?;
+    match found.is_dir() && found.uid() == user() && found.mode() & 0o077 == 0 {
+        true => Ok(()),
+        false => {
+            Err(io::Error::other("it is not a folder that only this user can open; remove it"))
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! One client, from its connection to its answer.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use crate::guard::guard;
+use crate::log::log;
+use crate::model::TriggerKind;
+use crate::os::{self, Stream};
+use crate::protocol::{Broken, MOST_BYTES, Receiver, Request, Response, VERSION, send};
+use crate::trigger::{Activity, Outcome, Target};
+
+const TIME_TO_ASK: Duration = Duration::from_secs(2);
+const REPORT_INTERVAL: Duration = Duration::from_millis(250);
+
+static CLIENTS: Seats = Seats::new(32);
+/// Fewer, so that those who wait for captures can't keep `run` from having them finished.
+static WAITERS: Seats = Seats::new(24);
+
+struct Seats {
+    free: AtomicUsize,
+}
+
+struct Seat(&'static Seats);
+
+impl Seats {
+    const fn new(count: usize) -> Self {
+        Self { free: AtomicUsize::new(count) }
+    }
+
+    fn take(&'static self) -> Option<Seat> {
+        let taken =
+            self.free.try_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1));
+        taken.ok().map(|_| Seat(self))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.0.free.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+pub fn admit(stream: Stream, target: &'static dyn Target) {
+    let stream = Arc::new(stream);
+    let thread = CLIENTS.take().and_then(|seat| {
+        let stream = stream.clone();
+        let work = move || {
+            guard(|| serve(&stream, target));
+            stream.hang_up();
+            drop(seat);
+        };
+        os::spawn("vkshutter-peer", work).ok()
+    });
+    if thread.is_none() {
+        send(&stream, &Response::Busy);
+        stream.hang_up();
+    }
+}
+
+fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
+    let mut receiver = Receiver::new(stream.clone());
+    let failed = |reason| Some(Response::Failed { reason });
+    let last_word = match receiver.receive(TIME_TO_ASK) {
+        Ok(Some(Request::Capture { frames })) => capture(stream, receiver, frames, target),
+        Ok(Some(Request::Finish)) => {
+            super::stop::finish(target);
+            Some(Response::Finished)
+        }
+        // A command that was only held up by a loaded machine will ask again.
+        Ok(None) => Some(Response::Busy),
+        Err(Broken::Closed) => None,
+        Err(Broken::TooLong) => failed(format!("a request may have at most {MOST_BYTES} bytes")),
+        Err(Broken::Garbled) => failed("the layer does not know this request".into()),
+        Err(Broken::OtherVersion(theirs)) => {
+            failed(format!("the layer speaks version {VERSION} of the protocol, not {theirs}"))
+        }
+    };
+    last_word.map(|response| send(stream, &response));
+}
+
+/// Gives a response only if the request could not be queued.
+fn capture(
+    stream: &Arc<Stream>,
+    mut receiver: Receiver,
+    frames: u64,
+    target: &dyn Target,
+) -> Option<Response> {
+    let Some(_seat) = WAITERS.take() else { return Some(Response::Busy) };
+    // Sent by whoever has the outcome, since an exiting program won't wait for this thread.
+    let asker = Arc::downgrade(stream);
+    let reply = move |outcome: Outcome| {
+        let response = match outcome {
+            Ok(sidecar) => Response::Captured { sidecar: sidecar.into() },
+            Err(reason) => Response::Failed { reason },
+        };
+        if let Some(stream) = asker.upgrade() {
+            send(&stream, &response);
+            stream.hang_up();
+        }
+    };
+    let ticket = match target.request(TriggerKind::Command, frames, Box::new(reply)) {
+        Ok(ticket) => ticket,
+        Err(reason) => return Some(Response::Failed { reason }),
+    };
+    log!(Debug, "process {} asked for a capture", stream.peer_pid());
+    loop {
+        let Activity { work, is_writing } = target.activity();
+        let is_heard = send(stream, &Response::Waiting { work, is_writing });
+        if !is_heard || receiver.receive::<Request>(REPORT_INTERVAL) != Ok(None) {
+            break;
+        }
+    }
+    if target.withdraw(ticket) {
+        log!(Info, "dropped a queued capture, because the command that asked for it has gone");
+    }
+    None
+}

@@ -1,0 +1,69 @@
+//! Serves the `vkshutter` command from inside the program.
+//!
+//! One thread sleeps until a client connects, and each client gets a thread for as long as it stays.
+//! The program's own threads take no part.
+
+mod client;
+mod stop;
+
+use std::io::ErrorKind;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::Target;
+use crate::guard::guard;
+use crate::log::log;
+use crate::os::{self, Folders};
+
+/// The process that has started to serve. A forked child that uses Vulkan starts afresh.
+static STARTED_IN: AtomicU32 = AtomicU32::new(0);
+
+/// As [`start`], for a path on which even asking for the pid is too dear.
+#[inline]
+pub fn start_if_never_started(target: &'static dyn Target) {
+    if STARTED_IN.load(Ordering::Relaxed) == 0 {
+        start(target);
+    }
+}
+
+/// Does nothing after a process's first call.
+#[cold]
+pub fn start(target: &'static dyn Target) {
+    let pid = std::process::id();
+    if STARTED_IN.swap(pid, Ordering::Relaxed) == pid {
+        return;
+    }
+    guard(|| {
+        os::at_exit(exiting);
+        stop::watch_signals(target);
+        let folders = Folders::from_environment();
+        let serving = os::spawn("vkshutter-ctl", move || {
+            guard(|| serve(&folders, target).inspect_err(report));
+        });
+        serving.inspect_err(report)
+    });
+}
+
+fn serve(folders: &Folders, target: &'static dyn Target) -> std::io::Result<()> {
+    // Never closed: if accepting fails, the descriptor's number is the program's by then.
+    let listener = std::mem::ManuallyDrop::new(folders.listen()?);
+    folders.tidy();
+    loop {
+        client::admit(listener.accept()?, target);
+    }
+}
+
+fn report(error: &std::io::Error) {
+    // The program exited before we got as far as listening.
+    if error.kind() != ErrorKind::Interrupted {
+        log!(Warn, "`vkshutter trigger` can't reach this program: {error}");
+    }
+}
+
+extern "C" fn exiting() {
+    if STARTED_IN.load(Ordering::Relaxed) == std::process::id() {
+        guard(|| {
+            stop::end_if_signalled();
+            os::stop_listening();
+        });
+    }
+}
