@@ -10,7 +10,7 @@ use crate::gpu::{self, Capabilities, Gpu, Readback, Recording};
 use crate::guard::guard;
 use crate::model;
 use crate::session::{self, Session};
-use crate::track::{Execution, Problem, Ticks};
+use crate::track::{Execution, Operation, Problem, Ticks};
 use crate::trigger::control;
 use crate::vk::{self, Handle};
 
@@ -185,7 +185,7 @@ pub unsafe fn submit<S: SubmitInfo>(
         // The resets that an injection makes are owed even if this fails.
         let submit = guard(|| session.submit_begins(index, || executions(batches))).flatten();
         let readback = submit.as_ref().and_then(|submit| submit.readback.as_ref());
-        guard(|| note_waits(session, batches));
+        guard(|| note_semaphores(session, handle, batches));
         let mut injection = guard(|| injection(device, queue, batches, readback)).flatten();
         let result = match &mut injection {
             None => next(handle, count, first, fence),
@@ -198,7 +198,7 @@ pub unsafe fn submit<S: SubmitInfo>(
         };
         guard(|| {
             readback.inspect(|readback| readback.submitted(result));
-            note_signals(session, batches, result);
+            note_result(session, handle, result);
             check_for_loss(device, session, result);
             if let Some(submit) = &submit {
                 session.submit_ends(submit, marked.ends_frame == Some(true));
@@ -318,6 +318,7 @@ fn check_for_loss(device: &Device, session: &Session, result: vk::Result) {
 /// `binds` are valid.
 pub unsafe fn bind_sparse(
     device: &Device,
+    handle: vk::Queue,
     binds: &[vk::BindSparseInfo],
     call: impl FnOnce(&[vk::BindSparseInfo]) -> vk::Result,
 ) -> vk::Result {
@@ -334,10 +335,10 @@ pub unsafe fn bind_sparse(
     // SAFETY: passed on to the caller.
     unsafe {
         let marked = device.boundaries.read(binds);
-        guard(|| note_waits(session, &batches));
+        guard(|| note_semaphores(session, handle, &batches));
         let result = call(marked.infos());
         guard(|| {
-            note_signals(session, &batches, result);
+            note_result(session, handle, result);
             if marked.ends_frame == Some(true) {
                 session.frame_ends();
             }
@@ -347,24 +348,21 @@ pub unsafe fn bind_sparse(
 }
 
 #[inline]
-unsafe fn note_waits<S: SubmitInfo>(session: &Session, batches: &[S]) {
+unsafe fn note_semaphores<S: SubmitInfo>(session: &Session, queue: vk::Queue, batches: &[S]) {
     if session.follows_waits {
         // SAFETY: the callers have valid batches.
-        let awaited = batches.iter().flat_map(|batch| unsafe { batch.waits() });
-        session.with_waits(|waits| {
-            awaited.for_each(|(semaphore, value)| waits.awaited(semaphore.as_raw(), value))
+        let operations = batches.iter().flat_map(|batch| unsafe {
+            let waits = batch.waits().map(|(one, value)| Operation::Wait(one.as_raw(), value));
+            waits.chain(batch.signals().map(|(one, value)| Operation::Signal(one.as_raw(), value)))
         });
+        session.with_waits(|waits| waits.submitting(queue.as_raw(), operations));
     }
 }
 
 #[inline]
-unsafe fn note_signals<S: SubmitInfo>(session: &Session, batches: &[S], result: vk::Result) {
-    if session.follows_waits && result == vk::Result::SUCCESS {
-        // SAFETY: the callers have valid batches.
-        let promised = batches.iter().flat_map(|batch| unsafe { batch.signals() });
-        session.with_waits(|waits| {
-            promised.for_each(|(semaphore, value)| waits.promised(semaphore.as_raw(), value))
-        });
+fn note_result(session: &Session, queue: vk::Queue, result: vk::Result) {
+    if session.follows_waits {
+        session.with_waits(|waits| waits.submitted(queue.as_raw(), result == vk::Result::SUCCESS));
         session.signalled();
     }
 }

@@ -105,7 +105,11 @@ impl State {
                 self.apply(Schedule::label_found);
             }
         }
-        self.apply(Schedule::submit_begins)
+        let number = self.apply(Schedule::submit_begins);
+        if self.tools.is_busy() {
+            self.with_tools(Tools::work_passes);
+        }
+        number
     }
 
     #[inline]

@@ -11,7 +11,7 @@ const BLOCKED: &str = "the tool waits for the GPU to idle, and a submission was 
 const BUSY: &str =
     "a tool was still taking another capture; ask for work that lies further from it";
 const STARTED_LATE: &str = "the tool's file lacks the first submissions, because it could not start while one waited for a timeline semaphore that was not yet signalled";
-const ENDED_LATE: &str = "the tool's file may hold later work too, because it could not stop while a submission waited for a timeline semaphore that was not yet signalled";
+const ENDED_LATE: &str = "the tool's file holds later work too, because it could not stop while a submission waited for a timeline semaphore that was not yet signalled";
 
 /// Reads a timeline semaphore, named by its raw handle.
 pub type ReadCounter = Box<dyn Fn(u64) -> Option<u64> + Send>;
@@ -29,6 +29,8 @@ struct Job {
     slot: usize,
     frame: u64,
     phase: Phase,
+    /// Work has been submitted while this phase was put off.
+    is_late: bool,
 }
 
 pub struct Tools {
@@ -86,7 +88,7 @@ impl Tools {
         if self.job.is_some() {
             return now.worker.send(Note::ToolEnded { id, tool, file: Err(BUSY.into()) });
         }
-        self.job = Some(Job { id, slot, frame: now.frame, phase: Phase::ToStart });
+        self.job = Some(Job { id, slot, frame: now.frame, phase: Phase::ToStart, is_late: false });
         self.advance(now);
     }
 
@@ -96,18 +98,22 @@ impl Tools {
             return self.end_job(Err(BLOCKED.into()), now);
         }
         job.phase = Phase::ToStop;
-        if !self.advance(now) {
-            now.worker.send(Note::Warning(id, ENDED_LATE));
-        }
+        self.advance(now);
     }
 
     /// Does what had to be put off, if it now can.
     pub fn catch_up(&mut self, now: Now) {
-        if let Some(job) = self.job
-            && self.advance(now)
-            && job.phase == Phase::ToStart
+        self.waits.settle(&self.read_counter);
+        self.advance(now);
+    }
+
+    /// A submission goes down, which is on the wrong side of a start or stop that was put off.
+    pub fn work_passes(&mut self, now: Now) {
+        if let Some(job) = self.job.as_mut().filter(|job| job.phase != Phase::Capturing)
+            && !std::mem::replace(&mut job.is_late, true)
+            && job.phase == Phase::ToStop
         {
-            now.worker.send(Note::Warning(job.id, STARTED_LATE));
+            now.worker.send(Note::Warning(job.id, ENDED_LATE));
         }
     }
 
@@ -121,25 +127,28 @@ impl Tools {
         self.working.iter().position(|(_, tool)| !tool.needs_presents())
     }
 
-    pub fn could_start(&self) -> bool {
+    pub fn could_start(&mut self) -> bool {
         !self.is_busy() && (0..self.count()).all(|slot| self.can_act(slot))
     }
 
-    fn can_act(&self, slot: usize) -> bool {
+    fn can_act(&mut self, slot: usize) -> bool {
         !self.working[slot].1.idles_device() || self.waits.device_can_idle(&self.read_counter)
     }
 
-    fn advance(&mut self, now: Now) -> bool {
+    fn advance(&mut self, now: Now) {
         let Some(job) =
             self.job.filter(|job| job.phase != Phase::Capturing && self.can_act(job.slot))
         else {
-            return false;
+            return;
         };
         let tool = &mut self.working[job.slot].1;
         if job.phase == Phase::ToStart {
             match tool.begin() {
                 Ok(()) => {
-                    self.job = Some(Job { phase: Phase::Capturing, ..job });
+                    self.job = Some(Job { phase: Phase::Capturing, is_late: false, ..job });
+                    if job.is_late {
+                        now.worker.send(Note::Warning(job.id, STARTED_LATE));
+                    }
                     now.worker.send(Note::Disturbed(self.working[job.slot].0));
                 }
                 Err(reason) => self.end_job(Err(reason), now),
@@ -154,7 +163,6 @@ impl Tools {
             self.first_clean_frame = now.frame + 1 + SETTLING_FRAMES;
             self.end_job(Ok(file), now);
         }
-        true
     }
 
     fn end_job(&mut self, file: Result<ToolFile, String>, now: Now) {

@@ -12,5 +12,5 @@ pub use clock::{Calibration, QueueClock, Ticks};
 pub use notes::{Event, LONGEST_NAME, Notes, Secondary};
 pub use problem::{Problem, Problems};
 pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Timeline};
-pub use waits::Waits;
+pub use waits::{Operation, Waits};
 pub use watch::LabelWatch;

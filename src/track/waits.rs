@@ -1,41 +1,154 @@
-//! Timeline semaphore values that submissions wait for. While one is neither signalled nor about
-//! to be, waiting for the device to idle would deadlock the program.
+//! What each queue waits for and signals, among timeline semaphores. While a queue is stuck at a
+//! wait that nothing submitted can meet, waiting for the device to idle would deadlock the program.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
-#[derive(Default)]
-struct Semaphore {
-    awaited: u64,
-    promised: u64,
+/// A semaphore, by its raw handle, and a value.
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Wait(u64, u64),
+    Signal(u64, u64),
 }
 
-/// Semaphores are named by their raw handles. Those that were never created here are binary.
 #[derive(Default)]
-pub struct Waits(HashMap<u64, Semaphore>);
+struct Queue {
+    /// From the first that is not sure to happen. A signal counts only once the waits before it are
+    /// met: a batch often waits for one value and signals the next.
+    operations: VecDeque<Operation>,
+    /// How many of the last are in a call that has not yet reached the driver.
+    under_way: usize,
+}
+
+#[derive(Default)]
+pub struct Waits {
+    /// The value that each is sure to reach. Those that were never created here are binary.
+    semaphores: HashMap<u64, u64>,
+    queues: HashMap<u64, Queue>,
+}
 
 impl Waits {
     pub fn created(&mut self, semaphore: u64) {
-        self.0.insert(semaphore, Semaphore::default());
+        self.semaphores.insert(semaphore, 0);
     }
 
+    /// Its operations are over, and must not be taken for those of the next to have its handle.
     pub fn destroyed(&mut self, semaphore: u64) {
-        self.0.remove(&semaphore);
+        if self.semaphores.remove(&semaphore).is_some() {
+            for queue in self.queues.values_mut() {
+                queue.operations.retain(|operation| operation.semaphore() != semaphore);
+            }
+        }
     }
 
-    /// Noted before the submission is made.
-    pub fn awaited(&mut self, semaphore: u64, value: u64) {
-        self.0.entry(semaphore).and_modify(|known| known.awaited = known.awaited.max(value));
+    /// Noted before the submission is made, in the order of its batches.
+    pub fn submitting(&mut self, queue: u64, operations: impl Iterator<Item = Operation>) {
+        let queue = self.queues.entry(queue).or_default();
+        let before = queue.operations.len();
+        queue
+            .operations
+            .extend(operations.filter(|one| self.semaphores.contains_key(&one.semaphore())));
+        queue.under_way = queue.operations.len() - before;
     }
 
-    /// Noted after the submission is made. If that one is blocked itself, its own wait shows it.
-    pub fn promised(&mut self, semaphore: u64, value: u64) {
-        self.0.entry(semaphore).and_modify(|known| known.promised = known.promised.max(value));
+    pub fn submitted(&mut self, queue: u64, has_succeeded: bool) {
+        let queue = self.queues.entry(queue).or_default();
+        let under_way = std::mem::take(&mut queue.under_way);
+        if !has_succeeded {
+            queue.operations.truncate(queue.operations.len().saturating_sub(under_way));
+        }
     }
 
-    /// `counter` reads a semaphore, which the host or another API may have signalled.
-    pub fn device_can_idle(&self, counter: impl Fn(u64) -> Option<u64>) -> bool {
-        self.0.iter().all(|(&semaphore, known)| {
-            known.awaited <= known.promised || counter(semaphore) >= Some(known.awaited)
-        })
+    /// Forgets what is sure to happen. `counter` reads a semaphore, which the host or another API
+    /// may have signalled.
+    pub fn settle(&mut self, counter: impl Fn(u64) -> Option<u64>) {
+        let mut has_moved = true;
+        while std::mem::take(&mut has_moved) {
+            for queue in self.queues.values_mut() {
+                while let Some(&operation) = queue.operations.front() {
+                    let sure = self.semaphores.entry(operation.semaphore()).or_default();
+                    match operation {
+                        Operation::Wait(_, value) if value <= *sure => {}
+                        Operation::Wait(semaphore, value) => match counter(semaphore) {
+                            Some(now) if now >= value => *sure = now,
+                            _ => break,
+                        },
+                        Operation::Signal(..) if queue.operations.len() <= queue.under_way => break,
+                        Operation::Signal(_, value) => *sure = value.max(*sure),
+                    }
+                    queue.operations.pop_front();
+                    has_moved = true;
+                }
+            }
+        }
+    }
+
+    pub fn device_can_idle(&mut self, counter: impl Fn(u64) -> Option<u64>) -> bool {
+        self.settle(counter);
+        let mut left = self.queues.values().flat_map(|queue| &queue.operations);
+        !left.any(|operation| matches!(operation, Operation::Wait(..)))
+    }
+}
+
+impl Operation {
+    fn semaphore(self) -> u64 {
+        let (Self::Wait(semaphore, _) | Self::Signal(semaphore, _)) = self;
+        semaphore
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Operation::{Signal, Wait};
+    use super::*;
+
+    /// Semaphores 1 and 2 are timelines.
+    fn after(submissions: &[(u64, &[Operation])]) -> Waits {
+        let mut waits = Waits::default();
+        waits.created(1);
+        waits.created(2);
+        for &(queue, operations) in submissions {
+            waits.submitting(queue, operations.iter().copied());
+            waits.submitted(queue, true);
+        }
+        waits
+    }
+
+    fn can_idle(waits: &mut Waits) -> bool {
+        waits.device_can_idle(|_| Some(0))
+    }
+
+    #[test]
+    fn a_signal_behind_a_wait_does_not_meet_it() {
+        let mut waits = after(&[(0, &[Wait(1, 1), Signal(1, 2)]), (0, &[Signal(1, 3)])]);
+        assert!(!can_idle(&mut waits));
+        assert!(waits.device_can_idle(|_| Some(1)));
+    }
+
+    #[test]
+    fn a_later_submission_to_another_queue_meets_a_wait_unless_it_is_stuck_too() {
+        let first: (_, &[_]) = (0, &[Wait(1, 1), Signal(2, 1)]);
+        assert!(can_idle(&mut after(&[first, (1, &[Signal(1, 1), Wait(2, 1)])])));
+        assert!(!can_idle(&mut after(&[first, (1, &[Wait(2, 1), Signal(1, 1)])])));
+    }
+
+    #[test]
+    fn a_signal_counts_only_once_the_driver_has_taken_it() {
+        for has_succeeded in [false, true] {
+            let mut waits = after(&[(0, &[Wait(1, 1)])]);
+            waits.submitting(1, [Signal(1, 1)].into_iter());
+            assert!(!can_idle(&mut waits));
+            waits.submitted(1, has_succeeded);
+            assert_eq!(can_idle(&mut waits), has_succeeded);
+        }
+    }
+
+    #[test]
+    fn a_wait_that_was_refused_or_is_binary_or_is_over_holds_nothing_up() {
+        let mut waits = after(&[(0, &[Wait(3, 1), Wait(2, 1)])]);
+        waits.submitting(0, [Wait(1, 1)].into_iter());
+        waits.submitted(0, false);
+        waits.destroyed(2);
+        waits.created(2);
+        assert!(can_idle(&mut waits));
     }
 }
