@@ -4,13 +4,13 @@ use super::{Event, Notes};
 
 #[derive(Default)]
 pub struct LabelWatch {
-    /// The queue on which the label is open, and how many labels are open from it inwards.
-    open: Option<(usize, usize)>,
+    /// For each queue, how many labels are open from a wanted one inwards.
+    depths: Vec<usize>,
 }
 
 impl LabelWatch {
     pub fn is_open(&self) -> bool {
-        self.open.is_some()
+        self.depths.iter().any(|&depth| depth > 0)
     }
 
     /// A label opens, or with `None` closes. Says whether it is a wanted one that opens.
@@ -20,17 +20,17 @@ impl LabelWatch {
         name: Option<&[u8]>,
         is_wanted: &impl Fn(&str) -> bool,
     ) -> bool {
-        match (&mut self.open, name) {
-            (None, Some(name)) if is_wanted(&String::from_utf8_lossy(name)) => {
-                self.open = Some((queue, 1));
-                return true;
-            }
-            (Some((watched, depth)), Some(_)) if *watched == queue => *depth += 1,
-            (Some((watched, 1)), None) if *watched == queue => self.open = None,
-            (Some((watched, depth)), None) if *watched == queue => *depth -= 1,
-            _ => {}
+        if self.depths.len() <= queue {
+            self.depths.resize(queue + 1, 0);
         }
-        false
+        let depth = &mut self.depths[queue];
+        let Some(name) = name else {
+            *depth = depth.saturating_sub(1);
+            return false;
+        };
+        let is_found = *depth == 0 && is_wanted(&String::from_utf8_lossy(name));
+        *depth += usize::from(is_found || *depth > 0);
+        is_found
     }
 
     /// The same for all the labels of a command buffer.
@@ -53,5 +53,26 @@ impl LabelWatch {
                     _ => false,
                 }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_is_followed_to_its_end_on_every_queue_that_opens_it() {
+        let mut watch = LabelWatch::default();
+        let mut see = |queue, name: Option<&str>| {
+            (watch.see(queue, name.map(str::as_bytes), &|name| name == "it"), watch.is_open())
+        };
+        assert_eq!(see(0, Some("outer")), (false, false));
+        assert_eq!(see(0, Some("it")), (true, true));
+        assert_eq!(see(1, Some("it")), (true, true));
+        assert_eq!(see(1, Some("inner")), (false, true));
+        for queue in [0, 0, 1] {
+            assert_eq!(see(queue, None), (false, true));
+        }
+        assert_eq!(see(1, None), (false, false));
     }
 }
