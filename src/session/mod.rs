@@ -175,12 +175,11 @@ impl Session {
         }
     }
 
-    /// Says whether the present ends a frame. With `VK_EXT_frame_boundary`, one that comes straight
-    /// after a boundary is only the tail of the frame that ended there.
+    /// Says whether the present ends a frame. With `VK_EXT_frame_boundary`, the first after a
+    /// boundary only shows the frame that ended there, whatever came in between.
     pub fn present_begins(&self, follows_boundary: bool) -> bool {
         let ends_frame = self.change(|state| {
-            let ends_frame = !self.context.submissions_are_frames
-                && (state.frame_has_begun() || !follows_boundary);
+            let ends_frame = !self.context.submissions_are_frames && !follows_boundary;
             ends_frame.then(|| state.present_begins()).is_some()
         });
         ends_frame == Some(true)

@@ -69,10 +69,6 @@ impl State {
         }
     }
 
-    pub fn frame_has_begun(&self) -> bool {
-        self.frame_has_begun
-    }
-
     /// Comes before any work of the present frame, which it begins if need be. `is_instrumented`
     /// says that the work is a submission whose buffers all have their timestamps.
     #[inline]
