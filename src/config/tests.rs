@@ -103,6 +103,37 @@ fn a_range_loads_no_tool_unless_asked_to() {
 }
 
 #[test]
+fn submissions_are_written_as_frames_are_and_a_range_of_them_keeps_its_tools() {
+    let settings = good("SUBMIT", " 7- , 2-4,");
+    assert_eq!(settings.submits, good("FRAME", "2-4,7-").frames);
+    assert_eq!(settings.wanted_tools(), Tool::ALL);
+    assert!(error("SUBMIT", "4-2").contains("runs backwards"));
+}
+
+#[test]
+fn a_label_is_captured_once_unless_the_limit_says_otherwise() {
+    let limit = |label, limit| parse(&[("LABEL", label), ("LIMIT", limit)]).settings.label_limit();
+    assert_eq!([limit("", "3"), limit("shadow*", ""), limit("shadow*", " 3\r")], [0, 1, 3]);
+    for text in ["0", "-1", "1.5", "all", "18446744073709551616"] {
+        assert!(error("LIMIT", text).contains("from 1 up"), "{text}");
+    }
+}
+
+#[test]
+fn a_label_keeps_its_commas_and_inner_spaces() {
+    let glob = good("LABEL", " Shadow map, cascade ? \r").label.unwrap();
+    assert!(glob.matches("Shadow map, cascade 2") && !glob.matches("Shadow map"));
+}
+
+#[test]
+fn a_delimiter_is_one_of_three_keywords() {
+    assert_eq!(Settings::default().delimiter, Delimiter::Auto);
+    assert_eq!(good("DELIMITER", "Present ").delimiter, Delimiter::Present);
+    assert_eq!(good("DELIMITER", "SUBMIT").delimiter, Delimiter::Submit);
+    assert!(error("DELIMITER", "frame").contains("present or submit"));
+}
+
+#[test]
 fn an_unknown_variable_gets_the_nearest_name() {
     let typos = [("FRAMES", "FRAME"), ("DIRECTORY", "DIR"), ("log", "LOG"), ("DISABEL", "DISABLE")];
     for (typed, meant) in typos {

@@ -3,9 +3,14 @@
 mod harness;
 
 mod api;
+mod by_label;
+mod by_submission;
 mod control;
 mod creation;
+mod delimiters;
+mod iree;
 mod labels;
+mod late_signals;
 mod lifetimes;
 mod process;
 mod real_programs;

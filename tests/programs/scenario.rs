@@ -4,13 +4,16 @@
 
 mod api;
 mod args;
+mod boundaries;
 mod creation;
 mod frames;
 mod gpu;
 mod labels;
 mod lifetimes;
 mod process;
+mod rare_label;
 mod service;
+mod waits;
 
 use args::Args;
 
@@ -22,6 +25,7 @@ fn main() {
         "api-frames" => api::frames,
         "api-late-signal" => api::late_signal,
         "api-mistakes" => api::mistakes,
+        "boundaries" => boundaries::boundaries,
         "break-a-rule" => creation::break_a_rule,
         "features" => creation::features,
         "functions" => creation::functions,
@@ -48,6 +52,8 @@ fn main() {
         "blocked" => service::blocked,
         "busy" => service::busy,
         "quiet" => service::quiet,
+        "rare-label" => rare_label::rare_label,
+        "late-signal" => waits::late_signal,
         _ => panic!("no scenario is named {name}"),
     };
     scenario(&args);

@@ -61,6 +61,11 @@ impl Capture {
         self.frames.iter().map(|frame| frame.index).collect()
     }
 
+    /// Each frame's `FrameExt::tree`.
+    pub fn trees(&self) -> Vec<String> {
+        self.frames.iter().map(Frame::tree).collect()
+    }
+
     #[track_caller]
     pub fn frame(&self, index: u64) -> &Frame {
         let frame = self.frames.iter().find(|frame| frame.index == index);
@@ -87,6 +92,16 @@ impl Capture {
     pub fn tool(&self, name: &str) -> &ToolOutcome {
         let report = self.head.tools.iter().find(|tool| tool.name == name);
         &report.unwrap_or_else(|| panic!("no {name} in {:?}", self.head.tools)).outcome
+    }
+
+    /// Checks that there is no `.rdc`, for a reason with `part` in it.
+    #[track_caller]
+    pub fn assert_no_rdc(&self, part: &str) {
+        match self.tool("renderdoc") {
+            ToolOutcome::Failed { reason } | ToolOutcome::Unavailable { reason }
+                if reason.contains(part) => {}
+            other => panic!("{part:?}: {other:?}"),
+        }
     }
 
     /// The `.rdc`, as RenderDoc's own reader sees it after replaying it.

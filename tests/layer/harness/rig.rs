@@ -27,6 +27,11 @@ impl Rig {
         }
     }
 
+    /// A program that `tests/run.sh` installs from PyPI.
+    pub fn python_tool(name: &str) -> PathBuf {
+        Self::New.prefix().with_file_name("python/bin").join(name)
+    }
+
     /// The variables that choose this rig's loader and driver.
     pub(super) fn environment(self) -> Vec<(&'static str, PathBuf)> {
         let drivers = self.prefix().join("share/vulkan/icd.d");

@@ -29,7 +29,7 @@ pub struct Gpu {
     pub labels: ash::ext::debug_utils::DeviceFn,
     pub instance: Rc<Instance>,
     scene: Scene,
-    submit2: bool,
+    pub submit2: bool,
 }
 
 impl Gpu {

@@ -1,0 +1,61 @@
+//! IREE from PyPI, as it comes: a compute runtime with no window.
+
+use tempfile::NamedTempFile;
+use vkshutter::model::SampleKind;
+
+use crate::harness::{Capture, Outcome, RIGS, Rig, Run, Switch, source};
+
+fn compile() -> NamedTempFile {
+    let module = NamedTempFile::new().unwrap();
+    let compiler = Rig::python_tool("iree-compile");
+    let run = Run::program(Rig::Old, compiler, "--iree-hal-target-device=vulkan -o");
+    run.arg(module.path()).arg(source("tests/programs/cube.mlir")).switch(Switch::Off).succeed();
+    module
+}
+
+fn run(rig: Rig, module: &NamedTempFile) -> Run {
+    let arguments = "--device=vulkan --input=64x64xf32=1 --expected_output=64x64xf32=4096";
+    let run = Run::program(rig, Rig::python_tool("iree-run-module"), arguments);
+    run.arg(format!("--module={}", module.path().display())).set("SUBMIT", "0-")
+}
+
+/// Checks that the answer was right, and that its work was timed.
+#[track_caller]
+fn timed(outcome: &Outcome) -> Capture {
+    assert!(outcome.stdout.contains("[SUCCESS]"));
+    let capture = outcome.capture();
+    assert_eq!(capture.head.warnings, [""; 0]);
+    let mut samples = capture.frame(0).samples.iter();
+    assert!(samples.any(|sample| sample.kind == SampleKind::Submit && sample.gpu_ns() > 0));
+    capture
+}
+
+#[test]
+fn a_modules_whole_life_yields_an_rdc_of_its_dispatches() {
+    let module = compile();
+    for rig in RIGS {
+        // lavapipe can't replay buffer addresses.
+        let outcome = run(rig, &module).arg("--vulkan_buffer_device_addresses=false").succeed();
+        assert_eq!(timed(&outcome).rdc().dispatches, 2);
+        assert_eq!(outcome.complaints(), [""; 0]);
+    }
+}
+
+#[test]
+fn with_buffer_addresses_that_cannot_be_replayed_it_runs_and_has_timings_and_a_reason() {
+    let module = compile();
+    for rig in RIGS {
+        timed(&run(rig, &module).succeed()).assert_no_rdc("bufferDeviceAddress");
+    }
+}
+
+#[test]
+fn it_breaks_no_rule_that_it_does_not_break_alone() {
+    let module = compile();
+    for rig in RIGS {
+        let run = || run(rig, &module).set("TOOLS", "none").validated();
+        let (bare, outcome) = (run().switch(Switch::Off).finish(), run().finish());
+        assert_eq!(outcome.broken_rules(), bare.broken_rules());
+        timed(&outcome);
+    }
+}
