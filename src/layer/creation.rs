@@ -159,7 +159,7 @@ impl<'a> Creation<'a> {
             ),
             (vk::Result::ERROR_FEATURE_NOT_PRESENT, _) => Unavailable::new(
                 "RenderDoc can't capture with one of the program's features on this driver, usually bufferDeviceAddress",
-                "for a .rdc, use a driver that has bufferDeviceAddressCaptureReplay",
+                "for a .rdc, use a driver that has bufferDeviceAddressCaptureReplay, or have the program do without it",
             ),
             _ => Unavailable::new(
                 format!(
