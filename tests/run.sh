@@ -15,6 +15,8 @@ packages=(
     vulkan-tools vkd3d-demos
     # Building the API's example as C and C++.
     g++ libvulkan-dev
+    # The hotkey: pressing it, another window, layouts, a Wayland desktop and its notifications.
+    xdotool x11-utils x11-xkb-utils sway dbus-daemon dbus-bin
     # Installing from a git URL.
     git
 )

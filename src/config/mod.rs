@@ -1,5 +1,6 @@
 //! Settings. One table yields the struct, its defaults, the variables, the flags and the help.
 
+mod hotkey;
 mod span;
 #[cfg(test)]
 mod tests;
@@ -9,6 +10,7 @@ mod vars;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+pub use hotkey::{Chord, Hotkey};
 pub use span::Span;
 use value::Value;
 pub use value::{Count, Delimiter, Glob, LogLevel, Tool, ToolChoice, quoted};
@@ -51,6 +53,8 @@ settings! {
     /// Captures from the submission that holds a debug label of this name, such as shadow*, to the
     /// end of its frame, or without a swapchain to the label's end.
     LABEL => label: Option<Glob> = "";
+    /// The key that captures a frame, such as F12 or Ctrl+Shift+P, or none.
+    HOTKEY => hotkey: Hotkey = "F12";
     /// How many captures a label may trigger. The default is 1.
     LIMIT => limit: Option<Count> = "";
     /// What ends a frame: present, submit or auto. auto is present on a device that has a swapchain

@@ -11,6 +11,7 @@ use super::instance::{INSTANCES, Instance, Level};
 use super::objects::Objects;
 use super::queue::Queues;
 use super::splice::RenderDoc;
+use super::surfaces::Swapchains;
 use super::{commands, device_calls, lower, setup};
 use crate::capture::{Attached, renderdoc};
 use crate::config::{Delimiter, Tool};
@@ -35,6 +36,7 @@ pub struct Device {
     pub buffers: Buffers,
     pub objects: Objects,
     pub queues: Queues,
+    pub swapchains: Swapchains,
     /// RenderDoc lies between our hooks and the driver.
     pub is_spliced: bool,
     /// The device was made beneath RenderDoc, whose physical device and surfaces the program has.
@@ -117,6 +119,7 @@ unsafe fn register(
             buffers: Buffers::default(),
             objects: Objects::default(),
             queues,
+            swapchains: Swapchains::default(),
             is_spliced: instance.renderdoc.is_spliced() && bypass.is_none(),
             bypass,
             has_debug_marker: extensions.contains(&vk::EXT_DEBUG_MARKER_NAME),

@@ -77,7 +77,8 @@ hook_table! { device_hook;
     Waits vkSignalSemaphore | vkSignalSemaphoreKHR(handle: vk::Device, info: *const vk::SemaphoreSignalInfo) -> vk::Result => |device, next| if_made(next(handle, info), || device.session.iter().for_each(|session| session.signalled()));
     Active vkQueueBindSparse(handle: vk::Queue, count: u32, first: *const vk::BindSparseInfo, fence: vk::Fence) -> vk::Result => |device, next| queue::bind_sparse(device, handle, items(first, count), |binds| next(handle, count, binds.as_ptr(), fence));
 
-    Bypass vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| next(handle, &(*info).surface(real_surface(device, (*info).surface)), allocator, out);
+    Swapchain vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| if_made(next(handle, &(*info).surface(real_surface(device, (*info).surface)), allocator, out), || device.swapchains.add(*out, (*info).surface));
+    Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator) => |device, next| { guard(|| device.swapchains.remove(swapchain)); next(handle, swapchain, allocator) };
     Bypass vkCreateSharedSwapchainsKHR(handle: vk::Device, count: u32, first: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| next(handle, count, Vec::from_iter(items(first, count).iter().map(|info| info.surface(real_surface(device, info.surface)))).as_ptr(), allocator, out);
     Bypass vkGetDeviceGroupSurfacePresentModesKHR(handle: vk::Device, surface: vk::SurfaceKHR, out: *mut vk::DeviceGroupPresentModeFlagsKHR) -> vk::Result => |device, next| next(handle, real_surface(device, surface), out);
 }

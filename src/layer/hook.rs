@@ -25,6 +25,8 @@ pub enum Need {
     Waits,
     /// On a device made beneath RenderDoc, in an instance whose handles are RenderDoc's.
     Bypass,
+    /// `Active` or `Bypass`.
+    Swapchain,
 }
 
 impl Hook {
@@ -43,6 +45,7 @@ impl Hook {
             Need::Active | Need::Marker => is_active,
             Need::Waits => device.session.as_ref().is_some_and(|session| session.follows_waits),
             Need::Bypass => device.bypass.is_some(),
+            Need::Swapchain => is_active || device.bypass.is_some(),
         };
         if is_wanted { next.and(self.pointer()) } else { next }
     }

@@ -6,7 +6,7 @@ use super::hook::{Need, erase};
 use super::links::{self, Links};
 use super::setup::{self, Setup};
 use super::splice::{self, RenderDoc};
-use super::{api, commands, device, device_calls, lower, physical};
+use super::{api, commands, device, device_calls, lower, physical, surfaces};
 use crate::config::Tool;
 use crate::guard::guard;
 use crate::vk::loader::{self, InstanceLink};
@@ -228,6 +228,7 @@ unsafe extern "system" fn destroy(handle: vk::Instance, allocator: *const vk::Al
     // SAFETY: the loader passes a live instance, which nothing else uses now.
     unsafe {
         let key = vk::dispatch_key(handle);
+        guard(|| surfaces::forget_instance(handle));
         if let Some(instance) = INSTANCES.get(handle) {
             (instance.next.functions.destroy_instance)(handle, allocator);
         }

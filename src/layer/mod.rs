@@ -22,6 +22,7 @@ mod queue;
 mod recording;
 mod setup;
 mod splice;
+mod surfaces;
 
 use crate::vk::{self, loader};
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 
 use super::hook::erase;
 use super::instance::{INSTANCES, Instance};
-use super::{boundary, splice};
+use super::{boundary, splice, surfaces};
 use crate::guard::guard;
 use crate::{os, vk};
 
@@ -17,8 +17,12 @@ const OFFERED: [(&CStr, u32); 3] = [
     (vk::EXT_TOOLING_INFO_NAME, vk::EXT_TOOLING_INFO_SPEC_VERSION),
 ];
 
-const OPTIONAL: [&CStr; 10] = [
+const OPTIONAL: [&CStr; 14] = [
     c"vkCreateDevice",
+    c"vkCreateWaylandSurfaceKHR",
+    c"vkCreateXcbSurfaceKHR",
+    c"vkCreateXlibSurfaceKHR",
+    c"vkDestroySurfaceKHR",
     c"vkGetPhysicalDeviceFeatures2",
     c"vkGetPhysicalDeviceFeatures2KHR",
     c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT",
@@ -66,6 +70,7 @@ pub fn hook(
             erase!(get_tools::<true>, vk::PFN_vkGetPhysicalDeviceToolProperties)
         }
         _ if next.is_none() => next,
+        _ if let Some(hook) = surfaces::hook(name) => Some(hook),
         b"vkGetPhysicalDeviceFeatures2" => {
             erase!(boundary::get_features::<false>, vk::PFN_vkGetPhysicalDeviceFeatures2)
         }

@@ -282,6 +282,9 @@ pub unsafe fn present(
     let Some(session) = &device.session else { return call(info) };
     control::start_if_never_started(&session::HUB);
     // SAFETY: passed on to the caller.
+    let swapchains = unsafe { vk::items(info.p_swapchains, info.swapchain_count) };
+    guard(|| device.swapchains.presenting(swapchains));
+    // SAFETY: passed on to the caller.
     let marked = unsafe { device.boundaries.read(std::slice::from_ref(info)) };
     let follows_boundary = device.boundaries.last_frame_ended_before_present();
     let ends_frame = marked.ends_frame != Some(false)

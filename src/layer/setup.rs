@@ -51,7 +51,9 @@ pub fn greet(context: &Context) {
             true => "no tool loaded".into(),
             false => format!("loaded {}, which slows every frame and can hide extensions (VK_CAPTURE_TOOLS=none leaves it out)", context.loaded_tools.join(", ")),
         };
-        log!(Info, "on in {}, {plan}; {tools}", context.application.executable);
+        let key = context.settings.hotkey.0.as_ref().filter(|_| context.frames_are_presents);
+        let key = key.map(|key| format!("; {key} captures a frame")).unwrap_or_default();
+        log!(Info, "on in {}, {plan}{key}; {tools}", context.application.executable);
     });
 }
 

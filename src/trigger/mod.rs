@@ -1,6 +1,7 @@
 //! The ways in which a capture is asked for while the program runs.
 
 pub(crate) mod control;
+pub mod hotkey;
 
 use std::path::PathBuf;
 

@@ -8,6 +8,7 @@ mod by_submission;
 mod control;
 mod creation;
 mod delimiters;
+mod hotkey;
 mod iree;
 mod labels;
 mod late_signals;

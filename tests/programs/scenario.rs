@@ -8,6 +8,7 @@ mod boundaries;
 mod creation;
 mod frames;
 mod gpu;
+mod keys;
 mod labels;
 mod lifetimes;
 mod process;
@@ -35,6 +36,7 @@ fn main() {
         "frames" => frames::frames,
         "secondaries" => frames::secondaries,
         "uneven-work" => frames::uneven_work,
+        "keys" => keys::keys,
         "markers" => labels::markers,
         "odd-names" => labels::odd_names,
         "queue-labels" => labels::queue_labels,

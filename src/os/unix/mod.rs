@@ -1,20 +1,25 @@
 mod clock;
+mod display;
 mod endpoint;
 mod library;
 mod memory;
+mod notify;
 mod peer;
 mod process;
 mod signal;
 mod socket;
 mod stderr;
+mod stop;
 mod thread;
 
 pub use clock::{TIME_DOMAIN, now_ns};
+pub use display::{xcb_display_name, xlib_display_name};
 pub use endpoint::{Endpoint, Folders, stop_listening};
 pub use library::{
     CodeOwner, callers, code_owner, library_folders, open_if_loaded, open_library, path_from_bytes,
 };
 pub use memory::{bounded_bytes, read_up_to};
+pub use notify::notify;
 pub use peer::Peer;
 pub use process::{at_exit, executable_name, keeping_environment, quit_now, start_directory};
 pub use signal::{
@@ -23,4 +28,5 @@ pub use signal::{
 };
 pub use socket::{Listener, Stream};
 pub use stderr::write_stderr;
+pub use stop::{StopOnDrop, Stopped, stop_signal};
 pub use thread::spawn;

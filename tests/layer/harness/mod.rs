@@ -26,6 +26,7 @@ pub use outcome::Outcome;
 pub use rig::{RIGS, Rig};
 pub use run::{LAYER, Run, Switch, VALIDATION};
 pub use running::{Running, listening_ports};
+pub use xvfb::{Server, Xvfb};
 
 /// A path in the repository.
 pub fn source(path: &str) -> std::path::PathBuf {

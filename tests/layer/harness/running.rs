@@ -72,6 +72,14 @@ impl Running {
         });
     }
 
+    pub fn stdout(&self) -> String {
+        self.process.stdout.text()
+    }
+
+    pub fn stderr(&self) -> String {
+        self.process.stderr.text()
+    }
+
     pub fn resume(&mut self) {
         self.type_text("\n");
     }

@@ -1,7 +1,7 @@
-//! An X server of the tests' own.
+//! Servers of the tests' own, such as X.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, mpsc};
 use std::thread;
 
@@ -12,12 +12,47 @@ pub static DISPLAY: LazyLock<String> = LazyLock::new(|| {
     let (sender, receiver) = mpsc::channel();
     // The server dies with the thread that started it, so this one lasts as long as the process.
     thread::spawn(move || {
+        let mut xvfb = Xvfb::start();
+        sender.send(xvfb.display.clone()).unwrap();
+        xvfb.server.0.wait().unwrap();
+    });
+    receiver.recv_timeout(DEADLINE).expect("Xvfb did not start")
+});
+
+/// A process that is ended when this is dropped.
+pub struct Server(Child);
+
+impl Server {
+    pub fn start(command: &mut Command) -> Self {
+        Self(spawn_tied(command))
+    }
+
+    /// Also waits for the line that it prints when it is ready.
+    pub fn announced(command: &mut Command) -> (Self, String) {
+        let mut server = Self::start(command.stdout(Stdio::piped()).stderr(Stdio::null()));
+        let line = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next();
+        (server, line.unwrap_or_else(|| panic!("{command:?} ended at once")).unwrap())
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // SAFETY: the child is not yet reaped, so the id is still its own.
+        unsafe { libc::kill(self.0.id() as i32, libc::SIGTERM) };
+        let _ = self.0.wait();
+    }
+}
+
+pub struct Xvfb {
+    pub display: String,
+    server: Server,
+}
+
+impl Xvfb {
+    pub fn start() -> Self {
         let mut xvfb = Command::new("Xvfb");
         xvfb.args("-displayfd 1 -nolisten tcp -noreset -screen 0 1280x800x24".split(' '));
-        let mut server = spawn_tied(xvfb.stdout(Stdio::piped()).stderr(Stdio::null()));
-        let number = BufReader::new(server.stdout.as_mut().unwrap()).lines().next();
-        sender.send(number.expect("Xvfb ended at once").unwrap()).unwrap();
-        server.wait().unwrap();
-    });
-    format!(":{}", receiver.recv_timeout(DEADLINE).expect("Xvfb did not start"))
-});
+        let (server, number) = Server::announced(&mut xvfb);
+        Self { display: format!(":{number}"), server }
+    }
+}

@@ -1,5 +1,6 @@
 //! What a scenario asks of Vulkan, and the instance made from that.
 
+use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -55,15 +56,15 @@ pub struct Instance {
     pub entry: &'static ash::Entry,
     pub raw: ash::Instance,
     pub physical: vk::PhysicalDevice,
-    pub events: Option<EventLoop<()>>,
+    pub events: Option<RefCell<EventLoop<()>>>,
 }
 
 impl Instance {
     pub fn new(options: &Options) -> Rc<Self> {
-        let events = options.window.then(|| EventLoop::new().unwrap());
+        let events = options.window.then(|| RefCell::new(EventLoop::new().unwrap()));
         let mut extensions = pointers(&options.instance_extensions);
         if let Some(events) = &events {
-            let display = events.display_handle().unwrap().as_raw();
+            let display = events.borrow().display_handle().unwrap().as_raw();
             extensions.extend(ash_window::enumerate_required_extensions(display).unwrap());
         }
         let application = vk::ApplicationInfo::default()

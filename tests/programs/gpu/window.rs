@@ -24,7 +24,7 @@ impl<'a> Swapchain<'a> {
         let size = PhysicalSize::new(AREA.extent.width, AREA.extent.height);
         let attributes = Window::default_attributes().with_title("scenario").with_inner_size(size);
         #[expect(deprecated, reason = "scenarios keep their own loop")]
-        let window = instance.events.as_ref().unwrap().create_window(attributes).unwrap();
+        let window = instance.events.as_ref().unwrap().borrow().create_window(attributes).unwrap();
         let display = window.display_handle().unwrap().as_raw();
         let handle = window.window_handle().unwrap().as_raw();
         // SAFETY: the window is kept until the surface is destroyed.

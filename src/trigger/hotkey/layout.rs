@@ -1,0 +1,30 @@
+//! Which key a symbol is on, in the user's keyboard layouts.
+
+/// Digits are shifted on a French keyboard. Deeper levels are not what a key is known by.
+pub const LEVELS: u32 = 2;
+
+/// A key that bears the hotkey's symbol in one of the layouts.
+pub struct Place {
+    pub keycode: u32,
+    pub layout: u32,
+}
+
+/// The active layout decides. If it lacks the symbol, as a Cyrillic one lacks P, the others do.
+pub fn is_hotkey(places: &[Place], keycode: u32, active: u32) -> bool {
+    let is_in_active = places.iter().any(|place| place.layout == active);
+    places.iter().any(|place| place.keycode == keycode && (place.layout == active || !is_in_active))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_active_layout_decides_unless_it_lacks_the_symbol() {
+        let z = [Place { keycode: 52, layout: 0 }, Place { keycode: 29, layout: 1 }];
+        let keys_in = |layout| [52, 29, 30].map(|keycode| is_hotkey(&z, keycode, layout));
+        assert_eq!(keys_in(0), [true, false, false]);
+        assert_eq!(keys_in(1), [false, true, false]);
+        assert_eq!(keys_in(2), [true, true, false]);
+    }
+}

@@ -1,0 +1,235 @@
+//! The hotkey on Wayland, where keys go only to the connection that has the focus.
+//!
+//! So we ask for a keyboard on the program's own connection, with an event queue of our own. The
+//! program and its driver read the socket as they always do, and each present empties our queue.
+//! Our thread reads the keymaps and keys that this hands it, and never touches the connection.
+
+use std::error::Error;
+use std::ffi::c_void;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use wayland_backend::sys::client::Backend;
+use wayland_client::protocol::wl_keyboard::{self, KeyState, KeymapFormat, WlKeyboard};
+use wayland_client::protocol::wl_registry::{self, WlRegistry};
+use wayland_client::protocol::wl_seat::{self, Capability, WlSeat};
+use wayland_client::{Connection, Dispatch, EventQueue, Proxy, QueueHandle, WEnum};
+use xkbcommon_dl::{
+    xkb_context_flags, xkb_keymap_compile_flags, xkb_keymap_format, xkbcommon_option,
+};
+
+use super::Binding;
+use super::layout::{self, LEVELS, Place};
+use crate::log::log;
+
+/// The first version in which a seat can be given back. Older ones are left alone.
+const SEAT_VERSION: u32 = 5;
+/// XKB's key codes are the kernel's, which Wayland sends, plus this.
+const KEYCODE_OFFSET: u32 = 8;
+
+static LISTENERS: Mutex<Vec<(usize, Weak<Listener>)>> = Mutex::new(Vec::new());
+
+/// The name that the registry gives a seat.
+type SeatName = u32;
+
+pub struct Listener(Mutex<(Seats, EventQueue<Seats>)>);
+
+struct Seats {
+    all: Vec<Seat>,
+    events: Sender<(SeatName, wl_keyboard::Event)>,
+}
+
+struct Seat {
+    name: SeatName,
+    seat: WlSeat,
+    keyboard: Option<WlKeyboard>,
+}
+
+/// # Safety
+/// `display` is a `wl_display` that outlives the listener, unless that is abandoned.
+pub unsafe fn listen(
+    display: *mut c_void,
+    binding: Binding,
+) -> Result<Arc<Listener>, Box<dyn Error>> {
+    let mut listeners = LISTENERS.lock();
+    listeners.retain(|(_, listener)| listener.strong_count() > 0);
+    let known = listeners.iter().find(|(address, _)| *address == display.addr());
+    if let Some(listener) = known.and_then(|(_, listener)| listener.upgrade()) {
+        return Ok(listener);
+    }
+    // A copy that we loaded ourselves might not agree with the program's about a `wl_display`.
+    crate::os::open_if_loaded("libwayland-client.so.0")
+        .ok_or("the program doesn't use libwayland-client.so.0")?;
+    let (events, received) = mpsc::channel();
+    super::spawn("vkshutter-keys", move || read_keys(&received, binding))?;
+    // SAFETY: passed on to the caller.
+    let backend = unsafe { Backend::from_foreign_display(display.cast()) };
+    let connection = Connection::from_backend(backend);
+    let queue = connection.new_event_queue();
+    connection.display().get_registry(&queue.handle(), ());
+    let listener = Arc::new(Listener(Mutex::new((Seats { all: Vec::new(), events }, queue))));
+    listeners.push((display.addr(), Arc::downgrade(&listener)));
+    Ok(listener)
+}
+
+impl Listener {
+    /// Neither reads nor writes the socket: the present that follows sends our requests.
+    pub fn poll(&self) {
+        if let Some((seats, queue)) = self.0.try_lock().as_deref_mut() {
+            // A broken connection is the program's to notice.
+            let _ = queue.dispatch_pending(seats);
+        }
+    }
+
+    pub fn abandon(self) {
+        let (seats, queue) = self.0.into_inner();
+        std::mem::forget((seats.all, queue));
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.keyboard.iter().for_each(WlKeyboard::release);
+        self.seat.release();
+    }
+}
+
+impl Dispatch<WlRegistry, ()> for Seats {
+    fn event(
+        seats: &mut Self,
+        registry: &WlRegistry,
+        event: wl_registry::Event,
+        (): &(),
+        _: &Connection,
+        queue: &QueueHandle<Self>,
+    ) {
+        match event {
+            wl_registry::Event::Global { name, interface, version }
+                if interface == WlSeat::interface().name && version >= SEAT_VERSION =>
+            {
+                let seat = registry.bind(name, SEAT_VERSION, queue, name);
+                seats.all.push(Seat { name, seat, keyboard: None });
+            }
+            wl_registry::Event::GlobalRemove { name } => seats.all.retain(|seat| seat.name != name),
+            _ => {}
+        }
+    }
+}
+
+impl Dispatch<WlSeat, SeatName> for Seats {
+    fn event(
+        seats: &mut Self,
+        _: &WlSeat,
+        event: wl_seat::Event,
+        name: &SeatName,
+        _: &Connection,
+        queue: &QueueHandle<Self>,
+    ) {
+        if let wl_seat::Event::Capabilities { capabilities: WEnum::Value(has) } = event
+            && let Some(seat) = seats.all.iter_mut().find(|seat| seat.name == *name)
+        {
+            if has.contains(Capability::Keyboard) {
+                seat.keyboard.get_or_insert_with(|| seat.seat.get_keyboard(queue, *name));
+            } else if let Some(keyboard) = seat.keyboard.take() {
+                keyboard.release();
+            }
+        }
+    }
+}
+
+impl Dispatch<WlKeyboard, SeatName> for Seats {
+    fn event(
+        seats: &mut Self,
+        _: &WlKeyboard,
+        event: wl_keyboard::Event,
+        name: &SeatName,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        use wl_keyboard::Event::{Key, Keymap, Modifiers};
+        // The others name the program's surfaces, which our thread is not to hold.
+        if matches!(event, Keymap { .. } | Modifiers { .. } | Key { .. }) {
+            let _ = seats.events.send((*name, event));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Keyboard {
+    places: Vec<Place>,
+    modifiers: u32,
+    layout: u32,
+}
+
+/// Ends when the listener does. Wayland leaves auto-repeat to the client, so a held key comes once.
+fn read_keys(events: &Receiver<(SeatName, wl_keyboard::Event)>, binding: Binding) {
+    let mut keyboards = std::collections::BTreeMap::<SeatName, Keyboard>::new();
+    for (seat, event) in events {
+        let keyboard = keyboards.entry(seat).or_default();
+        match event {
+            wl_keyboard::Event::Keymap { format: WEnum::Value(KeymapFormat::XkbV1), fd, size } => {
+                match places(&fd.into(), size, binding.chord.symbol) {
+                    Ok(places) => keyboard.places = places,
+                    Err(why) => return binding.warn_deaf(&why),
+                }
+                log!(Debug, "listening for {} on Wayland", binding.chord);
+            }
+            wl_keyboard::Event::Modifiers { mods_depressed, mods_latched, group, .. } => {
+                (keyboard.modifiers, keyboard.layout) = (mods_depressed | mods_latched, group);
+            }
+            wl_keyboard::Event::Key { key, state: WEnum::Value(KeyState::Pressed), .. }
+                if binding.has_modifiers(keyboard.modifiers)
+                    && layout::is_hotkey(
+                        &keyboard.places,
+                        key + KEYCODE_OFFSET,
+                        keyboard.layout,
+                    ) =>
+            {
+                binding.pressed();
+            }
+            _ => {}
+        }
+    }
+}
+
+fn places(keymap: &File, size: u32, symbol: u32) -> Result<Vec<Place>, Box<dyn Error>> {
+    let xkb = xkbcommon_option().ok_or("libxkbcommon.so.0 is not installed")?;
+    let mut text = vec![0; size as usize + 1];
+    // The file's position is shared with the program.
+    keymap.read_exact_at(&mut text[..size as usize], 0)?;
+    let mut places = Vec::new();
+    // SAFETY: `text` ends in a NUL, and each object is checked, and used only until it is released.
+    unsafe {
+        let context = (xkb.xkb_context_new)(xkb_context_flags::XKB_CONTEXT_NO_DEFAULT_INCLUDES);
+        if context.is_null() {
+            return Err("libxkbcommon did not start".into());
+        }
+        let map = (xkb.xkb_keymap_new_from_string)(
+            context,
+            text.as_ptr().cast(),
+            xkb_keymap_format::XKB_KEYMAP_FORMAT_TEXT_V1,
+            xkb_keymap_compile_flags::XKB_KEYMAP_COMPILE_NO_FLAGS,
+        );
+        (xkb.xkb_context_unref)(context);
+        if map.is_null() {
+            return Err("the compositor's keymap can't be read".into());
+        }
+        let get = &xkb.xkb_keymap_key_get_syms_by_level;
+        for keycode in (xkb.xkb_keymap_min_keycode)(map)..=(xkb.xkb_keymap_max_keycode)(map) {
+            for layout in 0..(xkb.xkb_keymap_num_layouts_for_key)(map, keycode) {
+                let bears_symbol = |level| {
+                    let mut first = std::ptr::null();
+                    get(map, keycode, layout, level, &mut first) == 1 && *first == symbol
+                };
+                if (0..LEVELS).any(bears_symbol) {
+                    places.push(Place { keycode, layout });
+                }
+            }
+        }
+        (xkb.xkb_keymap_unref)(map);
+    }
+    Ok(places)
+}

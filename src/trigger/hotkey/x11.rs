@@ -1,0 +1,235 @@
+//! The hotkey on X11, by a connection and a thread of our own.
+//!
+//! Selecting key events on the program's window would stop them from reaching its parents. So we
+//! take XInput's raw presses, which change nothing for others and leave out auto-repeat, and ask
+//! who has the focus.
+
+use std::error::Error;
+use std::os::fd::AsFd;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use x11rb::connection::{Connection, RequestConnection};
+use x11rb::errors::ReplyError;
+use x11rb::protocol::Event;
+use x11rb::protocol::xinput::{self, ConnectionExt as _};
+use x11rb::protocol::xkb::{self, ConnectionExt as _};
+use x11rb::protocol::xproto::{ConnectionExt as _, InputFocus, Window};
+use x11rb::rust_connection::RustConnection;
+
+use super::Binding;
+use super::layout::{self, LEVELS, Place};
+use crate::config::{Chord, LogLevel};
+use crate::log::{self, log};
+use crate::os;
+
+type Windows = Arc<Mutex<Vec<Window>>>;
+
+static LISTENERS: Mutex<Vec<Weak<Listener>>> = Mutex::new(Vec::new());
+
+struct Listener {
+    display: Option<String>,
+    windows: Windows,
+    _stop: os::StopOnDrop,
+}
+
+pub struct Watch {
+    listener: Arc<Listener>,
+    window: Window,
+}
+
+impl Watch {
+    /// With no `display`, it is the one in `DISPLAY`.
+    pub fn start(
+        display: Option<String>,
+        window: Window,
+        binding: Binding,
+    ) -> Result<Self, Box<dyn Error>> {
+        let mut listeners = LISTENERS.lock();
+        listeners.retain(|listener| listener.strong_count() > 0);
+        let known = listeners.iter().filter_map(Weak::upgrade).find(|one| one.display == display);
+        let listener = match known {
+            Some(listener) => listener,
+            None => {
+                let listener = Arc::new(Listener::start(display, binding)?);
+                listeners.push(Arc::downgrade(&listener));
+                listener
+            }
+        };
+        listener.windows.lock().push(window);
+        Ok(Self { listener, window })
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let mut windows = self.listener.windows.lock();
+        if let Some(index) = windows.iter().position(|&window| window == self.window) {
+            windows.swap_remove(index);
+        }
+    }
+}
+
+impl Listener {
+    fn start(display: Option<String>, binding: Binding) -> std::io::Result<Self> {
+        let (stop, stopped) = os::stop_signal()?;
+        let listener = Self { display, windows: Windows::default(), _stop: stop };
+        let windows = listener.windows.clone();
+        // In a container, the server's socket can have another name than the one that it gives.
+        let names =
+            Vec::from_iter(listener.display.clone().into_iter().chain(std::env::var("DISPLAY")));
+        super::spawn("vkshutter-keys", move || match Keyboard::open(&names) {
+            Err(why) => binding.warn_deaf(&why),
+            Ok(keyboard) => {
+                log!(Debug, "listening for {} on X11", binding.chord);
+                if let Err(why) = keyboard.listen(binding, &windows, &stopped) {
+                    log!(Debug, "no longer listening for {}: {why}", binding.chord);
+                }
+            }
+        })?;
+        Ok(listener)
+    }
+}
+
+struct Keyboard {
+    server: RustConnection,
+    modifiers: u32,
+    layout: u32,
+}
+
+const CORE_KEYBOARD: xkb::DeviceSpec = 0x100;
+
+impl Keyboard {
+    fn open(names: &[String]) -> Result<Self, Box<dyn Error>> {
+        let mut server = Err("the X display has no known name".to_owned());
+        for name in names {
+            server = server.or_else(|_| {
+                RustConnection::connect(Some(name))
+                    .map_err(|why| format!("X display {name}: {why}"))
+            });
+        }
+        let (server, screen) = server?;
+        // From 2.1 on, raw events come even while the program has grabbed the keyboard.
+        server.xinput_xi_query_version(2, 2)?.reply()?;
+        server.xkb_use_extension(1, 0)?.reply()?;
+        let (none, changes) = (xkb::MapPart::default(), xkb::EventType::STATE_NOTIFY);
+        let details = xkb::SelectEventsAux::new();
+        server.xkb_select_events(CORE_KEYBOARD, 0u16.into(), changes, none, none, &details)?;
+        let state = server.xkb_get_state(CORE_KEYBOARD)?.reply()?;
+        let presses = xinput::EventMask {
+            deviceid: xinput::Device::ALL_MASTER.into(),
+            mask: vec![xinput::XIEventMask::RAW_KEY_PRESS],
+        };
+        server.xinput_xi_select_events(server.setup().roots[screen].root, &[presses])?.check()?;
+        let modifiers = (state.base_mods | state.latched_mods).into();
+        Ok(Self { server, modifiers, layout: state.group.into() })
+    }
+
+    fn listen(
+        mut self,
+        binding: Binding,
+        windows: &Windows,
+        stopped: &os::Stopped,
+    ) -> Result<(), Box<dyn Error>> {
+        loop {
+            match self.server.poll_for_event()? {
+                // These come in order with the presses, so even the briefest chord is read right.
+                Some(Event::XkbStateNotify(state)) => {
+                    self.modifiers = (state.base_mods | state.latched_mods).into();
+                    self.layout = state.group.into();
+                }
+                Some(Event::XinputRawKeyPress(press)) if binding.has_modifiers(self.modifiers) => {
+                    let windows = windows.lock().clone();
+                    match self.is_hotkey(press.detail, binding.chord, &windows) {
+                        Ok(true) => binding.pressed(),
+                        // A window can go while we ask about it.
+                        Ok(false) | Err(ReplyError::X11Error(_)) => {}
+                        Err(lost) => return Err(lost.into()),
+                    }
+                }
+                Some(_) => {}
+                None if stopped.wait_for_input(self.server.stream().as_fd())? => {}
+                None => return Ok(()),
+            }
+        }
+    }
+
+    fn is_hotkey(
+        &self,
+        keycode: u32,
+        chord: &Chord,
+        windows: &[Window],
+    ) -> Result<bool, ReplyError> {
+        // The focus can move, so it is asked for first.
+        let has_focus = self.has_focus(windows)?;
+        let is_key = (has_focus || log::enabled(LogLevel::Debug))
+            && layout::is_hotkey(&self.places(chord.symbol)?, keycode, self.layout);
+        if is_key && !has_focus {
+            log!(Debug, "ignoring {chord} in another program's window");
+        }
+        Ok(is_key && has_focus)
+    }
+
+    /// Toolkits give the focus to a parent of the surface's window, a child, or a hidden proxy.
+    fn has_focus(&self, windows: &[Window]) -> Result<bool, ReplyError> {
+        let Some(focus) = self.focus()? else { return Ok(false) };
+        let client = |window: Window| window & !self.server.setup().resource_id_mask;
+        if windows.iter().any(|&window| client(window) == client(focus)) {
+            return Ok(true);
+        }
+        let around_focus = self.lineage(focus)?;
+        Ok(windows.iter().any(|window| {
+            around_focus.contains(window)
+                || self.lineage(*window).is_ok_and(|around| around.contains(&focus))
+        }))
+    }
+
+    /// The window that keys go to. With no window manager, it is the one under the pointer.
+    fn focus(&self) -> Result<Option<Window>, ReplyError> {
+        let roots = &self.server.setup().roots;
+        let focus = self.server.get_input_focus()?.reply()?.focus;
+        let is_root = |window| roots.iter().any(|screen| screen.root == window);
+        if focus != u32::from(InputFocus::POINTER_ROOT) && !is_root(focus) {
+            return Ok(Some(focus).filter(|&focus| focus != x11rb::NONE));
+        }
+        let mut window = self.server.query_pointer(roots[0].root)?.reply()?.root;
+        loop {
+            match self.server.query_pointer(window)?.reply()?.child {
+                x11rb::NONE => return Ok(Some(window).filter(|&window| !is_root(window))),
+                child => window = child,
+            }
+        }
+    }
+
+    /// The window and its ancestors, short of the root.
+    fn lineage(&self, mut window: Window) -> Result<Vec<Window>, ReplyError> {
+        let mut lineage = Vec::new();
+        loop {
+            match self.server.query_tree(window)?.reply()?.parent {
+                x11rb::NONE => return Ok(lineage),
+                parent => lineage.push(std::mem::replace(&mut window, parent)),
+            }
+        }
+    }
+
+    /// Asked afresh each time, since the map changes with the user's settings and keyboards.
+    fn places(&self, symbol: u32) -> Result<Vec<Place>, ReplyError> {
+        let request = xkb::GetMapRequest {
+            device_spec: CORE_KEYBOARD,
+            full: xkb::MapPart::KEY_SYMS,
+            ..Default::default()
+        };
+        let reply = self.server.send_trait_request_with_reply(request)?.reply()?;
+        let mut places = Vec::new();
+        for (keycode, key) in
+            (reply.first_key_sym.into()..).zip(reply.map.syms_rtrn.iter().flatten())
+        {
+            for (layout, levels) in (0..).zip(key.syms.chunks(key.width.max(1).into())) {
+                if levels.iter().take(LEVELS as usize).any(|&one| one == symbol) {
+                    places.push(Place { keycode, layout });
+                }
+            }
+        }
+        Ok(places)
+    }
+}
