@@ -1,5 +1,6 @@
 //! The sidecar's types. Their doc comments become the descriptions in the JSON Schema.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -182,7 +183,7 @@ pub struct Sample {
     pub pipeline: Option<Arc<str>>,
     /// The numbers that a draw, dispatch or copy was called with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub arguments: BTreeMap<String, i64>,
+    pub arguments: BTreeMap<Cow<'static, str>, i64>,
 }
 
 impl Sample {

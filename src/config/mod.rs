@@ -13,7 +13,7 @@ use std::path::PathBuf;
 pub use hotkey::{Chord, Hotkey};
 pub use span::Span;
 use value::Value;
-pub use value::{Count, Delimiter, Glob, LogLevel, Tool, ToolChoice, quoted};
+pub use value::{Count, Delimiter, Detail, Glob, LogLevel, Tool, ToolChoice, quoted};
 pub use vars::{DISABLE_VARIABLE, Parsed};
 
 /// A row is `/// help` and then `NAME => field: Type = "default";`. The type parses the value.
@@ -63,6 +63,9 @@ settings! {
     /// The tools that capture the frame: auto, none or a list such as renderdoc.
     /// The default is auto, or none with a range of frames.
     TOOLS => tools: Option<ToolChoice> = "";
+    /// What is timed: submit for submissions alone, pass for labels and passes too, or draw for each
+    /// draw, dispatch and copy as well.
+    DETAIL => detail: Detail = "pass";
     /// The folder for captures, created when first needed.
     DIR => dir: PathBuf = "captures";
     /// The executables to act in, for launchers that start many. Others are left alone.
@@ -76,6 +79,11 @@ settings! {
 }
 
 impl Settings {
+    /// What command buffers are recorded with. `LABEL` needs their labels even if no sample does.
+    pub fn recording_detail(&self) -> Detail {
+        if self.label.is_some() { self.detail.max(Detail::Pass) } else { self.detail }
+    }
+
     /// How many captures `LABEL` may trigger.
     pub fn label_limit(&self) -> u64 {
         self.label.as_ref().map_or(0, |_| self.limit.map_or(1, |limit| limit.0))

@@ -160,6 +160,27 @@ impl Value for Delimiter {
     }
 }
 
+/// What is timed. Each includes the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    Submit,
+    #[default]
+    Pass,
+    Draw,
+}
+
+impl Value for Detail {
+    const PLACEHOLDER: &str = "LEVEL";
+
+    fn accepts() -> String {
+        "submit, pass or draw".into()
+    }
+
+    fn parse(text: &OsStr) -> Result<Self, String> {
+        keyword(text, &[("submit", Self::Submit), ("pass", Self::Pass), ("draw", Self::Draw)])
+    }
+}
+
 /// A pattern for a whole name, where `*` is any text and `?` any one character.
 #[derive(Clone, Debug)]
 pub struct Glob(WildMatch);

@@ -22,7 +22,7 @@ pub use capabilities::{Capabilities, Family, Physical, Request, ResultPath};
 pub use plan::{Batch, Entry};
 pub use queue::Queue;
 pub use readback::{Measured, Readback};
-pub use recorder::{Command, Recorder, Subpass, Target};
+pub use recorder::{Command, Recorder, Subject, Subpass, Target};
 pub use recording::Recording;
 
 use crate::track::Calibration;

@@ -102,12 +102,7 @@ impl Gpu {
                 Op::Reset(run) => {
                     (self.vk.cmd_reset_query_pool)(buffer, run.page, run.first, run.count)
                 }
-                Op::Stamp(run) => {
-                    self.write_timestamp(buffer, run);
-                    if self.capabilities.late_timestamps {
-                        self.barrier(buffer, Stage::ALL_COMMANDS, Stage::ALL_COMMANDS, &[]);
-                    }
-                }
+                Op::Stamp(run) => self.stamp_outside_pass(buffer, run),
                 Op::Copy(Source::Queries(from), to) => {
                     let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
                     (self.vk.cmd_copy_query_pool_results)(
@@ -135,6 +130,19 @@ impl Gpu {
                     Access::TRANSFER_READ | Access::TRANSFER_WRITE,
                 ),
                 Op::HostBarrier => self.after_copies(buffer, Stage::HOST, Access::HOST_READ),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::append`].
+    #[inline]
+    pub(super) unsafe fn stamp_outside_pass(&self, buffer: vk::CommandBuffer, run: Queries) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.write_timestamp(buffer, run);
+            if self.capabilities.late_timestamps {
+                self.barrier(buffer, Stage::ALL_COMMANDS, Stage::ALL_COMMANDS, &[]);
             }
         }
     }

@@ -8,13 +8,14 @@ use super::buffers::Buffers;
 use super::creation::{Creation, Made};
 use super::hook::erase;
 use super::instance::{INSTANCES, Instance, Level};
+use super::names::Names;
 use super::objects::Objects;
 use super::queue::Queues;
 use super::splice::RenderDoc;
 use super::surfaces::Swapchains;
-use super::{commands, device_calls, lower, setup};
+use super::{actions, commands, device_calls, lower, setup};
 use crate::capture::{Attached, renderdoc};
-use crate::config::{Delimiter, Tool};
+use crate::config::{Delimiter, Detail, Tool};
 use crate::gpu::Gpu;
 use crate::guard::guard;
 use crate::model::{self, Unavailable};
@@ -26,15 +27,19 @@ pub static DEVICES: Registry<Device> = Registry::empty();
 const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 
 pub struct Device {
-    /// The next layer's functions, by the slots of the two tables of hooks.
+    /// The next layer's functions, by the slots of the tables of hooks.
     pub next_commands: [vk::PFN_vkVoidFunction; commands::COUNT],
+    pub next_actions: [vk::PFN_vkVoidFunction; actions::COUNT],
     pub next_calls: [vk::PFN_vkVoidFunction; device_calls::COUNT],
     get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     pub gpu: Arc<Gpu>,
     /// `None` if the layer is idle.
     pub session: Option<Arc<Session>>,
+    /// What buffers are recorded with. A label trigger needs their notes even if no sample does.
+    pub detail: Detail,
     pub buffers: Buffers,
     pub objects: Objects,
+    pub names: Names,
     pub queues: Queues,
     pub swapchains: Swapchains,
     /// RenderDoc lies between our hooks and the driver.
@@ -59,7 +64,8 @@ pub unsafe extern "system" fn get_proc_addr(
     let mut hooks = device_calls::HOOKS
         .iter()
         .zip(device.next_calls)
-        .chain(commands::HOOKS.iter().zip(device.next_commands));
+        .chain(commands::HOOKS.iter().zip(device.next_commands))
+        .chain(actions::HOOKS.iter().zip(device.next_actions));
     match hooks.find(|(hook, _)| hook.name == wanted) {
         Some((hook, next)) => hook.choose(device, next),
         // SAFETY: as above.
@@ -112,12 +118,17 @@ unsafe fn register(
                 .flatten();
         let device = Device {
             next_commands: commands::HOOKS.each_ref().map(|hook| lookup(hook.name)),
+            next_actions: actions::HOOKS.each_ref().map(|hook| lookup(hook.name)),
             next_calls: device_calls::HOOKS.each_ref().map(|hook| lookup(hook.name)),
             get_proc_addr,
             gpu: Arc::new(gpu),
+            detail: session
+                .as_ref()
+                .map_or(Detail::Submit, |session| session.context().settings.recording_detail()),
             session,
             buffers: Buffers::default(),
             objects: Objects::default(),
+            names: Names::default(),
             queues,
             swapchains: Swapchains::default(),
             is_spliced: instance.renderdoc.is_spliced() && bypass.is_none(),
@@ -198,6 +209,7 @@ fn start_session(
             matches!(instance.renderdoc, RenderDoc::Above(_)).then_some(above),
         ),
         submissions_are_frames,
+        is_dxvk: instance.engine_name == "DXVK",
         frames_are_presents: has_swapchain && !submissions_are_frames,
     };
     let session = Session::start(context, attached, read_counter);

@@ -5,7 +5,8 @@ use std::ffi::c_char;
 use super::device::{DEVICES, Device};
 use super::hook::hook_table;
 use super::lower::{self, Errand};
-use super::{queue, recording, splice};
+use super::{programs, queue, recording, splice};
+use crate::config::Detail;
 use crate::gpu::Family;
 use crate::guard::guard;
 use crate::os;
@@ -67,9 +68,24 @@ hook_table! { device_hook;
     Active vkCreateRenderPass2 | vkCreateRenderPass2KHR(handle: vk::Device, info: *const vk::RenderPassCreateInfo2, allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.objects.add_render_pass(*out, items((*info).p_subpasses, (*info).subpass_count).iter().map(|subpass| subpass.view_mask).collect()));
     Active vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: Allocator) => |device, next| { guard(|| device.objects.remove_render_pass(pass)); next(handle, pass, allocator) };
 
-    Active vkSetDebugUtilsObjectNameEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, (*info).object_type) { vk::Result::SUCCESS } else { next(handle, info) };
+    Passes vkCreateImage(handle: vk::Device, info: *const vk::ImageCreateInfo, allocator: Allocator, out: *mut vk::Image) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.names.add_image(*out, &*info));
+    Passes vkCreateImageView(handle: vk::Device, info: *const vk::ImageViewCreateInfo, allocator: Allocator, out: *mut vk::ImageView) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.names.add_view(*out, &*info));
+    Passes vkCreateFramebuffer(handle: vk::Device, info: *const vk::FramebufferCreateInfo, allocator: Allocator, out: *mut vk::Framebuffer) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.names.add_framebuffer(*out, &*info));
+    Passes vkGetSwapchainImagesKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, count: *mut u32, out: *mut vk::Image) -> vk::Result => |device, next| if_made(next(handle, swapchain, count, out), || device.names.add_swapchain(swapchain, items(out, *count)));
+    Passes vkCreateShaderModule(handle: vk::Device, info: *const vk::ShaderModuleCreateInfo, allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || programs::add_module(&device.names, *out, &*info));
+    Passes vkCreateShadersEXT(handle: vk::Device, count: u32, first: *const vk::ShaderCreateInfoEXT, allocator: Allocator, out: *mut vk::ShaderEXT) -> vk::Result => |device, next| each_made(next(handle, count, first, allocator, out), items(first, count), items(out, count), |made, info| programs::add_shader(&device.names, made, info));
+    Passes vkCreateComputePipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::ComputePipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(next(handle, cache, count, first, allocator, out), items(first, count), items(out, count), |made, info| programs::add_compute(&device.names, made, info));
+    Draws vkCreateGraphicsPipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::GraphicsPipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(next(handle, cache, count, first, allocator, out), items(first, count), items(out, count), |made, info| programs::add_graphics(&device.names, made, info));
+    Passes vkDestroyImage(handle: vk::Device, object: vk::Image, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
+    Passes vkDestroyImageView(handle: vk::Device, object: vk::ImageView, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
+    Passes vkDestroyFramebuffer(handle: vk::Device, object: vk::Framebuffer, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
+    Passes vkDestroyShaderModule(handle: vk::Device, object: vk::ShaderModule, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
+    Passes vkDestroyShaderEXT(handle: vk::Device, object: vk::ShaderEXT, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
+    Passes vkDestroyPipeline(handle: vk::Device, object: vk::Pipeline, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
+
+    Active vkSetDebugUtilsObjectNameEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, (*info).object_type) { vk::Result::SUCCESS } else { set_name(device, (*info).object_type, (*info).object_handle, (*info).p_object_name); next(handle, info) };
     Active vkSetDebugUtilsObjectTagEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectTagInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, (*info).object_type) { vk::Result::SUCCESS } else { next(handle, info) };
-    Marker vkDebugMarkerSetObjectNameEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectNameInfoEXT) -> vk::Result => |_, next| next(handle, info);
+    Marker vkDebugMarkerSetObjectNameEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectNameInfoEXT) -> vk::Result => |device, next| { set_name(device, vk::ObjectType::from_raw((*info).object_type.as_raw()), (*info).object, (*info).p_object_name); next(handle, info) };
     Marker vkDebugMarkerSetObjectTagEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectTagInfoEXT) -> vk::Result => |_, next| next(handle, info);
 
     Waits vkCreateSemaphore(handle: vk::Device, info: *const vk::SemaphoreCreateInfo, allocator: Allocator, out: *mut vk::Semaphore) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || if is_timeline(&*info) { with_waits(device, |waits| waits.created((*out).as_raw())) });
@@ -78,7 +94,7 @@ hook_table! { device_hook;
     Active vkQueueBindSparse(handle: vk::Queue, count: u32, first: *const vk::BindSparseInfo, fence: vk::Fence) -> vk::Result => |device, next| queue::bind_sparse(device, handle, items(first, count), |binds| next(handle, count, binds.as_ptr(), fence));
 
     Swapchain vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| if_made(next(handle, &(*info).surface(real_surface(device, (*info).surface)), allocator, out), || device.swapchains.add(*out, (*info).surface));
-    Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator) => |device, next| { guard(|| device.swapchains.remove(swapchain)); next(handle, swapchain, allocator) };
+    Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator) => |device, next| { guard(|| device.swapchains.remove(swapchain)); guard(|| device.names.remove(swapchain)); next(handle, swapchain, allocator) };
     Bypass vkCreateSharedSwapchainsKHR(handle: vk::Device, count: u32, first: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| next(handle, count, Vec::from_iter(items(first, count).iter().map(|info| info.surface(real_surface(device, info.surface)))).as_ptr(), allocator, out);
     Bypass vkGetDeviceGroupSurfacePresentModesKHR(handle: vk::Device, surface: vk::SurfaceKHR, out: *mut vk::DeviceGroupPresentModeFlagsKHR) -> vk::Result => |device, next| next(handle, real_surface(device, surface), out);
 }
@@ -104,6 +120,30 @@ fn if_made(result: vk::Result, note: impl FnOnce()) -> vk::Result {
         guard(note);
     }
     result
+}
+
+/// Whatever the result, each that could not be made is null.
+fn each_made<Info, Made: Handle + Copy>(
+    result: vk::Result,
+    infos: &[Info],
+    made: &[Made],
+    note: impl Fn(Made, &Info),
+) -> vk::Result {
+    guard(|| {
+        made.iter()
+            .zip(infos)
+            .filter(|(made, _)| !made.is_null())
+            .for_each(|(&made, info)| note(made, info))
+    });
+    result
+}
+
+/// Debug markers number Vulkan 1.0's object types the same.
+unsafe fn set_name(device: &Device, kind: vk::ObjectType, object: u64, name: *const c_char) {
+    if device.detail > Detail::Submit {
+        // SAFETY: the caller has valid arguments.
+        guard(|| device.names.set(kind, object, unsafe { os::bounded_bytes(name, LONGEST_NAME) }));
+    }
 }
 
 fn with_waits(device: &Device, change: impl FnOnce(&mut Waits)) {

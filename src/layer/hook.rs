@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use super::device::Device;
+use crate::config::Detail;
 use crate::vk::PFN_vkVoidFunction;
 
 pub struct Hook {
@@ -19,6 +20,10 @@ unsafe impl Sync for Hook {}
 pub enum Need {
     /// While the layer is not idle.
     Active,
+    /// While command buffers get timestamps.
+    Passes,
+    /// While each draw does.
+    Draws,
     /// On a device with VK_EXT_debug_marker, which we offer even if nothing beneath us has it.
     Marker,
     /// On a device with a tool that waits for it to idle.
@@ -43,6 +48,8 @@ impl Hook {
                 return self.pointer().filter(|_| device.has_debug_marker);
             }
             Need::Active | Need::Marker => is_active,
+            Need::Passes => device.detail >= Detail::Pass,
+            Need::Draws => device.detail == Detail::Draw,
             Need::Waits => device.session.as_ref().is_some_and(|session| session.follows_waits),
             Need::Bypass => device.bypass.is_some(),
             Need::Swapchain => is_active || device.bypass.is_some(),

@@ -35,6 +35,7 @@ pub struct Instance {
     pub renderdoc: RenderDoc,
     pub version: u32,
     pub application_name: String,
+    pub engine_name: String,
 }
 
 impl Level {
@@ -205,14 +206,13 @@ unsafe fn make(
             }
         }
         *out = next.handle;
-        let name = os::bounded_bytes(
-            application.map_or(std::ptr::null(), |application| application.p_application_name),
-            256,
-        );
-        let application_name = String::from_utf8_lossy(name).into_owned();
+        let names = application
+            .map_or([std::ptr::null(); 2], |one| [one.p_application_name, one.p_engine_name]);
+        let [application_name, engine_name] =
+            names.map(|name| String::from_utf8_lossy(os::bounded_bytes(name, 256)).into_owned());
         INSTANCES.insert(
             vk::dispatch_key(*out),
-            Instance { setup, next, driver, renderdoc, version, application_name },
+            Instance { setup, next, driver, renderdoc, version, application_name, engine_name },
         );
         if setup.is_some() {
             api::activate();

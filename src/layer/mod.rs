@@ -3,6 +3,7 @@
 //! A hook passes the program's call on exactly once, whatever happens to our work around it, which
 //! runs under [`guard`](crate::guard::guard).
 
+mod actions;
 mod api;
 mod api_table;
 mod batch;
@@ -16,8 +17,10 @@ mod hook;
 mod instance;
 mod links;
 mod lower;
+mod names;
 mod objects;
 mod physical;
+mod programs;
 mod queue;
 mod recording;
 mod setup;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use crate::gpu::{Command, Subpass};
+use crate::gpu::{Command, Subject, Subpass};
 use crate::vk::{self, chain};
 
 #[derive(Default)]
@@ -16,10 +16,6 @@ pub struct Objects {
 
 fn views(mask: u32) -> u32 {
     mask.count_ones().max(1)
-}
-
-fn name(area: vk::Rect2D) -> Arc<str> {
-    format!("render pass {}x{}", area.extent.width, area.extent.height).into()
 }
 
 impl Objects {
@@ -47,28 +43,52 @@ impl Objects {
         }
     }
 
-    pub fn begin_render_pass(
+    /// # Safety
+    /// `info` is valid.
+    pub unsafe fn begin_render_pass(
         &self,
         info: &vk::RenderPassBeginInfo,
         contents: vk::SubpassContents,
     ) -> Command<'static> {
+        // SAFETY: passed on to the caller.
+        let views = unsafe {
+            chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next)
+                .map(|given| vk::items(given.p_attachments, given.attachment_count))
+        };
+        let subject = Subject::Framebuffer {
+            handle: info.framebuffer,
+            views: views.unwrap_or_default().to_vec(),
+        };
         Command::BeginPass {
-            name: name(info.render_area),
+            subject: Some(subject),
             subpass: self.subpass(info.render_pass, 0, contents),
-            resumes: false,
             suspends: false,
         }
     }
 
-    pub fn begin_rendering(&self, info: &vk::RenderingInfo) -> Command<'static> {
+    /// # Safety
+    /// `info` is valid.
+    pub unsafe fn begin_rendering(&self, info: &vk::RenderingInfo) -> Command<'static> {
         use vk::RenderingFlags as Flags;
-        let secondaries_only = info.flags
-            & (Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS | Flags::CONTENTS_INLINE_EXT)
-            == Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
+        let contents =
+            info.flags & (Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS | Flags::CONTENTS_INLINE_EXT);
+        // SAFETY: passed on to the caller.
+        let attachments = unsafe {
+            vk::items(info.p_color_attachments, info.color_attachment_count)
+                .iter()
+                .chain(info.p_depth_attachment.as_ref())
+                .chain(info.p_stencil_attachment.as_ref())
+        };
+        let subject = || Subject::Attachments {
+            views: attachments.map(|attachment| attachment.image_view).collect(),
+            area: info.render_area.extent,
+        };
         Command::BeginPass {
-            name: name(info.render_area),
-            subpass: Subpass { views: views(info.view_mask), secondaries_only },
-            resumes: info.flags.contains(Flags::RESUMING),
+            subject: (!info.flags.contains(Flags::RESUMING)).then(subject),
+            subpass: Subpass {
+                views: views(info.view_mask),
+                secondaries_only: contents == Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS,
+            },
             suspends: info.flags.contains(Flags::SUSPENDING),
         }
     }

@@ -6,6 +6,7 @@ use super::batch::SubmitInfo;
 use super::buffers;
 use super::device::Device;
 use super::lower::{self, Errand};
+use crate::config::Detail;
 use crate::gpu::{self, Capabilities, Gpu, Readback, Recording};
 use crate::guard::guard;
 use crate::model;
@@ -249,7 +250,13 @@ unsafe fn injection<'a, S: SubmitInfo>(
             if batches.iter().any(|batch| batch.is_protected()) {
                 timed.add_problem(Problem::Protected);
                 readback = None;
-            } else if queue.is_timed() && handles().any(|handle| recording(handle).is_none()) {
+            } else if queue.is_timed()
+                && device
+                    .session
+                    .as_ref()
+                    .is_some_and(|session| session.context().settings.detail > Detail::Submit)
+                && handles().any(|handle| recording(handle).is_none())
+            {
                 timed.add_problem(Problem::NotInstrumented);
             }
         }

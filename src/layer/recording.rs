@@ -2,8 +2,10 @@
 
 use super::buffers::{self, Buffer};
 use super::device::{DEVICES, Device};
+use crate::config::Detail;
 use crate::gpu::{Command, Recorder};
 use crate::guard::{self, guard};
+use crate::track::Signature;
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 /// Makes a call on a command buffer. `describe` runs only if the buffer is instrumented.
@@ -14,32 +16,73 @@ use crate::vk::{self, CommandBufferUsageFlags as Usage};
 pub unsafe fn record<'a>(
     handle: vk::CommandBuffer,
     describe: impl FnOnce(&mut Buffer) -> Command<'a>,
-    call: impl FnOnce(&Device),
+    call: impl FnOnce(&Device) + Copy,
+) {
+    // SAFETY: passed on to the caller.
+    unsafe { route(handle, call, move |buffer| note(buffer, describe, call)) }
+}
+
+/// The same for a draw, dispatch or copy.
+///
+/// # Safety
+/// As [`record`].
+#[inline(always)]
+pub unsafe fn record_action<const COUNT: usize>(
+    handle: vk::CommandBuffer,
+    signature: &'static Signature,
+    arguments: impl FnOnce() -> [i64; COUNT],
+    call: impl FnOnce(&Device) + Copy,
 ) {
     // SAFETY: passed on to the caller.
     unsafe {
+        route(handle, call, move |buffer| {
+            let arguments = guard(arguments).unwrap_or([0; COUNT]);
+            note(buffer, |_| Command::Action(signature, &arguments), call);
+        });
+    }
+}
+
+#[inline(always)]
+unsafe fn route(
+    handle: vk::CommandBuffer,
+    call: impl FnOnce(&Device),
+    instrumented: impl FnOnce(&mut Buffer),
+) {
+    /// Out of line, so that the path of a buffer that is only passed on stays short.
+    #[inline(never)]
+    unsafe fn slowly(
+        handle: vk::CommandBuffer,
+        call: impl FnOnce(&Device),
+        instrumented: impl FnOnce(&mut Buffer),
+    ) {
+        // SAFETY: as for `record`.
+        match unsafe { buffers::recording_into(handle) } {
+            Some(buffer) if buffer.recorder.is_instrumented() => instrumented(buffer),
+            // SAFETY: as for `record`.
+            _ => unsafe { DEVICES.get(handle) }.map_or((), call),
+        }
+    }
+    // SAFETY: as for `record`.
+    unsafe {
         match buffers::recording_into(handle) {
             Some(buffer) if !buffer.recorder.is_instrumented() => call(buffer.device),
-            buffer => record_slowly(handle, buffer, describe, call),
+            _ => slowly(handle, call, instrumented),
         }
     }
 }
 
-/// Out of line, so that the waiting path above needs no stack frame and ends in a jump.
-#[inline(never)]
-unsafe fn record_slowly<'a>(
-    handle: vk::CommandBuffer,
-    buffer: Option<&mut Buffer>,
+#[inline(always)]
+unsafe fn note<'a>(
+    buffer: &mut Buffer,
     describe: impl FnOnce(&mut Buffer) -> Command<'a>,
     call: impl FnOnce(&Device),
 ) {
+    let device = buffer.device;
     // SAFETY: as for `record`.
     unsafe {
-        let Some(buffer) = buffer else { return DEVICES.get(handle).map_or((), call) };
-        let device = buffer.device;
         let command = guard(|| {
-            let command = describe(buffer);
-            buffer.recorder.before(&device.gpu, &command);
+            let mut command = describe(buffer);
+            buffer.recorder.before(&device.gpu, &mut command);
             command
         });
         call(device);
@@ -64,12 +107,15 @@ pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo
             && info.flags.contains(Usage::RENDER_PASS_CONTINUE);
         let subpass =
             continues_pass.then(|| device.objects.inherited_subpass(&*info.p_inheritance_info));
-        buffer.recording = None;
+        let detail =
+            if is_wanted && !guard::is_switched_off() { device.detail } else { Detail::Submit };
+        let earlier = buffer.recording.take();
         buffer.recorder.begin(
             &device.gpu,
             info.flags,
             subpass,
-            is_wanted && !guard::is_switched_off(),
+            detail,
+            earlier.as_ref().map(|earlier| &*earlier.notes),
         );
     }
 }
@@ -80,7 +126,9 @@ pub unsafe fn end(handle: vk::CommandBuffer) {
     // SAFETY: passed on to the caller.
     unsafe {
         if let Some(buffer) = buffers::recording_into(handle) {
-            buffer.recording = buffer.recorder.end(&buffer.device.gpu);
+            buffer.recording = buffer
+                .recorder
+                .end(&buffer.device.gpu, |subjects| buffer.device.names.of(subjects));
         }
     }
 }

@@ -9,10 +9,11 @@ use super::hub::Promise;
 use super::note::{Opening, Submission, ToolFile};
 use super::schedule::{CaptureId, Ending, Extent};
 use super::{Context, DEVICE_GONE, DEVICE_LOST, PROGRAM_ENDED, TOLD_TO_STOP};
+use crate::config::Detail;
 use crate::gpu::Measured;
 use crate::log::log;
 use crate::model::{self, Frame, Head, ToolOutcome, ToolReport, Trigger, TriggerKind};
-use crate::track::{Problems, Timeline};
+use crate::track::{Execution, Problems, Timeline};
 
 const MOST_SAMPLES_IN_A_FRAME: usize = 1_000_000;
 const TOO_MANY_SAMPLES: &str =
@@ -59,7 +60,7 @@ impl<'a> Draft<'a> {
             opening,
             promise,
             frame_has_work: false,
-            timelines: context.queues.iter().map(|_| Timeline::default()).collect(),
+            timelines: context.queues.iter().map(|_| Timeline::new(context.is_dxvk)).collect(),
             tools: Vec::new(),
             problems: Problems::default(),
             warnings: context.warnings.clone(),
@@ -98,11 +99,16 @@ impl<'a> Draft<'a> {
         }
         self.frame_has_work = true;
         self.problems.add_all(measured.problems);
+        let executions = if self.context.settings.detail == Detail::Submit {
+            &[Execution { notes: None, starts_batch: true }]
+        } else {
+            &submission.executions[..]
+        };
         let room = MOST_SAMPLES_IN_A_FRAME
             .saturating_sub(self.timelines.iter().map(Timeline::span_count).sum());
         let fitted = self.timelines[submission.queue].submit(
             submission.number,
-            &submission.executions,
+            executions,
             &measured.values,
             room,
         );
@@ -119,6 +125,7 @@ impl<'a> Draft<'a> {
 
     pub fn queue_label(&mut self, queue: usize, name: Option<&[u8]>) {
         match name {
+            _ if self.context.settings.detail == Detail::Submit => {}
             Some(name) => self.timelines[queue].open_label(name),
             None => self.timelines[queue].close_label(),
         }

@@ -55,6 +55,7 @@ pub struct Context {
     pub warnings: Vec<&'static str>,
     pub submissions_are_frames: bool,
     pub frames_are_presents: bool,
+    pub is_dxvk: bool,
 }
 
 impl Context {

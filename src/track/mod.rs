@@ -1,13 +1,16 @@
 //! What command buffers and queues hold, and the samples that follow from it. No Vulkan calls.
 
+mod action;
 mod clock;
 mod notes;
 mod problem;
+mod splits;
 mod timeline;
 mod tree;
 mod waits;
 mod watch;
 
+pub use action::{Action, BindPoint, Role, Signature};
 pub use clock::{Calibration, QueueClock, Ticks};
 pub use notes::{Event, LONGEST_NAME, Notes, Secondary};
 pub use problem::{Problem, Problems};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Problem, Problems};
+use super::{Action, Problem, Problems, Signature};
 
 /// Label names are cut to this many bytes.
 pub const LONGEST_NAME: usize = 1024;
@@ -21,7 +21,11 @@ pub enum Event {
     CloseLabel,
     /// The name is this one of [`Notes::names`].
     OpenPass(u32),
+    /// A run of dispatches with one pipeline. It is named and closed as a pass is.
+    OpenRun(u32),
     ClosePass,
+    /// This one of [`Notes::actions`] runs.
+    Action(u32),
     /// This one of [`Notes::secondaries`] runs.
     Execute(u32),
     /// Work ran whose labels and passes are not known.
@@ -34,6 +38,8 @@ pub struct Notes {
     /// The labels' names end to end, as the program gave them.
     pub text: Vec<u8>,
     pub names: Vec<Arc<str>>,
+    pub actions: Vec<Action>,
+    pub arguments: Vec<i64>,
     pub secondaries: Vec<Secondary>,
     /// How many timestamps one execution yields, its secondaries' included.
     pub value_count: u32,
@@ -49,6 +55,16 @@ pub struct Secondary {
 }
 
 impl Notes {
+    pub fn with_room_for(like: &Self) -> Self {
+        Self {
+            events: Vec::with_capacity(like.events.len()),
+            text: Vec::with_capacity(like.text.len()),
+            actions: Vec::with_capacity(like.actions.len()),
+            arguments: Vec::with_capacity(like.arguments.len()),
+            ..Self::default()
+        }
+    }
+
     /// `name` may be one byte over [`LONGEST_NAME`], which shows that it was cut.
     #[inline]
     pub fn open_label(&mut self, name: &[u8]) {
@@ -57,9 +73,20 @@ impl Notes {
         self.text.extend_from_slice(name);
     }
 
-    pub fn open_pass(&mut self, name: Arc<str>) {
-        self.events.push(Event::OpenPass(self.names.len() as u32));
-        self.names.push(name);
+    #[inline]
+    pub fn action(
+        &mut self,
+        signature: &'static Signature,
+        pipeline: Option<u32>,
+        arguments: &[i64],
+    ) {
+        self.events.push(Event::Action(self.actions.len() as u32));
+        self.actions.push(Action {
+            signature,
+            pipeline,
+            first_argument: self.arguments.len() as u32,
+        });
+        self.arguments.extend_from_slice(arguments);
     }
 
     pub fn execute(&mut self, secondary: Secondary) {
@@ -74,6 +101,8 @@ impl Notes {
     /// Roughly what these notes and one execution's values take in memory.
     pub fn bytes(&self) -> usize {
         size_of_val(&self.events[..])
+            + size_of_val(&self.actions[..])
+            + size_of_val(&self.arguments[..])
             + self.text.len()
             + self.value_count as usize * size_of::<u64>()
     }

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::splits::Splits;
 use super::tree::{self, Span};
 use super::{Event, LONGEST_NAME, Notes, Problem, Problems};
 use crate::model::{Sample, SampleKind};
@@ -22,7 +23,7 @@ pub struct Execution {
     pub starts_batch: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Edge {
     Begin(usize),
     End(usize),
@@ -49,9 +50,14 @@ pub struct Timeline {
     /// Why edges may lack a time. They are worth a warning only if a sample is lost.
     suspects: Problems,
     pub problems: Problems,
+    splits: Option<Splits>,
 }
 
 impl Timeline {
+    pub fn new(is_dxvk: bool) -> Self {
+        Self { splits: is_dxvk.then(Splits::default), ..Self::default() }
+    }
+
     pub fn span_count(&self) -> usize {
         self.spans.len()
     }
@@ -76,7 +82,9 @@ impl Timeline {
                 self.work();
                 continue;
             };
+            self.splits.iter_mut().for_each(|splits| splits.buffer_begins(notes));
             self.execute(notes, times.get(first_value..).unwrap_or_default(), limit);
+            self.splits.iter_mut().for_each(Splits::buffer_ends);
             first_value += notes.value_count as usize;
         }
         self.stamp(times.get(1));
@@ -90,8 +98,19 @@ impl Timeline {
             self.too_deep += 1;
             return self.problems.add(Problem::TooDeep);
         }
-        let name = self.label_name(name);
-        let span = self.open(SampleKind::Label, name);
+        let name = self.name(name);
+        let span = match self
+            .splits
+            .as_mut()
+            .and_then(|splits| splits.rejoin(|span| self.spans[span].name == name))
+        {
+            Some(span) => {
+                self.spans[span].end_ns = MISSING;
+                self.waiting.retain(|&edge| edge != Edge::End(span));
+                span
+            }
+            None => self.open(SampleKind::Label, name),
+        };
         self.open_labels.push(span);
     }
 
@@ -99,6 +118,7 @@ impl Timeline {
         if self.too_deep > 0 {
             self.too_deep -= 1;
         } else if let Some(span) = self.open_labels.pop() {
+            self.splits.iter_mut().for_each(|splits| splits.closed(span));
             self.close(span);
         } else if self.cut_labels > 0 {
             self.cut_labels -= 1;
@@ -127,11 +147,15 @@ impl Timeline {
         if spans.len() < count {
             self.problems.add_all(self.suspects);
         }
-        *self = Self { cut_labels: self.cut_labels, problems: self.problems, ..Self::default() };
+        *self = Self {
+            cut_labels: self.cut_labels,
+            problems: self.problems,
+            ..Self::new(self.splits.is_some())
+        };
         tree::samples(spans, queue, first_id, origin_ns)
     }
 
-    fn execute(&mut self, notes: &Notes, times: &[u64], limit: usize) {
+    fn execute(&mut self, notes: &Arc<Notes>, times: &[u64], limit: usize) {
         self.suspects.add_all(notes.problems);
         for &event in &notes.events {
             match event {
@@ -142,9 +166,18 @@ impl Timeline {
                     self.open_label(notes.label_name(start, length))
                 }
                 Event::CloseLabel => self.close_label(),
-                Event::OpenPass(name) => {
-                    self.open_pass =
-                        Some(self.open(SampleKind::Pass, notes.names[name as usize].clone()));
+                Event::OpenPass(name) | Event::OpenRun(name) => {
+                    let span = self.open(SampleKind::Pass, notes.names[name as usize].clone());
+                    self.spans[span].is_run = matches!(event, Event::OpenRun(_));
+                    self.open_pass = Some(span);
+                }
+                Event::Action(index) => {
+                    let signature = notes.actions[index as usize].signature;
+                    let name = self.name(signature.name.as_bytes());
+                    let span = self.open(signature.role.kind(), name);
+                    self.spans[span].action = Some((notes.clone(), index));
+                    self.work();
+                    self.close(span);
                 }
                 Event::ClosePass => {
                     self.open_pass.take().into_iter().for_each(|span| self.close(span))
@@ -177,6 +210,7 @@ impl Timeline {
     }
 
     fn work(&mut self) {
+        self.splits.iter_mut().for_each(Splits::work);
         self.latest_is_now = false;
         self.waiting.clear();
     }
@@ -208,7 +242,7 @@ impl Timeline {
         self.resolve_waiting();
     }
 
-    fn label_name(&mut self, bytes: &[u8]) -> Arc<str> {
+    fn name(&mut self, bytes: &[u8]) -> Arc<str> {
         if let Some(known) = self.names.get(bytes) {
             return known.clone();
         }

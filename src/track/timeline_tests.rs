@@ -1,9 +1,9 @@
 use super::*;
 
-/// One buffer from words: `name(` and `)` are a label, `[` and `]` a pass, `w` is work, and a
-/// number is a timestamp with that time.
+/// One buffer from words: `name(` and `)` are a label, `[` and `]` a pass, `{` and `}` a run of
+/// dispatches, `w` is work, and a number is a timestamp with that time.
 fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
-    let mut notes = Notes::default();
+    let mut notes = Notes { names: vec!["pass".into(), "run".into()], ..Notes::default() };
     notes.problems.add(Problem::Suspended);
     for word in script.split_whitespace() {
         match (word, word.parse()) {
@@ -14,8 +14,9 @@ fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
             }
             ("w", _) => notes.events.push(Event::Work),
             (")", _) => notes.events.push(Event::CloseLabel),
-            ("[", _) => notes.open_pass("pass".into()),
-            ("]", _) => notes.events.push(Event::ClosePass),
+            ("[", _) => notes.events.push(Event::OpenPass(0)),
+            ("{", _) => notes.events.push(Event::OpenRun(1)),
+            ("]" | "}", _) => notes.events.push(Event::ClosePass),
             _ => notes.open_label(word.trim_end_matches('(').as_bytes()),
         }
     }
@@ -108,4 +109,32 @@ fn labels_past_the_depth_limit_are_dropped_and_the_rest_still_match() {
     let samples = finish(&mut timeline);
     assert_eq!((samples.len(), &samples[1][..]), (1 + DEEPEST_LABEL, "submit 0/deep 1-3"));
     assert!(timeline.problems.contains(Problem::TooDeep));
+}
+
+#[test]
+fn a_run_of_dispatches_is_left_out_only_where_a_label_says_the_same() {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (0, 9), &["1 { w 2 } one( { w 3 } ) two( { w 4 } { w 5 } )"]);
+    assert_eq!(
+        finish(&mut timeline)[1..],
+        ["submit 0/run 1-2", "submit 0/one 2-3", "submit 0/two 3-5", "two/run 3-4", "two/run 4-5"]
+    );
+}
+
+#[test]
+fn labels_that_dxvk_splits_are_joined_across_its_side_buffers_and_nobody_elses_are() {
+    let labels = |is_dxvk| {
+        let mut timeline = Timeline::new(is_dxvk);
+        submit(&mut timeline, 0, (0, 9), &["1 scene( done( w 2 ) sky( w 3 ) flush( ) )"]);
+        submit(&mut timeline, 1, (10, 19), &["w", "11 scene( sky( w 12 ) done( w 13 ) )"]);
+        finish(&mut timeline)
+            .into_iter()
+            .filter(|line| !line.contains("/submit"))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        labels(true),
+        ["/scene 1-13", "scene/done 1-2", "scene/sky 2-12", "sky/flush 3-3", "scene/done 12-13"]
+    );
+    assert_eq!(labels(false).len(), 7);
 }

@@ -1,9 +1,8 @@
 //! Gives each span its parent.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::MISSING;
+use super::{MISSING, Notes};
 use crate::model::{Sample, SampleKind};
 
 /// A sample in the making.
@@ -15,34 +14,75 @@ pub struct Span {
     pub begin_ns: u64,
     pub end_ns: u64,
     pub cut: bool,
+    /// A run of dispatches.
+    pub is_run: bool,
+    pub action: Option<(Arc<Notes>, u32)>,
 }
 
 impl Span {
     pub fn opened(kind: SampleKind, name: Arc<str>) -> Self {
-        Self { kind, name, closes: 0, begin_ns: MISSING, end_ns: MISSING, cut: false }
+        Self {
+            kind,
+            name,
+            closes: 0,
+            begin_ns: MISSING,
+            end_ns: MISSING,
+            cut: false,
+            is_run: false,
+            action: None,
+        }
     }
 }
 
 /// `spans` are in the order in which they opened.
 pub fn samples(
-    spans: Vec<Span>,
+    mut spans: Vec<Span>,
     queue: u32,
     first_id: u32,
     origin_ns: u64,
 ) -> impl ExactSizeIterator<Item = Sample> {
+    drop_needless_runs(&mut spans);
     let parents = parents(&spans);
-    spans.into_iter().zip(parents).zip(first_id..u32::MAX).map(move |((span, parent), id)| Sample {
-        id,
-        parent: parent.map(|parent| first_id + parent),
-        kind: span.kind,
-        name: span.name,
-        queue,
-        gpu_begin_ns: span.begin_ns.saturating_sub(origin_ns),
-        gpu_end_ns: span.end_ns.saturating_sub(origin_ns),
-        open: span.cut,
-        pipeline: None,
-        arguments: BTreeMap::new(),
+    spans.into_iter().zip(parents).zip(first_id..u32::MAX).map(move |((span, parent), id)| {
+        let action =
+            span.action.as_ref().map(|(notes, index)| (notes.actions[*index as usize], notes));
+        Sample {
+            id,
+            parent: parent.map(|parent| first_id + parent),
+            kind: span.kind,
+            queue,
+            gpu_begin_ns: span.begin_ns.saturating_sub(origin_ns),
+            gpu_end_ns: span.end_ns.saturating_sub(origin_ns),
+            open: span.cut,
+            pipeline: action.and_then(|(action, notes)| action.pipeline(notes)),
+            arguments: action.map(|(action, notes)| action.arguments(notes)).unwrap_or_default(),
+            name: span.name,
+        }
     })
+}
+
+/// A run of dispatches that is the only pass or label in a label has been named by the program.
+fn drop_needless_runs(spans: &mut Vec<Span>) {
+    if !spans.iter().any(|span| span.is_run) {
+        return;
+    }
+    let parents = parents(spans);
+    let mut children = vec![0u32; spans.len()];
+    for (span, parent) in spans.iter().zip(&parents) {
+        if let (None, Some(parent)) = (&span.action, parent) {
+            children[*parent as usize] += 1;
+        }
+    }
+    let is_named = |parent: u32| {
+        spans[parent as usize].kind == SampleKind::Label && children[parent as usize] == 1
+    };
+    let needless: Vec<_> = spans
+        .iter()
+        .zip(parents)
+        .map(|(span, parent)| span.is_run && parent.is_some_and(is_named))
+        .collect();
+    let mut needless = needless.into_iter();
+    spans.retain(|_| needless.next() == Some(false));
 }
 
 /// A label and a submission can both enclose a span while neither encloses the other. The label

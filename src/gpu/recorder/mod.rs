@@ -1,0 +1,378 @@
+//! Follows a command buffer as it is recorded, and takes notes of what it holds.
+//!
+//! Each `unsafe` method follows a call of the program's, and may be called only inside its hook.
+
+mod secondaries;
+mod stamps;
+
+use std::sync::Arc;
+
+use super::ops::Op;
+use super::recording::{Slots, Suspension};
+use super::{Family, Gpu, Recording, ResultPath};
+use crate::config::Detail;
+use crate::track::{BindPoint, Event, Notes, Problem, Role, Signature};
+use crate::vk::{self, CommandBufferUsageFlags as Usage};
+
+/// A command buffer, by the driver's own handles.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub buffer: vk::CommandBuffer,
+    pub pool: vk::CommandPool,
+    pub family: Family,
+    pub is_secondary: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Subpass {
+    /// With multiview, a timestamp takes one query for each view (00831).
+    pub views: u32,
+    /// Nothing but `vkCmdExecuteCommands` may be recorded.
+    pub secondaries_only: bool,
+}
+
+/// What a sample is named after. Names are looked up together at the buffer's end, under one lock.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    /// A pipeline or a shader object.
+    Program(BindPoint, u64),
+    /// `views` are those that a framebuffer without images was given.
+    Framebuffer {
+        handle: vk::Framebuffer,
+        views: Vec<vk::ImageView>,
+    },
+    Attachments {
+        views: Vec<vk::ImageView>,
+        area: vk::Extent2D,
+    },
+}
+
+pub enum Command<'a> {
+    OpenLabel(&'a [u8]),
+    CloseLabel,
+    InsertLabel(&'a [u8]),
+    /// With no subject, it resumes a suspended pass.
+    BeginPass {
+        subject: Option<Subject>,
+        subpass: Subpass,
+        suspends: bool,
+    },
+    NextSubpass(Subpass),
+    EndPass,
+    /// What is now bound at each [`BindPoint`], where that changes.
+    Bind([Option<u64>; BindPoint::COUNT]),
+    Action(&'static Signature, &'a [i64]),
+    /// Synchronisation that moves no data. Its wait is over once the timestamp before it is taken.
+    Barrier,
+    /// Any other action or synchronisation command.
+    Work,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Outside(Suspension),
+    Inside { subpass: Subpass, suspends: bool },
+}
+
+/// The latest thing that bears on whether an edge can share a timestamp.
+#[derive(Clone, Copy, PartialEq)]
+enum Last {
+    Nothing,
+    Stamp,
+    /// A label has opened at the latest timestamp.
+    OpenLabel,
+    /// And holds only barriers so far.
+    BarrierInLabel,
+    Work,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Bound {
+    handle: u64,
+    /// Its place among the subjects, once it is used.
+    subject: Option<u32>,
+}
+
+#[repr(C)]
+pub struct Recorder {
+    /// `Submit` if the buffer is not instrumented. First, as every hook reads it.
+    detail: Detail,
+    place: Place,
+    last: Last,
+    /// An edge is waiting for the first place at which a timestamp is legal.
+    owes_stamp: bool,
+    /// The buffer may run twice where no reset is allowed between, so it writes no timestamp.
+    muted: bool,
+    usage: Usage,
+    starts: Suspension,
+    /// The pipeline of the run of dispatches that is open.
+    run: Option<u64>,
+    bound: [Bound; BindPoint::COUNT],
+    subjects: Vec<Subject>,
+    notes: Notes,
+    slots: Slots,
+    target: Target,
+    /// From the buffer's own pool, so it is reset and freed at the right times by the program.
+    resetter: Option<vk::CommandBuffer>,
+}
+
+impl Recorder {
+    pub fn new(target: Target) -> Self {
+        Self {
+            detail: Detail::Submit,
+            place: Place::Outside(Suspension::No),
+            last: Last::Nothing,
+            owes_stamp: false,
+            muted: false,
+            usage: Usage::empty(),
+            starts: Suspension::Maybe,
+            run: None,
+            bound: Default::default(),
+            subjects: Vec::new(),
+            notes: Notes::default(),
+            slots: Slots::default(),
+            target,
+            resetter: None,
+        }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    #[inline(always)]
+    pub fn is_instrumented(&self) -> bool {
+        self.detail != Detail::Submit
+    }
+
+    /// A secondary that continues a render pass has a `subpass`. `earlier` is what the buffer held
+    /// before, which is the best guess at its size.
+    pub unsafe fn begin(
+        &mut self,
+        gpu: &Gpu,
+        usage: Usage,
+        subpass: Option<Subpass>,
+        detail: Detail,
+        earlier: Option<&Notes>,
+    ) {
+        let Ok((_, path)) = self.target.family.timing else { return };
+        let may_suspend = gpu.capabilities.dynamic_rendering
+            && self.target.family.flags.contains(vk::QueueFlags::GRAPHICS);
+        let outside = Place::Outside(if may_suspend { Suspension::Maybe } else { Suspension::No });
+        *self = Self {
+            detail,
+            usage,
+            place: subpass.map_or(outside, |subpass| Place::Inside { subpass, suspends: false }),
+            muted: usage.contains(Usage::SIMULTANEOUS_USE)
+                && (subpass.is_some() || path == ResultPath::Host),
+            notes: earlier
+                .filter(|_| detail != Detail::Submit)
+                .map(Notes::with_room_for)
+                .unwrap_or_default(),
+            resetter: self.resetter,
+            ..Self::new(self.target)
+        };
+        // SAFETY: we are inside the hook.
+        unsafe { self.mark_secondary_boundary(gpu) };
+    }
+
+    #[inline(always)]
+    pub unsafe fn before(&mut self, gpu: &Gpu, command: &mut Command) {
+        // SAFETY: we are inside the hook.
+        unsafe {
+            match command {
+                Command::OpenLabel(name) => self.open_label(gpu, name),
+                Command::CloseLabel => self.close_label(gpu),
+                Command::InsertLabel(name) => {
+                    self.open_label(gpu, name);
+                    self.notes.events.push(Event::CloseLabel);
+                }
+                Command::BeginPass { subject: None, .. } => self.resume(),
+                Command::BeginPass { subject: Some(subject), .. } => {
+                    self.end_run(gpu);
+                    self.act(gpu);
+                    self.mark(gpu);
+                    self.notes.events.push(Event::OpenPass(self.subjects.len() as u32));
+                    self.subjects
+                        .push(std::mem::replace(subject, Subject::Program(BindPoint::Graphics, 0)));
+                    self.work();
+                }
+                Command::NextSubpass(_) | Command::EndPass => self.work(),
+                Command::Bind(handles) => {
+                    for (bound, handle) in self.bound.iter_mut().zip(*handles) {
+                        if let Some(handle) = handle.filter(|&handle| handle != bound.handle) {
+                            *bound = Bound { handle, subject: None };
+                        }
+                    }
+                }
+                Command::Action(signature, arguments) => self.action(gpu, signature, arguments),
+                Command::Barrier => {
+                    self.act(gpu);
+                    if self.last == Last::OpenLabel {
+                        self.last = Last::BarrierInLabel;
+                    }
+                }
+                Command::Work => {
+                    self.act(gpu);
+                    self.work();
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn after(&mut self, gpu: &Gpu, command: &Command) {
+        // SAFETY: we are inside the hook.
+        unsafe {
+            match (command, self.place) {
+                (Command::BeginPass { subject, subpass, suspends }, _) => {
+                    self.place = Place::Inside { subpass: *subpass, suspends: *suspends };
+                    if subject.is_none() {
+                        // For labels that began or ended while the pass was suspended, here or in
+                        // an earlier buffer.
+                        self.stamp(gpu);
+                    }
+                }
+                (&Command::NextSubpass(subpass), _) => {
+                    self.place = Place::Inside { subpass, suspends: false }
+                }
+                (Command::EndPass, Place::Inside { suspends: true, .. }) => {
+                    self.place = Place::Outside(Suspension::Yes)
+                }
+                (Command::EndPass, _) => {
+                    self.place = Place::Outside(Suspension::No);
+                    self.stamp(gpu);
+                    self.notes.events.push(Event::ClosePass);
+                }
+                (Command::Action(..), _) if self.detail == Detail::Draw => self.stamp(gpu),
+                _ => {}
+            }
+        }
+    }
+
+    /// Comes before `vkEndCommandBuffer`.
+    pub unsafe fn end(
+        &mut self,
+        gpu: &Gpu,
+        name: impl FnOnce(&[Subject]) -> Vec<Arc<str>>,
+    ) -> Option<Arc<Recording>> {
+        if self.is_instrumented() {
+            self.note_unseen_draws();
+            // SAFETY: we are inside the hook.
+            unsafe {
+                self.end_run(gpu);
+                self.mark_secondary_boundary(gpu);
+            }
+        } else if self.slots.secondaries.is_empty() {
+            return None;
+        } else {
+            self.notes.events.push(Event::Lost(Problem::NotInstrumented));
+        }
+        let ends = match self.place {
+            Place::Outside(suspension) if self.is_instrumented() => suspension,
+            _ => Suspension::Maybe,
+        };
+        self.detail = Detail::Submit;
+        if !self.subjects.is_empty() {
+            self.notes.names = name(&std::mem::take(&mut self.subjects));
+        }
+        let slots = std::mem::take(&mut self.slots);
+        let (usage, resets) =
+            (self.usage & Usage::SIMULTANEOUS_USE, slots.resets.iter().copied().map(Op::Reset));
+        // SAFETY: the program lends us the pool while it records. It has reset the resetter with
+        // the pool, or else the pool lets a buffer be reset by beginning it.
+        let record = |&resetter: &_| unsafe { gpu.record(resetter, usage, resets) }.is_ok();
+        let resetter = self.resetter.filter(|_| !slots.resets.is_empty()).filter(record);
+        Some(Arc::new(Recording {
+            notes: Arc::new(std::mem::take(&mut self.notes)),
+            repeatable: !usage.is_empty() && !self.muted && !slots.sources.is_empty(),
+            slots,
+            resetter,
+            starts: self.starts,
+            ends,
+            latest: Default::default(),
+        }))
+    }
+
+    /// Comes with `vkFreeCommandBuffers`.
+    pub unsafe fn free(&mut self, gpu: &Gpu) {
+        if let Some(resetter) = self.resetter.take() {
+            // SAFETY: the resetter has run whenever the buffer has, and the pool is lent to us.
+            unsafe { (gpu.vk.free_command_buffers)(gpu.device, self.target.pool, 1, &resetter) }
+        }
+    }
+
+    #[inline]
+    unsafe fn open_label(&mut self, gpu: &Gpu, name: &[u8]) {
+        // SAFETY: we are inside the hook.
+        unsafe {
+            self.end_run(gpu);
+            self.mark(gpu);
+        }
+        self.notes.open_label(name);
+        if self.last == Last::Stamp {
+            self.last = Last::OpenLabel;
+        }
+    }
+
+    #[inline]
+    unsafe fn close_label(&mut self, gpu: &Gpu) {
+        // A label around nothing but barriers is there to show what they cost.
+        if self.last == Last::BarrierInLabel {
+            self.work();
+        }
+        // SAFETY: we are inside the hook.
+        unsafe {
+            self.end_run(gpu);
+            self.mark(gpu);
+        }
+        self.notes.events.push(Event::CloseLabel);
+    }
+
+    #[inline(always)]
+    unsafe fn action(&mut self, gpu: &Gpu, signature: &'static Signature, arguments: &[i64]) {
+        let point = signature.role.bind_point();
+        let joins_runs =
+            matches!((signature.role, self.place), (Role::Compute | Role::Rays, Place::Outside(_)));
+        let run =
+            point.filter(|_| joins_runs).map(|point| (point, self.bound[point as usize].handle));
+        // SAFETY: we are inside the hook.
+        unsafe {
+            self.act(gpu);
+            if self.run != run.map(|run| run.1) {
+                self.end_run(gpu);
+                if let Some((point, handle)) = run {
+                    self.mark(gpu);
+                    let subject = self.subject(point);
+                    self.notes.events.push(Event::OpenRun(subject));
+                    self.run = Some(handle);
+                }
+            }
+            if self.detail != Detail::Draw {
+                return self.work();
+            }
+            self.mark(gpu);
+        }
+        let pipeline = point.map(|point| self.subject(point));
+        self.notes.action(signature, pipeline, arguments);
+        (self.last, self.owes_stamp) = (Last::Work, false);
+    }
+
+    #[inline]
+    unsafe fn end_run(&mut self, gpu: &Gpu) {
+        if self.run.take().is_some() {
+            // SAFETY: we are inside the hook.
+            unsafe { self.mark(gpu) };
+            self.notes.events.push(Event::ClosePass);
+        }
+    }
+
+    #[inline]
+    fn subject(&mut self, point: BindPoint) -> u32 {
+        let bound = &mut self.bound[point as usize];
+        *bound.subject.get_or_insert_with(|| {
+            self.subjects.push(Subject::Program(point, bound.handle));
+            self.subjects.len() as u32 - 1
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Secondary buffers, whose queries the buffer that executes them must reset and read back.
+
+use std::sync::Arc;
+
+use super::{Last, Place, Recorder};
+use crate::gpu::ops::{Op, Source};
+use crate::gpu::recording::Suspension;
+use crate::gpu::{Gpu, Recording};
+use crate::track::{Event, Problem, Secondary};
+use crate::vk::CommandBufferUsageFlags as Usage;
+
+impl Recorder {
+    /// Comes before a secondary is executed. If it [needs a call of its own](Self::runs_alone),
+    /// [`Self::after_execute`] must follow before the next.
+    pub unsafe fn before_execute(&mut self, gpu: &Gpu, secondary: Option<&Arc<Recording>>) {
+        // SAFETY: we are inside the hook.
+        unsafe { self.end_run(gpu) };
+        let Some(secondary) = secondary else {
+            if self.is_instrumented() {
+                self.notes.events.push(Event::Lost(Problem::NotInstrumented));
+                self.last = Last::Work;
+                if matches!(self.place, Place::Outside(_)) && gpu.capabilities.dynamic_rendering {
+                    self.place = Place::Outside(Suspension::Maybe);
+                }
+            }
+            return;
+        };
+        // SAFETY: we are inside the hook. A repeatable buffer begins outside any render pass.
+        unsafe {
+            match secondary.starts {
+                Suspension::No if self.is_instrumented() => self.act(gpu),
+                Suspension::Yes => self.resume(),
+                _ => {}
+            }
+            if secondary.repeatable {
+                secondary
+                    .slots
+                    .resets
+                    .iter()
+                    .for_each(|&run| gpu.append(self.target.buffer, Op::Reset(run)));
+            } else if secondary.has_queries() {
+                self.prepare_resetter(gpu);
+                self.slots.resets.extend(&secondary.slots.resets);
+            }
+        }
+        self.slots.secondaries.push(secondary.clone());
+        if !self.is_instrumented() {
+            return;
+        }
+        self.note_unseen_draws();
+        self.last = Last::Nothing;
+        if matches!(self.place, Place::Outside(_)) && secondary.starts != Suspension::Maybe {
+            self.place = Place::Outside(secondary.ends);
+        }
+        if !secondary.repeatable {
+            self.note_execution(secondary, Some(&secondary.slots.sources));
+        }
+    }
+
+    /// Whether our commands must come directly before and after this secondary.
+    pub fn runs_alone(secondary: Option<&Arc<Recording>>) -> bool {
+        secondary.is_some_and(|secondary| secondary.repeatable)
+    }
+
+    /// Saves a repeatable secondary's timestamps before it can overwrite them.
+    pub unsafe fn after_execute(&mut self, gpu: &Gpu, secondary: &Recording) {
+        if !self.is_instrumented() {
+            return;
+        }
+        let mut ops = vec![Op::TransferBarrier];
+        let saved: Option<Vec<_>> = (secondary.ends == Suspension::No && !self.muted)
+            .then(|| {
+                secondary
+                    .slots
+                    .sources
+                    .iter()
+                    .map(|source| source.copy_out(gpu, &mut self.slots.saved, &mut ops))
+                    .collect()
+            })
+            .flatten();
+        let sources: Option<Vec<_>> =
+            saved.map(|saved| saved.into_iter().flatten().map(Source::Saved).collect());
+        match sources {
+            // SAFETY: we are inside the hook. The secondary ended outside any render pass.
+            Some(_) => ops.into_iter().for_each(|op| unsafe { gpu.append(self.target.buffer, op) }),
+            None => self.notes.problems.add(Problem::SimultaneousUse),
+        }
+        self.note_execution(secondary, sources.as_deref());
+    }
+
+    /// Labels around `vkCmdExecuteCommands` in a subpass can only take their times from the
+    /// secondaries. Reusable ones don't pay for that, as they would pay for ever.
+    pub(super) unsafe fn mark_secondary_boundary(&mut self, gpu: &Gpu) {
+        if self.is_instrumented()
+            && matches!(self.place, Place::Inside { .. })
+            && self.usage.contains(Usage::ONE_TIME_SUBMIT)
+        {
+            // SAFETY: we are inside the hook.
+            unsafe { self.stamp(gpu) };
+        }
+    }
+
+    fn note_execution(&mut self, secondary: &Recording, sources: Option<&[Source]>) {
+        let first_value = sources.map(|_| self.notes.value_count);
+        if let Some(sources) = sources {
+            self.slots.sources.extend(sources);
+            self.notes.value_count += secondary.notes.value_count;
+        }
+        self.notes.execute(Secondary { notes: secondary.notes.clone(), first_value });
+    }
+}

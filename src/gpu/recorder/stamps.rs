@@ -1,0 +1,127 @@
+//! Writes a timestamp wherever one is both needed and legal.
+
+use super::{Last, Place, Recorder};
+use crate::config::Detail;
+use crate::gpu::recording::Suspension;
+use crate::gpu::{Gpu, ResultPath};
+use crate::track::{Event, Problem};
+use crate::vk::CommandBufferUsageFlags as Usage;
+
+impl Recorder {
+    /// An action is about to be recorded, which shows that no pass is suspended.
+    #[inline]
+    pub(super) unsafe fn act(&mut self, gpu: &Gpu) {
+        if let Place::Outside(suspension) = &mut self.place {
+            *suspension = Suspension::No;
+            if self.starts == Suspension::Maybe {
+                self.starts = Suspension::No;
+            }
+            if self.owes_stamp {
+                // SAFETY: we are inside the hook.
+                unsafe { self.stamp(gpu) };
+                if self.last == Last::Stamp {
+                    self.last = Last::OpenLabel;
+                }
+            }
+        }
+    }
+
+    pub(super) fn resume(&mut self) {
+        if self.starts == Suspension::Maybe {
+            self.starts = Suspension::Yes;
+            self.muted |= self.usage.contains(Usage::SIMULTANEOUS_USE);
+        }
+    }
+
+    #[inline]
+    pub(super) fn work(&mut self) {
+        if self.last != Last::Work {
+            self.last = Last::Work;
+            self.notes.events.push(Event::Work);
+        }
+        self.owes_stamp = false;
+    }
+
+    /// Unless each draw is timed, none is hooked, so any number may lie between two commands in a pass.
+    #[inline]
+    pub(super) fn note_unseen_draws(&mut self) {
+        if self.detail != Detail::Draw
+            && matches!(self.place, Place::Inside { subpass, .. } if !subpass.secondaries_only)
+        {
+            self.work();
+        }
+    }
+
+    /// Gives an edge its timestamp. Edges with no work between them share one.
+    #[inline]
+    pub(super) unsafe fn mark(&mut self, gpu: &Gpu) {
+        self.note_unseen_draws();
+        if matches!(self.last, Last::Nothing | Last::Work) {
+            // SAFETY: we are inside the hook.
+            unsafe { self.stamp(gpu) };
+        }
+    }
+
+    pub(super) unsafe fn stamp(&mut self, gpu: &Gpu) {
+        let views = match self.place {
+            _ if self.muted => Err(Problem::SimultaneousUse),
+            Place::Outside(Suspension::No) => Ok(None),
+            Place::Outside(Suspension::Maybe) => {
+                self.owes_stamp = true;
+                return;
+            }
+            Place::Outside(Suspension::Yes) => Err(Problem::Suspended),
+            Place::Inside { subpass, .. } if subpass.secondaries_only => {
+                Err(Problem::SecondaryContents)
+            }
+            Place::Inside { subpass, .. } => Ok(Some(subpass.views)),
+        };
+        let value = self.notes.value_count;
+        // SAFETY: we are inside the hook, at a place that allows a timestamp.
+        match views.and_then(|views| unsafe { self.write(gpu, views) }) {
+            Ok(()) => {
+                self.notes.events.push(Event::Stamp(value));
+                (self.last, self.owes_stamp) = (Last::Stamp, false);
+            }
+            Err(problem) => self.notes.problems.add(problem),
+        }
+    }
+
+    /// `views` is `None` outside a render pass.
+    #[inline(always)]
+    unsafe fn write(&mut self, gpu: &Gpu, views: Option<u32>) -> Result<(), Problem> {
+        // A barrier is not legal in a pass. A second timestamp flushes the first just as well.
+        let repeats = if views.is_some() && gpu.capabilities.late_timestamps { 2 } else { 1 };
+        let count = views.unwrap_or(1);
+        for _ in 0..repeats {
+            // SAFETY: as for `stamp`.
+            unsafe {
+                let run = self
+                    .prepare_resetter(gpu)
+                    .then(|| self.slots.queries.take(gpu, &gpu.queries, count, count));
+                let run = run.flatten().ok_or(Problem::OutOfResources)?;
+                match views {
+                    None => gpu.stamp_outside_pass(self.target.buffer, run),
+                    Some(_) => gpu.write_timestamp(self.target.buffer, run),
+                }
+                self.slots.add(run);
+            }
+            self.notes.value_count += count;
+        }
+        Ok(())
+    }
+
+    /// Whether this buffer's queries can be reset, which must be known before one is written.
+    #[inline]
+    pub(super) unsafe fn prepare_resetter(&mut self, gpu: &Gpu) -> bool {
+        if self.resetter.is_some()
+            || self.target.is_secondary
+            || matches!(self.target.family.timing, Ok((_, ResultPath::Host)))
+        {
+            return true;
+        }
+        // SAFETY: the program lends us the pool while it records.
+        self.resetter = unsafe { gpu.allocate_command_buffer(self.target.pool) }.ok();
+        self.resetter.is_some()
+    }
+}

@@ -1,0 +1,78 @@
+//! Draws, dispatches and copies.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Notes;
+use crate::model::SampleKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BindPoint {
+    Graphics,
+    Compute,
+    Rays,
+}
+
+impl BindPoint {
+    pub const COUNT: usize = 3;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Draw,
+    Compute,
+    Rays,
+    /// Computation by a program that is not bound in the usual way, or by the driver's own.
+    Builtin,
+    Copy,
+}
+
+impl Role {
+    #[inline]
+    pub fn bind_point(self) -> Option<BindPoint> {
+        match self {
+            Self::Draw => Some(BindPoint::Graphics),
+            Self::Compute => Some(BindPoint::Compute),
+            Self::Rays => Some(BindPoint::Rays),
+            Self::Builtin | Self::Copy => None,
+        }
+    }
+
+    pub fn kind(self) -> SampleKind {
+        match self {
+            Self::Draw => SampleKind::Draw,
+            Self::Compute | Self::Rays | Self::Builtin => SampleKind::Dispatch,
+            Self::Copy => SampleKind::Copy,
+        }
+    }
+}
+
+/// One of Vulkan's functions.
+#[derive(Debug)]
+pub struct Signature {
+    pub name: &'static str,
+    pub role: Role,
+    /// The names of the numbers that are kept of each call.
+    pub arguments: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Action {
+    pub signature: &'static Signature,
+    /// An index into [`Notes::names`].
+    pub pipeline: Option<u32>,
+    /// An index into [`Notes::arguments`].
+    pub first_argument: u32,
+}
+
+impl Action {
+    pub fn pipeline(&self, notes: &Notes) -> Option<Arc<str>> {
+        notes.names.get(self.pipeline? as usize).cloned()
+    }
+
+    pub fn arguments(&self, notes: &Notes) -> BTreeMap<Cow<'static, str>, i64> {
+        let values = notes.arguments[self.first_argument as usize..].iter().copied();
+        self.signature.arguments.iter().map(|&name| name.into()).zip(values).collect()
+    }
+}
