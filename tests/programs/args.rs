@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::str::FromStr;
 
+#[derive(Default)]
 pub struct Args(BTreeMap<String, String>);
 
 impl Args {

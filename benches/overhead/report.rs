@@ -1,0 +1,147 @@
+//! Takes the measurements, and prints them.
+
+use std::time::Duration;
+
+use crate::gpu::{Instance, Options};
+use crate::subject::{Setup, Subject};
+
+const ROUNDS: usize = 61;
+const WAITING: Setup = Setup::Ours(&[]);
+const RECORDING: Setup = Setup::Ours(&["--frame", "0-"]);
+const RECORDING_DRAWS: Setup = Setup::Ours(&["--frame", "0-", "--detail", "draw"]);
+
+/// Each turn's median, the turns being taken one after the other in every round.
+fn interleave<const COUNT: usize>(
+    subjects: &mut [Subject],
+    turns: [(usize, &str); COUNT],
+) -> [f64; COUNT] {
+    interleave_all(subjects, &turns).try_into().unwrap()
+}
+
+fn interleave_all(subjects: &mut [Subject], turns: &[(usize, &str)]) -> Vec<f64> {
+    let mut results = vec![Vec::new(); turns.len()];
+    for round in 0..ROUNDS {
+        // Nobody always follows the same neighbour.
+        for turn in
+            (0..turns.len()).map(|turn| if round % 2 == 0 { turn } else { turns.len() - 1 - turn })
+        {
+            let (subject, workload) = turns[turn];
+            // The first run warms the caches that the others have taken over.
+            subjects[subject].ask(workload);
+            results[turn].extend(subjects[subject].ask(workload));
+            // Lets a worker finish, so that it doesn't run in another's turn.
+            std::thread::sleep(Duration::from_millis(6));
+        }
+    }
+    let median = |mut values: Vec<f64>| {
+        values.sort_by(f64::total_cmp);
+        values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+    };
+    results.into_iter().map(median).collect()
+}
+
+fn against(value: f64, base: f64) -> String {
+    format!("{:.2}x ({:+.0} ns)", value / base, value - base)
+}
+
+pub fn print(peers: &[Setup]) {
+    let instance = Instance::new(&Options::from(&Default::default()));
+    // SAFETY: the instance is live.
+    let device = unsafe { instance.raw.get_physical_device_properties(instance.physical) };
+    println!(
+        "{}, medians of {ROUNDS} interleaved rounds",
+        device.device_name_as_c_str().unwrap().to_string_lossy()
+    );
+    calls(peers);
+    recording();
+    memory();
+}
+
+fn calls(peers: &[Setup]) {
+    let ours = [
+        ("Bare", Setup::Bare),
+        ("Bare again, for the noise", Setup::Bare),
+        ("vkshutter, waiting", WAITING),
+        ("vkshutter, recording", RECORDING),
+        ("vkshutter, recording draws", RECORDING_DRAWS),
+    ];
+    let peers = peers.iter().filter_map(|peer| match peer {
+        Setup::Layer { title, .. } => Some((&title[..], peer.clone())),
+        _ => None,
+    });
+    let (titles, mut subjects): (Vec<_>, Vec<_>) =
+        ours.into_iter().chain(peers).map(|(title, setup)| (title, Subject::start(&setup))).unzip();
+    let columns = ["draw", "label", "submit", "resubmit"].map(|workload| {
+        let turns: Vec<_> = (0..subjects.len()).map(|subject| (subject, workload)).collect();
+        interleave_all(&mut subjects, &turns)
+    });
+    println!(
+        "\n| CPU time of a call | Draw | Label pair | Submission | Resubmission |\n|---|---|---|---|---|"
+    );
+    for (row, title) in titles.iter().enumerate() {
+        let cell = |column: &Vec<f64>| {
+            if row == 0 { format!("{:.0} ns", column[0]) } else { against(column[row], column[0]) }
+        };
+        println!("| {title} | {} |", columns.each_ref().map(cell).join(" | "));
+    }
+}
+
+fn recording() {
+    let subjects = &mut [Setup::Bare, RECORDING, RECORDING_DRAWS].each_ref().map(Subject::start);
+    println!("\n| Recording | Against | Costs |\n|---|---|---|");
+    let own = "the program's own timestamps";
+
+    let [base, ours] =
+        interleave(subjects, [(0, "labelled-dispatch+own"), (1, "labelled-dispatch")]);
+    println!("| A label pair around a dispatch | {own} | {} |", against(ours, base));
+    let [base, ours] = interleave(subjects, [(0, "draw+own"), (2, "draw")]);
+    println!("| A draw, at `draw` | {own} | {} |", against(ours, base));
+    let [bare, base, ours] = interleave(
+        subjects,
+        [(0, "run-dispatches"), (0, "run-dispatches+own"), (2, "run-dispatches")],
+    );
+    println!(
+        "| GPU time added to 1,000 dispatches, at `draw` | {own} | {:.2}x ({:+.0} against {:+.0} µs) |",
+        (ours - bare) / (base - bare),
+        (ours - bare) / 1e3,
+        (base - bare) / 1e3
+    );
+
+    let frame = format!("frame {}", groups_for_16_ms(&mut subjects[0]));
+    let [bare, ours] = interleave(subjects, [(0, &frame), (1, &frame)]);
+    println!(
+        "| A frame of 100 labelled passes | bare, {:.1} ms | {:.3}x |",
+        bare / 1e6,
+        ours / bare
+    );
+    let [bare_one, bare_two, one, two] = interleave(
+        subjects,
+        [(0, "threads 1"), (0, "threads 2"), (1, "threads 1"), (1, "threads 2")],
+    );
+    println!(
+        "| A call with two threads recording | one thread | {:.2}x (bare: {:.2}x) |",
+        two / one,
+        bare_two / bare_one
+    );
+}
+
+fn groups_for_16_ms(bare: &mut Subject) -> u32 {
+    (0..12).fold(16, |groups, _| {
+        let time =
+            (0..3).filter_map(|_| bare.ask(&format!("frame {groups}"))).fold(f64::MAX, f64::min);
+        (f64::from(groups) * (16e6 / time).min(8.0)).max(1.0) as u32
+    })
+}
+
+fn memory() {
+    let resident = |setup| {
+        let mut subject = Subject::start(setup);
+        ["memory 5000", "memory 100000"].map(|frames| subject.ask(frames).unwrap_or(f64::NAN) / 1e6)
+    };
+    let bare = resident(&Setup::Bare);
+    println!("\n| Memory over bare | After 5,000 frames | After 100,000 more |\n|---|---|---|");
+    for (title, setup) in [("Waiting", &WAITING), ("Recording", &RECORDING)] {
+        let ours = resident(setup);
+        println!("| {title} | {:+.1} MB | {:+.1} MB |", ours[0] - bare[0], ours[1] - bare[1]);
+    }
+}
