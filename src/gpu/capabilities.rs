@@ -6,6 +6,9 @@ use crate::track::{Problem, Ticks};
 use crate::vk::{self, chain};
 use crate::{model, os};
 
+const WITH_QUERY_COMMANDS: vk::QueueFlags =
+    vk::QueueFlags::from_raw(vk::QueueFlags::GRAPHICS.as_raw() | vk::QueueFlags::COMPUTE.as_raw());
+
 /// A physical device, with the instance's functions from beneath any tool.
 #[derive(Clone, Copy)]
 pub struct Physical<'a> {
@@ -16,14 +19,14 @@ pub struct Physical<'a> {
     pub instance_version: u32,
 }
 
-/// How a queue's timestamps are reset and read.
+/// How timestamps are reset and read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ResultPath {
-    /// By commands, into mapped memory. Reading that can't block, as `vkGetQueryPoolResults` does
-    /// on lavapipe whatever its flags.
-    Commands,
-    /// By the host, on queues that lack those commands.
+    /// By the host, which adds nothing to a submission. It is used wherever it can be.
     Host,
+    /// By commands, into mapped memory. For buffers that may be pending twice, for devices without
+    /// host reset, and for lavapipe, whose `vkGetQueryPoolResults` waits whatever its flags.
+    Commands,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +36,11 @@ pub struct Family {
 }
 
 impl Family {
+    /// Whether its queues can reset queries and copy their results.
+    pub fn has_query_commands(&self) -> bool {
+        self.flags.intersects(WITH_QUERY_COMMANDS)
+    }
+
     pub fn name(&self) -> &'static str {
         use vk::QueueFlags as Flags;
         let names = [
@@ -113,17 +121,15 @@ impl Physical<'_> {
         let available = self.extensions();
         let has = |name: &CStr| available.iter().any(|one| **one == *name);
 
-        let path = |family: &vk::QueueFamilyProperties| match family
-            .queue_flags
-            .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
-        {
-            true => ResultPath::Commands,
-            false => ResultPath::Host,
-        };
-        let needs_host_reset = queues
-            .iter()
-            .filter_map(|queue| families.get(queue.queue_family_index as usize))
-            .any(|family| path(family) == ResultPath::Host);
+        let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
+            && properties.device_type == vk::PhysicalDeviceType::CPU;
+        let has_commands =
+            |family: &vk::QueueFamilyProperties| family.queue_flags.intersects(WITH_QUERY_COMMANDS);
+        let needs_host_reset = !is_lavapipe
+            || queues
+                .iter()
+                .filter_map(|queue| families.get(queue.queue_family_index as usize))
+                .any(|family| !has_commands(family));
         let calibrate_by = request.as_mut().and_then(|request| self.add_calibration(request, has));
         let host_reset_by = request
             .filter(|_| needs_host_reset)
@@ -134,17 +140,17 @@ impl Physical<'_> {
                 period_ns: properties.limits.timestamp_period.into(),
                 valid_bits: family.timestamp_valid_bits,
             };
-            match path(family) {
+            match (has_commands(family), host_reset_by) {
                 _ if group.is_some_and(|group| group.physical_device_count > 1) => {
                     Err(Problem::DeviceGroup)
                 }
                 _ if ticks.valid_bits == 0 || ticks.period_ns <= 0.0 => Err(Problem::NoTimestamps),
-                ResultPath::Host if host_reset_by.is_none() => Err(Problem::NoHostReset),
-                path => Ok((ticks, path)),
+                (false, None) => Err(Problem::NoHostReset),
+                (true, None) => Ok((ticks, ResultPath::Commands)),
+                (true, _) if is_lavapipe => Ok((ticks, ResultPath::Commands)),
+                _ => Ok((ticks, ResultPath::Host)),
             }
         };
-        let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
-            && properties.device_type == vk::PhysicalDeviceType::CPU;
         Capabilities {
             description: self.describe(&properties, version, has(vk::KHR_DRIVER_PROPERTIES_NAME)),
             families: families

@@ -9,7 +9,7 @@ use crate::vk;
 
 pub(super) struct Kit {
     /// The submission's begin and end.
-    pub stamps: Queries,
+    stamps: Queries,
     _queries: Lease<vk::QueryPool>,
     results: Lease<ResultPage>,
     first_result: Option<Results>,
@@ -31,12 +31,9 @@ impl Kit {
         })
     }
 
-    pub fn begin_stamp(&self) -> Op {
-        Op::Stamp(Queries { count: 1, ..self.stamps })
-    }
-
-    pub fn end_stamp(&self) -> Op {
-        Op::Stamp(Queries { first: self.stamps.first + 1, count: 1, ..self.stamps })
+    /// Edge 0 is the begin, and 1 the end.
+    pub fn stamp(&self, edge: usize) -> Queries {
+        Queries { first: self.stamps.first + edge as u32, count: 1, ..self.stamps }
     }
 
     /// Adds the commands that copy `source` out, and the parts that read it from value `at` on.

@@ -1,7 +1,8 @@
 //! Adds our command buffers to a submission, inside the program's own batches, so that whatever
 //! tells the program that its work is done covers ours too.
 //!
-//! A timed batch runs as: resets, begin stamp, the program's buffers, end stamp and copies.
+//! At most, a timed batch runs as: resets, begin stamp, the program's buffers, end stamp and copies.
+//! Where the host resets and reads, and the buffers bring their own stamps, nothing is added.
 
 use std::sync::Arc;
 
@@ -65,8 +66,15 @@ fn plan_batch(
 }
 
 /// Only resets: buffers that can be resubmitted write their queries whether or not anyone looks.
-pub(super) fn untimed(batches: &[Batch]) -> Vec<Vec<Entry>> {
-    batches.iter().map(|batch| plan_batch(batch, |_, _| Some(None)).unwrap_or_default()).collect()
+pub(super) fn untimed(batches: &[Batch]) -> Option<Vec<Vec<Entry>>> {
+    let has_resetter =
+        batches.iter().flatten().flatten().any(|recording| recording.resetter.is_some());
+    has_resetter
+        .then(|| batches.iter().map(|batch| plan_batch(batch, |_, _| Some(None))).collect())?
+}
+
+pub(super) fn adds_any(batches: &[Vec<Entry>]) -> bool {
+    batches.iter().flatten().any(|entry| matches!(entry, Entry::Ours(_)))
 }
 
 /// Also fills in where the values will be, and counts them.
@@ -84,10 +92,15 @@ pub(super) unsafe fn timed(
 ) -> Option<Vec<Vec<Entry>>> {
     let first = batches.iter().position(|batch| !batch.is_empty());
     let last = batches.iter().rposition(|batch| !batch.is_empty());
+    let ends = [
+        first.and_then(|batch| batches[batch].first()),
+        last.and_then(|batch| batches[batch].last()),
+    ];
+    let embedded = [0, 1].map(|edge| ends[edge]?.as_ref()?.bounds[edge]);
     let mut ops = Vec::new();
     let mut helper = |batch: usize, gap: Gap, stretch: &[Option<Arc<Recording>>]| {
         let mut collect =
-            |kit: &mut Kit, source, at: &mut usize, ops: &mut Vec<Op>| match (path, source) {
+            |kit: &mut Kit, path, source, at: &mut usize, ops: &mut Vec<Op>| match (path, source) {
                 (ResultPath::Host, Source::Queries(run)) => {
                     parts.push(Part::Queries(run, *at));
                     *at += run.count as usize;
@@ -95,20 +108,25 @@ pub(super) unsafe fn timed(
                 }
                 _ => kit.copy_out(gpu, source, at, ops, parts),
             };
-        if gap == Gap::Before && Some(batch) == first {
+        let edge = [(Gap::Before, first), (Gap::After, last)]
+            .iter()
+            .position(|&edge| edge == (gap, Some(batch)));
+        if let Some(edge) = edge.filter(|&edge| embedded[edge].is_none()) {
             match path {
-                ResultPath::Commands => ops.push(Op::Reset(kit.stamps)),
+                ResultPath::Commands => ops.push(Op::Reset(kit.stamp(edge))),
                 // SAFETY: the kit is free.
-                ResultPath::Host => unsafe { gpu.reset_from_host(kit.stamps) },
+                ResultPath::Host => unsafe { gpu.reset_from_host(kit.stamp(edge)) },
             }
-            ops.push(kit.begin_stamp());
+            ops.push(Op::Stamp(kit.stamp(edge)));
         }
-        if gap == Gap::After && Some(batch) == last {
-            ops.push(kit.end_stamp());
-            collect(kit, Source::Queries(kit.stamps), &mut 0, &mut ops)?;
+        // Copying waits for the GPU, so even the begin is copied only at the end.
+        for (mut at, own) in embedded.into_iter().enumerate().filter(|_| edge == Some(1)) {
+            collect(kit, path, Source::Queries(own.unwrap_or(kit.stamp(at))), &mut at, &mut ops)?;
         }
-        for &source in stretch.iter().flatten().flat_map(|recording| &recording.slots.sources) {
-            collect(kit, source, value_count, &mut ops)?;
+        for recording in stretch.iter().flatten() {
+            for &source in &recording.slots.sources {
+                collect(kit, recording.path, source, value_count, &mut ops)?;
+            }
         }
         if matches!(ops.last(), Some(Op::Copy(..))) {
             ops.push(Op::HostBarrier);

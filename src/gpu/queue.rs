@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::kit::Kit;
 use super::plan::{self, Batch, Entry};
 use super::readback::Part;
+use super::recording::Latest;
 use super::{Family, Gpu, Readback, Recording, ResultPath};
 use crate::track::{Calibration, Problem, SUBMIT_STAMPS};
 use crate::vk;
@@ -17,11 +18,14 @@ use crate::vk;
 /// Fences only tell us what may be reused, so one serves this many submissions or timestamps.
 const SUBMISSIONS_PER_FENCE: usize = 16;
 const VALUES_PER_FENCE: usize = 4096;
+/// With more in flight than this, the program's thread doesn't leave the reading to the worker.
+const MOST_UNREAD: usize = 512;
 const MOST_IN_FLIGHT: usize = 4096;
 
 /// A submission that is ready to be made.
 pub struct Prepared {
-    pub batches: Vec<Vec<Entry>>,
+    /// `None` if the program's batches go down as they are.
+    pub batches: Option<Vec<Vec<Entry>>>,
     timed: Option<Timed>,
     /// To be signalled by the submission, or straight after it.
     fence: Option<vk::Fence>,
@@ -108,14 +112,22 @@ impl Queue {
         // SAFETY: passed on to the caller.
         unsafe {
             state.reclaim(gpu, readback.is_none());
-            self.hand_over_queries(gpu, batches, readback);
+            for recording in batches.iter().flatten().flatten() {
+                self.take_over_queries(recording, recording.path, readback);
+                // A buffer on this path can't be pending twice, so its last execution is complete.
+                let resets =
+                    recording.slots.resets.iter().filter(|_| recording.path == ResultPath::Host);
+                resets.for_each(|&run| gpu.reset_from_host(run));
+            }
             let planned = readback.and_then(|readback| {
                 self.plan_timed(gpu, &mut state, batches, readback)
                     .inspect_err(|&problem| readback.add_problem(problem))
                     .ok()
             });
             let (batches, timed) = match planned {
-                Some((batches, timed)) => (batches, Some(timed)),
+                Some((batches, timed)) => {
+                    (Some(batches).filter(|batches| plan::adds_any(batches)), Some(timed))
+                }
                 None => (plan::untimed(batches), None),
             };
             let wants_fence = match &timed {
@@ -196,31 +208,35 @@ impl Queue {
         }
     }
 
-    /// Deals with each buffer's previous execution, whose queries this one will overwrite.
-    unsafe fn hand_over_queries(
+    /// Deals with a buffer's previous execution, whose queries this one will overwrite. `path` is that
+    /// of the primary buffer.
+    fn take_over_queries(
         &self,
-        gpu: &Gpu,
-        batches: &[Batch],
+        recording: &Recording,
+        path: ResultPath,
         readback: Option<&Arc<Readback>>,
     ) {
-        let from_host = matches!(self.family.timing, Ok((_, ResultPath::Host)));
-        for recording in
-            batches.iter().flatten().flatten().filter(|recording| from_host || recording.repeatable)
+        recording
+            .slots
+            .secondaries
+            .iter()
+            .for_each(|secondary| self.take_over_queries(secondary, path, readback));
+        if recording.runs_once || !recording.has_queries() {
+            return;
+        }
+        let now = readback.map(|readback| Latest {
+            queue: self.handle,
+            path,
+            readback: Arc::downgrade(readback),
+        });
+        let Some(before) = std::mem::replace(&mut *recording.latest.lock(), now) else { return };
+        let is_rival = recording.repeatable && before.queue != self.handle;
+        if (is_rival || before.path == ResultPath::Host)
+            && let Some(earlier) = before.readback.upgrade()
+            && earlier.gather()
+            && is_rival
         {
-            let now = readback.map(|readback| (self.handle, Arc::downgrade(readback)));
-            let before = std::mem::replace(&mut *recording.latest.lock(), now);
-            if let Some((queue, earlier)) =
-                before.and_then(|(queue, earlier)| Some((queue, earlier.upgrade()?)))
-                && (from_host || queue != self.handle)
-                && earlier.gather()
-                && !from_host
-            {
-                readback.into_iter().chain([&earlier]).for_each(|either| either.mark_shared());
-            }
-            if from_host {
-                // SAFETY: on this path only buffers that can't be pending twice have queries.
-                recording.slots.resets.iter().for_each(|&run| unsafe { gpu.reset_from_host(run) });
-            }
+            readback.into_iter().chain([&earlier]).for_each(|either| either.mark_shared());
         }
     }
 
@@ -238,7 +254,7 @@ impl Queue {
         let pool = state.pool(gpu, self.family_index).ok_or(Problem::OutOfResources)?;
         let mut kit =
             state.spare_kits.pop().or_else(|| Kit::new(gpu)).ok_or(Problem::OutOfResources)?;
-        let (mut parts, mut value_count) = (Vec::new(), SUBMIT_STAMPS);
+        let (mut parts, mut value_count) = (Vec::with_capacity(4), SUBMIT_STAMPS);
         // SAFETY: the kit is free, and the pool is guarded by the state's lock.
         let Some(planned) = (unsafe {
             plan::timed(gpu, path, pool, &mut kit, batches, &mut parts, &mut value_count)
@@ -275,11 +291,11 @@ impl State {
     }
 
     /// Frees the flights behind signalled fences. Asking about a fence can be a system call, so
-    /// unless `eagerly`, that is put off until the values have arrived or fences pile up.
+    /// unless `eagerly`, that is put off until the values have arrived or flights pile up.
     unsafe fn reclaim(&mut self, gpu: &Gpu, eagerly: bool) {
         while let Some(&(fence, covered)) = self.fences.front() {
             let is_likely = eagerly
-                || self.fences.len() > 1
+                || self.flights.len() > MOST_UNREAD
                 || self.flights[covered - 1].readback.has_arrived();
             // SAFETY: the fence is ours, and is reset only once it has signalled.
             let is_free = is_likely

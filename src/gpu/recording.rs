@@ -4,10 +4,10 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::Readback;
 use super::ops::{Queries, Source};
 use super::pages::{Lease, ResultPage};
-use crate::track::Notes;
+use super::{Readback, ResultPath};
+use crate::track::{Event, Notes};
 use crate::vk;
 
 /// The queries that a command buffer writes, its secondaries' included.
@@ -24,6 +24,34 @@ pub(super) struct Slots {
 }
 
 impl Slots {
+    /// The timestamps that come before and after all of the buffer's work, where it has such.
+    pub fn bounds(&self, notes: &Notes) -> [Option<Queries>; 2] {
+        let is_edge = |event: &&Event| {
+            matches!(
+                event,
+                Event::OpenLabel { .. }
+                    | Event::CloseLabel
+                    | Event::OpenPass(_)
+                    | Event::OpenRun(_)
+                    | Event::ClosePass
+            )
+        };
+        let mut events = notes.events.iter().filter(|event| !is_edge(event));
+        let first = match (events.clone().next(), self.sources.first()) {
+            (Some(Event::Stamp(_)), Some(&Source::Queries(run))) => {
+                Some(Queries { count: 1, ..run })
+            }
+            _ => None,
+        };
+        let last = match (events.next_back(), self.sources.last()) {
+            (Some(Event::Stamp(_)), Some(&Source::Queries(run))) => {
+                Some(Queries { first: run.first + run.count - 1, count: 1, ..run })
+            }
+            _ => None,
+        };
+        [first, last]
+    }
+
     #[inline]
     pub fn add(&mut self, written: Queries) {
         written.append_to(&mut self.resets);
@@ -50,6 +78,10 @@ pub(super) enum Suspension {
 pub struct Recording {
     pub notes: Arc<Notes>,
     pub(super) slots: Slots,
+    pub(super) path: ResultPath,
+    /// Its own first and last timestamps, where they can stand for its submission's.
+    pub(super) bounds: [Option<Queries>; 2],
+    pub(super) runs_once: bool,
     /// A buffer of ours that resets the queries, and is submitted before this one.
     pub(super) resetter: Option<vk::CommandBuffer>,
     /// It may run again before an execution is read back, and begins with a command before which
@@ -57,11 +89,24 @@ pub struct Recording {
     pub(super) repeatable: bool,
     pub(super) starts: Suspension,
     pub(super) ends: Suspension,
-    /// The latest timed execution, and its queue.
-    pub(super) latest: Mutex<Option<(vk::Queue, Weak<Readback>)>>,
+    pub(super) latest: Mutex<Option<Latest>>,
+}
+
+/// A buffer's latest execution, if that was timed.
+pub(super) struct Latest {
+    pub queue: vk::Queue,
+    pub path: ResultPath,
+    pub readback: Weak<Readback>,
 }
 
 impl Recording {
+    /// For the buffer's next recording, which is likely to be as large.
+    pub(super) fn into_blank_notes(self: Arc<Self>) -> Notes {
+        let notes =
+            Arc::try_unwrap(self).map_or_else(|shared| shared.notes.clone(), |alone| alone.notes);
+        Arc::try_unwrap(notes).map_or_else(|shared| Notes::with_room_for(&shared), Notes::cleared)
+    }
+
     /// Whether a submission of this buffer needs our help even when nothing is captured.
     #[inline]
     pub fn has_queries(&self) -> bool {

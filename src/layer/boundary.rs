@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::addresses;
 use super::instance::INSTANCES;
-use super::splice;
 use crate::gpu::Request;
 use crate::vk::{self, TaggedStructure, chain};
 
@@ -117,9 +117,7 @@ pub unsafe extern "system" fn get_features<const IS_KHR: bool>(
         let Some(next) = next else { return };
         let next = |physical, out| {
             next(physical, out);
-            if let Some(instance) = INSTANCES.get(physical) {
-                splice::show_addresses(instance, physical, name, out);
-            }
+            addresses::show(physical, out);
         };
         let leads_to_ours = |&header: &*const vk::BaseInStructure| {
             (*header).p_next.as_ref().is_some_and(|after| after.s_type == Features::STRUCTURE_TYPE)

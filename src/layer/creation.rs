@@ -6,7 +6,7 @@ use super::instance::Instance;
 use super::links::Links;
 use super::lower::{self, Errand};
 use super::splice::{self, RenderDoc};
-use super::{boundary, physical};
+use super::{addresses, boundary, physical};
 use crate::gpu::{Gpu, Request};
 use crate::log::log;
 use crate::model::Unavailable;
@@ -23,6 +23,8 @@ pub struct Made {
     pub refusal: Option<Unavailable>,
     /// The next layer has VK_EXT_frame_boundary switched on too.
     pub passes_boundaries: bool,
+    /// RenderDoc does not know that buffer addresses are on.
+    pub conceals_addresses: bool,
 }
 
 pub struct Creation<'a> {
@@ -86,11 +88,20 @@ impl<'a> Creation<'a> {
             self.links.lead_to(&mut lower);
             let create: vk::PFN_vkCreateDevice =
                 vk::load(|name| instance.next.lookup(name), c"vkCreateDevice").ok_or(FAILED)?;
-            let mut beneath = |physical, info: &vk::DeviceCreateInfo, out: &mut vk::Device| {
-                Ok(made.insert(self.beneath(physical, info, out)?).get_proc_addr)
-            };
             let mut request = Request::new(info);
             boundary::leave_out(&mut request);
+            let conceals_addresses = addresses::conceal(instance, physical, &mut request);
+            let mut beneath = |physical, info: &vk::DeviceCreateInfo, out: &mut vk::Device| {
+                let mut request = Request::new(info);
+                if conceals_addresses {
+                    addresses::restore(&mut request);
+                }
+                let device = request.with_info(info, |info| self.beneath(physical, info, out))?;
+                Ok((
+                    made.insert(Made { conceals_addresses, ..device }).get_proc_addr,
+                    conceals_addresses,
+                ))
+            };
             lower::with_errand(Errand::CreateDevice(&mut beneath), || {
                 request.with_info(info, |info| create(physical, info, allocator, out))
             })
@@ -157,10 +168,6 @@ impl<'a> Creation<'a> {
                 ),
                 "for a .rdc, use a RenderDoc that supports it, or have the program do without it",
             ),
-            (vk::Result::ERROR_FEATURE_NOT_PRESENT, _) => Unavailable::new(
-                "RenderDoc can't capture with one of the program's features on this driver, usually bufferDeviceAddress",
-                "for a .rdc, use a driver that has bufferDeviceAddressCaptureReplay, or have the program do without it",
-            ),
             _ => Unavailable::new(
                 format!(
                     "RenderDoc refused this device ({result:?}), as it does a second live device in one instance"
@@ -223,7 +230,13 @@ impl<'a> Creation<'a> {
                 capabilities,
             )
             .ok_or(FAILED)?;
-            Ok(Made { gpu, get_proc_addr: next.second, refusal: None, passes_boundaries })
+            Ok(Made {
+                gpu,
+                get_proc_addr: next.second,
+                refusal: None,
+                passes_boundaries,
+                conceals_addresses: false,
+            })
         })
     }
 }

@@ -13,7 +13,7 @@ use super::objects::Objects;
 use super::queue::Queues;
 use super::splice::RenderDoc;
 use super::surfaces::Swapchains;
-use super::{actions, commands, device_calls, lower, setup};
+use super::{actions, addresses, commands, device_calls, lower, setup};
 use crate::capture::{Attached, renderdoc};
 use crate::config::{Delimiter, Detail, Tool};
 use crate::gpu::Gpu;
@@ -96,7 +96,7 @@ unsafe fn register(
     handle: vk::Device,
     made: Made,
 ) {
-    let Made { gpu, get_proc_addr, refusal, passes_boundaries } = made;
+    let Made { gpu, get_proc_addr, refusal, passes_boundaries, conceals_addresses } = made;
     let bypass = refusal.is_some().then_some((instance.next, physical));
     let level = if bypass.is_some() { &instance.driver } else { &instance.next };
     // SAFETY: the caller passes on the loader's arguments, and the device made from them.
@@ -113,9 +113,18 @@ unsafe fn register(
         let queues =
             Queues::new(vk::items(info.p_queue_create_infos, info.queue_create_info_count));
         let read_counter = counter_reader(handle, lookup, &extensions);
-        let session =
-            guard(|| start_session(instance, &gpu, &queues, &extensions, refusal, read_counter))
-                .flatten();
+        let session = guard(|| {
+            start_session(
+                instance,
+                &gpu,
+                &queues,
+                &extensions,
+                refusal,
+                conceals_addresses,
+                read_counter,
+            )
+        })
+        .flatten();
         let device = Device {
             next_commands: commands::HOOKS.each_ref().map(|hook| lookup(hook.name)),
             next_actions: actions::HOOKS.each_ref().map(|hook| lookup(hook.name)),
@@ -168,6 +177,7 @@ fn start_session(
     queues: &Queues,
     extensions: &[&CStr],
     refusal: Option<Unavailable>,
+    conceals_addresses: bool,
     read_counter: ReadCounter,
 ) -> Option<Arc<Session>> {
     let setup = instance.setup?;
@@ -205,9 +215,13 @@ fn start_session(
         queues: queues.describe(&gpu.capabilities),
         tools: Vec::new(),
         loaded_tools: Vec::from_iter(is_loaded.then(|| renderdoc::LIBRARY.into())),
-        warnings: Vec::from_iter(
+        warnings: [
             matches!(instance.renderdoc, RenderDoc::Above(_)).then_some(above),
-        ),
+            conceals_addresses.then_some(addresses::WARNING),
+        ]
+        .into_iter()
+        .flatten()
+        .collect(),
         submissions_are_frames,
         is_dxvk: instance.engine_name == "DXVK",
         frames_are_presents: has_swapchain && !submissions_are_frames,

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
+use super::addresses;
 use super::batch::SubmitInfo;
 use super::hook::erase;
 use super::instance::Level;
@@ -26,12 +27,13 @@ pub enum Errand<'a, 'device> {
     Submit(&'a mut Injection<'device>),
 }
 
-/// Makes the device beneath, and gives the function through which it is then reached.
+/// Makes the device beneath. Gives the function through which it is then reached, and whether its
+/// buffer addresses are concealed.
 pub type CreateDevice<'a> = dyn FnMut(
         vk::PhysicalDevice,
         &vk::DeviceCreateInfo,
         &mut vk::Device,
-    ) -> vk::Fallible<vk::PFN_vkGetDeviceProcAddr>
+    ) -> vk::Fallible<(vk::PFN_vkGetDeviceProcAddr, bool)>
     + 'a;
 
 thread_local! {
@@ -60,6 +62,7 @@ struct LowerDevice {
     get_queue2: Option<vk::PFN_vkGetDeviceQueue2>,
     submit: vk::PFN_vkQueueSubmit,
     submit2: [Option<vk::PFN_vkQueueSubmit2>; 2],
+    addresses: Option<addresses::Lower>,
 }
 
 static LOWER_INSTANCES: Registry<Level> = Registry::empty();
@@ -77,6 +80,13 @@ pub unsafe fn forget_instance(key: usize) {
 pub unsafe fn forget_device(key: usize) {
     // SAFETY: passed on to the caller.
     unsafe { LOWER_DEVICES.remove(key) };
+}
+
+/// # Safety
+/// `device` is live.
+pub unsafe fn addresses<'a>(device: vk::Device) -> Option<&'a addresses::Lower> {
+    // SAFETY: passed on to the caller.
+    unsafe { LOWER_DEVICES.get(device) }?.addresses.as_ref()
 }
 
 pub fn device_link() -> DeviceLink {
@@ -135,7 +145,8 @@ unsafe extern "system" fn get_device_proc_addr(
         b"vkQueueSubmit" => erase!(submit, vk::PFN_vkQueueSubmit),
         b"vkQueueSubmit2" => erase!(submit2::<0>, vk::PFN_vkQueueSubmit2),
         b"vkQueueSubmit2KHR" => erase!(submit2::<1>, vk::PFN_vkQueueSubmit2),
-        _ => next,
+        // SAFETY: as above.
+        _ => unsafe { addresses(device) }.and(addresses::hook(name)).or(next),
     })
 }
 
@@ -164,10 +175,15 @@ unsafe extern "system" fn create_device(
     // SAFETY: RenderDoc passes valid arguments, and each name goes with its field's type.
     let made = crate::guard::guard(|| unsafe {
         let Some(Errand::CreateDevice(create)) = errand() else { return Err(FAILED) };
-        let get_proc_addr = create(physical, &*info, &mut *out)?;
+        let (get_proc_addr, conceals_addresses) = create(physical, &*info, &mut *out)?;
         let lookup = |name: &CStr| get_proc_addr(*out, name.as_ptr());
+        let addresses = addresses::Lower {
+            create_buffer: vk::load(lookup, c"vkCreateBuffer").ok_or(FAILED)?,
+            allocate_memory: vk::load(lookup, c"vkAllocateMemory").ok_or(FAILED)?,
+        };
         let lower = LowerDevice {
             get_proc_addr,
+            addresses: conceals_addresses.then_some(addresses),
             allocate_command_buffers: vk::load(lookup, c"vkAllocateCommandBuffers")
                 .ok_or(FAILED)?,
             get_queue: vk::load(lookup, c"vkGetDeviceQueue").ok_or(FAILED)?,

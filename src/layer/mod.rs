@@ -4,6 +4,7 @@
 //! runs under [`guard`](crate::guard::guard).
 
 mod actions;
+mod addresses;
 mod api;
 mod api_table;
 mod batch;

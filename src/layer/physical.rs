@@ -92,7 +92,7 @@ pub fn hook(
 }
 
 /// RenderDoc reports Vulkan 1.2 for a device on which it can't replay buffer addresses, and so would
-/// turn away every program that needs 1.3. The few that use addresses get a device beneath it.
+/// turn away every program that needs 1.3.
 unsafe extern "system" fn get_properties(
     physical: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceProperties,

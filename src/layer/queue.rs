@@ -1,5 +1,6 @@
 //! Queues: submissions, presents and labels.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use super::batch::SubmitInfo;
@@ -129,14 +130,17 @@ impl Injection<'_> {
         self.is_done = true;
         let mut readback = self.readback;
         loop {
-            let mut storage: Vec<S::Storage> = batches.iter().map(|_| Default::default()).collect();
+            let mut storage: Vec<S::Storage> = Vec::new();
             // SAFETY: passed on to the caller.
             let planned = guard(|| unsafe {
                 let prepared = self.queue.prepare(self.gpu, &self.batches, readback);
-                let each = batches.iter().zip(&prepared.batches).zip(&mut storage);
-                let rewritten: Option<Vec<S>> = each
-                    .map(|((batch, entries), storage)| batch.with_buffers(entries, storage))
-                    .collect();
+                let rewritten: Option<Cow<[S]>> =
+                    prepared.batches.as_ref().map_or(Some(batches.into()), |planned| {
+                        storage.resize_with(batches.len(), Default::default);
+                        let each = batches.iter().zip(planned).zip(&mut storage);
+                        each.map(|((batch, entries), storage)| batch.with_buffers(entries, storage))
+                            .collect()
+                    });
                 (prepared, rewritten)
             });
             let Some((prepared, rewritten)) = planned else { return call(batches, fence) };

@@ -110,13 +110,7 @@ pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo
         let detail =
             if is_wanted && !guard::is_switched_off() { device.detail } else { Detail::Submit };
         let earlier = buffer.recording.take();
-        buffer.recorder.begin(
-            &device.gpu,
-            info.flags,
-            subpass,
-            detail,
-            earlier.as_ref().map(|earlier| &*earlier.notes),
-        );
+        buffer.recorder.begin(&device.gpu, info.flags, subpass, detail, earlier);
     }
 }
 

@@ -170,37 +170,6 @@ pub unsafe fn real_version(instance: &Instance, physical: vk::PhysicalDevice) ->
     Some(properties.api_version)
 }
 
-/// RenderDoc hides buffer addresses on a driver that can't replay them, and a program that needs them
-/// would not start. Shown them, it gets a device beneath RenderDoc.
-///
-/// # Safety
-/// `out` was just filled by the function `name`, for `physical` in this instance.
-pub unsafe fn show_addresses(
-    instance: &Instance,
-    physical: vk::PhysicalDevice,
-    name: &CStr,
-    out: *mut vk::PhysicalDeviceFeatures2,
-) -> Option<()> {
-    type Features<'a> = vk::PhysicalDeviceVulkan12Features<'a>;
-    instance.renderdoc.is_spliced().then_some(())?;
-    // SAFETY: passed on to the caller. The chain is for output, so it can be written to.
-    unsafe {
-        let shown = vk::chain::walk(out.cast())
-            .find(|&header| (*header).s_type == <Features as vk::TaggedStructure>::STRUCTURE_TYPE)?
-            .cast::<Features>()
-            .cast_mut();
-        let get: vk::PFN_vkGetPhysicalDeviceFeatures2 =
-            vk::load(|name| instance.driver.lookup(name), name)?;
-        let mut real = Features::default();
-        get(
-            unwrap_physical(instance, physical)?,
-            &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut real),
-        );
-        (*shown).buffer_device_address = real.buffer_device_address;
-    }
-    Some(())
-}
-
 /// RenderDoc hands a function that it doesn't know straight to the driver, which then crashes on its
 /// handles. It hides unknown extensions for that reason, but not unknown versions.
 ///

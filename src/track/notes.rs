@@ -55,6 +55,21 @@ pub struct Secondary {
 }
 
 impl Notes {
+    /// Empties the notes, and keeps their memory.
+    pub fn cleared(self) -> Self {
+        fn cleared<T>(mut items: Vec<T>) -> Vec<T> {
+            items.clear();
+            items
+        }
+        Self {
+            events: cleared(self.events),
+            text: cleared(self.text),
+            actions: cleared(self.actions),
+            arguments: cleared(self.arguments),
+            ..Self::default()
+        }
+    }
+
     pub fn with_room_for(like: &Self) -> Self {
         Self {
             events: Vec::with_capacity(like.events.len()),

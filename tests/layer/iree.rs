@@ -42,10 +42,14 @@ fn a_modules_whole_life_yields_an_rdc_of_its_dispatches() {
 }
 
 #[test]
-fn with_buffer_addresses_that_cannot_be_replayed_it_runs_and_has_timings_and_a_reason() {
+fn with_buffer_addresses_that_cannot_be_replayed_the_rdc_holds_the_dispatches_and_a_warning_says_so()
+ {
     let module = compile();
     for rig in RIGS {
-        timed(&run(rig, &module).succeed()).assert_no_rdc("bufferDeviceAddress");
+        let outcome = run(rig, &module).succeed();
+        let capture = timed(&outcome);
+        assert_eq!(capture.rdc_unreplayed().count("vkCmdDispatch"), 2);
+        capture.assert_warning("does not replay");
     }
 }
 

@@ -66,21 +66,24 @@ impl<'a> Listing<'a> {
         if self.parsed.disabled {
             return format!("{DISABLE_VARIABLE} is set");
         }
-        let Some(span) = settings.frames.first() else {
+        let frame = settings.frames.first().map(|span| format!("frame {span}"));
+        let submission = settings.submits.first().map(|span| format!("submission {span}"));
+        let label =
+            settings.label.as_ref().map(|glob| format!("label {}", quoted(glob.to_string())));
+        let Some(wanted) = frame.or(submission).or(label) else {
             return "no frame was asked for; add, for example, --frame 100".into();
         };
         if let Some(signal) = status.signal() {
-            return format!("signal {signal} ended the program before frame {span} was written");
+            return format!("signal {signal} ended the program before {wanted} was written");
         }
         let process = match settings.process.to_string() {
             glob if glob == "*" => String::new(),
             glob => format!(", not match --process {}", quoted(glob)),
         };
         format!(
-            "the program may have ended before frame {}, or it may not use Vulkan{process} \
+            "the program may have ended before {wanted}, or it may not use Vulkan{process} \
              or be unable to write to {}; `vkshutter doctor` checks this machine",
-            span.first,
-            shown(&settings.dir)
+            quoted(shown(&settings.dir))
         )
     }
 }

@@ -104,6 +104,7 @@ pub struct Recorder {
     /// The buffer may run twice where no reset is allowed between, so it writes no timestamp.
     muted: bool,
     usage: Usage,
+    path: ResultPath,
     starts: Suspension,
     /// The pipeline of the run of dispatches that is open.
     run: Option<u64>,
@@ -125,6 +126,7 @@ impl Recorder {
             owes_stamp: false,
             muted: false,
             usage: Usage::empty(),
+            path: ResultPath::Commands,
             starts: Suspension::Maybe,
             run: None,
             bound: Default::default(),
@@ -146,32 +148,35 @@ impl Recorder {
     }
 
     /// A secondary that continues a render pass has a `subpass`. `earlier` is what the buffer held
-    /// before, which is the best guess at its size.
+    /// before, whose memory it can use again.
     pub unsafe fn begin(
         &mut self,
         gpu: &Gpu,
         usage: Usage,
         subpass: Option<Subpass>,
         detail: Detail,
-        earlier: Option<&Notes>,
+        earlier: Option<Arc<Recording>>,
     ) {
         let Ok((_, path)) = self.target.family.timing else { return };
         let may_suspend = gpu.capabilities.dynamic_rendering
             && self.target.family.flags.contains(vk::QueueFlags::GRAPHICS);
         let outside = Place::Outside(if may_suspend { Suspension::Maybe } else { Suspension::No });
+        let simultaneous = usage.contains(Usage::SIMULTANEOUS_USE);
+        let has_commands = self.target.family.has_query_commands();
         *self = Self {
             detail,
             usage,
+            path: if simultaneous && has_commands { ResultPath::Commands } else { path },
             place: subpass.map_or(outside, |subpass| Place::Inside { subpass, suspends: false }),
-            muted: usage.contains(Usage::SIMULTANEOUS_USE)
-                && (subpass.is_some() || path == ResultPath::Host),
+            muted: simultaneous && (subpass.is_some() || !has_commands),
             notes: earlier
                 .filter(|_| detail != Detail::Submit)
-                .map(Notes::with_room_for)
+                .map(Recording::into_blank_notes)
                 .unwrap_or_default(),
             resetter: self.resetter,
             ..Self::new(self.target)
         };
+        self.owes_stamp = self.times_submission();
         // SAFETY: we are inside the hook.
         unsafe { self.mark_secondary_boundary(gpu) };
     }
@@ -262,6 +267,9 @@ impl Recorder {
             unsafe {
                 self.end_run(gpu);
                 self.mark_secondary_boundary(gpu);
+                if self.times_submission() && self.place == Place::Outside(Suspension::No) {
+                    self.mark(gpu);
+                }
             }
         } else if self.slots.secondaries.is_empty() {
             return None;
@@ -282,8 +290,17 @@ impl Recorder {
         // SAFETY: the program lends us the pool while it records. It has reset the resetter with
         // the pool, or else the pool lets a buffer be reset by beginning it.
         let record = |&resetter: &_| unsafe { gpu.record(resetter, usage, resets) }.is_ok();
-        let resetter = self.resetter.filter(|_| !slots.resets.is_empty()).filter(record);
+        let resetter = self
+            .resetter
+            .filter(|_| self.path == ResultPath::Commands && !slots.resets.is_empty())
+            .filter(record);
         Some(Arc::new(Recording {
+            bounds: slots
+                .bounds(&self.notes)
+                .map(|bound| bound.filter(|_| self.path == ResultPath::Host)),
+            path: self.path,
+            runs_once: self.usage & (Usage::ONE_TIME_SUBMIT | Usage::SIMULTANEOUS_USE)
+                == Usage::ONE_TIME_SUBMIT,
             notes: Arc::new(std::mem::take(&mut self.notes)),
             repeatable: !usage.is_empty() && !self.muted && !slots.sources.is_empty(),
             slots,
@@ -300,6 +317,15 @@ impl Recorder {
             // SAFETY: the resetter has run whenever the buffer has, and the pool is lent to us.
             unsafe { (gpu.vk.free_command_buffers)(gpu.device, self.target.pool, 1, &resetter) }
         }
+    }
+
+    /// Whether it starts and ends with timestamps that its submission can use for its own. A buffer
+    /// of ours to write those would cost more: microseconds of the submit call, on NVIDIA.
+    fn times_submission(&self) -> bool {
+        self.is_instrumented()
+            && self.path == ResultPath::Host
+            && !self.target.is_secondary
+            && self.usage.contains(Usage::ONE_TIME_SUBMIT)
     }
 
     #[inline]

@@ -114,10 +114,7 @@ impl Recorder {
     /// Whether this buffer's queries can be reset, which must be known before one is written.
     #[inline]
     pub(super) unsafe fn prepare_resetter(&mut self, gpu: &Gpu) -> bool {
-        if self.resetter.is_some()
-            || self.target.is_secondary
-            || matches!(self.target.family.timing, Ok((_, ResultPath::Host)))
-        {
+        if self.resetter.is_some() || self.target.is_secondary || self.path == ResultPath::Host {
             return true;
         }
         // SAFETY: the program lends us the pool while it records.

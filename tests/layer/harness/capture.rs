@@ -107,9 +107,18 @@ impl Capture {
     /// The `.rdc`, as RenderDoc's own reader sees it after replaying it.
     #[track_caller]
     pub fn rdc(&self) -> Rdc {
+        self.read_rdc("")
+    }
+
+    /// Only its `calls`, for a file that can't be replayed.
+    pub fn rdc_unreplayed(&self) -> Rdc {
+        self.read_rdc("--no-replay")
+    }
+
+    fn read_rdc(&self, flag: &str) -> Rdc {
         match self.tool("renderdoc") {
             ToolOutcome::Captured { file, .. } => {
-                Rdc::replay(self.rig, &self.path.with_file_name(file))
+                Rdc::read(self.rig, &self.path.with_file_name(file), flag)
             }
             other => panic!("RenderDoc wrote no file: {other:?}"),
         }

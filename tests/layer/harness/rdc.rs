@@ -17,10 +17,11 @@ pub struct Rdc {
 }
 
 impl Rdc {
-    pub(super) fn replay(rig: Rig, file: &Path) -> Self {
+    pub(super) fn read(rig: Rig, file: &Path, flag: &str) -> Self {
         // Debian's module is for Debian's interpreter.
         let python = Run::program(rig, "/usr/bin/python3", "").switch(Switch::Off);
-        let outcome = python.arg(source("tests/layer/harness/read_rdc.py")).arg(file).succeed();
+        let outcome =
+            python.arg(source("tests/layer/harness/read_rdc.py")).arg(file).arg(flag).succeed();
         serde_json::from_str(&outcome.stdout).unwrap()
     }
 

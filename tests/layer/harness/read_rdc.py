@@ -25,6 +25,12 @@ faulthandler.enable()
 rd.InitialiseReplay(rd.GlobalEnvironment(), [])
 file = rd.OpenCaptureFile()
 check(file.OpenFile(sys.argv[1], "", None))
+if "--no-replay" in sys.argv:
+    calls = [chunk.name for chunk in file.GetStructuredData().chunks]
+    print(json.dumps({"calls": calls, "labels": [], "draws": 0, "dispatches": 0}))
+    file.Shutdown()
+    rd.ShutdownReplay()
+    sys.exit()
 result, replay = file.OpenCapture(rd.ReplayOptions(), None)
 check(result)
 actions = list(flatten(replay.GetRootActions()))
