@@ -13,6 +13,8 @@ packages=(
     librenderdoc renderdoccmd python3-renderdoc
     # Programs to capture: vkcube and vkd3d-gears.
     vulkan-tools vkd3d-demos
+    # A library whose symbols clash with RenderDoc's, as mpv has it.
+    libsixel1
     # Building the API's example as C and C++.
     g++ libvulkan-dev
     # The hotkey: pressing it, another window, layouts, a Wayland desktop and its notifications.

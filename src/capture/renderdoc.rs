@@ -83,8 +83,11 @@ impl Library {
                 HOW_TO_GET_IT,
             )
         })?;
-        std::mem::forget(file);
         if loaded_by_us {
+            // Debian builds it against a shared stb. mpv has libsixel's functions of the same names,
+            // which abort when RenderDoc calls them.
+            // SAFETY: RenderDoc has only just been loaded.
+            unsafe { os::bind_to_own(&file, library.get_instance_proc_addr as usize, "stb") };
             // SAFETY: these take no pointer but an empty list. The union's names are one function.
             unsafe {
                 // Closes the port on which it has started to listen, on every interface.
@@ -94,6 +97,7 @@ impl Library {
                 call!(library, SetFocusToggleKeys(null_mut(), 0));
             }
         }
+        std::mem::forget(file);
         Ok(library)
     }
 

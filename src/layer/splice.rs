@@ -70,6 +70,13 @@ pub unsafe fn instance(
         let mut extensions =
             vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
         extensions.retain(|&name| name != vk::KHR_PORTABILITY_ENUMERATION_NAME);
+        // Zink and wgpu enable every kind of surface there is, whichever they go on to use.
+        let has_x11 = [vk::KHR_XCB_SURFACE_NAME, vk::KHR_XLIB_SURFACE_NAME]
+            .iter()
+            .any(|name| extensions.contains(name));
+        if has_x11 && !os::has_wayland_compositor() {
+            extensions.retain(|&name| name != vk::KHR_WAYLAND_SURFACE_NAME);
+        }
         let extensions: Vec<_> = extensions.into_iter().map(CStr::as_ptr).collect();
         let info = vk::InstanceCreateInfo { p_next: (&raw const chain).cast(), ..*info }
             .flags(Default::default())
@@ -92,7 +99,7 @@ pub unsafe fn instance(
 fn refusal(complaint: &str) -> Unavailable {
     let remedy = match complaint.contains("wayland") {
         true => {
-            "for a .rdc, run the program through XWayland, for most by unsetting WAYLAND_DISPLAY"
+            "for a .rdc, run the program through XWayland, for most by starting it with an empty WAYLAND_DISPLAY="
         }
         false => "for a .rdc, use a RenderDoc that supports it, or have the program do without it",
     };

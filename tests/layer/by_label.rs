@@ -29,10 +29,10 @@ const KINDS: [(&str, &str, usize); 8] = [
     ("marker", "submit 10 [rare]", 1),
     ("secondary", "submit 10 [rare]", 1),
     ("resubmitted", "submit 10 [rare]", 1),
-    ("inserted", "submit 10 [rare]", 1),
-    ("spanning", "submit 10, rare [submit 11 [inner]], submit 12", 3),
-    ("queue", "rare [submit 10, submit 11]", 2),
-    ("queue-inserted", "rare, submit 10", 1),
+    ("inserted", "submit 10 [rare, pass]", 1),
+    ("spanning", "submit 10, rare [pass, submit 11 [inner], pass], submit 12", 3),
+    ("queue", "rare [submit 10 [pass], submit 11 [pass]]", 2),
+    ("queue-inserted", "rare, submit 10 [pass]", 1),
 ];
 
 #[test]

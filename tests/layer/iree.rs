@@ -24,33 +24,30 @@ fn run(rig: Rig, module: &NamedTempFile) -> Run {
 fn timed(outcome: &Outcome) -> Capture {
     assert!(outcome.stdout.contains("[SUCCESS]"));
     let capture = outcome.capture();
-    assert_eq!(capture.head.warnings, [""; 0]);
     let mut samples = capture.frame(0).samples.iter();
     assert!(samples.any(|sample| sample.kind == SampleKind::Submit && sample.gpu_ns() > 0));
     capture
 }
 
 #[test]
-fn a_modules_whole_life_yields_an_rdc_of_its_dispatches() {
+fn a_modules_whole_life_yields_an_rdc_that_replays_its_dispatches() {
+    // lavapipe can't replay buffer addresses.
     let module = compile();
-    for rig in RIGS {
-        // lavapipe can't replay buffer addresses.
-        let outcome = run(rig, &module).arg("--vulkan_buffer_device_addresses=false").succeed();
-        assert_eq!(timed(&outcome).rdc().dispatches, 2);
-        assert_eq!(outcome.complaints(), [""; 0]);
-    }
+    let run = run(Rig::New, &module).arg("--vulkan_buffer_device_addresses=false");
+    let outcome = run.succeed();
+    let capture = timed(&outcome);
+    assert_eq!(capture.rdc().dispatches, 2);
+    assert_eq!(capture.head.warnings, [""; 0]);
+    assert_eq!(outcome.complaints(), [""; 0]);
 }
 
 #[test]
-fn with_buffer_addresses_that_cannot_be_replayed_the_rdc_holds_the_dispatches_and_a_warning_says_so()
- {
+fn with_buffer_addresses_the_rdc_holds_the_dispatches_and_a_warning_says_that_it_does_not_replay() {
     let module = compile();
-    for rig in RIGS {
-        let outcome = run(rig, &module).succeed();
-        let capture = timed(&outcome);
-        assert_eq!(capture.rdc_unreplayed().count("vkCmdDispatch"), 2);
-        capture.assert_warning("does not replay");
-    }
+    let outcome = run(Rig::Old, &module).succeed();
+    let capture = timed(&outcome);
+    assert_eq!(capture.rdc_unreplayed().count("vkCmdDispatch"), 2);
+    capture.assert_warning("does not replay");
 }
 
 #[test]
@@ -60,6 +57,6 @@ fn it_breaks_no_rule_that_it_does_not_break_alone() {
         let run = || run(rig, &module).set("TOOLS", "none").validated();
         let (bare, outcome) = (run().switch(Switch::Off).finish(), run().finish());
         assert_eq!(outcome.broken_rules(), bare.broken_rules());
-        timed(&outcome);
+        assert_eq!(timed(&outcome).head.warnings, [""; 0]);
     }
 }

@@ -75,3 +75,17 @@ fn the_compute_example_gives_the_same_answer() {
         assert!(outcome.capture().frame(1).sample("Mark primes").gpu_ns() > 0);
     }
 }
+
+#[test]
+fn a_program_with_stb_functions_of_its_own_is_captured() {
+    let run = Run::program(Rig::Old, "vkcube", "--c 20").preloading("libsixel.so.1");
+    let outcome = run.set("FRAME", "5").succeed();
+    assert!(!outcome.stderr.contains("cannot be preloaded"), "{}", outcome.stderr);
+    assert_captured(&outcome.capture(), 5);
+}
+
+#[test]
+fn a_program_that_enables_every_kind_of_surface_and_uses_x11_is_captured() {
+    let run = Run::scenario(Rig::Old, "frames window instance-extensions=VK_KHR_wayland_surface");
+    assert_captured(&run.set("FRAME", "2").succeed().capture(), 2);
+}

@@ -1,3 +1,4 @@
+mod binding;
 mod clock;
 mod display;
 mod endpoint;
@@ -12,6 +13,7 @@ mod stderr;
 mod stop;
 mod thread;
 
+pub use binding::bind_to_own;
 pub use clock::{TIME_DOMAIN, now_ns};
 pub use display::{xcb_display_name, xlib_display_name};
 pub use endpoint::{Endpoint, Folders, stop_listening};
@@ -21,7 +23,10 @@ pub use library::{
 pub use memory::{bounded_bytes, read_up_to};
 pub use notify::notify;
 pub use peer::Peer;
-pub use process::{at_exit, executable_name, keeping_environment, quit_now, start_directory};
+pub use process::{
+    at_exit, executable_name, has_wayland_compositor, keeping_environment, quit_now,
+    start_directory,
+};
 pub use signal::{
     as_if_signalled, hold_fatal_signals, holds_signal, ignores_signal, release_held_signal,
     wait_for_held_signal,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 pub fn executable_name() -> String {
@@ -24,6 +24,14 @@ pub fn start_directory() -> PathBuf {
         })
         .or_else(|| std::env::current_dir().ok())
         .unwrap_or_default()
+}
+
+/// Whether libwayland would find something to connect to.
+pub fn has_wayland_compositor() -> bool {
+    let folder = PathBuf::from(std::env::var_os("XDG_RUNTIME_DIR").unwrap_or_default());
+    let socket = folder.join(std::env::var_os("WAYLAND_DISPLAY").unwrap_or("wayland-0".into()));
+    std::env::var_os("WAYLAND_SOCKET").is_some()
+        || socket.metadata().is_ok_and(|file| file.file_type().is_socket())
 }
 
 /// Runs `work`, then undoes whatever it did to the environment.

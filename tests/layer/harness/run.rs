@@ -90,6 +90,12 @@ impl Run {
         self.set("FRAME", frames).set("TOOLS", "none")
     }
 
+    /// Puts a library's symbols before all others, as if the program were linked to it.
+    pub fn preloading(self, library: &str) -> Self {
+        let libraries = format!("{}:{library}", build::example("libown_home.so").display());
+        self.env("LD_PRELOAD", libraries)
+    }
+
     pub fn switch(self, switch: Switch) -> Self {
         Self { switch, ..self }
     }
