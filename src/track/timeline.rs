@@ -29,17 +29,30 @@ enum Edge {
     End(usize),
 }
 
+/// A queue's labels and its buffers' are matched apart, so one of each may overlap.
+#[derive(Clone, Copy)]
+enum Owner {
+    Queue,
+    Buffer,
+}
+
+#[derive(Default)]
+struct Labels {
+    open: Vec<usize>,
+    /// Open labels that have no span: those cut at an earlier frame's end, and those too deep.
+    cut: usize,
+    too_deep: usize,
+}
+
 /// An edge takes the time of a neighbouring timestamp with no work between them, so one that could
 /// have no timestamp of its own is either exact or absent.
 #[derive(Default)]
 pub struct Timeline {
     spans: Vec<Span>,
     closed: u32,
-    open_labels: Vec<usize>,
+    /// By [`Owner`].
+    labels: [Labels; 2],
     open_pass: Option<usize>,
-    /// Open labels that have no span: those cut at an earlier frame's end, and those too deep.
-    cut_labels: usize,
-    too_deep: usize,
     /// The newest timestamp, and whether nothing has run since.
     latest_ns: Option<u64>,
     latest_is_now: bool,
@@ -93,9 +106,20 @@ impl Timeline {
         self.spans.len() < limit
     }
 
+    /// On the queue.
     pub fn open_label(&mut self, name: &[u8]) {
-        if self.open_labels.len() == DEEPEST_LABEL {
-            self.too_deep += 1;
+        self.push_label(Owner::Queue, name);
+    }
+
+    /// On the queue.
+    pub fn close_label(&mut self) {
+        self.pop_label(Owner::Queue);
+    }
+
+    fn push_label(&mut self, owner: Owner, name: &[u8]) {
+        let labels = &mut self.labels[owner as usize];
+        if labels.open.len() == DEEPEST_LABEL {
+            labels.too_deep += 1;
             return self.problems.add(Problem::TooDeep);
         }
         let name = self.name(name);
@@ -111,17 +135,18 @@ impl Timeline {
             }
             None => self.open(SampleKind::Label, name),
         };
-        self.open_labels.push(span);
+        self.labels[owner as usize].open.push(span);
     }
 
-    pub fn close_label(&mut self) {
-        if self.too_deep > 0 {
-            self.too_deep -= 1;
-        } else if let Some(span) = self.open_labels.pop() {
+    fn pop_label(&mut self, owner: Owner) {
+        let labels = &mut self.labels[owner as usize];
+        if labels.too_deep > 0 {
+            labels.too_deep -= 1;
+        } else if let Some(span) = labels.open.pop() {
             self.splits.iter_mut().for_each(|splits| splits.closed(span));
             self.close(span);
-        } else if self.cut_labels > 0 {
-            self.cut_labels -= 1;
+        } else if labels.cut > 0 {
+            labels.cut -= 1;
         } else {
             self.problems.add(Problem::UnmatchedEnd);
         }
@@ -134,8 +159,13 @@ impl Timeline {
         first_id: u32,
         origin_ns: u64,
     ) -> impl ExactSizeIterator<Item = Sample> + use<> {
-        self.cut_labels += self.open_labels.len() + std::mem::take(&mut self.too_deep);
-        while let Some(span) = self.open_labels.pop() {
+        let mut open = Vec::new();
+        for labels in &mut self.labels {
+            labels.cut += labels.open.len() + std::mem::take(&mut labels.too_deep);
+            open.append(&mut labels.open);
+        }
+        open.sort_unstable();
+        while let Some(span) = open.pop() {
             self.problems.add(Problem::LeftOpen);
             self.spans[span].cut = true;
             self.close(span);
@@ -148,7 +178,7 @@ impl Timeline {
             self.problems.add_all(self.suspects);
         }
         *self = Self {
-            cut_labels: self.cut_labels,
+            labels: std::mem::take(&mut self.labels),
             problems: self.problems,
             ..Self::new(self.splits.is_some())
         };
@@ -163,9 +193,9 @@ impl Timeline {
                 Event::Stamp(value) => self.stamp(times.get(value as usize)),
                 Event::Work => self.work(),
                 Event::OpenLabel { start, length } => {
-                    self.open_label(notes.label_name(start, length))
+                    self.push_label(Owner::Buffer, notes.label_name(start, length))
                 }
-                Event::CloseLabel => self.close_label(),
+                Event::CloseLabel => self.pop_label(Owner::Buffer),
                 Event::OpenPass(name) | Event::OpenRun(name) => {
                     let span = self.open(SampleKind::Pass, notes.names[name as usize].clone());
                     self.spans[span].is_run = matches!(event, Event::OpenRun(_));

@@ -138,3 +138,16 @@ fn labels_that_dxvk_splits_are_joined_across_its_side_buffers_and_nobody_elses_a
     );
     assert_eq!(labels(false).len(), 7);
 }
+
+#[test]
+fn the_end_of_a_queue_label_closes_no_buffers_label() {
+    let mut timeline = Timeline::default();
+    timeline.open_label(b"queue");
+    submit(&mut timeline, 0, (0, 9), &["w 1 buffer( w"]);
+    timeline.close_label();
+    submit(&mut timeline, 1, (10, 19), &["w 12 ) w"]);
+    assert_eq!(
+        finish(&mut timeline),
+        ["/queue 0-9", "queue/submit 0 0-9", "/buffer 1-12", "/submit 1 10-19"]
+    );
+}
