@@ -24,6 +24,7 @@ problems! {
     Wrapped: "some samples are absent, because the GPU's timestamps have too few bits to tell how often they wrapped",
     Uncalibrated: "the device has no calibrated timestamps: GPU durations are exact, but where GPU work lies against CPU time, and against other queues, is estimated from when it was submitted",
     UnmatchedEnd: "a label was closed that was not opened in the capture, so it is absent",
+    NoBuffers: "a queue label is absent, because its queue ran no command buffer in that frame",
     LeftOpen: "a label was still open at the end of its frame, and was cut there",
     TooDeep: "labels nested more than 256 deep are absent",
     NoName: "a label has a null or empty name, and is called (unnamed)",

@@ -172,6 +172,9 @@ impl Timeline {
         }
         self.resolve_waiting();
         let mut spans = std::mem::take(&mut self.spans);
+        if spans.iter().all(|span| span.kind != SampleKind::Submit) {
+            self.suspects.add(Problem::NoBuffers);
+        }
         let count = spans.len();
         spans.retain(|span| span.begin_ns != MISSING && span.end_ns != MISSING);
         if spans.len() < count {

@@ -151,3 +151,14 @@ fn the_end_of_a_queue_label_closes_no_buffers_label() {
         ["/queue 0-9", "queue/submit 0 0-9", "/buffer 1-12", "/submit 1 10-19"]
     );
 }
+
+#[test]
+fn a_label_on_a_queue_that_ran_nothing_is_absent_with_a_warning() {
+    let mut timeline = Timeline::default();
+    assert!(finish(&mut timeline).is_empty());
+    assert_eq!(timeline.problems, Problems::default());
+    timeline.open_label(b"idle");
+    timeline.close_label();
+    assert!(finish(&mut timeline).is_empty());
+    assert!(timeline.problems.contains(Problem::NoBuffers));
+}
