@@ -52,9 +52,12 @@ impl Slots {
         [first, last]
     }
 
+    /// One timestamp, with a query for each view. Only the first is read: the others may hold 0, and
+    /// validation can take them for unwritten (08752).
     #[inline]
     pub fn add(&mut self, written: Queries) {
         written.append_to(&mut self.resets);
+        let written = Queries { count: 1, ..written };
         let absorbed = match self.sources.last_mut() {
             Some(Source::Queries(last)) => last.absorb(&written),
             _ => false,

@@ -93,6 +93,7 @@ impl Recorder {
         // A barrier is not legal in a pass. A second timestamp flushes the first just as well.
         let repeats = if views.is_some() && gpu.capabilities.late_timestamps { 2 } else { 1 };
         let count = views.unwrap_or(1);
+
         for _ in 0..repeats {
             // SAFETY: as for `stamp`.
             unsafe {
@@ -106,7 +107,7 @@ impl Recorder {
                 }
                 self.slots.add(run);
             }
-            self.notes.value_count += count;
+            self.notes.value_count += 1;
         }
         Ok(())
     }
