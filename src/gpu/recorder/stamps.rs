@@ -83,7 +83,11 @@ impl Recorder {
                 self.notes.events.push(Event::Stamp(value));
                 (self.last, self.owes_stamp) = (Last::Stamp, false);
             }
-            Err(problem) => self.notes.problems.add(problem),
+            Err(problem) => {
+                self.notes.problems.add(problem);
+                // Work after this edge must be noted anew, or the edge would take a later time.
+                self.last = Last::Nothing;
+            }
         }
     }
 
