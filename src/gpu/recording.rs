@@ -110,6 +110,12 @@ impl Recording {
         Arc::try_unwrap(notes).map_or_else(|shared| Notes::with_room_for(&shared), Notes::cleared)
     }
 
+    /// Such a buffer can't tell whether a pass is suspended, so its labels need others' timestamps.
+    pub(super) fn holds_only_labels(&self) -> bool {
+        let is_label = |event: &Event| matches!(event, Event::OpenLabel { .. } | Event::CloseLabel);
+        !self.notes.events.is_empty() && self.notes.events.iter().all(is_label)
+    }
+
     /// Whether a submission of this buffer needs our help even when nothing is captured.
     #[inline]
     pub fn has_queries(&self) -> bool {

@@ -167,6 +167,8 @@ impl Recorder {
             detail,
             usage,
             path: if simultaneous && has_commands { ResultPath::Commands } else { path },
+            // The buffer before may hold only labels, which can't tell whether they may write one.
+            owes_stamp: may_suspend && !self.target.is_secondary,
             place: subpass.map_or(outside, |subpass| Place::Inside { subpass, suspends: false }),
             muted: simultaneous && (subpass.is_some() || !has_commands),
             notes: earlier
@@ -176,7 +178,7 @@ impl Recorder {
             resetter: self.resetter,
             ..Self::new(self.target)
         };
-        self.owes_stamp = self.times_submission();
+        self.owes_stamp |= self.times_submission();
         // SAFETY: we are inside the hook.
         unsafe { self.mark_secondary_boundary(gpu) };
     }

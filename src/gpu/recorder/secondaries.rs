@@ -30,6 +30,7 @@ impl Recorder {
             match secondary.starts {
                 Suspension::No if self.is_instrumented() => self.act(gpu),
                 Suspension::Yes => self.resume(),
+                _ if secondary.holds_only_labels() && self.is_instrumented() => self.mark(gpu),
                 _ => {}
             }
             if secondary.repeatable {
@@ -51,6 +52,8 @@ impl Recorder {
         self.last = Last::Nothing;
         if matches!(self.place, Place::Outside(_)) && secondary.starts != Suspension::Maybe {
             self.place = Place::Outside(secondary.ends);
+            // Paid for the next in the same call, it would go before this one, where it is illegal.
+            self.owes_stamp = false;
         }
         if !secondary.repeatable {
             self.note_execution(secondary, Some(&secondary.slots.sources));
@@ -59,12 +62,12 @@ impl Recorder {
 
     /// Whether our commands must come directly before and after this secondary.
     pub fn runs_alone(secondary: Option<&Arc<Recording>>) -> bool {
-        secondary.is_some_and(|secondary| secondary.repeatable)
+        secondary.is_some_and(|secondary| secondary.repeatable || secondary.holds_only_labels())
     }
 
     /// Saves a repeatable secondary's timestamps before it can overwrite them.
     pub unsafe fn after_execute(&mut self, gpu: &Gpu, secondary: &Recording) {
-        if !self.is_instrumented() {
+        if !self.is_instrumented() || !secondary.repeatable {
             return;
         }
         let mut ops = vec![Op::TransferBarrier];
