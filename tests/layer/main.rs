@@ -18,6 +18,7 @@ mod real_programs;
 mod renderdoc;
 mod settings;
 mod sidecar;
+mod streams;
 mod switching_on;
 mod timing;
 mod trouble;

@@ -14,6 +14,7 @@ mod lifetimes;
 mod process;
 mod rare_label;
 mod service;
+mod streams;
 mod waits;
 
 use args::Args;
@@ -56,6 +57,7 @@ fn main() {
         "quiet" => service::quiet,
         "rare-label" => rare_label::rare_label,
         "late-signal" => waits::late_signal,
+        "stream" => streams::play,
         _ => panic!("no scenario is named {name}"),
     };
     scenario(&args);

@@ -18,7 +18,7 @@ use ash::vk;
 
 pub use instance::{Instance, Options};
 pub use recorder::{Recorder, Usage};
-use scene::Scene;
+pub use scene::{Scene, spirv, triangle_pipeline};
 pub use window::{Swapchain, present};
 
 /// A device with one queue, one command pool, and something to compute and draw.
@@ -28,8 +28,8 @@ pub struct Gpu {
     pub pool: vk::CommandPool,
     pub labels: ash::ext::debug_utils::DeviceFn,
     pub instance: Rc<Instance>,
-    scene: Scene,
     pub submit2: bool,
+    pub scene: Scene,
 }
 
 impl Gpu {

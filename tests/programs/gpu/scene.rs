@@ -156,38 +156,21 @@ impl Scene {
             stage(vk::ShaderStageFlags::VERTEX, c"vertex"),
             stage(vk::ShaderStageFlags::FRAGMENT, c"fragment"),
         ];
-        let input = vk::PipelineVertexInputStateCreateInfo::default();
-        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-        let vk::Extent2D { width, height } = AREA.extent;
-        let viewports = [vk::Viewport::default().width(width as f32).height(height as f32)];
-        let viewport =
-            vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&[AREA]);
-        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let samples = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
         // Blending keeps the driver from skipping a triangle that the next one covers.
         let additive = [vk::PipelineColorBlendAttachmentState::default()
             .blend_enable(true)
             .src_color_blend_factor(vk::BlendFactor::ONE)
             .dst_color_blend_factor(vk::BlendFactor::ONE)
             .color_write_mask(vk::ColorComponentFlags::RGBA)];
-        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&additive);
         let graphics = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
-            .vertex_input_state(&input)
-            .input_assembly_state(&assembly)
-            .viewport_state(&viewport)
-            .rasterization_state(&raster)
-            .multisample_state(&samples)
-            .color_blend_state(&blend)
             .layout(self.layout)
             .render_pass(self.pass);
         let cache = vk::PipelineCache::null();
         // SAFETY: everything that the infos point to outlives the calls.
         unsafe {
             self.compute = device.create_compute_pipelines(cache, &[compute], None).unwrap()[0];
-            self.graphics = device.create_graphics_pipelines(cache, &[graphics], None).unwrap()[0];
+            self.graphics = triangle_pipeline(device, graphics, AREA, &additive);
             device.destroy_shader_module(module, None);
         }
     }
@@ -228,6 +211,36 @@ impl Scene {
     }
 }
 
+/// Adds the fixed state for plain triangles to `info`.
+pub fn triangle_pipeline(
+    device: &ash::Device,
+    info: vk::GraphicsPipelineCreateInfo,
+    area: vk::Rect2D,
+    blends: &[vk::PipelineColorBlendAttachmentState],
+) -> vk::Pipeline {
+    let input = vk::PipelineVertexInputStateCreateInfo::default();
+    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
+        .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+    let vk::Extent2D { width, height } = area.extent;
+    let scissors = [area];
+    let viewports = [vk::Viewport::default().width(width as f32).height(height as f32)];
+    let viewport =
+        vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
+    let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+    let samples = vk::PipelineMultisampleStateCreateInfo::default()
+        .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(blends);
+    let info = info
+        .vertex_input_state(&input)
+        .input_assembly_state(&assembly)
+        .viewport_state(&viewport)
+        .rasterization_state(&raster)
+        .multisample_state(&samples)
+        .color_blend_state(&blend);
+    // SAFETY: everything that the info points to outlives the call.
+    unsafe { device.create_graphics_pipelines(Default::default(), &[info], None).unwrap()[0] }
+}
+
 fn allocate(
     instance: &Instance,
     device: &ash::Device,
@@ -248,7 +261,7 @@ fn allocate(
     }
 }
 
-fn spirv(wgsl: &str) -> Vec<u32> {
+pub fn spirv(wgsl: &str) -> Vec<u32> {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     let module = naga::front::wgsl::parse_str(wgsl).unwrap();
     let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);

@@ -1,0 +1,174 @@
+//! Seeded, legal command streams give the samples that a simple model says.
+
+mod compare;
+#[path = "../programs/streams/generate.rs"]
+mod generate;
+mod model;
+mod regressions;
+#[path = "../programs/streams/stream.rs"]
+mod stream;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use vkshutter::model::{Frame, SampleKind};
+
+use crate::harness::{Capture, RIGS, Rig, Run, Switch};
+use generate::{Feature, generate};
+use stream::{Step, Stream};
+
+const FRAMES: usize = 60;
+/// Earlier frames record buffers and open labels that the capture then meets.
+const FIRST_CAPTURED: usize = 2;
+
+/// What a rig fails on by itself, with no layer of ours.
+fn beyond(rig: Rig, is_validated: bool) -> &'static [Feature] {
+    use Feature::*;
+    match (rig, is_validated) {
+        // lavapipe 22.3 crashes at the end of a label that another buffer opened.
+        (Rig::Old, false) => &[LabelsAcrossBuffers],
+        // Validation 1.3.239 aborts on queries in a buffer that is pending twice, and reports legal
+        // suspensions in `vkQueueSubmit2` (06192).
+        (Rig::Old, true) => &[LabelsAcrossBuffers, PendingTwice, Suspension],
+        (Rig::New, false) => &[],
+        // Validation 1.4 takes their draws to come after the suspension (06021).
+        (Rig::New, true) => &[SecondariesInSuspendingPass],
+    }
+}
+
+/// `VKSHUTTER_TEST_SEEDS` is a seed, or a range such as `100-199`.
+fn seeds() -> std::ops::RangeInclusive<u64> {
+    let text = std::env::var("VKSHUTTER_TEST_SEEDS").unwrap_or("1".into());
+    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
+    let seed = |text: &str| text.trim().parse().expect("VKSHUTTER_TEST_SEEDS is N or N-M");
+    seed(first)..=seed(last)
+}
+
+struct Case {
+    rig: Rig,
+    seed: u64,
+    is_validated: bool,
+    stream: Stream,
+}
+
+fn cases(rigs: &[Rig], is_validated: bool) -> impl Iterator<Item = Case> {
+    let case = move |rig, seed| {
+        let stream = generate(seed, FRAMES, beyond(rig, is_validated));
+        Case { rig, seed, is_validated, stream }
+    };
+    seeds().flat_map(move |seed| rigs.iter().map(move |&rig| case(rig, seed)))
+}
+
+impl Case {
+    fn run(&self) -> Run {
+        println!("VKSHUTTER_TEST_SEEDS={}", self.seed);
+        let run = Run::scenario(self.rig, "stream");
+        let json = serde_json::to_vec(&self.stream).unwrap();
+        std::fs::write(run.cwd().join("stream.json"), json).unwrap();
+        if self.is_validated { run.validated() } else { run }
+    }
+
+    fn check(&self, detail: &str, run: Run) -> Vec<Capture> {
+        let captures = run.set("DETAIL", detail).succeed().captures();
+        let indices = captures.iter().flat_map(Capture::indices).map(|index| index as usize);
+        assert_eq!(
+            Vec::from_iter(indices),
+            Vec::from_iter(FIRST_CAPTURED..self.stream.frames.len())
+        );
+        let model = model::expect(&self.stream);
+        let mut failures = Vec::new();
+        for Capture { head, frames, .. } in &captures {
+            for frame in frames {
+                let mut expected = Vec::from_iter(&model[frame.index as usize]);
+                expected.retain(|sample| match detail {
+                    "submit" => sample.kind == SampleKind::Submit,
+                    "pass" => !sample.is_action(),
+                    _ => true,
+                });
+                let fault = compare::compare(&expected, &frame.samples, &head.warnings);
+                failures.extend(fault.map(|fault| (self.describe(frame), fault, &head.warnings)));
+            }
+        }
+        if let Some((frame, fault, warnings)) = failures.iter().min_by_key(|(text, ..)| text.len())
+        {
+            let (Self { rig, seed, .. }, count) = (self, failures.len());
+            panic!(
+                "VKSHUTTER_TEST_SEEDS={seed}, {rig:?} rig, DETAIL={detail}: {count} frames differ. \
+                 The smallest is {frame}warnings: {warnings:#?}\n{fault}"
+            );
+        }
+        captures
+    }
+
+    fn describe(&self, frame: &Frame) -> String {
+        let Stream { buffers, frames } = &self.stream;
+        let mut text = format!("frame {}:\n", frame.index);
+        let mut used = BTreeSet::new();
+        for step in &frames[frame.index as usize] {
+            writeln!(text, "  {step:?}").unwrap();
+            if let Step::Submit { batches, .. } = step {
+                used.extend(batches.concat());
+            }
+        }
+        used.extend(used.clone().into_iter().flat_map(|id| buffers[id].secondaries()));
+        for id in used {
+            writeln!(text, "  {id}: {:?}", buffers[id]).unwrap();
+        }
+        for sample in &frame.samples {
+            let (id, name, parent) = (sample.id, &sample.name, sample.parent);
+            let times = sample.gpu_begin_ns..sample.gpu_end_ns;
+            writeln!(text, "  sample {id}, {name}, under {parent:?}: {times:?}").unwrap();
+        }
+        text
+    }
+}
+
+fn one_capture() -> String {
+    format!("{FIRST_CAPTURED}-")
+}
+
+#[test]
+fn the_streams_are_legal_without_the_layer() {
+    for case in cases(&RIGS, true) {
+        case.run().arg("no-boundaries").switch(Switch::Off).succeed();
+    }
+}
+
+#[test]
+fn submissions_match_the_model() {
+    for case in cases(&RIGS, true) {
+        case.check("submit", case.run().timings(&one_capture()));
+    }
+}
+
+#[test]
+fn labels_and_passes_match_the_model() {
+    // With a capture for each frame, one frame's warning can't excuse another's loss.
+    let each = Vec::from_iter((FIRST_CAPTURED..FRAMES).map(|frame| frame.to_string())).join(",");
+    for case in cases(&RIGS, true) {
+        case.check("pass", case.run().timings(&each));
+    }
+}
+
+#[test]
+fn draws_dispatches_and_copies_match_the_model() {
+    for case in cases(&RIGS, true) {
+        case.check("draw", case.run().timings(&one_capture()));
+    }
+}
+
+#[test]
+fn samples_match_the_model_above_renderdoc() {
+    for case in cases(&[Rig::Old], true) {
+        let run = case.run().set("FRAME", one_capture()).set("TOOLS", "renderdoc");
+        let captures = case.check("draw", run);
+        assert_eq!(captures[0].frames[0].disturbed_by, ["renderdoc"]);
+    }
+}
+
+#[test]
+fn streams_that_trip_validation_match_the_model_without_it() {
+    for case in cases(&RIGS, false) {
+        case.check(["pass", "draw"][case.seed as usize % 2], case.run().timings(&one_capture()));
+    }
+}
