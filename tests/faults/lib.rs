@@ -2,6 +2,13 @@
 //!
 //! While the folder `$FAULTS` holds a file named after one of the functions below, that function
 //! returns the `VkResult` in the file. Each call is also told on standard error, as `faults: NAME`.
+//!
+//! It can also play other [`hardware`].
+
+mod commands;
+mod hardware;
+mod queues;
+mod timestamps;
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
@@ -111,6 +118,9 @@ unsafe extern "system" fn create_instance(
         let create = next(vk::Instance::null(), c"vkCreateInstance".as_ptr());
         let result = cast::<_, vk::PFN_vkCreateInstance>(create)(info, allocator, instance);
         *NEXT_INSTANCE.lock() = Some((next, *instance));
+        if hardware::is_on() && result == vk::Result::SUCCESS {
+            hardware::adopt_instance(next, *instance);
+        }
         result
     }
 }
@@ -137,7 +147,13 @@ unsafe extern "system" fn create_device(
         *NEXT_DEVICE.lock() = link.get_device_proc_addr;
         let (_, instance) = NEXT_INSTANCE.lock().unwrap();
         let create = (link.get_instance_proc_addr)(instance, c"vkCreateDevice".as_ptr());
-        cast::<_, vk::PFN_vkCreateDevice>(create)(physical, info, allocator, device)
+        let create = |info: &vk::DeviceCreateInfo| {
+            cast::<_, vk::PFN_vkCreateDevice>(create)(physical, info, allocator, device)
+        };
+        match link.get_device_proc_addr.filter(|_| hardware::is_on()) {
+            Some(next) => hardware::create_device(info, next, |info| (create(info), *device)),
+            None => create(info),
+        }
     }
 }
 
@@ -152,9 +168,9 @@ unsafe extern "system" fn get_instance_proc_addr(
             b"vkGetInstanceProcAddr" => cast(get_instance_proc_addr as *const ()),
             b"vkCreateInstance" => cast(create_instance as *const ()),
             b"vkCreateDevice" => cast(create_device as *const ()),
-            _ => {
+            text => {
                 let (next, _) = (*NEXT_INSTANCE.lock())?;
-                next(instance, name)
+                hardware::instance_hook(text).map_or(next(instance, name), |hook| cast(hook))
             }
         }
     }
@@ -173,6 +189,7 @@ unsafe extern "system" fn get_device_proc_addr(
             return cast(get_device_proc_addr as *const ());
         }
         let function = next(device, name)?;
+        let function = hardware::device_hook(text).map_or(function, |hook| cast(hook));
         let Some((key, hook)) = device_hook(text) else { return Some(function) };
         NEXT.lock().insert(key, function);
         cast(hook)

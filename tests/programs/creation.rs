@@ -72,7 +72,7 @@ pub fn features(args: &Args) {
 }
 
 /// Moves `value` for good to a page where any write is a crash.
-fn read_only<T>(value: T) -> *mut c_void {
+pub fn read_only<T>(value: T) -> *mut c_void {
     let (size, flags) = (size_of::<T>(), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: the page is new, aligned and large enough.
     unsafe {

@@ -2,16 +2,20 @@
 //!
 //! Each one is legal Vulkan unless its name says otherwise, and prints the same text on every run.
 
+mod actions;
 mod api;
 mod args;
 mod boundaries;
 mod creation;
+mod executions;
 mod frames;
 mod gpu;
 mod keys;
 mod labels;
 mod lifetimes;
+mod naming;
 mod process;
+mod queues;
 mod rare_label;
 mod service;
 mod streams;
@@ -28,12 +32,17 @@ fn main() {
         "api-late-signal" => api::late_signal,
         "api-mistakes" => api::mistakes,
         "boundaries" => boundaries::boundaries,
+        "crowd" => actions::crowd,
+        "draw-owner" => actions::draw_owner,
+        "variants" => actions::variants,
         "break-a-rule" => creation::break_a_rule,
         "features" => creation::features,
         "functions" => creation::functions,
         "instance-functions" => creation::instance_functions,
         "second-queue-getter" => creation::second_queue_getter,
         "tools" => creation::tools,
+        "recorded-early" => executions::recorded_early,
+        "thrice" => executions::thrice,
         "frames" => frames::frames,
         "secondaries" => frames::secondaries,
         "uneven-work" => frames::uneven_work,
@@ -47,6 +56,8 @@ fn main() {
         "pools" => lifetimes::pools,
         "probes" => lifetimes::probes,
         "swapchains" => lifetimes::swapchains,
+        "split-labels" => naming::split_labels,
+        "unlabelled" => naming::unlabelled,
         "environment" => process::environment,
         "exit" => process::exit,
         "fork" => process::fork,
@@ -58,6 +69,9 @@ fn main() {
         "rare-label" => rare_label::rare_label,
         "late-signal" => waits::late_signal,
         "stream" => streams::play,
+        "group" => queues::group,
+        "protected" => queues::protected,
+        "queues" => queues::queues,
         _ => panic!("no scenario is named {name}"),
     };
     scenario(&args);

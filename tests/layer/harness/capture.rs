@@ -66,6 +66,15 @@ impl Capture {
         self.frames.iter().map(Frame::tree).collect()
     }
 
+    /// Those of every frame.
+    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.frames.iter().flat_map(|frame| &frame.samples)
+    }
+
+    pub fn named(&self, name: &'static str) -> impl Iterator<Item = &Sample> {
+        self.samples().filter(move |sample| &*sample.name == name)
+    }
+
     #[track_caller]
     pub fn frame(&self, index: u64) -> &Frame {
         let frame = self.frames.iter().find(|frame| frame.index == index);
@@ -122,6 +131,18 @@ impl Capture {
             }
             other => panic!("RenderDoc wrote no file: {other:?}"),
         }
+    }
+}
+
+/// Checks that the samples are so many rounds of three, of which the second takes several times as
+/// long as the others. A busy machine only ever adds time, so the quickest of each is the truest.
+#[track_caller]
+pub fn assert_one_eight_one<'a>(samples: impl Iterator<Item = &'a Sample>, rounds: usize) {
+    let times: Vec<_> = samples.map(Sample::gpu_ns).collect();
+    assert_eq!(times.len(), 3 * rounds, "the number of samples");
+    let [before, heavy, after] = [0, 1, 2].map(|at| *times[at..].iter().step_by(3).min().unwrap());
+    for light in [before, after] {
+        assert!((3 * light..40 * light).contains(&heavy), "{before} {heavy} {after} ns: {times:?}");
     }
 }
 

@@ -20,7 +20,7 @@ mod running;
 mod xvfb;
 
 pub use build::command;
-pub use capture::{Capture, FrameExt, usual_tree};
+pub use capture::{Capture, FrameExt, assert_one_eight_one, usual_tree};
 pub use invariants::check_sidecar;
 pub use outcome::Outcome;
 pub use rig::{RIGS, Rig};

@@ -17,6 +17,7 @@ static ENTRY: LazyLock<ash::Entry> = LazyLock::new(|| unsafe { ash::Entry::load(
 #[derive(Clone)]
 pub struct Options {
     pub api_version: u32,
+    pub engine: CString,
     pub instance_extensions: Vec<CString>,
     pub device_extensions: Vec<CString>,
     pub features: Option<vk::PhysicalDeviceFeatures>,
@@ -28,8 +29,8 @@ pub struct Options {
 }
 
 impl From<&Args> for Options {
-    /// Every scenario takes `api=1.N`, `instance-extensions=A,B`, `device-extensions=A,B`, `window`
-    /// and `submit2`.
+    /// Every scenario takes `api=1.N`, `engine=NAME`, `instance-extensions=A,B`,
+    /// `device-extensions=A,B`, `window` and `submit2`.
     fn from(args: &Args) -> Self {
         let list = |key| -> Vec<_> {
             args.text(key).split_terminator(',').map(|name| CString::new(name).unwrap()).collect()
@@ -40,6 +41,7 @@ impl From<&Args> for Options {
         instance_extensions.push(ext::debug_utils::NAME.into());
         Self {
             api_version: vk::make_api_version(0, 1, minor, 0),
+            engine: CString::new(args.text("engine")).unwrap(),
             instance_extensions,
             device_extensions: list("device-extensions"),
             features: None,
@@ -69,6 +71,7 @@ impl Instance {
         }
         let application = vk::ApplicationInfo::default()
             .application_name(c"Test scenario")
+            .engine_name(&options.engine)
             .api_version(options.api_version);
         let info = vk::InstanceCreateInfo::default()
             .application_info(&application)

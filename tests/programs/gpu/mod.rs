@@ -7,15 +7,17 @@
 //!
 //! The raw handles are public, for whatever the helper lacks.
 
+mod extras;
 mod instance;
 mod recorder;
-mod scene;
+pub mod scene;
 mod window;
 
 use std::rc::Rc;
 
 use ash::vk;
 
+pub use extras::Extras;
 pub use instance::{Instance, Options};
 pub use recorder::{Recorder, Usage};
 pub use scene::{Scene, spirv, triangle_pipeline};
@@ -37,10 +39,19 @@ impl Gpu {
         Self::on(&Instance::new(options), options)
     }
 
+    /// `info` brings features beyond those of the options.
+    pub fn with(options: &Options, info: vk::DeviceCreateInfo) -> Self {
+        Self::on_with(&Instance::new(options), options, info)
+    }
+
     pub fn on(instance: &Rc<Instance>, options: &Options) -> Self {
+        Self::on_with(instance, options, Default::default())
+    }
+
+    pub fn on_with(instance: &Rc<Instance>, options: &Options, info: vk::DeviceCreateInfo) -> Self {
         let mut vulkan12 = options.vulkan12;
         let mut vulkan13 = options.vulkan13;
-        let mut info = vk::DeviceCreateInfo::default();
+        let mut info = info;
         if let Some(features) = &options.features {
             info = info.enabled_features(features);
         }

@@ -20,12 +20,24 @@ pub const COLOR: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
 /// The buffer holds the shader's hashes, then a copy of the target.
 pub const HASHES_SIZE: u64 = 4096 * 4;
 const BUFFER_SIZE: u64 = HASHES_SIZE + (AREA.extent.width * AREA.extent.height * 4) as u64;
-const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
+pub const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
+
+pub fn target_info() -> vk::ImageCreateInfo<'static> {
+    vk::ImageCreateInfo::default()
+        .image_type(vk::ImageType::TYPE_2D)
+        .format(FORMAT)
+        .extent(AREA.extent.into())
+        .mip_levels(1)
+        .array_layers(1)
+        .samples(vk::SampleCountFlags::TYPE_1)
+        .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC)
+}
 
 #[derive(Default)]
 pub struct Scene {
     pub buffer: vk::Buffer,
     pub image: vk::Image,
+    pub view: vk::ImageView,
     pub pass: vk::RenderPass,
     pub framebuffer: vk::Framebuffer,
     pub set: vk::DescriptorSet,
@@ -34,7 +46,6 @@ pub struct Scene {
     pub graphics: vk::Pipeline,
     buffer_memory: vk::DeviceMemory,
     image_memory: vk::DeviceMemory,
-    view: vk::ImageView,
     set_layout: vk::DescriptorSetLayout,
     set_pool: vk::DescriptorPool,
 }
@@ -66,14 +77,7 @@ impl Scene {
     }
 
     fn create_target(&mut self, instance: &Instance, device: &ash::Device) {
-        let image = vk::ImageCreateInfo::default()
-            .image_type(vk::ImageType::TYPE_2D)
-            .format(FORMAT)
-            .extent(AREA.extent.into())
-            .mip_levels(1)
-            .array_layers(1)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC);
+        let image = target_info();
         let view = vk::ImageViewCreateInfo::default()
             .view_type(vk::ImageViewType::TYPE_2D)
             .format(FORMAT)
@@ -241,7 +245,7 @@ pub fn triangle_pipeline(
     unsafe { device.create_graphics_pipelines(Default::default(), &[info], None).unwrap()[0] }
 }
 
-fn allocate(
+pub fn allocate(
     instance: &Instance,
     device: &ash::Device,
     needs: vk::MemoryRequirements,
