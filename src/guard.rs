@@ -31,8 +31,8 @@ pub fn guard<T>(work: impl FnOnce() -> T) -> Option<T> {
 
 /// Lets the tests see what a panic in a hook does to a real program.
 #[cfg(debug_assertions)]
-pub fn inject_fault(submission: u64) {
+pub fn fault_at() -> Option<u64> {
     static AT: std::sync::LazyLock<Option<u64>> =
         std::sync::LazyLock::new(|| std::env::var("VKSHUTTER_PANIC_AT_SUBMIT").ok()?.parse().ok());
-    assert!(*AT != Some(submission), "VKSHUTTER_PANIC_AT_SUBMIT is set");
+    *AT
 }

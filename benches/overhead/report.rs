@@ -107,12 +107,14 @@ fn recording() {
         (base - bare) / 1e3
     );
 
-    let frame = format!("frame {}", groups_for_16_ms(&mut subjects[0]));
-    let [bare, ours] = interleave(subjects, [(0, &frame), (1, &frame)]);
+    let groups = groups_for_16_ms(&mut subjects[0]);
+    let (frame, timed) = (format!("frame {groups}"), format!("frame+own {groups}"));
+    let [bare, base, ours] = interleave(subjects, [(0, &frame), (0, &timed), (1, &frame)]);
     println!(
-        "| A frame of 100 labelled passes | bare, {:.1} ms | {:.3}x |",
+        "| A frame of 100 labelled passes | bare, {:.1} ms | {:.3}x ({own}: {:.3}x) |",
         bare / 1e6,
-        ours / bare
+        ours / bare,
+        base / bare
     );
     let [bare_one, bare_two, one, two] = interleave(
         subjects,

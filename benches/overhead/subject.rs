@@ -93,6 +93,7 @@ impl Subject {
             .current_dir(&folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
+            .stderr(Stdio::null())
             .spawn()
             .unwrap();
         Self { answers: BufReader::new(child.stdout.take().unwrap()), child, _folder: folder }

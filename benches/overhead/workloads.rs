@@ -252,7 +252,9 @@ impl Bench {
                     calls.compute_barrier();
                 };
                 nanoseconds(|| {
-                    self.record(0, |_, calls| (0..PASSES).for_each(|index| pass(calls, index)))
+                    self.record(own_queries(PASSES), |_, calls| {
+                        (0..PASSES).for_each(|index| pass(calls, index))
+                    })
                 }) + self.execute()
             }
             "threads" => self.threads(number as usize),

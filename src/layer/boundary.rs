@@ -34,7 +34,7 @@ chained!(SubmitInfo: false, SubmitInfo2: false, BindSparseInfo: false, PresentIn
 
 /// One device's use of the extension.
 pub struct Boundaries {
-    is_enabled: bool,
+    pub is_enabled: bool,
     passes_down: bool,
     ended_before_present: AtomicBool,
 }

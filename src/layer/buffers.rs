@@ -30,12 +30,13 @@ struct Entry {
 // execute it, and then we only read.
 unsafe impl Sync for Entry {}
 
+/// What every hook reads comes first.
 #[repr(C)]
 pub struct Buffer {
     pub device: &'static Device,
-    pub recorder: Recorder,
     /// What it holds, once it is ended and if it is instrumented.
     pub recording: Option<Arc<Recording>>,
+    pub recorder: Recorder,
     /// The render pass and subpass that are being recorded.
     pub subpass: (vk::RenderPass, u32),
 }

@@ -184,6 +184,35 @@ pub unsafe fn submit<S: SubmitInfo>(
         else {
             return next(handle, count, first, fence);
         };
+        let mut recordings = vk::items(first, count)
+            .iter()
+            .flat_map(|batch| batch.buffers())
+            .filter_map(|handle| recording(handle));
+        let is_plain = !device.boundaries.is_enabled
+            && !session.follows_waits
+            && !queue.has_flights()
+            && !recordings.any(|recording| recording.has_queries());
+        if is_plain && session.lets_pass() {
+            let result = next(handle, count, first, fence);
+            guard(|| check_for_loss(device, session, result));
+            return result;
+        }
+        submit_attended(device, session, (handle, index, queue), next, (count, first), fence)
+    }
+}
+
+/// Out of line, so that a submission that is only counted touches little code.
+#[inline(never)]
+unsafe fn submit_attended<S: SubmitInfo>(
+    device: &Device,
+    session: &Session,
+    (handle, index, queue): (vk::Queue, usize, &gpu::Queue),
+    next: unsafe extern "system" fn(vk::Queue, u32, *const S, vk::Fence) -> vk::Result,
+    (count, first): (u32, *const S),
+    fence: vk::Fence,
+) -> vk::Result {
+    // SAFETY: as for `submit`.
+    unsafe {
         let marked = device.boundaries.read(vk::items(first, count));
         let batches = marked.infos();
         let first = if batches.is_empty() { first } else { batches.as_ptr() };

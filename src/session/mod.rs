@@ -71,6 +71,8 @@ pub struct Session {
     context: Arc<Context>,
     worker: Worker,
     instrumenting: AtomicBool,
+    /// How many more submissions need only be counted. The state catches up when it is next locked.
+    free_passes: AtomicU64,
     /// Whether a tool needs [`Self::with_waits`] kept up to date.
     pub follows_waits: bool,
     /// Held for nanoseconds, except while a tool starts or stops.
@@ -112,6 +114,7 @@ impl Session {
                 context,
                 worker,
                 instrumenting: AtomicBool::new(state.schedule.is_near()),
+                free_passes: AtomicU64::new(0),
                 follows_waits: state.tools.idle_device(),
                 state: Mutex::new(state),
             }
@@ -130,6 +133,17 @@ impl Session {
         self.instrumenting.load(Ordering::Relaxed) || HUB.has_requests() || HUB.is_begun()
     }
 
+    /// Counts a submission if nothing else needs doing for it, and says whether that was so.
+    #[inline]
+    pub fn lets_pass(&self) -> bool {
+        !HUB.has_requests()
+            && !HUB.is_begun()
+            && self
+                .free_passes
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
+                .is_ok()
+    }
+
     /// `describe` is called only near a capture.
     #[inline]
     pub fn submit_begins(
@@ -145,7 +159,7 @@ impl Session {
             );
             let number = state.submit_begins(queue, executions);
             #[cfg(debug_assertions)]
-            guard::inject_fault(number);
+            assert!(guard::fault_at() != Some(number), "VKSHUTTER_PANIC_AT_SUBMIT is set");
             let executions = (state.open_captures > 0).then(|| described.unwrap_or_else(describe));
             let readback = executions.filter(|all| !all.is_empty()).map(|executions| {
                 let readback = Arc::new(Readback::default());
@@ -220,6 +234,7 @@ impl Session {
     pub fn finish(&self, why: &'static str, is_over: bool) {
         // `exit` from a signal handler may find this very thread holding the lock.
         let Some(mut state) = self.state.try_lock_for(Duration::from_secs(10)) else { return };
+        self.count_free_passes(&mut state);
         state.apply(|schedule, steps| schedule.cut(None, why, steps));
         if is_over {
             state.retire();
@@ -234,10 +249,13 @@ impl Session {
 
     fn activity(&self) -> Activity {
         match self.state.try_lock_for(Duration::from_millis(10)) {
-            Some(state) => Activity {
-                work: state.schedule.frame() + state.schedule.submissions(),
-                is_writing: self.worker.is_behind(state.open_captures),
-            },
+            Some(mut state) => {
+                self.count_free_passes(&mut state);
+                Activity {
+                    work: state.schedule.frame() + state.schedule.submissions(),
+                    is_writing: self.worker.is_behind(state.open_captures),
+                }
+            }
             None => Activity { work: 0, is_writing: true },
         }
     }
@@ -257,13 +275,19 @@ impl Session {
         }
     }
 
+    fn count_free_passes(&self, state: &mut State) {
+        state.count_free_passes(self.free_passes.swap(0, Ordering::Relaxed));
+    }
+
     #[inline]
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
         let mut state = self.state.lock();
         if state.is_over || guard::is_switched_off() {
             return None;
         }
+        self.count_free_passes(&mut state);
         let result = change(&mut state);
+        self.free_passes.store(state.grant_free_passes(), Ordering::Relaxed);
         let is_near = state.schedule.is_near();
         // Recording threads read this, so it is written only when it changes.
         if is_near != self.instrumenting.load(Ordering::Relaxed) {

@@ -157,6 +157,28 @@ impl Schedule {
                 .is_some_and(|span| span.first <= self.submissions + LEAD_SUBMISSIONS)
     }
 
+    /// How many can be [skipped](Self::skip) with no capture coming near.
+    pub fn submissions_until_near(&self) -> u64 {
+        let until = |first: u64, now: u64| first.saturating_sub(now + LEAD_SUBMISSIONS + 1);
+        let by_frame = self
+            .bookings
+            .front()
+            .filter(|_| self.means.submissions_are_frames)
+            .map(|booking| until(booking.first, self.frame));
+        let by_submission =
+            self.wanted_submissions.front().map(|span| until(span.first, self.submissions));
+        if self.is_near() {
+            0
+        } else {
+            by_frame.into_iter().chain(by_submission).min().unwrap_or(u64::MAX)
+        }
+    }
+
+    pub fn skip(&mut self, submissions: u64) {
+        self.submissions += submissions;
+        self.frame += if self.means.submissions_are_frames { submissions } else { 0 };
+    }
+
     #[inline]
     pub fn watches_labels(&self) -> bool {
         self.labels_left > 0 || self.has_stretch(TriggerKind::Label)

@@ -148,3 +148,18 @@ fn a_label_runs_to_its_frames_end_or_its_own_and_stops_at_the_limit() {
         Schedule::new(&settings, Means { submissions_are_frames: true, ..Means::default() });
     assert_eq!(outline(&mut headless, "sLPsPlPs"), "s(LPsPl)Ps");
 }
+
+#[test]
+fn submissions_are_skipped_right_up_to_where_a_capture_comes_near() {
+    let settings = Settings {
+        frames: vec![span(1000, 1000)],
+        submits: vec![span(700, 700)],
+        ..Settings::default()
+    };
+    let mut schedule =
+        Schedule::new(&settings, Means { submissions_are_frames: true, ..Means::default() });
+    schedule.skip(schedule.submissions_until_near());
+    assert_eq!((schedule.frame(), schedule.is_near()), (700 - LEAD_SUBMISSIONS - 1, false));
+    outline(&mut schedule, "sP");
+    assert_eq!((schedule.is_near(), schedule.submissions_until_near()), (true, 0));
+}

@@ -40,6 +40,7 @@ pub struct State {
     /// Captures that the worker wants ended, which only the program's threads may do to a tool.
     pub to_cut: Vec<(CaptureId, &'static str)>,
     presents: bool,
+    free_passes: u64,
     pub is_over: bool,
 }
 
@@ -65,6 +66,7 @@ impl State {
             is_begun: false,
             to_cut: Vec::new(),
             presents: false,
+            free_passes: 0,
             is_over: false,
         }
     }
@@ -84,6 +86,27 @@ impl State {
             }
             self.apply(Schedule::frame_begins);
             self.note_disturbance();
+        }
+    }
+
+    /// How many submissions from now on need only be counted.
+    pub fn grant_free_passes(&mut self) -> u64 {
+        self.free_passes =
+            if self.tools.is_busy() { 0 } else { self.schedule.submissions_until_near() };
+        #[cfg(debug_assertions)]
+        if crate::guard::fault_at().is_some() {
+            self.free_passes = 0;
+        }
+        self.free_passes
+    }
+
+    pub fn count_free_passes(&mut self, unused: u64) {
+        let passed = std::mem::take(&mut self.free_passes) - unused;
+        if passed > 0 {
+            self.schedule.skip(passed);
+            self.frame_has_begun = !self.context.submissions_are_frames;
+            self.request_seen_at = None;
+            self.frame_begin_ns = None;
         }
     }
 
