@@ -16,6 +16,7 @@ mod iree;
 mod labels;
 mod late_signals;
 mod lifetimes;
+mod more_programs;
 mod naming;
 mod process;
 mod real_programs;
