@@ -31,7 +31,7 @@ fn build_layer() -> PathBuf {
 
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args(["rustc", "--lib", "--crate-type=cdylib", "--no-default-features"]);
-    cargo.args(["--release", "--locked", "--target", &target]);
+    cargo.args(["--profile", "layer", "--locked", "--target", &target]);
     cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
     // Cargo sets the features that are on, but does not clear those that are off.
     for (name, _) in env::vars_os() {
@@ -41,7 +41,7 @@ fn build_layer() -> PathBuf {
     }
     let status = cargo.status().expect("cargo should start");
     assert!(status.success(), "the layer failed to build; cargo's errors are above");
-    folder.join(target).join("release/libvkshutter.so")
+    folder.join(target).join("layer/libvkshutter.so")
 }
 
 fn variable(name: &str) -> String {

@@ -33,7 +33,13 @@ export VKSHUTTER_TEST_RIGS=$rigs
 
 # The tests load the layer's library and run the examples, which a filtered `cargo test` may not build.
 cargo build --locked --lib --bins --examples
-cargo test --locked --workspace "$@"
-if (($# == 0)); then
-    tests/install.sh
+if (($# > 0)); then
+    exec cargo test --locked --workspace "$@"
 fi
+# Side by side, since each leaves a core idle for long stretches.
+tests/install.sh &
+installing=$!
+status=0
+cargo test --locked --workspace || status=$?
+wait "$installing" || status=$?
+exit "$status"
