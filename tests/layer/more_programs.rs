@@ -34,8 +34,11 @@ fn neverball_through_zink_has_a_named_pass_of_draws() {
 fn mpv_has_labelled_passes_beside_its_own_queries() {
     let arguments = "--no-config --really-quiet --vo=gpu --gpu-api=vulkan --gpu-sw --gpu-debug \
                      --geometry=320x240 av://lavfi:testsrc=size=160x120";
-    let outcome =
-        Run::program(Rig::Old, "mpv", arguments).set("FRAME", "10").set("QUIT", "1").succeed();
+    // It takes a CPU for a device only by its full name.
+    let device =
+        Run::scenario(Rig::Old, "frames").timings("0").succeed().capture().head.device.name;
+    let run = Run::program(Rig::Old, "mpv", arguments).arg(format!("--vulkan-device={device}"));
+    let outcome = run.set("FRAME", "10").set("QUIT", "1").succeed();
     let capture = outcome.capture();
     assert!(!last_frames(&capture, SampleKind::Label).is_empty());
     assert!(last_frames(&capture, SampleKind::Pass).iter().any(|pass| pass.gpu_ns() > 0));
