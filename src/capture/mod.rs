@@ -1,13 +1,17 @@
-//! The tools that capture a frame. A new one is a file here, and a line in [`probe`].
+//! The tools that capture a frame. A new one is a file here, and a line in [`prepare`].
 
+mod nsight;
 mod rdc;
 pub mod renderdoc;
+mod rgp;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::task::Poll;
 
 use crate::config::{Settings, Tool};
 use crate::model::Unavailable;
+use crate::vk;
 
 /// A tool, attached to one device. All but [`PendingFile`] runs on the program's threads.
 pub trait FrameCapture: Send {
@@ -24,7 +28,13 @@ pub trait FrameCapture: Send {
         false
     }
 
-    /// The present that is about to be made is the last before the tool's frame.
+    /// How many presents before its frame it must be told.
+    fn lead(&self) -> u64 {
+        1
+    }
+
+    /// The tool's frame starts once [`Self::lead`] more presents have returned. The first of them is
+    /// about to be made.
     fn announce(&mut self) {}
 
     fn begin(&mut self) -> Result<(), String>;
@@ -40,9 +50,51 @@ pub type PendingFile = Box<dyn FnMut() -> Poll<Result<PathBuf, String>> + Send>;
 /// A tool that was asked for, as one device has it.
 pub type Attached = (Tool, Result<Box<dyn FrameCapture>, Unavailable>);
 
-/// Loads a tool, as the layer would, and says what was found.
-pub fn probe(tool: Tool, settings: &Settings) -> Result<String, Unavailable> {
+/// What a tool may need to know of a device.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeviceFacts {
+    pub vendor_id: u32,
+    pub driver_id: vk::DriverId,
+    pub driver_version: u32,
+}
+
+/// A GPU vendor's tool, made ready before an instance exists.
+pub trait Vendor: Send + Sync {
+    /// For the driver to find while the instance and its devices are made, and only then.
+    fn variables(&self) -> Vec<(&'static str, OsString)> {
+        Vec::new()
+    }
+
+    /// Says what would be used for such a device.
+    fn check(&self, device: &DeviceFacts) -> Result<String, Unavailable>;
+
+    fn attach(&self, device: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable>;
+}
+
+/// Loads nothing for a GPU that isn't there. `None` for RenderDoc, which goes into the layer chain.
+pub fn prepare(tool: Tool, settings: &Settings) -> Option<Box<dyn Vendor>> {
     match tool {
-        Tool::RenderDoc => renderdoc::Library::get(settings).map(renderdoc::Library::description),
+        Tool::RenderDoc => None,
+        Tool::Rgp => Some(rgp::prepare(settings)),
+        Tool::Nsight => Some(nsight::prepare(settings)),
+    }
+}
+
+/// Loads a tool, as the layer would, and says what was found.
+pub fn probe(tool: Tool, settings: &Settings, device: &DeviceFacts) -> Result<String, Unavailable> {
+    match prepare(tool, settings) {
+        Some(vendor) => vendor.check(device),
+        None => renderdoc::Library::get(settings).map(renderdoc::Library::description),
+    }
+}
+
+/// A tool that can't work on any device.
+impl Vendor for Unavailable {
+    fn check(&self, _: &DeviceFacts) -> Result<String, Unavailable> {
+        Err(self.clone())
+    }
+
+    fn attach(&self, _: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable> {
+        Err(self.clone())
     }
 }

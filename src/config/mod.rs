@@ -60,7 +60,7 @@ settings! {
     /// What ends a frame: present, submit or auto. auto is present on a device that has a swapchain
     /// or frame boundaries, and else submit.
     DELIMITER => delimiter: Delimiter = "auto";
-    /// The tools that capture the frame: auto, none or a list such as renderdoc.
+    /// The tools that capture the frame: auto, none or a list of renderdoc, rgp and nsight.
     /// The default is auto, or none with a range of frames.
     TOOLS => tools: Option<ToolChoice> = "";
     /// What is timed: submit for submissions alone, pass for labels and passes too, or draw for each
@@ -76,6 +76,8 @@ settings! {
     LOG => log: LogLevel = "info";
     /// Where RenderDoc's library is, if not in the usual places.
     RENDERDOC_LIB => renderdoc_lib: Option<PathBuf> = "";
+    /// Where AMD's DevDriverAPI or capture API library is, if not in the usual places.
+    DEVDRIVER_LIB => devdriver_lib: Option<PathBuf> = "";
 }
 
 impl Settings {

@@ -219,15 +219,19 @@ impl Value for Glob {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tool {
     RenderDoc,
+    Rgp,
+    Nsight,
 }
 
 impl Tool {
     /// In the order in which `auto` uses them.
-    pub const ALL: [Self; 1] = [Self::RenderDoc];
+    pub const ALL: [Self; 3] = [Self::RenderDoc, Self::Rgp, Self::Nsight];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::RenderDoc => "renderdoc",
+            Self::Rgp => "rgp",
+            Self::Nsight => "nsight",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
+use crate::capture::DeviceFacts;
 use crate::track::{Problem, Ticks};
 use crate::vk::{self, chain};
 use crate::{model, os};
@@ -59,6 +60,7 @@ impl Family {
 #[derive(Clone)]
 pub struct Capabilities {
     pub description: model::Device,
+    pub facts: DeviceFacts,
     pub families: Vec<Family>,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
     pub(super) calibrate_by: Option<&'static CStr>,
@@ -151,8 +153,15 @@ impl Physical<'_> {
                 _ => Ok((ticks, ResultPath::Host)),
             }
         };
+        let (description, driver_id) =
+            self.describe(&properties, version, has(vk::KHR_DRIVER_PROPERTIES_NAME));
         Capabilities {
-            description: self.describe(&properties, version, has(vk::KHR_DRIVER_PROPERTIES_NAME)),
+            description,
+            facts: DeviceFacts {
+                vendor_id: properties.vendor_id,
+                driver_id,
+                driver_version: properties.driver_version,
+            },
             families: families
                 .iter()
                 .map(|family| Family { flags: family.queue_flags, timing: timing(family) })
@@ -203,7 +212,7 @@ impl Physical<'_> {
         properties: &vk::PhysicalDeviceProperties,
         version: u32,
         has_driver_properties: bool,
-    ) -> model::Device {
+    ) -> (model::Device, vk::DriverId) {
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let name = if self.instance_version >= vk::API_VERSION_1_1 {
             c"vkGetPhysicalDeviceProperties2"
@@ -227,14 +236,15 @@ impl Physical<'_> {
             vk::text(driver.driver_name_as_c_str()),
             vk::text(driver.driver_info_as_c_str())
         );
-        model::Device {
+        let description = model::Device {
             name: vk::text(properties.device_name_as_c_str()),
             driver: match named.trim() {
                 "" => format!("version {:#x}", properties.driver_version),
                 named => named.into(),
             },
             api_version: vk::version_text(properties.api_version),
-        }
+        };
+        (description, driver.driver_id)
     }
 }
 

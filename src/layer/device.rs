@@ -14,7 +14,7 @@ use super::queue::Queues;
 use super::splice::RenderDoc;
 use super::surfaces::Swapchains;
 use super::{actions, addresses, commands, device_calls, lower, setup};
-use crate::capture::{Attached, renderdoc};
+use crate::capture::Attached;
 use crate::config::{Delimiter, Detail, Tool};
 use crate::gpu::Gpu;
 use crate::guard::guard;
@@ -82,7 +82,8 @@ pub unsafe extern "system" fn create(
     // SAFETY: the loader passes valid arguments.
     let made = guard(|| unsafe {
         let instance = INSTANCES.get(physical).ok_or(FAILED)?;
-        let made = Creation::new(instance, &*info, allocator)?.run(physical, &*info, &mut *out)?;
+        let creation = Creation::new(instance, &*info, allocator)?;
+        let made = instance.vendors.around(|| creation.run(physical, &*info, &mut *out))?;
         register(instance, physical, &*info, *out, made);
         Ok(())
     });
@@ -192,8 +193,18 @@ fn start_session(
         )),
         (RenderDoc::Above(library), _) => Some(Ok(library.capture_from_presents())),
     };
-    let attached: Vec<Attached> =
-        renderdoc.map(|capture| (Tool::RenderDoc, capture)).into_iter().collect();
+    let vendors: Vec<_> = instance.vendors.attach(&gpu.capabilities.facts).collect();
+    let loaded = vendors.iter().filter(|(_, capture)| capture.is_ok()).map(|(tool, _)| *tool);
+    let loaded_tools = is_loaded
+        .then_some(Tool::RenderDoc)
+        .into_iter()
+        .chain(loaded)
+        .map(|tool| tool.name().into())
+        .collect();
+    let mut attached: Vec<Attached> =
+        renderdoc.map(|capture| (Tool::RenderDoc, capture)).into_iter().chain(vendors).collect();
+    let order = setup.settings.wanted_tools();
+    attached.sort_by_key(|(tool, _)| order.iter().position(|wanted| wanted == tool));
     let name = Some(&instance.application_name)
         .filter(|name| !name.is_empty())
         .unwrap_or(&setup.executable);
@@ -214,7 +225,7 @@ fn start_session(
         device: gpu.capabilities.description.clone(),
         queues: queues.describe(&gpu.capabilities),
         tools: Vec::new(),
-        loaded_tools: Vec::from_iter(is_loaded.then(|| renderdoc::LIBRARY.into())),
+        loaded_tools,
         warnings: [
             matches!(instance.renderdoc, RenderDoc::Above(_)).then_some(above),
             conceals_addresses.then_some(addresses::WARNING),

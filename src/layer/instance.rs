@@ -6,6 +6,7 @@ use super::hook::{Need, erase};
 use super::links::{self, Links};
 use super::setup::{self, Setup};
 use super::splice::{self, RenderDoc};
+use super::vendors::Vendors;
 use super::{api, commands, device, device_calls, lower, physical, surfaces};
 use crate::config::Tool;
 use crate::guard::guard;
@@ -33,6 +34,7 @@ pub struct Instance {
     /// The layers that the loader put beneath us.
     pub driver: Level,
     pub renderdoc: RenderDoc,
+    pub vendors: Vendors,
     pub version: u32,
     pub application_name: String,
     pub engine_name: String,
@@ -192,7 +194,9 @@ unsafe fn make(
             .map(|(_, name)| name);
         let extensions: Vec<_> = asked.iter().copied().chain(added).map(CStr::as_ptr).collect();
         links.lead_down(info.p_next);
-        let result = create(&info.enabled_extension_names(&extensions), allocator, out);
+        let vendors = guard(|| Vendors::prepare(setup)).unwrap_or_default();
+        let result =
+            vendors.around(|| create(&info.enabled_extension_names(&extensions), allocator, out));
         if result != vk::Result::SUCCESS {
             return Some(result);
         }
@@ -212,7 +216,16 @@ unsafe fn make(
             names.map(|name| String::from_utf8_lossy(os::bounded_bytes(name, 256)).into_owned());
         INSTANCES.insert(
             vk::dispatch_key(*out),
-            Instance { setup, next, driver, renderdoc, version, application_name, engine_name },
+            Instance {
+                setup,
+                next,
+                driver,
+                renderdoc,
+                vendors,
+                version,
+                application_name,
+                engine_name,
+            },
         );
         if setup.is_some() {
             api::activate();

@@ -27,6 +27,7 @@ mod recording;
 mod setup;
 mod splice;
 mod surfaces;
+mod vendors;
 
 use crate::vk::{self, loader};
 

@@ -156,9 +156,7 @@ impl State {
             HUB.count_presenter(true);
         }
         self.work_comes(false);
-        if let Some((_, slot)) = self.schedule.tool_at(self.schedule.frame() + 1) {
-            self.tools.announce(slot);
-        }
+        self.tools.announce(|lead| Some(self.schedule.tool_at(self.schedule.frame() + lead)?.1));
     }
 
     #[inline]
@@ -234,7 +232,7 @@ impl State {
         let waited = frame - *self.request_seen_at.get_or_insert(frame);
         let (first, is_due) = match self.context.submissions_are_frames {
             true => (frame, is_instrumented || waited >= REQUEST_LEAD),
-            false => (frame + 1, waited + 1 >= REQUEST_LEAD),
+            false => (frame + self.tools.lead(), waited + self.tools.lead() >= REQUEST_LEAD),
         };
         if is_due
             && self.booked.is_none()

@@ -77,8 +77,18 @@ impl Tools {
         active.or((frame < self.first_clean_frame).then_some("settling"))
     }
 
-    pub fn announce(&mut self, slot: usize) {
-        self.working[slot].1.announce();
+    /// The most presents ahead that any tool must be told of its frame.
+    pub fn lead(&self) -> u64 {
+        self.working.iter().map(|(_, tool)| tool.lead()).max().unwrap_or(1)
+    }
+
+    /// `slot_after` says which tool takes the frame that starts after so many presents.
+    pub fn announce(&mut self, slot_after: impl Fn(u64) -> Option<usize>) {
+        for (slot, (_, tool)) in self.working.iter_mut().enumerate() {
+            if slot_after(tool.lead()) == Some(slot) {
+                tool.announce();
+            }
+        }
     }
 
     pub fn start(&mut self, id: CaptureId, slot: usize, now: Now) {

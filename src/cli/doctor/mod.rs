@@ -84,7 +84,7 @@ fn examine() -> Report {
 
     let tools = Tool::ALL.map(|tool| ToolCheck {
         name: tool.name(),
-        check: vkshutter::capture::probe(tool, &parsed.settings).into(),
+        check: vkshutter::capture::probe(tool, &parsed.settings, &Default::default()).into(),
     });
     for device in &mut devices {
         device.tools = tools.to_vec();

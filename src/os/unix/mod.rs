@@ -2,6 +2,7 @@ mod binding;
 mod clock;
 mod display;
 mod endpoint;
+mod gpus;
 mod library;
 mod memory;
 mod notify;
@@ -17,6 +18,7 @@ pub use binding::bind_to_own;
 pub use clock::{TIME_DOMAIN, now_ns};
 pub use display::{xcb_display_name, xlib_display_name};
 pub use endpoint::{Endpoint, Folders, stop_listening};
+pub use gpus::has_gpu_from;
 pub use library::{
     CodeOwner, callers, code_owner, library_folders, open_if_loaded, open_library, path_from_bytes,
 };
@@ -25,7 +27,7 @@ pub use notify::notify;
 pub use peer::Peer;
 pub use process::{
     at_exit, executable_name, has_wayland_compositor, keeping_environment, quit_now,
-    start_directory,
+    start_directory, with_variables,
 };
 pub use signal::{
     as_if_signalled, hold_fatal_signals, holds_signal, ignores_signal, release_held_signal,

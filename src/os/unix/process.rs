@@ -50,6 +50,18 @@ pub fn keeping_environment<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Runs `work` with these variables set, and then puts the environment back.
+pub fn with_variables<T>(variables: Vec<(&str, OsString)>, work: impl FnOnce() -> T) -> T {
+    if variables.is_empty() {
+        return work();
+    }
+    keeping_environment(|| {
+        // SAFETY: this can race with another thread's `getenv`, but a driver has no other way in.
+        variables.into_iter().for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
+        work()
+    })
+}
+
 /// Has `exit` call `handler`, before every handler and destructor that is registered by now.
 pub fn at_exit(handler: extern "C" fn()) {
     // SAFETY: the library is linked with `-z nodelete`, so `handler` stays mapped.

@@ -1,0 +1,31 @@
+//! Tells a whole `.rgp` from one that is cut short, still being written, or something else.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+pub fn is_whole(path: &Path) -> io::Result<bool> {
+    let mut file = File::open(path)?;
+    let size = file.metadata()?.len();
+    let mut number_at = |position: u64, bytes: usize| -> io::Result<u64> {
+        let mut number = [0; 8];
+        file.seek(SeekFrom::Start(position))?;
+        file.read_exact(&mut number[..bytes]).map(|()| u64::from_le_bytes(number))
+    };
+    let magic = number_at(0, 8)?.to_le_bytes();
+    if &magic == b"AMD_RDF " {
+        // The index is written last, and its place goes into the header after that.
+        let (index, length) = (number_at(16, 8)?, number_at(24, 8)?);
+        return Ok(index >= 32 && length > 0 && index.saturating_add(length) <= size);
+    }
+    // A 56-byte header that says where the chunks start. Each has its size 8 bytes in.
+    let mut position = if magic.starts_with(b"B00P") { number_at(16, 4)? } else { 0 };
+    let has_chunks = (56..size).contains(&position);
+    while has_chunks && position < size {
+        match number_at(position + 8, 4)? {
+            ..16 => return Ok(false),
+            length => position += length,
+        }
+    }
+    Ok(has_chunks && position == size)
+}
