@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde::Serialize;
+use vkshutter::capture::{self, DeviceFacts};
 use vkshutter::config::{DISABLE_VARIABLE, Settings, Tool};
 use vkshutter::model::Unavailable;
 
@@ -39,6 +40,8 @@ struct Device {
     timestamps: Check,
     calibrated_timestamps: Check,
     tools: Vec<ToolCheck>,
+    #[serde(skip)]
+    facts: DeviceFacts,
 }
 
 #[derive(Clone, Serialize)]
@@ -82,12 +85,12 @@ fn examine() -> Report {
     unsafe { env::set_var(DISABLE_VARIABLE, "1") };
     let vulkan::Survey { loader, driver, mut devices } = vulkan::survey();
 
-    let tools = Tool::ALL.map(|tool| ToolCheck {
-        name: tool.name(),
-        check: vkshutter::capture::probe(tool, &parsed.settings, &Default::default()).into(),
-    });
     for device in &mut devices {
-        device.tools = tools.to_vec();
+        let check = |tool: Tool| ToolCheck {
+            name: tool.name(),
+            check: capture::probe(tool, &parsed.settings, &device.facts).into(),
+        };
+        device.tools = Tool::ALL.map(check).into();
     }
     let version = env!("CARGO_PKG_VERSION");
     Report { version, layer: install::state(), loader, driver, devices, warnings }

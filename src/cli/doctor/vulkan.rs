@@ -3,6 +3,7 @@
 use std::ffi::{CStr, FromBytesUntilNulError};
 
 use ash::{Entry, Instance, ext, khr, vk};
+use vkshutter::capture::DeviceFacts;
 use vkshutter::model::Unavailable;
 
 use super::{Check, Device};
@@ -78,25 +79,32 @@ impl Gpu<'_> {
     fn describe(&self) -> Device {
         // SAFETY: the handle belongs to the instance.
         let properties = unsafe { self.instance.get_physical_device_properties(self.handle) };
+        let (driver, driver_id) = self.driver(&properties);
         Device {
             name: text(properties.device_name_as_c_str()),
-            driver: self.driver(&properties),
+            driver,
             api_version: dotted(properties.api_version),
             timestamps: self.timestamps(&properties).into(),
             calibrated_timestamps: self.calibrated_timestamps().into(),
             tools: Vec::new(),
+            facts: DeviceFacts {
+                vendor_id: properties.vendor_id,
+                driver_id,
+                driver_version: properties.driver_version,
+            },
         }
     }
 
-    fn driver(&self, properties: &vk::PhysicalDeviceProperties) -> String {
+    fn driver(&self, properties: &vk::PhysicalDeviceProperties) -> (String, vk::DriverId) {
         if self.version.min(properties.api_version) < vk::API_VERSION_1_2 {
-            return format!("version {:#x}", properties.driver_version);
+            return (format!("version {:#x}", properties.driver_version), Default::default());
         }
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
         // SAFETY: the function and the struct are both part of Vulkan 1.2.
         unsafe { self.instance.get_physical_device_properties2(self.handle, &mut all) };
-        format!("{} {}", text(driver.driver_name_as_c_str()), text(driver.driver_info_as_c_str()))
+        let [name, info] = [driver.driver_name_as_c_str(), driver.driver_info_as_c_str()].map(text);
+        (format!("{name} {info}"), driver.driver_id)
     }
 
     fn timestamps(&self, properties: &vk::PhysicalDeviceProperties) -> Result<String, Unavailable> {
