@@ -74,7 +74,7 @@ fn an_error_names_the_variable_the_value_the_cause_and_what_is_accepted() {
     assert!(error("QUIT", "2").contains("0 or 1"));
     assert!(error("LOG", "loud").contains("debug or trace"));
     assert!(error("TOOLS", "none,renderdoc").contains("part of a list"));
-    for tool in ["rgp", "nsight", "renderdoc,pix"] {
+    for tool in ["pix", "renderdoc,pix"] {
         assert!(error("TOOLS", tool).contains("not a supported tool"));
     }
 }

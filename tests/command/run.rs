@@ -34,9 +34,9 @@ fn the_double_dash_is_optional() {
 #[test]
 fn bad_values_exit_2_before_anything_starts_and_each_names_its_source() {
     let home = Home::new();
-    let mut run = home.run_script(&["--frame", "-5", "--tools", "rgp"], "touch started");
+    let mut run = home.run_script(&["--frame", "-5", "--tools", "pix"], "touch started");
     let ended = run.env("VK_CAPTURE_LOG", "loud").exits(2);
-    for part in ["--frame \"-5\"", "--tools \"rgp\"", "VK_CAPTURE_LOG \"loud\""] {
+    for part in ["--frame \"-5\"", "--tools \"pix\"", "VK_CAPTURE_LOG \"loud\""] {
         assert_has(&ended.stderr, part);
     }
     assert_eq!(ended.stderr.lines().count(), 3);
