@@ -5,6 +5,7 @@ mod rdc;
 pub mod renderdoc;
 mod rgp;
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::task::Poll;
@@ -97,4 +98,21 @@ impl Vendor for Unavailable {
     fn attach(&self, _: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable> {
         Err(self.clone())
     }
+}
+
+thread_local! {
+    static HELD_QUEUE: Cell<vk::Queue> = const { Cell::new(vk::Queue::null()) };
+}
+
+/// Runs `work` inside a call of the program's on `queue`, which a tool that ends may therefore use.
+#[inline]
+pub fn holding_queue(queue: vk::Queue, work: impl FnOnce()) {
+    HELD_QUEUE.set(queue);
+    work();
+    HELD_QUEUE.set(vk::Queue::null());
+}
+
+/// Null outside [`holding_queue`].
+fn held_queue() -> vk::Queue {
+    HELD_QUEUE.get()
 }

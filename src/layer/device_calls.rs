@@ -49,7 +49,7 @@ fn run<Next, T>(
 hook_table! { device_hook;
     Active vkQueueSubmit(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, next, handle, count, batches, fence);
     Active vkQueueSubmit2 | vkQueueSubmit2KHR(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo2<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, next, handle, count, batches, fence);
-    Active vkQueuePresentKHR(handle: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => |device, next| queue::present(device, &*info, |info| next(handle, info));
+    Active vkQueuePresentKHR(handle: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => |device, next| queue::present(device, handle, &*info, |info| next(handle, info));
     Active vkGetDeviceQueue(handle: vk::Device, family: u32, index: u32, out: *mut vk::Queue) => |device, next| queue::get(device, vk::DeviceQueueInfo2::default().queue_family_index(family).queue_index(index), || { next(handle, family, index, out); *out });
     Active vkGetDeviceQueue2(handle: vk::Device, info: *const vk::DeviceQueueInfo2, out: *mut vk::Queue) => |device, next| queue::get(device, *info, || { next(handle, info, out); *out });
     Active vkQueueBeginDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); next(handle, &named(*info)) };

@@ -7,6 +7,7 @@ use super::batch::SubmitInfo;
 use super::buffers;
 use super::device::Device;
 use super::lower::{self, Errand};
+use crate::capture;
 use crate::config::Detail;
 use crate::gpu::{self, Capabilities, Gpu, Readback, Recording};
 use crate::guard::guard;
@@ -235,7 +236,8 @@ unsafe fn submit_attended<S: SubmitInfo>(
             note_result(session, handle, result);
             check_for_loss(device, session, result);
             if let Some(submit) = &submit {
-                session.submit_ends(submit, marked.ends_frame == Some(true));
+                let ends_frame = marked.ends_frame == Some(true);
+                lend(device, handle, || session.submit_ends(submit, ends_frame));
             }
         });
         result
@@ -316,6 +318,7 @@ unsafe fn injection<'a, S: SubmitInfo>(
 /// `info` is valid.
 pub unsafe fn present(
     device: &Device,
+    handle: vk::Queue,
     info: &vk::PresentInfoKHR,
     call: impl FnOnce(&vk::PresentInfoKHR) -> vk::Result,
 ) -> vk::Result {
@@ -333,10 +336,16 @@ pub unsafe fn present(
     guard(|| {
         check_for_loss(device, session, result);
         if ends_frame {
-            session.frame_ends();
+            lend(device, handle, || session.frame_ends());
         }
     });
     result
+}
+
+/// Not with RenderDoc in the chain, as a tool may then know the queue by either of two handles.
+#[inline]
+fn lend(device: &Device, handle: vk::Queue, work: impl FnOnce()) {
+    capture::holding_queue(if device.is_spliced { vk::Queue::null() } else { handle }, work);
 }
 
 /// A label opens, or with `None` closes.

@@ -9,7 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use crate::model::{Frame, Head, Sample};
 
-const EXTENSIONS: [&str; 3] = ["json", "rdc", "rgp"];
+const EXTENSIONS: [&str; 5] = ["json", "rdc", "rgp", "ngfx-capture", "ngfx-gputrace"];
 /// Leaves room for the rest of the name within any file system's 255 bytes.
 const LONGEST_PROGRAM_NAME: usize = 160;
 

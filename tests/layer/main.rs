@@ -18,6 +18,7 @@ mod late_signals;
 mod lifetimes;
 mod more_programs;
 mod naming;
+mod nsight;
 mod process;
 mod real_programs;
 mod renderdoc;
