@@ -41,6 +41,38 @@ need_packages() {
         die "apt could not install: ${missing[*]}"
 }
 
+# need_backports FOLDER NAME...: Debian 12's backports, unpacked there and not installed.
+need_backports() {
+    local folder=$1 mirror work package
+    shift
+    [[ -f $folder/packages && $(<"$folder/packages") == "$*" ]] && return
+
+    # shellcheck disable=SC2016 # The fields are apt's.
+    mirror=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+        awk '$1 == "bookworm" && /debian\/?$/ && !seen++ { print $2 }') || true
+    [[ $mirror ]] || die "apt has no Debian 12 source; unpack these from bookworm-backports" \
+        "into $folder, and list them on one line in $folder/packages: $*"
+
+    say "Unpacking from Debian's backports into $folder: $*"
+    work=$folder.partial
+    rm -rf "$work"
+    mkdir -p "$work"/{lists/partial,cache,sources.d}
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bookworm-backports main" \
+        >"$work/sources.list"
+    # Lists of its own leave the system's apt as it is, and need no root.
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/sources.d"
+        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o "APT::Sandbox::User=$(id -un)")
+    (cd "$work" && "${apt[@]}" update && "${apt[@]}" download "${@/%//bookworm-backports}") ||
+        die "apt could not download from bookworm-backports: $*"
+    for package in "$work"/*.deb; do
+        dpkg -x "$package" "$work/root"
+    done
+    echo "$*" >"$work/root/packages"
+    rm -rf "$folder"
+    mv "$work/root" "$folder"
+    rm -rf "$work"
+}
+
 # need_python_packages NAME==VERSION...: PyPI packages, in the virtual environment $rigs/python.
 need_python_packages() {
     local venv=$rigs/python

@@ -27,6 +27,8 @@ need_window_libraries
 need_rust
 need_conda_packages "$rigs/new" \
     mesa-lavapipe=26.2 libvulkan-loader=1.4 libvulkan-headers=1.4 vulkan-validation-layers=1.4
+# RADV, and Mesa's stand-in for its kernel driver.
+need_backports "$rigs/radv" mesa-vulkan-drivers mesa-drm-shim libdrm2 libdrm-amdgpu1
 # A compute runtime to capture.
 need_python_packages iree-base-compiler==3.14.0 iree-base-runtime==3.14.0
 export VKSHUTTER_TEST_RIGS=$rigs

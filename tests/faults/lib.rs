@@ -83,6 +83,7 @@ device_hooks! {
     vkDeviceWaitIdle(device: vk::Device);
     vkGetFenceStatus(device: vk::Device, fence: vk::Fence);
     vkGetQueryPoolResults(device: vk::Device, pool: vk::QueryPool, first: u32, count: u32, size: usize, data: Pointer, stride: u64, flags: u32);
+    vkQueuePresentKHR(queue: vk::Queue, info: Pointer);
     vkQueueSubmit(queue: vk::Queue, count: u32, batches: Pointer, fence: vk::Fence);
     vkQueueWaitIdle(queue: vk::Queue);
     vkWaitForFences(device: vk::Device, count: u32, fences: Pointer, all: u32, timeout: u64);

@@ -20,6 +20,7 @@ mod more_programs;
 mod naming;
 mod nsight;
 mod process;
+mod radv;
 mod real_programs;
 mod renderdoc;
 mod settings;

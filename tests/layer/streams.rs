@@ -33,6 +33,7 @@ fn beyond(rig: Rig, is_validated: bool) -> &'static [Feature] {
         (Rig::New, false) => &[],
         // Validation 1.4 takes their draws to come after the suspension (06021).
         (Rig::New, true) => &[SecondariesInSuspendingPass],
+        (Rig::Radv, _) => unreachable!("nothing executes there"),
     }
 }
 

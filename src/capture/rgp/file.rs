@@ -29,3 +29,20 @@ pub fn is_whole(path: &Path) -> io::Result<bool> {
     }
     Ok(has_chunks && position == size)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trace_cut_within_its_header_or_a_chunk_is_not_whole() {
+        let mut bytes = [0; 56 + 40];
+        bytes[..4].copy_from_slice(b"B00P");
+        (bytes[16], bytes[56 + 8]) = (56, 40);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for length in 0..=bytes.len() {
+            std::fs::write(&file, &bytes[..length]).unwrap();
+            assert_eq!(is_whole(file.path()).unwrap_or(false), length == bytes.len(), "{length}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Shields a library that we load from the program's own symbols.
+//! Changes which functions a loaded library calls.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
@@ -8,7 +8,15 @@ const RTLD_DL_LINKMAP: c_int = 2;
 const DT_PLTRELSZ: usize = 2;
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
+const DT_RELA: usize = 7;
+const DT_RELASZ: usize = 8;
 const DT_JMPREL: usize = 23;
+
+/// The tags of a table of relocations, and of its size.
+type Table = (usize, usize);
+const CALLS: Table = (DT_JMPREL, DT_PLTRELSZ);
+/// Has the calls too, in a library built with `-fno-plt`.
+const ADDRESSES: Table = (DT_RELA, DT_RELASZ);
 
 #[repr(C)]
 struct LinkMap {
@@ -31,7 +39,7 @@ pub unsafe fn bind_to_own(library: &libloading::Library, address: usize, prefix:
         done += 1;
         // SAFETY: the map is that of a loaded library, and a slot is its place for a function's address.
         unsafe {
-            for (name, slot) in imports(&*map)
+            for (name, slot) in imports(&*map, CALLS)
                 .into_iter()
                 .flatten()
                 .filter(|(name, _)| name.to_bytes().starts_with(prefix.as_bytes()))
@@ -43,15 +51,39 @@ pub unsafe fn bind_to_own(library: &libloading::Library, address: usize, prefix:
                     continue;
                 };
                 libraries.extend(link_map(own).filter(|owner| !libraries.contains(owner)));
-                let page =
-                    slot.map_addr(|slot| slot & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1));
-                if slot.read() != own
-                    && libc::mprotect(page.cast(), 1, libc::PROT_READ | libc::PROT_WRITE) == 0
-                {
-                    slot.write(own);
-                }
+                overwrite(slot, own);
             }
         }
+    }
+}
+
+/// Has the library that holds `address` call `function` in place of those named. Says whether it
+/// had any of them.
+///
+/// # Safety
+/// `function` has their type, and outlives the library.
+pub(super) unsafe fn replace_imports(address: usize, names: &[&CStr], function: usize) -> bool {
+    let Some(map) = link_map(address) else { return false };
+    // SAFETY: the map is that of a loaded library, and a slot is its place for a function's address.
+    unsafe {
+        let all = [CALLS, ADDRESSES].into_iter().filter_map(|table| imports(&*map, table));
+        let named = all.flatten().filter(|(name, _)| names.contains(name));
+        named.filter(|&(_, slot)| overwrite(slot, function)).count() > 0
+    }
+}
+
+unsafe fn overwrite(slot: *mut usize, function: usize) -> bool {
+    // SAFETY: the caller knows that the slot is a library's place for such a function.
+    unsafe {
+        if slot.read() != function {
+            let page =
+                slot.map_addr(|slot| slot & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1));
+            if libc::mprotect(page.cast(), 1, libc::PROT_READ | libc::PROT_WRITE) != 0 {
+                return false;
+            }
+            slot.write(function);
+        }
+        true
     }
 }
 
@@ -64,7 +96,7 @@ fn link_map(address: usize) -> Option<*const LinkMap> {
 }
 
 /// Each function that a 64-bit library calls by name, and where it keeps the address.
-unsafe fn imports<'a>(map: &LinkMap) -> Option<Vec<(&'a CStr, *mut usize)>> {
+unsafe fn imports<'a>(map: &LinkMap, (start, size): Table) -> Option<Vec<(&'a CStr, *mut usize)>> {
     // SAFETY: the dynamic section ends with a zero tag, and glibc has made its addresses absolute.
     unsafe {
         let entries =
@@ -77,8 +109,8 @@ unsafe fn imports<'a>(map: &LinkMap) -> Option<Vec<(&'a CStr, *mut usize)>> {
         let (names, symbols) =
             (value(DT_STRTAB)? as *const c_char, value(DT_SYMTAB)? as *const libc::Elf64_Sym);
         let relocations = std::slice::from_raw_parts(
-            value(DT_JMPREL)? as *const [u64; 3],
-            value(DT_PLTRELSZ)? / size_of::<[u64; 3]>(),
+            value(start)? as *const [u64; 3],
+            value(size)? / size_of::<[u64; 3]>(),
         );
         let import = |&[offset, info, _]: &[u64; 3]| {
             let symbol = &*symbols.add((info >> 32) as usize);

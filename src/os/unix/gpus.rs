@@ -1,17 +1,53 @@
 //! The machine's GPUs, as the kernel knows them before any driver is loaded.
 
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+
+const DRM_MAJOR: u32 = 226;
+/// From `<drm/amdgpu_drm.h>`.
+const DRM_IOCTL_AMDGPU_INFO: libc::Ioctl = 0x4020_6445;
+const AMDGPU_INFO_DEV_INFO: u32 = 0x16;
+const FAMILY_WORD: usize = 4;
+
+#[repr(C)]
+struct InfoRequest {
+    return_pointer: u64,
+    return_size: u32,
+    query: u32,
+    arguments: [u32; 4],
+}
 
 pub fn has_gpu_from(pci_vendor: u32) -> bool {
-    let vendor = |node: std::fs::DirEntry| {
-        let device = std::fs::metadata(node.path()).ok()?.rdev();
-        let path =
-            format!("/sys/dev/char/{}:{}/device/vendor", libc::major(device), libc::minor(device));
-        u32::from_str_radix(std::fs::read_to_string(path).ok()?.trim().strip_prefix("0x")?, 16).ok()
+    render_nodes(pci_vendor).next().is_some()
+}
+
+/// The `AMDGPU_FAMILY_*` of each GPU that `amdgpu` drives and this process may use.
+pub fn amdgpu_families() -> Vec<u32> {
+    let family = |node: PathBuf| {
+        let node = File::options().read(true).write(true).open(node).ok()?;
+        let mut answer = [0u32; 1024];
+        let request = InfoRequest {
+            return_pointer: answer.as_mut_ptr() as u64,
+            return_size: size_of_val(&answer) as u32,
+            query: AMDGPU_INFO_DEV_INFO,
+            arguments: [0; 4],
+        };
+        // SAFETY: the request names a buffer of that size. `radeon`, the other kernel driver for
+        // this vendor, has no call of this number.
+        let result = unsafe { libc::ioctl(node.as_raw_fd(), DRM_IOCTL_AMDGPU_INFO, &request) };
+        (result == 0).then_some(answer[FAMILY_WORD])
     };
-    std::fs::read_dir("/dev/dri")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .any(|node| vendor(node) == Some(pci_vendor))
+    render_nodes(0x1002).filter_map(family).collect()
+}
+
+/// A node is named after its minor number.
+fn render_nodes(pci_vendor: u32) -> impl Iterator<Item = PathBuf> {
+    let vendor = |node: &fs::DirEntry| {
+        let minor: u32 = node.file_name().to_str()?.strip_prefix("renderD")?.parse().ok()?;
+        let text = fs::read_to_string(format!("/sys/dev/char/{DRM_MAJOR}:{minor}/device/vendor"));
+        u32::from_str_radix(text.ok()?.trim().strip_prefix("0x")?, 16).ok()
+    };
+    let nodes = fs::read_dir("/dev/dri").into_iter().flatten().map_while(Result::ok);
+    nodes.filter(move |node| vendor(node) == Some(pci_vendor)).map(|node| node.path())
 }

@@ -1,6 +1,7 @@
 mod binding;
 mod clock;
 mod display;
+mod diversion;
 mod endpoint;
 mod gpus;
 mod library;
@@ -17,8 +18,9 @@ mod thread;
 pub use binding::bind_to_own;
 pub use clock::{TIME_DOMAIN, now_ns};
 pub use display::{xcb_display_name, xlib_display_name};
+pub use diversion::RadvDiversion;
 pub use endpoint::{Endpoint, Folders, stop_listening};
-pub use gpus::has_gpu_from;
+pub use gpus::{amdgpu_families, has_gpu_from};
 pub use library::{
     CodeOwner, callers, code_owner, library_folders, open_if_loaded, open_library, path_from_bytes,
 };
