@@ -8,9 +8,13 @@ mod rgp;
 use std::cell::Cell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::task::Poll;
 
+pub use rgp::shut_down;
+
 use crate::config::{Settings, Tool};
+use crate::gpu::Markers;
 use crate::model::Unavailable;
 use crate::vk;
 
@@ -40,6 +44,17 @@ pub trait FrameCapture: Send {
 
     fn begin(&mut self) -> Result<(), String>;
 
+    /// In place of [`Self::begin`], for work that is not a whole frame.
+    fn begin_stretch(&mut self) -> Result<(), String> {
+        self.begin()
+    }
+
+    /// Comes once, for a tool that must name its files before [`Self::end`]. They may start so.
+    fn use_scratch(&mut self, _scratch: &Path) {}
+
+    /// Comes once, if a vendor [uses them](Vendor::uses_markers) and the device has them.
+    fn use_markers(&mut self, _markers: &Arc<Markers>) {}
+
     /// `scratch` starts the name of a hidden file in the capture folder that the tool may write.
     fn end(&mut self, scratch: &Path) -> PendingFile;
 }
@@ -64,6 +79,11 @@ pub trait Vendor: Send + Sync {
     /// For the driver to find while the instance and its devices are made, and only then.
     fn variables(&self) -> Vec<(&'static str, OsString)> {
         Vec::new()
+    }
+
+    /// Whether its tools need [`Markers`], and so the instance `VK_EXT_debug_utils`.
+    fn uses_markers(&self) -> bool {
+        false
     }
 
     /// Says what would be used for such a device.

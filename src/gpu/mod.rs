@@ -5,6 +5,7 @@
 
 mod capabilities;
 mod kit;
+mod markers;
 mod ops;
 mod pages;
 mod plan;
@@ -19,6 +20,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 pub use capabilities::{Capabilities, Family, Physical, Request, ResultPath};
+pub use markers::{Marker, Markers};
 pub use plan::{Batch, Entry};
 pub use queue::Queue;
 pub use readback::{Measured, Readback};
@@ -40,6 +42,8 @@ pub struct Gpu {
     vk: vk::DeviceFunctions,
     get_calibrated_timestamps: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
     reset_query_pool: Option<vk::PFN_vkResetQueryPool>,
+    /// Of the layers beneath. Older ones hand it out only by instance.
+    pub set_object_tag: Option<vk::PFN_vkSetDebugUtilsObjectTagEXT>,
     set_loader_data: Option<SetDeviceLoaderData>,
     queries: Arc<Shelf<vk::QueryPool>>,
     results: Arc<Shelf<ResultPage>>,
@@ -68,6 +72,7 @@ impl Gpu {
                 reset_query_pool: capabilities
                     .host_reset_by
                     .and_then(|name| vk::load(lookup, name)),
+                set_object_tag: vk::load(lookup, c"vkSetDebugUtilsObjectTagEXT"),
                 capabilities,
                 set_loader_data,
                 queries: Arc::default(),

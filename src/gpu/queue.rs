@@ -60,8 +60,8 @@ struct State {
 pub struct Queue {
     /// The driver's own handle.
     pub handle: vk::Queue,
-    family_index: u32,
-    family: Family,
+    pub(super) family_index: u32,
+    pub(super) family: Family,
     has_flights: AtomicBool,
     state: Mutex<State>,
 }

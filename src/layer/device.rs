@@ -16,7 +16,7 @@ use super::surfaces::Swapchains;
 use super::{actions, addresses, commands, device_calls, lower, setup};
 use crate::capture::Attached;
 use crate::config::{Delimiter, Detail, Tool};
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Markers};
 use crate::guard::guard;
 use crate::model::{self, Unavailable};
 use crate::session::{self, Context, ReadCounter, Session};
@@ -48,6 +48,17 @@ pub struct Device {
     pub bypass: Option<(Level, vk::PhysicalDevice)>,
     pub has_debug_marker: bool,
     pub boundaries: Boundaries,
+    /// Only if a tool may want them.
+    pub markers: Option<Arc<Markers>>,
+}
+
+impl Device {
+    /// Passes down a call for which the program must have a queue to itself.
+    #[inline]
+    pub fn on_queue<T>(&self, call: impl FnOnce() -> T) -> T {
+        let _held = self.markers.as_ref().map(|markers| markers.keep_off());
+        call()
+    }
 }
 
 pub unsafe extern "system" fn get_proc_addr(
@@ -114,10 +125,15 @@ unsafe fn register(
         let queues =
             Queues::new(vk::items(info.p_queue_create_infos, info.queue_create_info_count));
         let read_counter = counter_reader(handle, lookup, &extensions);
+        let gpu = Arc::new(gpu);
+        let by_driver =
+            || vk::load(|name| instance.driver.lookup(name), c"vkSetDebugUtilsObjectTagEXT");
+        let set_tag = instance.vendors.use_markers().then(|| gpu.set_object_tag.or_else(by_driver));
+        let markers = set_tag.flatten().map(|set_tag| Arc::new(Markers::new(gpu.clone(), set_tag)));
         let session = guard(|| {
             start_session(
                 instance,
-                &gpu,
+                (&gpu, markers.as_ref()),
                 &queues,
                 &extensions,
                 refusal,
@@ -131,7 +147,8 @@ unsafe fn register(
             next_actions: actions::HOOKS.each_ref().map(|hook| lookup(hook.name)),
             next_calls: device_calls::HOOKS.each_ref().map(|hook| lookup(hook.name)),
             get_proc_addr,
-            gpu: Arc::new(gpu),
+            gpu,
+            markers,
             detail: session
                 .as_ref()
                 .map_or(Detail::Submit, |session| session.context().settings.recording_detail()),
@@ -174,7 +191,7 @@ unsafe fn counter_reader(
 
 fn start_session(
     instance: &Instance,
-    gpu: &Gpu,
+    (gpu, markers): (&Gpu, Option<&Arc<Markers>>),
     queues: &Queues,
     extensions: &[&CStr],
     refusal: Option<Unavailable>,
@@ -193,7 +210,7 @@ fn start_session(
         )),
         (RenderDoc::Above(library), _) => Some(Ok(library.capture_from_presents())),
     };
-    let vendors: Vec<_> = instance.vendors.attach(&gpu.capabilities.facts).collect();
+    let vendors = instance.vendors.attach(&gpu.capabilities.facts, markers);
     let loaded = vendors.iter().filter(|(_, capture)| capture.is_ok()).map(|(tool, _)| *tool);
     let loaded_tools = is_loaded
         .then_some(Tool::RenderDoc)
@@ -262,6 +279,7 @@ pub unsafe extern "system" fn destroy(
         guard(|| device.session.as_ref().map(|session| session.finish(session::DEVICE_GONE, true)));
         guard(|| {
             device.buffers.forget_all();
+            device.markers.as_ref().inspect(|markers| markers.destroy());
             device.gpu.destroy();
         });
         next.inspect(|next| next(handle, allocator));

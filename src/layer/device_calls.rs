@@ -49,12 +49,12 @@ fn run<Next, T>(
 hook_table! { device_hook;
     Active vkQueueSubmit(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, next, handle, count, batches, fence);
     Active vkQueueSubmit2 | vkQueueSubmit2KHR(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo2<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, next, handle, count, batches, fence);
-    Active vkQueuePresentKHR(handle: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => |device, next| queue::present(device, handle, &*info, |info| next(handle, info));
+    Active vkQueuePresentKHR(handle: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => |device, next| queue::present(device, handle, &*info, |info| device.on_queue(|| next(handle, info)));
     Active vkGetDeviceQueue(handle: vk::Device, family: u32, index: u32, out: *mut vk::Queue) => |device, next| queue::get(device, vk::DeviceQueueInfo2::default().queue_family_index(family).queue_index(index), || { next(handle, family, index, out); *out });
     Active vkGetDeviceQueue2(handle: vk::Device, info: *const vk::DeviceQueueInfo2, out: *mut vk::Queue) => |device, next| queue::get(device, *info, || { next(handle, info, out); *out });
-    Active vkQueueBeginDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); next(handle, &named(*info)) };
-    Active vkQueueEndDebugUtilsLabelEXT(handle: vk::Queue) => |device, next| { next(handle); queue::label(device, handle, None) };
-    Active vkQueueInsertDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); next(handle, &named(*info)); queue::label(device, handle, None) };
+    Active vkQueueBeginDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); device.on_queue(|| next(handle, &named(*info))) };
+    Active vkQueueEndDebugUtilsLabelEXT(handle: vk::Queue) => |device, next| { device.on_queue(|| next(handle)); queue::label(device, handle, None) };
+    Active vkQueueInsertDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); device.on_queue(|| next(handle, &named(*info))); queue::label(device, handle, None) };
 
     Active vkCreateCommandPool(handle: vk::Device, info: *const vk::CommandPoolCreateInfo, allocator: Allocator, out: *mut vk::CommandPool) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || { device.buffers.add_pool(*out, pool_family(device, &*info)); control::start(&HUB) });
     Active vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Allocator) => |device, next| { guard(|| device.buffers.remove_pool(pool)); next(handle, pool, allocator) };
@@ -91,7 +91,9 @@ hook_table! { device_hook;
     Waits vkCreateSemaphore(handle: vk::Device, info: *const vk::SemaphoreCreateInfo, allocator: Allocator, out: *mut vk::Semaphore) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || if is_timeline(&*info) { with_waits(device, |waits| waits.created((*out).as_raw())) });
     Waits vkDestroySemaphore(handle: vk::Device, semaphore: vk::Semaphore, allocator: Allocator) => |device, next| { with_waits(device, |waits| waits.destroyed(semaphore.as_raw())); next(handle, semaphore, allocator) };
     Waits vkSignalSemaphore | vkSignalSemaphoreKHR(handle: vk::Device, info: *const vk::SemaphoreSignalInfo) -> vk::Result => |device, next| if_made(next(handle, info), || device.session.iter().for_each(|session| session.signalled()));
-    Active vkQueueBindSparse(handle: vk::Queue, count: u32, first: *const vk::BindSparseInfo, fence: vk::Fence) -> vk::Result => |device, next| queue::bind_sparse(device, handle, items(first, count), |binds| next(handle, count, binds.as_ptr(), fence));
+    Active vkQueueBindSparse(handle: vk::Queue, count: u32, first: *const vk::BindSparseInfo, fence: vk::Fence) -> vk::Result => |device, next| queue::bind_sparse(device, handle, items(first, count), |binds| device.on_queue(|| next(handle, count, binds.as_ptr(), fence)));
+    SharedQueues vkQueueWaitIdle(handle: vk::Queue) -> vk::Result => |device, next| device.on_queue(|| next(handle));
+    SharedQueues vkDeviceWaitIdle(handle: vk::Device) -> vk::Result => |device, next| device.on_queue(|| next(handle));
 
     Swapchain vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| if_made(next(handle, &(*info).surface(real_surface(device, (*info).surface)), allocator, out), || device.swapchains.add(*out, (*info).surface));
     Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator) => |device, next| { guard(|| device.swapchains.remove(swapchain)); guard(|| device.names.remove(swapchain)); next(handle, swapchain, allocator) };

@@ -179,13 +179,14 @@ unsafe fn make(
         let version =
             application.map_or(0, |application| application.api_version).max(vk::API_VERSION_1_0);
         let asked = vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
+        let vendors = guard(|| Vendors::prepare(setup)).unwrap_or_default();
         // Calibrated timestamps depend on the first. RenderDoc counts on the others.
         let added = [
             (
                 setup.is_some() && version < vk::API_VERSION_1_1,
                 vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME,
             ),
-            (is_splicing, vk::EXT_DEBUG_UTILS_NAME),
+            (is_splicing || vendors.use_markers(), vk::EXT_DEBUG_UTILS_NAME),
             (is_splicing, vk::EXT_DEBUG_REPORT_NAME),
         ];
         let added = added
@@ -194,7 +195,6 @@ unsafe fn make(
             .map(|(_, name)| name);
         let extensions: Vec<_> = asked.iter().copied().chain(added).map(CStr::as_ptr).collect();
         links.lead_down(info.p_next);
-        let vendors = guard(|| Vendors::prepare(setup)).unwrap_or_default();
         let result =
             vendors.around(|| create(&info.enabled_extension_names(&extensions), allocator, out));
         if result != vk::Result::SUCCESS {

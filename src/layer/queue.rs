@@ -217,12 +217,13 @@ unsafe fn submit_attended<S: SubmitInfo>(
         let marked = device.boundaries.read(vk::items(first, count));
         let batches = marked.infos();
         let first = if batches.is_empty() { first } else { batches.as_ptr() };
+        device.markers.as_ref().inspect(|markers| markers.follow(queue));
         // The resets that an injection makes are owed even if this fails.
         let submit = guard(|| session.submit_begins(index, || executions(batches))).flatten();
         let readback = submit.as_ref().and_then(|submit| submit.readback.as_ref());
         guard(|| note_semaphores(session, handle, batches));
         let mut injection = guard(|| injection(device, queue, batches, readback)).flatten();
-        let result = match &mut injection {
+        let result = device.on_queue(|| match &mut injection {
             None => next(handle, count, first, fence),
             Some(injection) if device.is_spliced => {
                 lower::with_errand(Errand::Submit(injection), || next(handle, count, first, fence))
@@ -230,7 +231,7 @@ unsafe fn submit_attended<S: SubmitInfo>(
             Some(injection) => injection.submit(batches, fence, |batches, fence| {
                 next(handle, count, batches.as_ptr(), fence)
             }),
-        };
+        });
         guard(|| {
             readback.inspect(|readback| readback.submitted(result));
             note_result(session, handle, result);
@@ -350,7 +351,8 @@ fn lend(device: &Device, handle: vk::Queue, work: impl FnOnce()) {
 
 /// A label opens, or with `None` closes.
 pub fn label(device: &Device, handle: vk::Queue, name: Option<&[u8]>) {
-    if let (Some(session), Some((index, _))) = (&device.session, device.queues.find(handle)) {
+    if let (Some(session), Some((index, queue))) = (&device.session, device.queues.find(handle)) {
+        device.markers.as_ref().inspect(|markers| markers.follow(queue));
         guard(|| session.queue_label(index, name));
     }
 }

@@ -1,8 +1,11 @@
 //! The GPU vendors' tools that an instance was made with.
 
+use std::sync::Arc;
+
 use super::setup::Setup;
 use crate::capture::{self, Attached, DeviceFacts, Vendor};
 use crate::config::Tool;
+use crate::gpu::Markers;
 use crate::os;
 
 #[derive(Default)]
@@ -28,7 +31,16 @@ impl Vendors {
         )
     }
 
-    pub fn attach(&self, device: &DeviceFacts) -> impl Iterator<Item = Attached> {
-        self.0.iter().map(|(tool, vendor)| (*tool, vendor.attach(device)))
+    pub fn use_markers(&self) -> bool {
+        self.0.iter().any(|(_, vendor)| vendor.uses_markers())
+    }
+
+    pub fn attach(&self, device: &DeviceFacts, markers: Option<&Arc<Markers>>) -> Vec<Attached> {
+        let attach = |vendor: &dyn Vendor| {
+            let mut capture = vendor.attach(device)?;
+            markers.inspect(|markers| capture.use_markers(markers));
+            Ok(capture)
+        };
+        self.0.iter().map(|(tool, vendor)| (*tool, attach(&**vendor))).collect()
     }
 }

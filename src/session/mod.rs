@@ -94,7 +94,8 @@ impl Session {
     ) -> Arc<Self> {
         let mut working = Vec::new();
         for (tool, capture) in attached {
-            let capture = capture.and_then(|capture| {
+            let capture = capture.and_then(|mut capture| {
+                capture.use_scratch(&context.scratch_path());
                 match capture.needs_presents() && !context.frames_are_presents {
                     true => Err(Unavailable::new(
                         "as it was started, the tool captures only frames that end in a present",

@@ -48,6 +48,7 @@ pub fn note_progress(frames_begun: u64, submissions: u64) {
 pub fn quit() {
     let quitting = os::spawn("vkshutter-quit", || {
         guard(finish_all);
+        guard(crate::capture::shut_down);
         os::quit_now()
     });
     if quitting.is_err() {

@@ -290,7 +290,10 @@ impl State {
                         promise,
                     ));
                 }
-                Step::StartTool { id, slot } => self.tools.start(id, slot, now),
+                Step::StartTool { id, slot } => {
+                    let is_stretch = self.schedule.tool_at(frame) != Some((id, slot));
+                    self.tools.start(id, slot, is_stretch, now)
+                }
                 Step::StopTool { id } => self.tools.stop(id, now),
                 Step::EndFrame => self
                     .worker

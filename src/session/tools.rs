@@ -28,6 +28,7 @@ struct Job {
     id: CaptureId,
     slot: usize,
     frame: u64,
+    is_stretch: bool,
     phase: Phase,
     /// Work has been submitted while this phase was put off.
     is_late: bool,
@@ -91,14 +92,21 @@ impl Tools {
         }
     }
 
-    pub fn start(&mut self, id: CaptureId, slot: usize, now: Now) {
+    pub fn start(&mut self, id: CaptureId, slot: usize, is_stretch: bool, now: Now) {
         self.catch_up(now);
         let tool = self.working[slot].0;
         now.worker.send(Note::ToolStarted { id, tool });
         if self.job.is_some() {
             return now.worker.send(Note::ToolEnded { id, tool, file: Err(BUSY.into()) });
         }
-        self.job = Some(Job { id, slot, frame: now.frame, phase: Phase::ToStart, is_late: false });
+        self.job = Some(Job {
+            id,
+            slot,
+            frame: now.frame,
+            is_stretch,
+            phase: Phase::ToStart,
+            is_late: false,
+        });
         self.advance(now);
     }
 
@@ -153,7 +161,7 @@ impl Tools {
         };
         let tool = &mut self.working[job.slot].1;
         if job.phase == Phase::ToStart {
-            match tool.begin() {
+            match if job.is_stretch { tool.begin_stretch() } else { tool.begin() } {
                 Ok(()) => {
                     self.job = Some(Job { phase: Phase::Capturing, is_late: false, ..job });
                     if job.is_late {

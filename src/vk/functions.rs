@@ -72,6 +72,7 @@ table! {
         get_query_pool_results: PFN_vkGetQueryPoolResults,
         map_memory: PFN_vkMapMemory,
         queue_submit: PFN_vkQueueSubmit,
+        queue_wait_idle: PFN_vkQueueWaitIdle,
         reset_fences: PFN_vkResetFences,
         wait_for_fences: PFN_vkWaitForFences,
     }

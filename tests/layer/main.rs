@@ -9,6 +9,7 @@ mod control;
 mod creation;
 mod delimiters;
 mod detail;
+mod devdriver;
 mod executions;
 mod hardware;
 mod hotkey;

@@ -6,6 +6,8 @@ mod radv;
 
 use std::ffi::OsString;
 
+pub use amd::shut_down;
+
 use super::{DeviceFacts, FrameCapture, Vendor};
 use crate::config::Settings;
 use crate::model::Unavailable;
@@ -43,6 +45,10 @@ impl Rgp {
 impl Vendor for Rgp {
     fn variables(&self) -> Vec<(&'static str, OsString)> {
         self.radv.iter().chain(&self.amd).flat_map(|vendor| vendor.variables()).collect()
+    }
+
+    fn uses_markers(&self) -> bool {
+        self.amd.as_ref().is_some_and(|amd| amd.uses_markers())
     }
 
     fn check(&self, device: &DeviceFacts) -> Result<String, Unavailable> {

@@ -48,6 +48,8 @@ pub struct Run {
     switch: Switch,
     validated: bool,
     faulty: bool,
+    /// A layer for the bottom of the chain, and the `XDG_DATA_DIRS` entry that holds it.
+    lowest: Option<(&'static str, PathBuf)>,
     sandbox: Sandbox,
 }
 
@@ -58,7 +60,16 @@ impl Run {
         words.extend(arguments.split_whitespace().map(Into::into));
         let sandbox = Sandbox(TempDir::new().unwrap());
         let (variables, switch) = (Vec::new(), Switch::Explicit);
-        Self { rig, words, variables, switch, validated: false, faulty: false, sandbox }
+        Self {
+            rig,
+            words,
+            variables,
+            switch,
+            validated: false,
+            faulty: false,
+            lowest: None,
+            sandbox,
+        }
     }
 
     pub fn example(rig: Rig, name: &str, arguments: &str) -> Self {
@@ -108,6 +119,11 @@ impl Run {
     /// Puts `tests/faults` beneath the layer, for `Running::fail` and `Outcome::driver_calls`.
     pub fn faulty(self) -> Self {
         Self { faulty: true, ..self }
+    }
+
+    /// Puts a layer beneath all others. `data` is the `XDG_DATA_DIRS` entry that holds it.
+    pub fn above(self, layer: &'static str, data: &Path) -> Self {
+        Self { lowest: Some((layer, data.into())), ..self }
     }
 
     /// Has the driver fail every call of `function`.
@@ -160,7 +176,8 @@ impl Run {
         let explicit = matches!(self.switch, Switch::Explicit | Switch::Both);
         let layers =
             [(LAYER, explicit), (build::FAULTS, self.faulty), (VALIDATION, self.validated)];
-        let layers: Vec<_> = layers.iter().filter(|(_, on)| *on).map(|(name, _)| *name).collect();
+        let layers = layers.iter().filter(|(_, on)| *on).map(|(name, _)| *name);
+        let layers: Vec<_> = layers.chain(self.lowest.iter().map(|(name, _)| *name)).collect();
         if !layers.is_empty() {
             command.env("VK_INSTANCE_LAYERS", layers.join(":"));
         }
@@ -168,6 +185,7 @@ impl Run {
             command.env("VK_CAPTURE", "1");
         }
         let shared = [&*build::FAULTS_DATA, &self.rig.prefix().join("share")];
+        let shared = shared.into_iter().chain(self.lowest.iter().map(|(_, data)| data));
         command.env("XDG_DATA_HOME", &*build::INSTALLED);
         command.env("XDG_DATA_DIRS", std::env::join_paths(shared).unwrap());
     }

@@ -1,0 +1,172 @@
+//! The Radeon Developer Panel's capture API, which succeeds DevDriverAPI.
+
+use std::ffi::c_void;
+use std::path::Path;
+use std::ptr::null_mut;
+use std::task::Poll;
+
+use parking_lot::Mutex;
+
+use super::library::{HOW_TO_GET_IT, refused_to_start, refused_to_trace};
+use super::{Bounds, Interface};
+use crate::model::Unavailable;
+
+type Context = *mut c_void;
+type Finished = unsafe extern "C" fn(*mut c_void, u32, *mut c_void, i32, u64, *const u8);
+
+const SUCCESS: i32 = 0;
+const PROFILING: u32 = 1;
+
+#[repr(C)]
+struct Table {
+    initialize: Option<unsafe extern "C" fn(*const InitParams, *mut Context) -> i32>,
+    enable_feature: Option<unsafe extern "C" fn(Context, *const EnableParams) -> i32>,
+    _disable_feature: usize,
+    destroy: Option<unsafe extern "C" fn(Context)>,
+    _queries: [usize; 10],
+    get_default_params: Option<unsafe extern "C" fn(*mut ProfilingParams)>,
+    set_params: Option<unsafe extern "C" fn(Context, *const ProfilingParams)>,
+    begin_trace: Option<unsafe extern "C" fn(Context, *mut c_void) -> i32>,
+    abort_trace: Option<unsafe extern "C" fn(Context) -> i32>,
+    _other_features: [usize; 25],
+    /// The library copies the whole of its table, however much a later one has grown.
+    spare: [usize; 1024],
+}
+
+/// All zero: no filter, which means this process only, no log, and no remote machine.
+type InitParams = [usize; 6];
+/// Only passed from one of the library's functions to another.
+type ProfilingParams = [u64; 6];
+
+#[repr(C)]
+struct EnableParams {
+    feature: u32,
+    finished: Finished,
+    user_data_and_other_callbacks: [usize; 5],
+    body: [u64; 3],
+}
+
+// As a C compiler lays out AMD's header, version 1.0.1.
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    use std::mem::offset_of;
+    assert!(offset_of!(Table, enable_feature) == 8 && offset_of!(Table, destroy) == 24);
+    assert!(offset_of!(Table, get_default_params) == 112 && offset_of!(Table, set_params) == 120);
+    assert!(offset_of!(Table, begin_trace) == 128 && offset_of!(Table, abort_trace) == 136);
+    assert!(offset_of!(Table, spare) == 344);
+    assert!(size_of::<InitParams>() == 48 && size_of::<ProfilingParams>() == 48);
+    assert!(size_of::<EnableParams>() == 80 && offset_of!(EnableParams, finished) == 8);
+    assert!(offset_of!(EnableParams, body) == 56);
+};
+
+/// What the library's callback last brought. There is only ever one context.
+static DELIVERED: Mutex<Option<Result<Vec<u8>, String>>> = Mutex::new(None);
+
+struct Rdp {
+    context: Context,
+    destroy: unsafe extern "C" fn(Context),
+    begin_trace: unsafe extern "C" fn(Context, *mut c_void) -> i32,
+    abort_trace: unsafe extern "C" fn(Context) -> i32,
+}
+
+/// `None` if the library is of another kind.
+pub fn connect(file: &libloading::Library) -> Option<Result<Box<dyn Interface>, Unavailable>> {
+    type GetTable = unsafe extern "C" fn(u32, u32, u32, *mut Table) -> i32;
+    // SAFETY: the type is the header's, and zero is valid for every field of the table.
+    let table = unsafe {
+        let mut table: Table = std::mem::zeroed();
+        let status = file.get::<GetTable>(b"RdpCaptureGetFnTable").ok()?(1, 0, 1, &mut table);
+        (status == SUCCESS).then_some(table)
+    };
+    let other_version = "AMD's RDP capture API is not of version 1";
+    let started = table.as_ref().and_then(start);
+    Some(started.unwrap_or_else(|| Err(Unavailable::new(other_version, HOW_TO_GET_IT))))
+}
+
+/// `None` if a function is missing.
+fn start(table: &Table) -> Option<Result<Box<dyn Interface>, Unavailable>> {
+    let (destroy, begin_trace, abort_trace) =
+        (table.destroy?, table.begin_trace?, table.abort_trace?);
+    let enable = EnableParams {
+        feature: PROFILING,
+        finished,
+        user_data_and_other_callbacks: [0; 5],
+        body: [0; 3],
+    };
+    let (mut context, mut params) = (null_mut(), ProfilingParams::default());
+    // SAFETY: each pointer is to a struct of the header's size, and the order is its guide's.
+    unsafe {
+        let rdp = match table.initialize?(&InitParams::default(), &mut context) {
+            SUCCESS => Rdp { context, destroy, begin_trace, abort_trace },
+            code => return Some(Err(refused_to_start(code))),
+        };
+        match table.enable_feature?(context, &enable) {
+            SUCCESS => table.get_default_params?(&mut params),
+            code => return Some(Err(refused_to_start(code))),
+        }
+        table.set_params?(context, &params);
+        Some(Ok(Box::new(rdp)))
+    }
+}
+
+/// It must return quickly, and the library frees `data` afterwards.
+unsafe extern "C" fn finished(
+    _user_data: *mut c_void,
+    _feature: u32,
+    _connection: *mut c_void,
+    status: i32,
+    size: u64,
+    data: *const u8,
+) {
+    let mut copy = Vec::new();
+    let delivered = if status != SUCCESS || data.is_null() {
+        Err(format!("AMD's library failed to trace (status {status})"))
+    } else if copy.try_reserve_exact(size as usize).is_err() {
+        Err(format!("there was no memory for a trace of {size} bytes"))
+    } else {
+        // SAFETY: the library passes `size` bytes.
+        copy.extend_from_slice(unsafe { std::slice::from_raw_parts(data, size as usize) });
+        Ok(copy)
+    };
+    *DELIVERED.lock() = Some(delivered);
+}
+
+impl Interface for Rdp {
+    fn name(&self) -> String {
+        "RDP capture API 1".into()
+    }
+
+    /// Its header has fields for tags, but the library asserts that they are zero.
+    fn takes(&self, bounds: Bounds) -> bool {
+        bounds == Bounds::Presents
+    }
+
+    fn trigger(&mut self, _: &Path, _: Bounds) -> Result<(), String> {
+        *DELIVERED.lock() = None;
+        // SAFETY: the context is live, and null is its first connection.
+        match unsafe { (self.begin_trace)(self.context, null_mut()) } {
+            SUCCESS => Ok(()),
+            code => Err(refused_to_trace(code)),
+        }
+    }
+
+    fn poll(&mut self, path: &Path) -> Poll<Result<(), String>> {
+        let Some(delivered) = DELIVERED.lock().take() else { return Poll::Pending };
+        Poll::Ready(delivered.and_then(|bytes| {
+            std::fs::write(path, bytes)
+                .map_err(|error| format!("the trace could not be written: {error}"))
+        }))
+    }
+
+    fn abort(&mut self) {
+        // SAFETY: the context is live.
+        unsafe { (self.abort_trace)(self.context) };
+    }
+}
+
+impl Drop for Rdp {
+    fn drop(&mut self) {
+        // SAFETY: the context is live, and not used again.
+        unsafe { (self.destroy)(self.context) };
+    }
+}

@@ -1,0 +1,130 @@
+//! Empty, tagged command buffers, which tell AMD's driver where a trace starts and ends.
+
+use std::ptr::null;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+
+use super::{Gpu, Queue};
+use crate::vk;
+
+/// How long a marker waits for other threads to leave their calls on the device's queues.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Marker {
+    Begin,
+    End,
+}
+
+impl Marker {
+    pub fn tag(self) -> u64 {
+        u64::from_le_bytes(*b"vkshut\0\0") + self as u64
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    queue: vk::Queue,
+    family: u32,
+    has_graphics: bool,
+}
+
+/// A queue that has had markers, and its buffer for each.
+struct Marked {
+    queue: vk::Queue,
+    pool: vk::CommandPool,
+    buffers: [vk::CommandBuffer; 2],
+}
+
+pub struct Markers {
+    gpu: Arc<Gpu>,
+    set_tag: vk::PFN_vkSetDebugUtilsObjectTagEXT,
+    /// A capture can end on a thread that has no right to the queue. So the program's calls on
+    /// queues share this lock, and a marker takes it alone. The last entry had the latest marker.
+    marked: RwLock<Vec<Marked>>,
+    next_place: Mutex<Option<Place>>,
+}
+
+impl Markers {
+    /// # Safety
+    /// `set_tag` is that of the layers beneath, and [`Self::destroy`] comes before the device's end.
+    pub unsafe fn new(gpu: Arc<Gpu>, set_tag: vk::PFN_vkSetDebugUtilsObjectTagEXT) -> Self {
+        Self { gpu, set_tag, marked: RwLock::default(), next_place: Mutex::default() }
+    }
+
+    /// Keeps markers off the queues while the program's call goes down.
+    pub fn keep_off(&self) -> RwLockReadGuard<'_, impl Sized> {
+        self.marked.read_recursive()
+    }
+
+    /// Markers go to the graphics queue that the program used last, or else the compute queue.
+    pub fn follow(&self, queue: &Queue) {
+        let has_graphics = queue.family.flags.contains(vk::QueueFlags::GRAPHICS);
+        let can_trace = has_graphics || queue.family.flags.contains(vk::QueueFlags::COMPUTE);
+        let mut place = self.next_place.lock();
+        if can_trace && place.is_none_or(|place| has_graphics || !place.has_graphics) {
+            *place = Some(Place { queue: queue.handle, family: queue.family_index, has_graphics });
+        }
+    }
+
+    /// The driver looks for one marker in a submission, and wants the end where the begin was.
+    pub fn submit(&self, markers: impl IntoIterator<Item = Marker>) -> Result<(), String> {
+        let mut marked =
+            self.marked.try_write_for(PATIENCE).ok_or("another thread kept a queue busy")?;
+        let mut markers = markers.into_iter().peekable();
+        let failed = |result: vk::Result| format!("the driver gave {result:?}");
+        if markers.peek() == Some(&Marker::Begin) {
+            let place = self.next_place.lock().ok_or("no graphics or compute queue was in use")?;
+            let known = marked.iter().position(|known| known.queue == place.queue);
+            let chosen = known.map_or_else(|| self.record(place), |at| Ok(marked.remove(at)));
+            marked.push(chosen.map_err(failed)?);
+        }
+        let Marked { queue, buffers, .. } = marked.last().ok_or("the device is gone")?;
+        markers.try_for_each(|marker| {
+            let batch = vk::SubmitInfo::default().command_buffers(&buffers[marker as usize..][..1]);
+            // SAFETY: the lock gives us the queue, and the buffer may be pending more than once.
+            unsafe { (self.gpu.vk.queue_submit)(*queue, 1, &batch, vk::Fence::null()) }
+                .result()
+                .map_err(failed)
+        })
+    }
+
+    /// # Safety
+    /// The device is being destroyed, so the program's work is complete.
+    pub unsafe fn destroy(&self) {
+        let (functions, device) = (&self.gpu.vk, self.gpu.device);
+        *self.next_place.lock() = None;
+        for Marked { queue, pool, .. } in self.marked.write().drain(..) {
+            // SAFETY: passed on to the caller. Only a marker can trail that work, and barely.
+            unsafe {
+                let _ = (functions.queue_wait_idle)(queue);
+                (functions.destroy_command_pool)(device, pool, null());
+            }
+        }
+    }
+
+    fn record(&self, place: Place) -> vk::Fallible<Marked> {
+        let gpu = &self.gpu;
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(place.family);
+        // SAFETY: the device is live, and the pool is ours alone.
+        unsafe {
+            let pool =
+                vk::make(|out| (gpu.vk.create_command_pool)(gpu.device, &info, null(), out))?;
+            let record = |marker: Marker| {
+                let buffer = gpu.allocate_command_buffer(pool)?;
+                gpu.record(buffer, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE, [])?;
+                // The driver reads only the name, but Vulkan allows no empty tag.
+                let tag = vk::DebugUtilsObjectTagInfoEXT::default()
+                    .object_handle(buffer)
+                    .tag_name(marker.tag())
+                    .tag(&[0]);
+                (self.set_tag)(gpu.device, &tag).result_with_success(buffer)
+            };
+            let both = record(Marker::Begin).and_then(|begin| Ok([begin, record(Marker::End)?]));
+            both.map(|buffers| Marked { queue: place.queue, pool, buffers })
+                .inspect_err(|_| (gpu.vk.destroy_command_pool)(gpu.device, pool, null()))
+        }
+    }
+}
