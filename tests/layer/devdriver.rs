@@ -227,7 +227,11 @@ fn the_library_is_ended_on_quit_and_a_stall_there_does_not_hold_the_exit() {
 
 #[test]
 fn many_instances_share_one_initialisation() {
-    assert_eq!(calls(&run(&RDP, "probes").succeed(), "init"), 1);
+    let mut running = run(&V2, "probes").set("FRAME", "1").spawn();
+    running.resume();
+    let outcome = running.succeed();
+    assert_traced(&outcome.capture(), &[1]);
+    assert_eq!(calls(&outcome, "init"), 1);
 }
 
 #[test]
