@@ -19,7 +19,6 @@ const MOST_SAMPLES_IN_A_FRAME: usize = 1_000_000;
 const TOO_MANY_SAMPLES: &str =
     "the capture ended early, because a frame had more than 1,000,000 samples";
 const NO_ROOM: &str = "the capture ended early, because it could not be written";
-const NEEDS_PRESENTS: &str = "as it was started, the tool captures only from one present to the next; ask for a whole frame, or start the program without it, and vkshutter loads it";
 const ONE_TOOL_ONLY: &str = "part of a frame goes to one tool only, the first that needs no present; ask for a whole frame instead";
 
 enum ToolState {
@@ -326,10 +325,10 @@ impl<'a> Draft<'a> {
             }
             None if !self.opening.extent.is_frames() => {
                 let reason = match self.tools.is_empty() {
-                    true => NEEDS_PRESENTS,
-                    false => ONE_TOOL_ONLY,
+                    true => super::needs_presents(name).to_string(),
+                    false => ONE_TOOL_ONLY.into(),
                 };
-                return ToolOutcome::Unavailable { reason: reason.into() };
+                return ToolOutcome::Unavailable { reason };
             }
             None => "the capture ended before this tool's frame".into(),
         };

@@ -21,7 +21,7 @@ pub use hub::{HUB, NothingToEnd};
 pub use tools::ReadCounter;
 
 use crate::capture::Attached;
-use crate::config::Settings;
+use crate::config::{Settings, Tool};
 use crate::gpu::Readback;
 use crate::model::{self, Unavailable};
 use crate::track::{Execution, Ticks, Waits};
@@ -97,10 +97,7 @@ impl Session {
             let capture = capture.and_then(|mut capture| {
                 capture.use_scratch(&context.scratch_path());
                 match capture.needs_presents() && !context.frames_are_presents {
-                    true => Err(Unavailable::new(
-                        "as it was started, the tool captures only frames that end in a present",
-                        "start the program without it, and vkshutter loads it",
-                    )),
+                    true => Err(needs_presents(tool.name())),
                     false => Ok(capture),
                 }
             });
@@ -295,6 +292,20 @@ impl Session {
             self.instrumenting.store(is_near, Ordering::Relaxed);
         }
         Some(result)
+    }
+}
+
+/// Why a tool can't take work that is not a whole frame between two presents.
+fn needs_presents(tool: &str) -> Unavailable {
+    match tool == Tool::RenderDoc.name() {
+        true => Unavailable::new(
+            "as it was started, the tool captures only from one present to the next",
+            "ask for such a frame, or start the program without it, and vkshutter loads it",
+        ),
+        false => Unavailable::new(
+            "with this driver or library, the tool captures only from one present to the next",
+            "ask for a whole frame of a program that presents",
+        ),
     }
 }
 

@@ -135,7 +135,7 @@ fn markers_reach_the_driver_of_a_program_without_debug_utils() {
 #[test]
 fn the_successor_says_that_it_needs_presents() {
     let outcome = run(&RDP, "frames").set("FRAME", "6").succeed();
-    assert_no_trace(&outcome.capture(), "present");
+    assert_no_trace(&outcome.capture(), "a program that presents");
     assert_eq!(calls(&outcome, "trigger"), 0);
 }
 

@@ -33,9 +33,11 @@ pub struct Library {
     takes_markers: bool,
     /// A forked child has no such thread.
     pid: u32,
-    /// The way to the thread, and a channel that closes as it ends.
-    thread: Mutex<Option<(SyncSender<Arc<Trace>>, Receiver<Started>)>>,
+    thread: Mutex<Option<Channels>>,
 }
+
+/// The way to the thread, and the way back, which closes as it ends.
+type Channels = (SyncSender<Arc<Trace>>, Receiver<Started>);
 
 /// The description, and whether it takes presents and markers.
 type Started = Result<(String, [bool; 2]), Unavailable>;
