@@ -11,8 +11,8 @@ use std::ptr::{null, null_mut};
 use super::addresses;
 use super::batch::SubmitInfo;
 use super::hook::erase;
+use super::injection::Injection;
 use super::instance::Level;
-use super::queue::Injection;
 use crate::vk::loader::{self, DeviceLink, InstanceLink};
 use crate::vk::{self, Registry};
 

@@ -15,6 +15,7 @@ mod creation;
 mod device;
 mod device_calls;
 mod hook;
+mod injection;
 mod instance;
 mod links;
 mod lower;

@@ -49,7 +49,7 @@ pub fn greet(context: &Context) {
         };
         let tools = match context.loaded_tools.is_empty() {
             true => "no tool loaded".into(),
-            false => format!("loaded {}, which slows every frame and can hide extensions (VK_CAPTURE_TOOLS=none leaves it out)", context.loaded_tools.join(", ")),
+            false => format!("loaded {}, which slows every frame and can change what the driver offers (VK_CAPTURE_TOOLS=none leaves it out)", context.loaded_tools.join(", ")),
         };
         let key = context.settings.hotkey.0.as_ref().filter(|_| context.frames_are_presents);
         let key = key.map(|key| format!("; {key} captures a frame")).unwrap_or_default();

@@ -217,3 +217,11 @@ fn auto_finds_no_amd_device_on_lavapipe() {
     assert!(!outcome.capture().head.loaded_tools.contains(&"rgp".into()));
     assert!(!outcome.stdout.contains("changed:"));
 }
+
+#[test]
+fn auto_leaves_tracing_off_where_only_submissions_are_asked_for() {
+    let outcome = traced("frames frames=4").set("TOOLS", "auto").set("SUBMIT", "1");
+    let outcome = outcome.set("RENDERDOC_LIB", "/nowhere").succeed();
+    assert_no_trace(&outcome, "from one present to the next");
+    assert!(!outcome.stdout.contains(TRACING));
+}

@@ -9,7 +9,7 @@ use std::ffi::OsString;
 pub use amd::shut_down;
 
 use super::{DeviceFacts, FrameCapture, Vendor};
-use crate::config::Settings;
+use crate::config::{Delimiter, Settings, ToolChoice};
 use crate::model::Unavailable;
 use crate::{os, vk};
 
@@ -24,8 +24,18 @@ struct Rgp {
 
 pub fn prepare(settings: &Settings) -> Box<dyn Vendor> {
     let (has_gpu, has_named_library) = (os::has_gpu_from(AMD), settings.devdriver_lib.is_some());
+    // Tracing pins the GPU's clocks, which `auto` doesn't inflict on work that RADV can't trace anyway.
+    let wants_no_frame = settings.delimiter == Delimiter::Submit
+        || settings.frames.is_empty() && !settings.submits.is_empty();
+    let radv = || match settings.tools {
+        None | Some(ToolChoice::Auto) if wants_no_frame => Box::new(Unavailable::new(
+            "RADV traces only from one present to the next",
+            "ask for a whole frame",
+        )),
+        _ => radv::prepare(),
+    };
     Box::new(Rgp {
-        radv: has_gpu.then(radv::prepare),
+        radv: has_gpu.then(radv),
         amd: (has_gpu || has_named_library).then(|| amd::prepare(settings)),
         has_named_library,
     })
