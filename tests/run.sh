@@ -42,6 +42,6 @@ fi
 tests/install.sh &
 installing=$!
 status=0
-cargo test --locked --workspace || status=$?
+cargo test --locked --workspace --no-fail-fast || status=$?
 wait "$installing" || status=$?
 exit "$status"

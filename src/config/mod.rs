@@ -81,6 +81,12 @@ settings! {
 }
 
 impl Settings {
+    /// Whether it is worth a line that this tool is unavailable. Nobody needs telling at each
+    /// capture that their GPU has only one vendor.
+    pub fn expects_tool(&self, name: &str) -> bool {
+        name == Tool::RenderDoc.name() || matches!(self.tools, Some(ToolChoice::Only(_)))
+    }
+
     /// What command buffers are recorded with. `LABEL` needs their labels even if no sample does.
     pub fn recording_detail(&self) -> Detail {
         if self.label.is_some() { self.detail.max(Detail::Pass) } else { self.detail }

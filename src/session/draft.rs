@@ -9,7 +9,7 @@ use super::hub::Promise;
 use super::note::{Opening, Submission, ToolFile};
 use super::schedule::{CaptureId, Ending, Extent};
 use super::{Context, DEVICE_GONE, DEVICE_LOST, PROGRAM_ENDED, TOLD_TO_STOP};
-use crate::config::{Detail, Tool, ToolChoice};
+use crate::config::Detail;
 use crate::gpu::Measured;
 use crate::log::log;
 use crate::model::{self, Frame, Head, ToolOutcome, ToolReport, Trigger, TriggerKind};
@@ -248,11 +248,8 @@ impl<'a> Draft<'a> {
     fn log_capture(&self, what: &str, path: &Path, tools: Vec<ToolReport>) {
         let (mut beside, mut missing) = (String::new(), String::new());
         for ToolReport { name, outcome } in tools {
-            // Nobody needs telling at each capture that their GPU has only one vendor.
-            let is_expected = name == Tool::RenderDoc.name()
-                || matches!(self.context.settings.tools, Some(ToolChoice::Only(_)));
             match outcome {
-                ToolOutcome::Unavailable { .. } if !is_expected => {}
+                ToolOutcome::Unavailable { .. } if !self.context.settings.expects_tool(&name) => {}
                 ToolOutcome::Captured { file, .. } => beside += &format!(", {file}"),
                 ToolOutcome::Unavailable { reason } | ToolOutcome::Failed { reason } => {
                     missing += &format!(", but no {name} capture: {reason}")

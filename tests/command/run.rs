@@ -75,6 +75,8 @@ fn paths_are_made_absolute_whatever_their_bytes() {
     assert_eq!(home.path("captures"), seen(&home, &[], &[], "VK_CAPTURE_DIR"));
     let library = |path| seen(&home, &["--renderdoc-lib", path], &[], "VK_CAPTURE_RENDERDOC_LIB");
     assert_eq!(home.path("lib/rd.so"), library("lib/rd.so"));
+    let devdriver = seen(&home, &["--devdriver-lib", "lib/dd.so"], &[], "VK_CAPTURE_DEVDRIVER_LIB");
+    assert_eq!(home.path("lib/dd.so"), devdriver);
     assert_eq!(library("on-the-search-path.so"), "on-the-search-path.so");
 
     let name = OsStr::from_bytes(b"caf\xe9");

@@ -18,10 +18,16 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
         |path: &Path| path::absolute(path).map_err(|e| Failure::file("resolve", path, e));
     settings.dir = absolute(&settings.dir)?;
     program.env("VK_CAPTURE_DIR", &settings.dir);
-    if let Some(library) = &settings.renderdoc_lib
-        && (library.exists() || !super::is_bare_name(library))
-    {
-        program.env("VK_CAPTURE_RENDERDOC_LIB", absolute(library)?);
+    let libraries = [
+        ("VK_CAPTURE_RENDERDOC_LIB", &settings.renderdoc_lib),
+        ("VK_CAPTURE_DEVDRIVER_LIB", &settings.devdriver_lib),
+    ];
+    for (variable, library) in libraries {
+        if let Some(library) = library
+            && (library.exists() || !super::is_bare_name(library))
+        {
+            program.env(variable, absolute(library)?);
+        }
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use vkshutter::config::{DISABLE_VARIABLE, Parsed, quoted};
+use vkshutter::config::{DISABLE_VARIABLE, Parsed, Settings, quoted};
 use vkshutter::model::{Head, ToolOutcome};
 
 use crate::output::note;
@@ -44,7 +44,7 @@ impl<'a> Listing<'a> {
             count => note(format_args!("{count} captures:")),
         }
         for (path, head) in &captures {
-            print_capture(path, head);
+            print_capture(path, head, &self.parsed.settings);
         }
     }
 
@@ -88,10 +88,11 @@ impl<'a> Listing<'a> {
     }
 }
 
-fn print_capture(sidecar: &Path, head: &Head) {
+fn print_capture(sidecar: &Path, head: &Head, settings: &Settings) {
     note(format_args!("  {}", shown(sidecar)));
     for tool in &head.tools {
         match &tool.outcome {
+            ToolOutcome::Unavailable { .. } if !settings.expects_tool(&tool.name) => {}
             ToolOutcome::Captured { file, .. } => {
                 note(format_args!("  {}", shown(&sidecar.with_file_name(file))));
             }
