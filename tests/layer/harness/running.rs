@@ -1,7 +1,9 @@
 //! A program that is running, under a deadline.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -24,11 +26,36 @@ pub fn spawn_tied(command: &mut Command) -> Child {
     unsafe {
         command.pre_exec(|| {
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
+            // A suite that runs in the background, or under `nohup`, has these ignored.
+            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
             Ok(())
         })
     };
+    respell_preloads(command);
     let program = command.get_program().to_owned();
     command.spawn().unwrap_or_else(|error| panic!("{program:?}: {error}; tests/run.sh installs it"))
+}
+
+/// `LD_PRELOAD` is split at spaces, which a checkout's path may have. So such a library is named
+/// through a descriptor of its folder, which stays open for as long as the tests run.
+fn respell_preloads(command: &mut Command) {
+    static FOLDERS: Mutex<BTreeMap<PathBuf, fs::File>> = Mutex::new(BTreeMap::new());
+    let respell = |library: PathBuf| match library.parent() {
+        Some(folder) if folder.to_string_lossy().contains(' ') => {
+            let mut folders = FOLDERS.lock();
+            let open =
+                folders.entry(folder.into()).or_insert_with(|| fs::File::open(folder).unwrap());
+            let folder = format!("/proc/{}/fd/{}", std::process::id(), open.as_raw_fd());
+            PathBuf::from(folder).join(library.file_name().unwrap())
+        }
+        _ => library,
+    };
+    if let Some((_, Some(list))) = command.get_envs().find(|(name, _)| *name == "LD_PRELOAD") {
+        let list = std::env::join_paths(std::env::split_paths(list).map(respell)).unwrap();
+        command.env("LD_PRELOAD", list);
+    }
 }
 
 pub struct Running {
