@@ -31,6 +31,10 @@ need_conda_packages "$rigs/new" \
 need_backports "$rigs/radv" mesa-vulkan-drivers mesa-drm-shim libdrm2 libdrm-amdgpu1
 # A compute runtime to capture.
 need_python_packages iree-base-compiler==3.14.0 iree-base-runtime==3.14.0
+for needs in tests/*/needs.sh; do
+    # shellcheck source=/dev/null
+    source "$needs"
+done
 export VKSHUTTER_TEST_RIGS=$rigs
 
 # The tests load the layer's library and run the examples, which a filtered `cargo test` may not build.

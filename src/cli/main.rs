@@ -6,8 +6,10 @@ mod install;
 mod library;
 mod manifest;
 mod output;
+mod read;
 mod run;
 mod schema;
+mod shaders;
 mod sidecar;
 mod trigger;
 
@@ -36,6 +38,10 @@ Examples:
   vkshutter doctor                        See what works on this machine
   vkshutter install                       Then: VK_CAPTURE=1 VK_CAPTURE_FRAME=100 ./game";
 
+fn subcommands() -> impl Iterator<Item = &'static Subcommand> {
+    [SUBCOMMANDS, read::SUBCOMMANDS, shaders::SUBCOMMANDS].into_iter().flatten()
+}
+
 fn main() -> ExitCode {
     let matches = Command::new("vkshutter")
         .version(env!("CARGO_PKG_VERSION"))
@@ -44,11 +50,10 @@ fn main() -> ExitCode {
         .max_term_width(100)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands(SUBCOMMANDS.iter().map(|(command, _)| command()))
+        .subcommands(subcommands().map(|(command, _)| command()))
         .get_matches();
 
-    let (execute, arguments) = SUBCOMMANDS
-        .iter()
+    let (execute, arguments) = subcommands()
         .find_map(|(command, execute)| {
             Some((execute, matches.subcommand_matches(command().get_name())?))
         })

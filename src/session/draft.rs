@@ -49,13 +49,7 @@ impl<'a> Draft<'a> {
         Self {
             context,
             spool: Spool::new(&context.folder),
-            frame: Frame {
-                index: opening.frame,
-                cpu_begin_ns: 0,
-                cpu_end_ns: 0,
-                disturbed_by: Vec::new(),
-                samples: Vec::new(),
-            },
+            frame: Frame { index: opening.frame, ..Frame::default() },
             opening,
             promise,
             frame_has_work: false,
@@ -292,11 +286,13 @@ impl<'a> Draft<'a> {
             started_at: humantime::format_rfc3339_seconds(self.opening.time).to_string(),
             application: context.application.clone(),
             device: context.device.clone(),
-            trigger: Trigger { kind: self.opening.kind },
+            trigger: Trigger { kind: self.opening.kind, frame: None },
             tools,
             loaded_tools: context.loaded_tools.clone(),
             queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
             counters: Vec::new(),
+            threads: Vec::new(),
+            pipelines: Vec::new(),
             warnings: self
                 .warnings
                 .iter()

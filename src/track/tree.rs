@@ -57,6 +57,11 @@ pub fn samples(
             pipeline: action.and_then(|(action, notes)| action.pipeline(notes)),
             arguments: action.map(|(action, notes)| action.arguments(notes)).unwrap_or_default(),
             name: span.name,
+            counters: Default::default(),
+            submission: None,
+            group: None,
+            cpu_ns: None,
+            pipelines: Vec::new(),
         }
     })
 }

@@ -6,6 +6,8 @@ mod install;
 mod listing;
 mod loader;
 mod manual;
+mod read;
 mod run;
+mod shaders;
 mod signals;
 mod trigger;

@@ -38,4 +38,4 @@ pub use signal::{
 pub use socket::{Listener, Stream};
 pub use stderr::write_stderr;
 pub use stop::{StopOnDrop, Stopped, stop_signal};
-pub use thread::spawn;
+pub use thread::{spawn, this_thread};

@@ -22,3 +22,15 @@ pub(super) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
     result
 }
+
+/// The calling thread's id and name, as the system's tools show them. Reads no file.
+pub fn this_thread() -> (u64, String) {
+    let mut name = [0u8; 16];
+    // SAFETY: the kernel writes at most 16 bytes.
+    let id = unsafe {
+        libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr());
+        libc::syscall(libc::SYS_gettid)
+    };
+    let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    (id as u64, name.to_string_lossy().into_owned())
+}

@@ -1,13 +1,20 @@
 //! The sidecar's types. Their doc comments become the descriptions in the JSON Schema.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
+mod counter;
+mod cpu;
+mod frame;
+mod pipeline;
+
 use std::fmt;
-use std::sync::Arc;
 
 #[cfg(feature = "cli")]
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use counter::*;
+pub use cpu::*;
+pub use frame::*;
+pub use pipeline::*;
 
 /// The version that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -39,6 +46,12 @@ pub struct Head {
     pub queues: Vec<Queue>,
     /// The counters that samples may carry.
     pub counters: Vec<Counter>,
+    /// The threads that the frames' CPU events ran on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<Thread>,
+    /// With `SHADERS=1`, the pipelines that samples used.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pipelines: Vec<Pipeline>,
     /// Why something is absent or less exact than usual.
     pub warnings: Vec<String>,
 }
@@ -67,6 +80,9 @@ pub struct Device {
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Trigger {
     pub kind: TriggerKind,
+    /// For a hitch, the long frame.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frame: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +95,7 @@ pub enum TriggerKind {
     Hotkey,
     Command,
     Api,
+    Hitch,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -134,72 +151,4 @@ pub struct Queue {
     pub index: u32,
     /// The most capable kind of work that the queue takes: graphics, compute, transfer or other.
     pub name: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(JsonSchema))]
-pub struct Counter {
-    pub name: String,
-    pub description: String,
-    #[serde(rename = "type")]
-    pub data_type: String,
-    pub unit: String,
-    pub source: String,
-}
-
-/// Times are nanoseconds from the capture's start, CPU and GPU on one clock.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(JsonSchema))]
-pub struct Frame {
-    /// Counted from 0, per device.
-    pub index: u64,
-    pub cpu_begin_ns: u64,
-    pub cpu_end_ns: u64,
-    /// What the frame held besides timestamps: a tool's name, or `settling`. Empty in a clean frame.
-    pub disturbed_by: Vec<String>,
-    /// A parent comes before its children.
-    pub samples: Vec<Sample>,
-}
-
-/// One execution of a stretch of GPU work.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(JsonSchema))]
-pub struct Sample {
-    /// Unique in its frame.
-    pub id: u32,
-    /// The innermost sample that wholly encloses this one in its queue's command order.
-    pub parent: Option<u32>,
-    pub kind: SampleKind,
-    pub name: Arc<str>,
-    /// An index into `queues`.
-    pub queue: u32,
-    pub gpu_begin_ns: u64,
-    pub gpu_end_ns: u64,
-    /// A label that was still open at the frame's end, and was cut there.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub open: bool,
-    /// The pipeline that a draw or dispatch used.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pipeline: Option<Arc<str>>,
-    /// The numbers that a draw, dispatch or copy was called with.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub arguments: BTreeMap<Cow<'static, str>, i64>,
-}
-
-impl Sample {
-    pub fn gpu_ns(&self) -> u64 {
-        self.gpu_end_ns.saturating_sub(self.gpu_begin_ns)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum SampleKind {
-    Submit,
-    Label,
-    Pass,
-    Draw,
-    Dispatch,
-    Copy,
 }

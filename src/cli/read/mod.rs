@@ -1,0 +1,3 @@
+//! The commands that read sidecars.
+
+pub const SUBCOMMANDS: &[crate::Subcommand] = &[];

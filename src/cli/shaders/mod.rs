@@ -1,0 +1,3 @@
+//! `vkshutter shaders`.
+
+pub const SUBCOMMANDS: &[crate::Subcommand] = &[];

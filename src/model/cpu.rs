@@ -1,0 +1,110 @@
+//! What the program's threads did, and why a frame was long.
+
+use std::sync::Arc;
+
+#[cfg(feature = "cli")]
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct Thread {
+    /// The operating system's.
+    pub id: u64,
+    pub name: String,
+}
+
+/// A stretch of one thread's time. Recordings and labels may overlap others without nesting.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct CpuEvent {
+    /// The id of one of `threads`.
+    pub thread: u64,
+    pub kind: CpuKind,
+    /// The Vulkan function, or the program's name for a label or scope.
+    pub name: Arc<str>,
+    /// 0 if it began before the capture.
+    pub begin_ns: u64,
+    pub end_ns: u64,
+    /// For a submission, the number that its sample has too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<u64>,
+    /// Numbers for recordings of command buffers: a recording's own, or those that a submission ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recordings: Vec<u64>,
+    /// A scope's colour, as 0xRRGGBB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub colour: Option<u32>,
+    /// Scopes and labels of one group are one piece of work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<u64>,
+}
+
+impl CpuEvent {
+    pub fn duration_ns(&self) -> u64 {
+        self.end_ns.saturating_sub(self.begin_ns)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum CpuKind {
+    Submit,
+    Present,
+    Acquire,
+    /// For a fence, a semaphore, query results, or a queue or device to idle.
+    Wait,
+    /// Making a pipeline or a shader.
+    Compile,
+    /// Allocating or freeing device memory.
+    Allocation,
+    /// From a command buffer's begin to its end.
+    Recording,
+    /// Recording a debug label's commands.
+    Label,
+    /// One that the program marked through the API.
+    Scope,
+}
+
+/// What grew in a long frame, against the frames before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct Hitch {
+    pub cause: Cause,
+    /// The label or pass, the Vulkan function, or the scope.
+    pub name: String,
+    /// How much longer the frame took than the recent median.
+    pub excess_ns: u64,
+    /// How much more time than usual went into the cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause_ns: Option<u64>,
+    /// The id of the thread that the cause was on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<u64>,
+    /// Compilation during the frame, on threads that don't record, submit or present.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub concurrent: Vec<Concurrent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Gpu,
+    PipelineCompile,
+    Allocation,
+    Wait,
+    Present,
+    /// The program's own work, outside Vulkan's calls.
+    Cpu,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct Concurrent {
+    pub thread: u64,
+    /// The Vulkan function.
+    pub name: String,
+    pub duration_ns: u64,
+}

@@ -1,0 +1,101 @@
+//! Frames, and their samples of GPU work.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[cfg(feature = "cli")]
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+
+use super::{CpuEvent, Hitch};
+
+/// Times are nanoseconds from the capture's start, CPU and GPU on one clock.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct Frame {
+    /// Counted from 0, per device.
+    pub index: u64,
+    pub cpu_begin_ns: u64,
+    pub cpu_end_ns: u64,
+    /// What the frame held besides timestamps: a tool's name, `counters` or `settling`. Empty in a
+    /// clean frame.
+    pub disturbed_by: Vec<String>,
+    /// How long any queue ran the frame's submissions. This and the two below are absent unless
+    /// all of them were timed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu_busy_ns: Option<u64>,
+    /// How long no queue ran anything, from the end of the earlier frames' work to the end of this
+    /// one's. In a capture's first frame it counts from the frame's begin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu_idle_ns: Option<u64>,
+    /// From the call that made the frame's first submission until the GPU began it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submit_latency_ns: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hitch: Option<Hitch>,
+    /// Those that ended in this frame, by their begin. One may have begun in an earlier frame.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cpu_events: Vec<CpuEvent>,
+    /// A parent comes before its children.
+    pub samples: Vec<Sample>,
+}
+
+/// One execution of a stretch of GPU work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct Sample {
+    /// Unique in its frame.
+    pub id: u32,
+    /// The innermost sample that wholly encloses this one in its queue's command order.
+    pub parent: Option<u32>,
+    pub kind: SampleKind,
+    pub name: Arc<str>,
+    /// An index into `queues`.
+    pub queue: u32,
+    pub gpu_begin_ns: u64,
+    pub gpu_end_ns: u64,
+    /// A label that was still open at the frame's end, and was cut there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub open: bool,
+    /// The pipeline that a draw or dispatch used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<Arc<str>>,
+    /// The numbers that a draw, dispatch or copy was called with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<Cow<'static, str>, i64>,
+    /// By name. They include those of the sample's children.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub counters: BTreeMap<Arc<str>, Number>,
+    /// For a submission, its number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<u64>,
+    /// The group of the scope in which a label was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<u64>,
+    /// How long a label took to record, if it began and ended in one command buffer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_ns: Option<u64>,
+    /// With `SHADERS=1`, the ids of the pipelines that ran in it and in none of its children.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pipelines: Vec<Arc<str>>,
+}
+
+impl Sample {
+    pub fn gpu_ns(&self) -> u64 {
+        self.gpu_end_ns.saturating_sub(self.gpu_begin_ns)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum SampleKind {
+    Submit,
+    Label,
+    Pass,
+    Draw,
+    Dispatch,
+    Copy,
+}

@@ -1,0 +1,1 @@
+//! `vkshutter shaders`.

@@ -1,0 +1,1 @@
+//! Shaders, from a capture to their ISA.
