@@ -70,7 +70,7 @@ impl Subject {
             Setup::Ours(flags) => {
                 command = Command::new(beside.unwrap_or(env!("CARGO_BIN_EXE_vkshutter").into()));
                 command
-                    .args(["run", "--tools", "none", "--log", "off"])
+                    .args(["run", "--tools", "none", "--counters", "none", "--log", "off"])
                     .args(*flags)
                     .arg("--")
                     .arg(&ourselves);

@@ -1,6 +1,8 @@
 //! The `vkshutter` command.
 
 mod call;
+mod counters;
+mod devices;
 mod doctor;
 mod install;
 mod library;
@@ -28,6 +30,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     (install::install_command, install::install),
     (install::uninstall_command, install::uninstall),
     (doctor::command, doctor::execute),
+    (counters::command, counters::execute),
     (schema::command, schema::execute),
 ];
 

@@ -1,5 +1,6 @@
 //! Settings. One table yields the struct, its defaults, the variables, the flags and the help.
 
+mod counters;
 mod hotkey;
 mod span;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod vars;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+pub use counters::CounterChoice;
 pub use hotkey::{Chord, Hotkey};
 pub use span::Span;
 use value::Value;
@@ -63,6 +65,9 @@ settings! {
     /// The tools that capture the frame: auto, none or a list of renderdoc, rgp and nsight.
     /// The default is auto, or none with a range of frames.
     TOOLS => tools: Option<ToolChoice> = "";
+    /// The counters to measure: default, none, or names and globs such as CSInvocations,PS*.
+    /// `vkshutter counters` lists them.
+    COUNTERS => counters: Option<CounterChoice> = "";
     /// What is timed: submit for submissions alone, pass for labels and passes too, or draw for each
     /// draw, dispatch and copy as well.
     DETAIL => detail: Detail = "pass";
@@ -78,6 +83,10 @@ settings! {
     RENDERDOC_LIB => renderdoc_lib: Option<PathBuf> = "";
     /// Where AMD's DevDriverAPI or capture API library is, if not in the usual places.
     DEVDRIVER_LIB => devdriver_lib: Option<PathBuf> = "";
+    /// Where AMD's GPUPerfAPI library for Vulkan is, if not in the usual places.
+    GPA_LIB => gpa_lib: Option<PathBuf> = "";
+    /// Where NVIDIA's CUPTI library is, if not in the usual places.
+    CUPTI_LIB => cupti_lib: Option<PathBuf> = "";
 }
 
 impl Settings {
@@ -87,9 +96,18 @@ impl Settings {
         name == Tool::RenderDoc.name() || matches!(self.tools, Some(ToolChoice::Only(_)))
     }
 
-    /// What command buffers are recorded with. `LABEL` needs their labels even if no sample does.
+    pub fn wanted_counters(&self) -> &CounterChoice {
+        self.counters.as_ref().unwrap_or(&CounterChoice::Default)
+    }
+
+    /// What command buffers are recorded with. `LABEL` and named counters need their notes even if
+    /// no sample does.
     pub fn recording_detail(&self) -> Detail {
-        if self.label.is_some() { self.detail.max(Detail::Pass) } else { self.detail }
+        if self.label.is_some() || matches!(self.counters, Some(CounterChoice::Named(_))) {
+            self.detail.max(Detail::Pass)
+        } else {
+            self.detail
+        }
     }
 
     /// How many captures `LABEL` may trigger.

@@ -13,6 +13,8 @@ const WITH_QUERY_COMMANDS: vk::QueueFlags =
 /// A physical device, with the instance's functions from beneath any tool.
 #[derive(Clone, Copy)]
 pub struct Physical<'a> {
+    pub instance: vk::Instance,
+    pub get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     pub handle: vk::PhysicalDevice,
     pub functions: &'a vk::InstanceFunctions,
     pub lookup: &'a dyn Fn(&CStr) -> vk::PFN_vkVoidFunction,
@@ -32,6 +34,7 @@ pub enum ResultPath {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
+    pub index: u32,
     pub flags: vk::QueueFlags,
     pub timing: Result<(Ticks, ResultPath), Problem>,
 }
@@ -70,12 +73,16 @@ pub struct Capabilities {
     /// lavapipe takes a timestamp only when it next flushes, after the work that follows. 26.2
     /// still does, in a render pass and after one.
     pub(super) late_timestamps: bool,
+    /// lavapipe counts a multiview pass in the first view's query. 22.3 never writes the others.
+    pub(super) first_view_counts_all: bool,
 }
 
 /// The extensions and chain with which a device is to be made.
 pub struct Request<'a> {
     pub extensions: Vec<&'a CStr>,
     pub chain: chain::Editor,
+    /// What `pEnabledFeatures` points to.
+    features: Option<vk::PhysicalDeviceFeatures>,
 }
 
 impl Physical<'_> {
@@ -88,6 +95,13 @@ impl Physical<'_> {
             .iter()
             .filter_map(|one| Some(one.extension_name_as_c_str().ok()?.into()))
             .collect()
+    }
+
+    pub fn features(&self) -> vk::PhysicalDeviceFeatures {
+        let mut features = Default::default();
+        // SAFETY: the handle goes with the functions.
+        unsafe { (self.functions.get_features)(self.handle, &mut features) };
+        features
     }
 
     /// What a device made from `info` can do. With a `request`, adds to it what helps us.
@@ -164,13 +178,19 @@ impl Physical<'_> {
             },
             families: families
                 .iter()
-                .map(|family| Family { flags: family.queue_flags, timing: timing(family) })
+                .zip(0..)
+                .map(|(family, index)| Family {
+                    index,
+                    flags: family.queue_flags,
+                    timing: timing(family),
+                })
                 .collect(),
             memory,
             calibrate_by,
             host_reset_by,
             dynamic_rendering,
             late_timestamps: is_lavapipe,
+            first_view_counts_all: is_lavapipe,
         }
     }
 
@@ -260,6 +280,7 @@ impl Request<'_> {
                     info.enabled_extension_count,
                 ),
                 chain: chain::Editor::new(info.p_next),
+                features: info.p_enabled_features.as_ref().copied(),
             }
         }
     }
@@ -271,13 +292,23 @@ impl Request<'_> {
         create: impl FnOnce(&vk::DeviceCreateInfo) -> T,
     ) -> T {
         let names: Vec<_> = self.extensions.iter().map(|name| name.as_ptr()).collect();
+        let p_enabled_features =
+            self.features.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
         create(
-            &vk::DeviceCreateInfo { p_next: self.chain.head(), ..*info }
+            &vk::DeviceCreateInfo { p_next: self.chain.head(), p_enabled_features, ..*info }
                 .enabled_extension_names(&names),
         )
     }
 
-    fn add_extension(&mut self, name: &'static CStr) {
+    /// Vulkan 1.0's features, in whichever of its two forms the program chose (00373).
+    pub fn features(&mut self) -> Option<&mut vk::PhysicalDeviceFeatures> {
+        match self.chain.has::<vk::PhysicalDeviceFeatures2>() {
+            true => Some(&mut self.chain.edit::<vk::PhysicalDeviceFeatures2>()?.features),
+            false => Some(self.features.get_or_insert_default()),
+        }
+    }
+
+    pub fn add_extension(&mut self, name: &'static CStr) {
         if !self.extensions.contains(&name) {
             self.extensions.push(name);
         }

@@ -65,7 +65,7 @@ impl Markers {
         let can_trace = has_graphics || queue.family.flags.contains(vk::QueueFlags::COMPUTE);
         let mut place = self.next_place.lock();
         if can_trace && place.is_none_or(|place| has_graphics || !place.has_graphics) {
-            *place = Some(Place { queue: queue.handle, family: queue.family_index, has_graphics });
+            *place = Some(Place { queue: queue.handle, family: queue.family.index, has_graphics });
         }
     }
 

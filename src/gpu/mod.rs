@@ -1,4 +1,4 @@
-//! The timestamps that the layer adds, and how they get back to the CPU.
+//! The timestamps and queries that the layer adds, and how they get back to the CPU.
 //!
 //! Everything here uses the driver's own handles and functions, beneath RenderDoc, so none of it
 //! shows in a `.rdc`. Nothing waits for the GPU but [`Queue::destroy`].
@@ -6,6 +6,7 @@
 mod capabilities;
 mod kit;
 mod markers;
+mod meter;
 mod ops;
 mod pages;
 mod plan;
@@ -21,10 +22,11 @@ use parking_lot::Mutex;
 
 pub use capabilities::{Capabilities, Family, Physical, Request, ResultPath};
 pub use markers::{Marker, Markers};
+pub use meter::{Meter, Reach, Statistics, Tally, Tape};
 pub use plan::{Batch, Entry};
 pub use queue::Queue;
 pub use readback::{Measured, Readback};
-pub use recorder::{Command, Recorder, Subject, Subpass, Target};
+pub use recorder::{Beginning, Command, Recorder, Subject, Subpass, Target};
 pub use recording::Recording;
 
 use crate::track::Calibration;
@@ -39,13 +41,16 @@ const CALIBRATION_LIFE_NS: u64 = 100_000_000;
 pub struct Gpu {
     pub device: vk::Device,
     pub capabilities: Capabilities,
-    vk: vk::DeviceFunctions,
+    pub vk: vk::DeviceFunctions,
+    /// Of the layers beneath.
+    pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     get_calibrated_timestamps: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
-    reset_query_pool: Option<vk::PFN_vkResetQueryPool>,
+    pub reset_query_pool: Option<vk::PFN_vkResetQueryPool>,
     /// Of the layers beneath. Older ones hand it out only by instance.
     pub set_object_tag: Option<vk::PFN_vkSetDebugUtilsObjectTagEXT>,
     set_loader_data: Option<SetDeviceLoaderData>,
     queries: Arc<Shelf<vk::QueryPool>>,
+    statistics: Mutex<Vec<Arc<Shelf<vk::QueryPool>>>>,
     results: Arc<Shelf<ResultPage>>,
     calibration: Mutex<Option<Calibration>>,
     lost: AtomicBool,
@@ -75,8 +80,10 @@ impl Gpu {
                 set_object_tag: vk::load(lookup, c"vkSetDebugUtilsObjectTagEXT"),
                 capabilities,
                 set_loader_data,
-                queries: Arc::default(),
-                results: Arc::default(),
+                get_proc_addr,
+                queries: Arc::new(Shelf::of(Default::default())),
+                statistics: Mutex::default(),
+                results: Arc::new(Shelf::of(())),
                 calibration: Mutex::new(None),
                 lost: AtomicBool::new(false),
             })
@@ -94,6 +101,7 @@ impl Gpu {
         // SAFETY: passed on to the caller.
         unsafe {
             self.queries.destroy(self);
+            self.statistics.lock().iter().for_each(|shelf| shelf.destroy(self));
             self.results.destroy(self);
         }
     }
@@ -125,8 +133,7 @@ impl Gpu {
         pool: vk::CommandPool,
     ) -> vk::Fallible<vk::CommandBuffer> {
         use vk::Handle;
-        let set_loader_data =
-            self.set_loader_data.ok_or(vk::Result::ERROR_INITIALIZATION_FAILED)?;
+        let set_loader_data = self.set_loader_data.ok_or(vk::FAILED)?;
         let info =
             vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
         // SAFETY: passed on to the caller. The loader never sees this buffer, so we give it the

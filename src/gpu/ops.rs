@@ -9,10 +9,12 @@ use crate::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 pub type Queries = Run<vk::QueryPool>;
 pub type Results = Run<ResultPage>;
 
-/// Where timestamps are once a command buffer has run.
+/// Where values are once a command buffer has run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
     Queries(Queries),
+    /// With so many values for each query.
+    Statistics(Queries, u32),
     /// Copied out already, because their queries may be written again in the same execution.
     Saved(Results),
 }
@@ -31,9 +33,14 @@ pub enum Op {
 }
 
 impl Source {
-    fn count(&self) -> u32 {
+    /// How many values each slot holds.
+    pub fn width(&self) -> u32 {
+        if let &Self::Statistics(_, width) = self { width } else { 1 }
+    }
+
+    pub fn count(&self) -> u32 {
         match self {
-            Self::Queries(run) => run.count,
+            Self::Queries(run) | Self::Statistics(run, _) => run.count * self.width(),
             Self::Saved(run) => run.count,
         }
     }
@@ -41,6 +48,7 @@ impl Source {
     fn skip(&mut self, count: u32) {
         match self {
             Self::Queries(run) => run.first += count,
+            Self::Statistics(run, width) => run.first += count / *width,
             Self::Saved(run) => run.first += count,
         }
     }
@@ -54,7 +62,8 @@ impl Source {
     ) -> Option<Vec<Results>> {
         let (mut targets, mut left) = (Vec::new(), self.count());
         while left > 0 {
-            let run = lease.take(gpu, &gpu.results, 1, left)?;
+            let mut run = lease.take(gpu, &gpu.results, self.width(), left)?;
+            run.count -= run.count % self.width();
             left -= run.count;
             run.append_to(&mut targets);
         }
@@ -103,16 +112,16 @@ impl Gpu {
                     (self.vk.cmd_reset_query_pool)(buffer, run.page, run.first, run.count)
                 }
                 Op::Stamp(run) => self.stamp_outside_pass(buffer, run),
-                Op::Copy(Source::Queries(from), to) => {
+                Op::Copy(source @ (Source::Queries(from) | Source::Statistics(from, _)), to) => {
                     let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
                     (self.vk.cmd_copy_query_pool_results)(
                         buffer,
                         from.page,
                         from.first,
-                        to.count,
+                        to.count / source.width(),
                         to.page.buffer,
                         offset(to.first),
-                        8,
+                        offset(source.width()),
                         flags,
                     );
                 }

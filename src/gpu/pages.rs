@@ -18,7 +18,10 @@ const MOST_PAGES: usize = 2048;
 
 /// [`PAGE`] slots of something.
 pub trait Page: Copy + PartialEq {
-    fn create(gpu: &Gpu) -> vk::Fallible<Self>;
+    /// What tells one shelf's pages from another's.
+    type Kind: Copy;
+
+    fn create(gpu: &Gpu, kind: Self::Kind) -> vk::Fallible<Self>;
 
     /// # Safety
     /// Nothing uses the page any more.
@@ -50,7 +53,7 @@ impl<P: PartialEq> Run<P> {
     }
 }
 
-pub struct Shelf<P>(Mutex<Stock<P>>);
+pub struct Shelf<P: Page>(Mutex<Stock<P>>, P::Kind);
 
 struct Stock<P> {
     pages: Vec<P>,
@@ -58,18 +61,16 @@ struct Stock<P> {
     free_chunks: BTreeSet<u32>,
 }
 
-impl<P> Default for Shelf<P> {
-    fn default() -> Self {
-        Self(Mutex::new(Stock { pages: Vec::new(), free_chunks: BTreeSet::new() }))
-    }
-}
-
 impl<P: Page> Shelf<P> {
+    pub fn of(kind: P::Kind) -> Self {
+        Self(Mutex::new(Stock { pages: Vec::new(), free_chunks: BTreeSet::new() }), kind)
+    }
+
     fn lend(&self, gpu: &Gpu) -> Option<(u32, Run<P>)> {
         let mut stock = self.0.lock();
         if stock.free_chunks.is_empty() && stock.pages.len() < MOST_PAGES {
             let first = stock.pages.len() as u32 * CHUNKS_PER_PAGE;
-            stock.pages.push(P::create(gpu).ok()?);
+            stock.pages.push(P::create(gpu, self.1).ok()?);
             stock.free_chunks.extend(first..first + CHUNKS_PER_PAGE);
         }
         let chunk = stock.free_chunks.pop_first()?;
@@ -86,14 +87,14 @@ impl<P: Page> Shelf<P> {
 }
 
 /// Chunks that go back to their shelf when this is dropped.
-pub struct Lease<P> {
+pub struct Lease<P: Page> {
     shelf: Option<Arc<Shelf<P>>>,
     chunks: Vec<u32>,
     /// What is left of the last chunk.
     spare: Option<Run<P>>,
 }
 
-impl<P> Default for Lease<P> {
+impl<P: Page> Default for Lease<P> {
     fn default() -> Self {
         Self { shelf: None, chunks: Vec::new(), spare: None }
     }
@@ -137,7 +138,7 @@ impl<P: Page> Lease<P> {
     }
 }
 
-impl<P> Drop for Lease<P> {
+impl<P: Page> Drop for Lease<P> {
     fn drop(&mut self) {
         if let Some(shelf) = &self.shelf {
             shelf.0.lock().free_chunks.extend(&self.chunks);
@@ -146,9 +147,18 @@ impl<P> Drop for Lease<P> {
 }
 
 impl Page for vk::QueryPool {
-    fn create(gpu: &Gpu) -> vk::Fallible<Self> {
+    /// Empty for timestamps.
+    type Kind = vk::QueryPipelineStatisticFlags;
+
+    fn create(gpu: &Gpu, statistics: Self::Kind) -> vk::Fallible<Self> {
+        let kind = if statistics.is_empty() {
+            vk::QueryType::TIMESTAMP
+        } else {
+            vk::QueryType::PIPELINE_STATISTICS
+        };
         let info = vk::QueryPoolCreateInfo::default()
-            .query_type(vk::QueryType::TIMESTAMP)
+            .query_type(kind)
+            .pipeline_statistics(statistics)
             .query_count(PAGE);
         // SAFETY: the device is live.
         vk::make(|out| unsafe { (gpu.vk.create_query_pool)(gpu.device, &info, null(), out) })
@@ -219,7 +229,9 @@ impl ResultPage {
 }
 
 impl Page for ResultPage {
-    fn create(gpu: &Gpu) -> vk::Fallible<Self> {
+    type Kind = ();
+
+    fn create(gpu: &Gpu, (): ()) -> vk::Fallible<Self> {
         let usage = vk::BufferUsageFlags::TRANSFER_DST | vk::BufferUsageFlags::TRANSFER_SRC;
         let info = vk::BufferCreateInfo::default().size(u64::from(PAGE) * 8).usage(usage);
         // SAFETY: the device is live, and nothing else knows the page yet.

@@ -99,15 +99,19 @@ pub(super) unsafe fn timed(
     let embedded = [0, 1].map(|edge| ends[edge]?.as_ref()?.bounds[edge]);
     let mut ops = Vec::new();
     let mut helper = |batch: usize, gap: Gap, stretch: &[Option<Arc<Recording>>]| {
-        let mut collect =
-            |kit: &mut Kit, path, source, at: &mut usize, ops: &mut Vec<Op>| match (path, source) {
-                (ResultPath::Host, Source::Queries(run)) => {
-                    parts.push(Part::Queries(run, *at));
-                    *at += run.count as usize;
-                    Some(())
-                }
-                _ => kit.copy_out(gpu, source, at, ops, parts),
-            };
+        let collect = |kit: &mut Kit,
+                       path,
+                       source: Source,
+                       at: &mut usize,
+                       ops: &mut Vec<Op>,
+                       parts: &mut Vec<Part>| match (path, source) {
+            (ResultPath::Host, Source::Queries(run) | Source::Statistics(run, _)) => {
+                parts.push(Part::Queries(run, source.width(), *at));
+                *at += source.count() as usize;
+                Some(())
+            }
+            _ => kit.copy_out(gpu, source, at, ops, parts),
+        };
         let edge = [(Gap::Before, first), (Gap::After, last)]
             .iter()
             .position(|&edge| edge == (gap, Some(batch)));
@@ -121,11 +125,22 @@ pub(super) unsafe fn timed(
         }
         // Copying waits for the GPU, so even the begin is copied only at the end.
         for (mut at, own) in embedded.into_iter().enumerate().filter(|_| edge == Some(1)) {
-            collect(kit, path, Source::Queries(own.unwrap_or(kit.stamp(at))), &mut at, &mut ops)?;
+            collect(
+                kit,
+                path,
+                Source::Queries(own.unwrap_or(kit.stamp(at))),
+                &mut at,
+                &mut ops,
+                parts,
+            )?;
         }
         for recording in stretch.iter().flatten() {
             for &source in &recording.slots.sources {
-                collect(kit, recording.path, source, value_count, &mut ops)?;
+                collect(kit, recording.path, source, value_count, &mut ops, parts)?;
+            }
+            if let Some((tape, count)) = &recording.slots.tape {
+                parts.push(Part::Tape(tape.clone(), *value_count..*value_count + count));
+                *value_count += count;
             }
         }
         if matches!(ops.last(), Some(Op::Copy(..))) {

@@ -60,7 +60,7 @@ struct State {
 pub struct Queue {
     /// The driver's own handle.
     pub handle: vk::Queue,
-    pub(super) family_index: u32,
+
     pub(super) family: Family,
     has_flights: AtomicBool,
     state: Mutex<State>,
@@ -78,14 +78,8 @@ impl Prepared {
 }
 
 impl Queue {
-    pub fn new(handle: vk::Queue, family_index: u32, family: Family) -> Self {
-        Self {
-            handle,
-            family_index,
-            family,
-            has_flights: AtomicBool::new(false),
-            state: Mutex::default(),
-        }
+    pub fn new(handle: vk::Queue, family: Family) -> Self {
+        Self { handle, family, has_flights: AtomicBool::new(false), state: Mutex::default() }
     }
 
     pub fn is_timed(&self) -> bool {
@@ -118,6 +112,7 @@ impl Queue {
                 let resets =
                     recording.slots.resets.iter().filter(|_| recording.path == ResultPath::Host);
                 resets.for_each(|&run| gpu.reset_from_host(run));
+                recording.slots.tape.iter().for_each(|(tape, _)| tape.rewind());
             }
             let planned = readback.and_then(|readback| {
                 self.plan_timed(gpu, &mut state, batches, readback)
@@ -231,7 +226,7 @@ impl Queue {
         });
         let Some(before) = std::mem::replace(&mut *recording.latest.lock(), now) else { return };
         let is_rival = recording.repeatable && before.queue != self.handle;
-        if (is_rival || before.path == ResultPath::Host)
+        if (is_rival || before.path == ResultPath::Host || recording.slots.tape.is_some())
             && let Some(earlier) = before.readback.upgrade()
             && earlier.gather()
             && is_rival
@@ -251,7 +246,7 @@ impl Queue {
         if state.flights.len() >= MOST_IN_FLIGHT {
             return Err(Problem::OutOfResources);
         }
-        let pool = state.pool(gpu, self.family_index).ok_or(Problem::OutOfResources)?;
+        let pool = state.pool(gpu, self.family.index).ok_or(Problem::OutOfResources)?;
         let mut kit =
             state.spare_kits.pop().or_else(|| Kit::new(gpu)).ok_or(Problem::OutOfResources)?;
         let (mut parts, mut value_count) = (Vec::with_capacity(4), SUBMIT_STAMPS);

@@ -1,27 +1,29 @@
 //! One submission's timestamps on their way back. The worker looks for them, so they arrive even if
 //! the program never calls Vulkan again.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 use std::task::Poll;
 
 use parking_lot::Mutex;
 
-use super::Gpu;
 use super::ops::{Queries, Results};
+use super::{Gpu, Tape};
 use crate::track::{Calibration, MISSING, Problem, Problems};
 use crate::{os, vk};
 
 /// Where some of the values will be, and the index of the first.
-#[derive(Clone, Copy)]
 pub(super) enum Part {
     Mapped(Results, usize),
-    Queries(Queries, usize),
+    /// With so many values for each.
+    Queries(Queries, u32, usize),
+    Tape(Arc<dyn Tape>, Range<usize>),
 }
 
 #[derive(Default)]
 pub struct Measured {
-    /// Raw timestamps, or none if the submission could not be timed.
+    /// Raw timestamps and counts, or none if the submission could not be timed.
     pub values: Vec<u64>,
     pub seen_ns: u64,
     pub calibration: Option<Calibration>,
@@ -121,10 +123,11 @@ impl State {
         let values = &mut self.measured.values;
         values.resize(*count, MISSING);
         // SAFETY: the queue settles a readback before it reuses or destroys what the parts name.
-        parts.retain(|&part| unsafe {
-            !match part {
+        parts.retain(|part| unsafe {
+            !match *part {
                 Part::Mapped(run, at) => read_mapped(run, &mut values[at..], last_chance),
-                Part::Queries(run, at) => read_queries(gpu, run, &mut values[at..]),
+                Part::Queries(run, width, at) => read_queries(gpu, run, width, &mut values[at..]),
+                Part::Tape(ref tape, ref place) => tape.read(&mut values[place.clone()]),
             }
         });
         if parts.is_empty() || last_chance {
@@ -157,8 +160,8 @@ unsafe fn read_mapped(run: Results, values: &mut [u64], last_chance: bool) -> bo
     true
 }
 
-unsafe fn read_queries(gpu: &Gpu, run: Queries, values: &mut [u64]) -> bool {
-    let values = &mut values[..run.count as usize];
+unsafe fn read_queries(gpu: &Gpu, run: Queries, width: u32, values: &mut [u64]) -> bool {
+    let values = &mut values[..(run.count * width) as usize];
     // SAFETY: the caller knows that the pool is live, and the queries were reset from the host.
     let result = unsafe {
         (gpu.vk.get_query_pool_results)(
@@ -168,7 +171,7 @@ unsafe fn read_queries(gpu: &Gpu, run: Queries, values: &mut [u64]) -> bool {
             run.count,
             size_of_val(values),
             values.as_mut_ptr().cast(),
-            8,
+            u64::from(width) * 8,
             vk::QueryResultFlags::TYPE_64,
         )
     };

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::ops::{Queries, Source};
 use super::pages::{Lease, ResultPage};
-use super::{Readback, ResultPath};
+use super::{Readback, ResultPath, Tape};
 use crate::track::{Event, Notes};
 use crate::vk;
 
@@ -18,7 +18,10 @@ pub(super) struct Slots {
     /// Where the values that its notes name are afterwards, in order.
     pub sources: Vec<Source>,
     pub queries: Lease<vk::QueryPool>,
+    pub statistics: Lease<vk::QueryPool>,
     pub saved: Lease<ResultPage>,
+    /// With how many values it gives, after those of the sources.
+    pub tape: Option<(Arc<dyn Tape>, usize)>,
     /// Keeps their queries from being lent again.
     pub secondaries: Vec<Arc<Recording>>,
 }
@@ -119,6 +122,6 @@ impl Recording {
     /// Whether a submission of this buffer needs our help even when nothing is captured.
     #[inline]
     pub fn has_queries(&self) -> bool {
-        !self.slots.resets.is_empty() || !self.slots.sources.is_empty()
+        !self.slots.resets.is_empty() || !self.slots.sources.is_empty() || self.slots.tape.is_some()
     }
 }

@@ -96,6 +96,14 @@ pub unsafe fn recorded<'a>(handle: vk::CommandBuffer) -> Option<&'a Buffer> {
     unsafe { (*entry(handle)?.buffer.get()).as_ref() }
 }
 
+/// # Safety
+/// As [`recorded`].
+#[inline]
+pub unsafe fn recording<'a>(handle: vk::CommandBuffer) -> Option<&'a Arc<Recording>> {
+    // SAFETY: passed on to the caller.
+    unsafe { recorded(handle) }?.recording.as_ref()
+}
+
 impl Buffers {
     pub fn add_pool(&self, pool: vk::CommandPool, family: Family) {
         self.0.write().pools.insert(pool, Pool { family, buffers: HashSet::new() });

@@ -91,6 +91,13 @@ unsafe fn begin_rendering(
     move |buffer| unsafe { buffer.device.objects.begin_rendering(info) }
 }
 
+fn query(pool: vk::QueryPool, begins: bool) -> impl FnOnce(&mut Buffer) -> Command<'static> {
+    move |buffer| Command::Query {
+        begins,
+        is_statistics: buffer.device.objects.is_statistics(pool),
+    }
+}
+
 hook_table! { command_hook;
     Active vkCmdBeginDebugUtilsLabelEXT(label: *const vk::DebugUtilsLabelEXT as &named(*label)) => Command::OpenLabel(label_name((*label).p_label_name));
     Active vkCmdInsertDebugUtilsLabelEXT(label: *const vk::DebugUtilsLabelEXT as &named(*label)) => Command::InsertLabel(label_name((*label).p_label_name));
@@ -109,6 +116,11 @@ hook_table! { command_hook;
 
     Passes vkCmdBindPipeline(point: vk::PipelineBindPoint, pipeline: Handle) => programs::bind_pipeline(point, pipeline);
     Passes vkCmdBindShadersEXT(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const Handle) => programs::bind_shaders(items(stages, count), items(shaders, count));
+
+    Counters vkCmdBeginQuery(pool: vk::QueryPool, slot: u32, flags: u32) => query(pool, true);
+    Counters vkCmdBeginQueryIndexedEXT(pool: vk::QueryPool, slot: u32, flags: u32, index: u32) => query(pool, true);
+    Counters vkCmdEndQuery(pool: vk::QueryPool, slot: u32) => query(pool, false);
+    Counters vkCmdEndQueryIndexedEXT(pool: vk::QueryPool, slot: u32, index: u32) => query(pool, false);
 
     Passes vkCmdPipelineBarrier(from: u32, to: u32, flags: u32, memory_count: u32, memory: Pointer, buffer_count: u32, buffers: Pointer, image_count: u32, images: *const vk::ImageMemoryBarrier) => barrier(items(images, image_count).iter().any(|image| image.old_layout != image.new_layout));
     Passes vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR(info: *const vk::DependencyInfo) => barrier(items((*info).p_image_memory_barriers, (*info).image_memory_barrier_count).iter().any(|image| image.old_layout != image.new_layout));

@@ -7,16 +7,19 @@ use super::links::Links;
 use super::lower::{self, Errand};
 use super::splice::{self, RenderDoc};
 use super::{addresses, boundary, physical};
+use crate::config::{CounterChoice, Detail};
 use crate::gpu::{Gpu, Request};
 use crate::log::log;
 use crate::model::Unavailable;
-use crate::vk::{self, chain, loader};
+use crate::probe::{Prepared, Wish};
+use crate::vk::{self, FAILED, chain, loader};
 
-const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 const LOADER_INFO: vk::StructureType = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
 
 pub struct Made {
     pub gpu: Gpu,
+    /// `None` if no counters are wanted.
+    pub sources: Option<Prepared>,
     /// The next layer's, which is RenderDoc if it took the device.
     pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     /// Why the device had to be made beneath the instance's RenderDoc.
@@ -197,7 +200,11 @@ impl<'a> Creation<'a> {
             let is_missing = |name: &CStr| {
                 physical::is_offered(name) && !available.iter().any(|one| **one == *name)
             };
-            let mut passes_boundaries = false;
+            let counted = instance.setup.map(|setup| &setup.settings).filter(|settings| {
+                *settings.wanted_counters() != CounterChoice::None
+                    && settings.recording_detail() > Detail::Submit
+            });
+            let (mut passes_boundaries, mut sources) = (false, None);
             let mut attempt = |with_additions: bool| {
                 let mut request = Request::new(info);
                 request.extensions.retain(|name| !is_missing(name));
@@ -207,6 +214,12 @@ impl<'a> Creation<'a> {
                 }
                 let capabilities =
                     described.capabilities(info, with_additions.then_some(&mut request));
+                sources = counted.map(|settings| match with_additions {
+                    true => {
+                        Prepared::new(&Wish { physical: described, info, settings }, &mut request)
+                    }
+                    false => Prepared::refused(),
+                });
                 *out = loaders;
                 request.with_info(info, |info| {
                     self.links.lead_down(info.p_next);
@@ -232,6 +245,7 @@ impl<'a> Creation<'a> {
             .ok_or(FAILED)?;
             Ok(Made {
                 gpu,
+                sources,
                 get_proc_addr: next.second,
                 refusal: None,
                 passes_boundaries,

@@ -19,12 +19,11 @@ use crate::config::{Delimiter, Detail, Tool};
 use crate::gpu::{Gpu, Markers};
 use crate::guard::guard;
 use crate::model::{self, Unavailable};
+use crate::probe::{Plan, Prepared};
 use crate::session::{self, Context, ReadCounter, Session};
-use crate::vk::{self, Handle, Registry};
+use crate::vk::{self, FAILED, Handle, Registry};
 
 pub static DEVICES: Registry<Device> = Registry::empty();
-
-const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 
 pub struct Device {
     /// The next layer's functions, by the slots of the tables of hooks.
@@ -108,7 +107,7 @@ unsafe fn register(
     handle: vk::Device,
     made: Made,
 ) {
-    let Made { gpu, get_proc_addr, refusal, passes_boundaries, conceals_addresses } = made;
+    let Made { gpu, sources, get_proc_addr, refusal, passes_boundaries, conceals_addresses } = made;
     let bypass = refusal.is_some().then_some((instance.next, physical));
     let level = if bypass.is_some() { &instance.driver } else { &instance.next };
     // SAFETY: the caller passes on the loader's arguments, and the device made from them.
@@ -133,7 +132,7 @@ unsafe fn register(
         let session = guard(|| {
             start_session(
                 instance,
-                (&gpu, markers.as_ref()),
+                (&gpu, markers.as_ref(), sources),
                 &queues,
                 &extensions,
                 refusal,
@@ -191,7 +190,7 @@ unsafe fn counter_reader(
 
 fn start_session(
     instance: &Instance,
-    (gpu, markers): (&Gpu, Option<&Arc<Markers>>),
+    (gpu, markers, sources): (&Arc<Gpu>, Option<&Arc<Markers>>, Option<Prepared>),
     queues: &Queues,
     extensions: &[&CStr],
     refusal: Option<Unavailable>,
@@ -231,7 +230,11 @@ fn start_session(
         Delimiter::Auto => !has_swapchain && !extensions.contains(&vk::EXT_FRAME_BOUNDARY_NAME),
         delimiter => delimiter == Delimiter::Submit,
     };
+    let choice = setup.settings.wanted_counters();
+    let counters =
+        sources.map(|sources| Plan::new(sources, gpu, choice, false)).unwrap_or_default();
     let context = Context {
+        counters,
         settings: &setup.settings,
         folder: setup.folder.clone(),
         application: model::Application {
@@ -279,6 +282,7 @@ pub unsafe extern "system" fn destroy(
         guard(|| device.session.as_ref().map(|session| session.finish(session::DEVICE_GONE, true)));
         guard(|| {
             device.buffers.forget_all();
+            device.session.as_ref().inspect(|session| session.context().counters.destroy());
             device.markers.as_ref().inspect(|markers| markers.destroy());
             device.gpu.destroy();
         });

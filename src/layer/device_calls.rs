@@ -68,6 +68,9 @@ hook_table! { device_hook;
     Active vkCreateRenderPass2 | vkCreateRenderPass2KHR(handle: vk::Device, info: *const vk::RenderPassCreateInfo2, allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.objects.add_render_pass(*out, items((*info).p_subpasses, (*info).subpass_count).iter().map(|subpass| subpass.view_mask).collect()));
     Active vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: Allocator) => |device, next| { guard(|| device.objects.remove_render_pass(pass)); next(handle, pass, allocator) };
 
+    Counters vkCreateQueryPool(handle: vk::Device, info: *const vk::QueryPoolCreateInfo, allocator: Allocator, out: *mut vk::QueryPool) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.objects.add_query_pool(*out, &*info));
+    Counters vkDestroyQueryPool(handle: vk::Device, pool: vk::QueryPool, allocator: Allocator) => |device, next| { guard(|| device.objects.remove_query_pool(pool)); next(handle, pool, allocator) };
+
     Passes vkCreateImage(handle: vk::Device, info: *const vk::ImageCreateInfo, allocator: Allocator, out: *mut vk::Image) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.names.add_image(*out, &*info));
     Passes vkCreateImageView(handle: vk::Device, info: *const vk::ImageViewCreateInfo, allocator: Allocator, out: *mut vk::ImageView) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.names.add_view(*out, &*info));
     Passes vkCreateFramebuffer(handle: vk::Device, info: *const vk::FramebufferCreateInfo, allocator: Allocator, out: *mut vk::Framebuffer) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.names.add_framebuffer(*out, &*info));

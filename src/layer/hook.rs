@@ -24,6 +24,10 @@ pub enum Need {
     Passes,
     /// While each draw does.
     Draws,
+    /// While command buffers get counters.
+    Counters,
+    /// `Draws` or `Counters`.
+    Meshes,
     /// On a device with VK_EXT_debug_marker, which we offer even if nothing beneath us has it.
     Marker,
     /// On a device with a tool that waits for it to idle.
@@ -45,6 +49,10 @@ impl Hook {
     /// What the program gets, given what the next layer has. A function that it lacks stays null.
     pub fn choose(&self, device: &Device, next: PFN_vkVoidFunction) -> PFN_vkVoidFunction {
         let is_active = device.session.is_some();
+        let counts = device
+            .session
+            .as_ref()
+            .is_some_and(|session| !session.context().counters.meters.is_empty());
         let is_wanted = match self.need {
             Need::Marker if next.is_none() => {
                 return self.pointer().filter(|_| device.has_debug_marker);
@@ -52,6 +60,8 @@ impl Hook {
             Need::Active | Need::Marker => is_active,
             Need::Passes => device.detail >= Detail::Pass,
             Need::Draws => device.detail == Detail::Draw,
+            Need::Counters => counts,
+            Need::Meshes => counts || device.detail == Detail::Draw,
             Need::Waits => device.session.as_ref().is_some_and(|session| session.follows_waits),
             Need::SharedQueues => device.markers.is_some(),
             Need::Bypass => device.bypass.is_some(),

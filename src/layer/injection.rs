@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::batch::SubmitInfo;
-use super::buffers;
+use super::buffers::{self, recording};
 use super::device::Device;
 use crate::config::Detail;
-use crate::gpu::{self, Gpu, Readback, Recording};
+use crate::gpu::{self, Gpu, Readback};
 use crate::guard::guard;
 use crate::track::{Execution, Problem};
 use crate::vk;
@@ -90,15 +90,9 @@ impl Injection<'_> {
 }
 
 /// # Safety
-/// The caller is inside the submit call, which has not gone down yet. So too for the two below.
-#[inline]
-pub unsafe fn recording<'a>(handle: vk::CommandBuffer) -> Option<&'a Arc<Recording>> {
-    // SAFETY: passed on to the caller.
-    unsafe { buffers::recorded(handle) }?.recording.as_ref()
-}
-
+/// The caller is inside the submit call, which has not gone down yet. So too for the one below.
 pub unsafe fn executions<S: SubmitInfo>(batches: &[S]) -> Vec<Execution> {
-    // SAFETY: see `recording`.
+    // SAFETY: passed on to the caller.
     unsafe {
         let each = batches.iter().flat_map(|batch| batch.buffers().enumerate());
         each.map(|(position, handle)| Execution {
@@ -116,7 +110,7 @@ pub unsafe fn injection<'a, S: SubmitInfo>(
     batches: &[S],
     mut readback: Option<&'a Arc<Readback>>,
 ) -> Option<Injection<'a>> {
-    // SAFETY: see `recording`.
+    // SAFETY: passed on to the caller.
     unsafe {
         let recording = |handle| recording(handle);
         let handles = || batches.iter().flat_map(|batch| batch.buffers());

@@ -14,7 +14,7 @@ use super::hook::erase;
 use super::injection::Injection;
 use super::instance::Level;
 use crate::vk::loader::{self, DeviceLink, InstanceLink};
-use crate::vk::{self, Registry};
+use crate::vk::{self, FAILED, Registry};
 
 /// What a hook wants from the lower half during one call into RenderDoc.
 pub enum Errand<'a, 'device> {
@@ -149,8 +149,6 @@ unsafe extern "system" fn get_device_proc_addr(
         _ => unsafe { addresses(device) }.and(addresses::hook(name)).or(next),
     })
 }
-
-const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 
 unsafe extern "system" fn create_instance(
     _: *const vk::InstanceCreateInfo,

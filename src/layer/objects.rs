@@ -1,6 +1,6 @@
-//! What must be known of the program's objects to record a render pass.
+//! What must be known of the program's objects to record a render pass or a query.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -12,6 +12,7 @@ use crate::vk::{self, chain};
 pub struct Objects {
     /// Each subpass's view mask, for the render passes that use multiview.
     view_masks: RwLock<HashMap<vk::RenderPass, Arc<[u32]>>>,
+    statistics_pools: RwLock<HashSet<vk::QueryPool>>,
 }
 
 fn views(mask: u32) -> u32 {
@@ -19,6 +20,20 @@ fn views(mask: u32) -> u32 {
 }
 
 impl Objects {
+    pub fn add_query_pool(&self, pool: vk::QueryPool, info: &vk::QueryPoolCreateInfo) {
+        if info.query_type == vk::QueryType::PIPELINE_STATISTICS {
+            self.statistics_pools.write().insert(pool);
+        }
+    }
+
+    pub fn remove_query_pool(&self, pool: vk::QueryPool) {
+        self.statistics_pools.write().remove(&pool);
+    }
+
+    pub fn is_statistics(&self, pool: vk::QueryPool) -> bool {
+        self.statistics_pools.read().contains(&pool)
+    }
+
     pub fn add_render_pass(&self, pass: vk::RenderPass, masks: Vec<u32>) {
         if masks.iter().any(|&mask| mask != 0) {
             self.view_masks.write().insert(pass, masks.into());

@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 
 use super::batch::SubmitInfo;
+use super::buffers::recording;
 use super::device::Device;
-use super::injection::{executions, injection, recording};
+use super::injection::{executions, injection};
 use super::lower::{self, Errand};
 use crate::capture;
 use crate::gpu::{self, Capabilities, Gpu};
@@ -83,9 +84,8 @@ pub fn get(device: &Device, info: vk::DeviceQueueInfo2, call: impl FnOnce() -> v
                 == (info.queue_family_index, info.queue_index, info.flags)
         })?;
         let family = device.gpu.capabilities.families[slot.family as usize];
-        (real != vk::Queue::null()).then(|| {
-            slot.fetched.get_or_init(|| (handle, gpu::Queue::new(real, slot.family, family)))
-        })
+        (real != vk::Queue::null())
+            .then(|| slot.fetched.get_or_init(|| (handle, gpu::Queue::new(real, family))))
     });
 }
 

@@ -3,7 +3,7 @@
 use super::buffers::{self, Buffer};
 use super::device::{DEVICES, Device};
 use crate::config::Detail;
-use crate::gpu::{Command, Recorder};
+use crate::gpu::{Beginning, Command, Recorder};
 use crate::guard::{self, guard};
 use crate::track::Signature;
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
@@ -52,21 +52,21 @@ unsafe fn route(
     #[inline(never)]
     unsafe fn slowly(
         handle: vk::CommandBuffer,
+        buffer: Option<&mut Buffer>,
         call: impl FnOnce(&Device),
         instrumented: impl FnOnce(&mut Buffer),
     ) {
-        // SAFETY: as for `record`.
-        match unsafe { buffers::recording_into(handle) } {
-            Some(buffer) if buffer.recorder.is_instrumented() => instrumented(buffer),
+        match buffer {
+            Some(buffer) => instrumented(buffer),
             // SAFETY: as for `record`.
-            _ => unsafe { DEVICES.get(handle) }.map_or((), call),
+            None => unsafe { DEVICES.get(handle) }.map_or((), call),
         }
     }
     // SAFETY: as for `record`.
     unsafe {
         match buffers::recording_into(handle) {
             Some(buffer) if !buffer.recorder.is_instrumented() => call(buffer.device),
-            _ => slowly(handle, call, instrumented),
+            buffer => slowly(handle, buffer, call, instrumented),
         }
     }
 }
@@ -100,17 +100,30 @@ pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo
         let Some(buffer) = buffers::recording_into(handle) else { return };
         let device = buffer.device;
         // A buffer that can be resubmitted may be in a capture at any later time.
-        let is_wanted = device.session.as_ref().is_some_and(|session| {
-            session.is_instrumenting() || !info.flags.contains(Usage::ONE_TIME_SUBMIT)
-        });
-        let continues_pass = buffer.recorder.target().is_secondary
-            && info.flags.contains(Usage::RENDER_PASS_CONTINUE);
-        let subpass =
-            continues_pass.then(|| device.objects.inherited_subpass(&*info.p_inheritance_info));
+        let Some(session) = &device.session else { return };
+        let runs_once = info.flags.contains(Usage::ONE_TIME_SUBMIT);
+        let is_wanted = session.is_instrumenting() || !runs_once;
+        let inherited = buffer
+            .recorder
+            .target()
+            .is_secondary
+            .then(|| info.p_inheritance_info.as_ref())
+            .flatten();
+        let subpass = inherited
+            .filter(|_| info.flags.contains(Usage::RENDER_PASS_CONTINUE))
+            .map(|inherited| device.objects.inherited_subpass(inherited));
         let detail =
             if is_wanted && !guard::is_switched_off() { device.detail } else { Detail::Submit };
-        let earlier = buffer.recording.take();
-        buffer.recorder.begin(&device.gpu, info.flags, subpass, detail, earlier);
+        let how = Beginning {
+            usage: info.flags,
+            subpass,
+            inherits_statistics: inherited
+                .is_some_and(|inherited| !inherited.pipeline_statistics.is_empty()),
+            detail,
+            meter: session.meter(runs_once),
+            frame: session.frame_if_near().filter(|_| runs_once),
+        };
+        buffer.recorder.begin(&device.gpu, how, buffer.recording.take());
     }
 }
 
@@ -143,9 +156,7 @@ pub unsafe fn execute(
         else {
             return call(secondaries);
         };
-        let recording = |&handle: &vk::CommandBuffer| {
-            buffers::recorded(handle).and_then(|buffer| buffer.recording.as_ref())
-        };
+        let recording = |&handle: &vk::CommandBuffer| buffers::recording(handle);
         let runs_alone = |handle: &vk::CommandBuffer| Recorder::runs_alone(recording(handle));
         for group in secondaries.chunk_by(|one, other| !runs_alone(one) && !runs_alone(other)) {
             guard(|| {
@@ -158,5 +169,6 @@ pub unsafe fn execute(
                 guard(|| recorder.after_execute(&device.gpu, alone));
             }
         }
+        guard(|| recorder.after_executing_all(&device.gpu));
     }
 }

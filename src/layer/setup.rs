@@ -54,6 +54,7 @@ pub fn greet(context: &Context) {
         let key = context.settings.hotkey.0.as_ref().filter(|_| context.frames_are_presents);
         let key = key.map(|key| format!("; {key} captures a frame")).unwrap_or_default();
         log!(Info, "on in {}, {plan}{key}; {tools}", context.application.executable);
+ if context.counters.is_named { context.counters.warnings.iter().for_each(|warning| log!(Warn, "{warning}")); }
     });
 }
 

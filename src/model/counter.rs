@@ -41,6 +41,28 @@ pub enum Combine {
 }
 
 impl Counter {
+    /// A whole number, counted for the sample's own work.
+    pub fn new(source: &str, name: &str, description: &str, unit: &str, combine: Combine) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            data_type: "uint64".into(),
+            unit: unit.into(),
+            source: source.into(),
+            category: None,
+            combine: Some(combine),
+            device_wide: false,
+        }
+    }
+
+    pub fn float(self) -> Self {
+        Self { data_type: "float64".into(), ..self }
+    }
+
+    pub fn is_float(&self) -> bool {
+        self.data_type == "float64"
+    }
+
     /// Only plain counts add up, where the sidecar doesn't say.
     pub fn combine(&self) -> Combine {
         let is_count = ["items", "bytes", "cycles", "nanoseconds"].contains(&&*self.unit);

@@ -1,7 +1,10 @@
 //! A capture in the making, on the worker.
 
+use std::collections::BTreeSet;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::task::Poll;
 
 use super::files::{Reservation, Spool};
@@ -12,14 +15,19 @@ use super::{Context, DEVICE_GONE, DEVICE_LOST, PROGRAM_ENDED, TOLD_TO_STOP};
 use crate::config::Detail;
 use crate::gpu::Measured;
 use crate::log::log;
-use crate::model::{self, Frame, Head, ToolOutcome, ToolReport, Trigger, TriggerKind};
-use crate::track::{Execution, Problems, Timeline};
+use crate::model::{
+    self, Frame, Head, Sample, SampleKind, ToolOutcome, ToolReport, Trigger, TriggerKind,
+};
+use crate::probe::{Hold, Sampler};
+use crate::track::{Problems, Timeline, Values};
 
 const MOST_SAMPLES_IN_A_FRAME: usize = 1_000_000;
 const TOO_MANY_SAMPLES: &str =
     "the capture ended early, because a frame had more than 1,000,000 samples";
 const NO_ROOM: &str = "the capture ended early, because it could not be written";
 const ONE_TOOL_ONLY: &str = "part of a frame goes to one tool only, the first that needs no present; ask for a whole frame instead";
+
+const PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
 
 enum ToolState {
     Capturing,
@@ -36,6 +44,12 @@ pub struct Draft<'a> {
     spool: io::Result<Spool>,
     frame: Frame,
     frame_has_work: bool,
+    /// From the begin of the frame's first GPU work to the end of its last.
+    gpu_time_ns: Option<Range<u64>>,
+    /// If the frame is to have counters, with what keeps the sampler running.
+    counting: Option<Option<Hold>>,
+    /// The counters that any sample has had.
+    measured: BTreeSet<Arc<str>>,
     timelines: Vec<Timeline>,
     tools: Vec<(&'static str, ToolState)>,
     problems: Problems,
@@ -53,6 +67,9 @@ impl<'a> Draft<'a> {
             opening,
             promise,
             frame_has_work: false,
+            gpu_time_ns: None,
+            counting: None,
+            measured: BTreeSet::new(),
             timelines: context.queues.iter().map(|_| Timeline::new(context.is_dxvk)).collect(),
             tools: Vec::new(),
             problems: Problems::default(),
@@ -79,11 +96,13 @@ impl<'a> Draft<'a> {
         matches!(self.opening.kind, TriggerKind::Frame | TriggerKind::Submit) && !is_leaving
     }
 
-    /// Fails, with the reason, if the capture can take no more.
+    /// `counts` are the raw values, if the submission had counters in it. Fails, with the reason, if
+    /// the capture can take no more.
     pub fn add(
         &mut self,
         submission: &Submission,
         measured: &Measured,
+        counts: Option<&[u64]>,
     ) -> Result<(), &'static str> {
         // Another thread's may slip in while the last is still under way.
         if matches!(self.opening.extent, Extent::Submissions { last, .. } if submission.number > last)
@@ -92,17 +111,19 @@ impl<'a> Draft<'a> {
         }
         self.frame_has_work = true;
         self.problems.add_all(measured.problems);
-        let executions = if self.context.settings.detail == Detail::Submit {
-            &[Execution { notes: None, starts_batch: true }]
-        } else {
-            &submission.executions[..]
-        };
+        if counts.is_some() {
+            self.disturb("counters");
+        }
+        if let [begin, end, ..] = measured.values[..] {
+            let so_far = self.gpu_time_ns.take().unwrap_or(begin..end);
+            self.gpu_time_ns = Some(so_far.start.min(begin)..so_far.end.max(end));
+        }
         let room = MOST_SAMPLES_IN_A_FRAME
             .saturating_sub(self.timelines.iter().map(Timeline::span_count).sum());
         let fitted = self.timelines[submission.queue].submit(
             submission.number,
-            executions,
-            &measured.values,
+            &submission.executions,
+            Values { times: &measured.values, counts: counts.unwrap_or_default() },
             room,
         );
         let why = match (&self.spool, fitted) {
@@ -130,6 +151,24 @@ impl<'a> Draft<'a> {
         }
     }
 
+    pub fn count(&mut self, hold: Option<Hold>) {
+        self.counting = Some(hold);
+    }
+
+    /// Whether the frame can't be ended until the sampler has caught up.
+    pub fn awaits_sampler(&self) -> bool {
+        self.sampler().is_some_and(|(sampler, time_ns)| !sampler.has_reached(time_ns.end))
+    }
+
+    fn sampler(&self) -> Option<(&'a dyn Sampler, Range<u64>)> {
+        self.context
+            .counters
+            .sampler
+            .as_deref()
+            .filter(|_| self.counting.is_some())
+            .zip(self.gpu_time_ns.clone())
+    }
+
     pub fn warn(&mut self, warning: &'static str) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
@@ -145,24 +184,42 @@ impl<'a> Draft<'a> {
     fn end_frame(&mut self, cpu_ns: u64) {
         let origin_ns = self.opening.cpu_ns;
         self.frame.cpu_end_ns = cpu_ns.saturating_sub(origin_ns);
-        let mut next_id = 0;
-        let samples = self.timelines.iter_mut().zip(0..).flat_map(|(timeline, queue)| {
-            let samples = timeline.finish(queue, next_id, origin_ns);
-            next_id += samples.len() as u32;
-            samples
-        });
-        match &mut self.spool {
-            Ok(spool) => {
-                if let Err(error) = spool.add(&self.frame, samples) {
-                    self.spool = Err(error);
-                }
+        let mut samples = Vec::new();
+        for (timeline, queue) in self.timelines.iter_mut().zip(0..) {
+            if self.counting.is_some() && !self.context.counters.meters.is_empty() {
+                self.problems.add_all(timeline.uncounted);
             }
-            Err(_) => samples.for_each(drop),
+            samples.extend(timeline.finish(queue, samples.len() as u32, origin_ns));
+        }
+        if self.context.settings.detail == Detail::Submit {
+            samples.retain(|sample| sample.kind == SampleKind::Submit);
+            samples.iter_mut().for_each(|sample| sample.parent = None);
+        }
+        self.add_sampled_counters(&mut samples);
+        self.measured.extend(samples.iter().flat_map(|sample| sample.counters.keys().cloned()));
+        if let Ok(spool) = &mut self.spool
+            && let Err(error) = spool.add(&self.frame, samples.into_iter())
+        {
+            self.spool = Err(error);
         }
         self.frame.index += 1;
+        (self.gpu_time_ns, self.counting) = (None, None);
         self.frame.cpu_begin_ns = self.frame.cpu_end_ns;
         self.frame.disturbed_by.clear();
         self.frame_has_work = false;
+    }
+
+    fn add_sampled_counters(&mut self, samples: &mut [Sample]) {
+        let Some((sampler, time_ns)) = self.sampler() else { return };
+        self.disturb("counters");
+        let origin_ns = self.opening.cpu_ns;
+        for sample in samples {
+            match sampler.over(origin_ns + sample.gpu_begin_ns..origin_ns + sample.gpu_end_ns) {
+                Ok(counters) => sample.counters.extend(counters),
+                Err(why) => self.warn(why),
+            }
+        }
+        sampler.frame_is_done(time_ns);
     }
 
     pub fn tool_started(&mut self, tool: &'static str) {
@@ -281,6 +338,14 @@ impl<'a> Draft<'a> {
             })
             .collect();
         self.timelines.iter().for_each(|timeline| self.problems.add_all(timeline.problems));
+        let counters = context.counters.passes().concat();
+        // Where none was measured, another warning says why.
+        if !self.measured.is_empty()
+            && counters.iter().any(|counter| !self.measured.contains(&counter.name))
+            && context.counters.passes().len() > 1
+        {
+            self.warn(PASSES_LEFT);
+        }
         let head = Head {
             format_version: model::FORMAT_VERSION,
             started_at: humantime::format_rfc3339_seconds(self.opening.time).to_string(),
@@ -290,7 +355,7 @@ impl<'a> Draft<'a> {
             tools,
             loaded_tools: context.loaded_tools.clone(),
             queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
-            counters: Vec::new(),
+            counters,
             threads: Vec::new(),
             pipelines: Vec::new(),
             warnings: self
@@ -299,6 +364,7 @@ impl<'a> Draft<'a> {
                 .copied()
                 .chain(self.problems.warnings())
                 .map(Into::into)
+                .chain(context.counters.warnings.iter().cloned())
                 .collect(),
         };
         Ok((stem.publish_sidecar(&head, spool)?, head.tools))

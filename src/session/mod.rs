@@ -1,5 +1,6 @@
 //! One device's captures: follows its frames, drives its tools, and feeds its worker.
 
+mod aim;
 mod draft;
 mod files;
 mod hub;
@@ -22,11 +23,13 @@ pub use tools::ReadCounter;
 
 use crate::capture::Attached;
 use crate::config::{Settings, Tool};
-use crate::gpu::Readback;
+use crate::gpu::{Meter, Readback};
 use crate::model::{self, Unavailable};
-use crate::track::{Execution, Ticks, Waits};
+use crate::probe::Plan;
+use crate::track::{Execution, Problem, Ticks, Waits};
 use crate::trigger::Activity;
 use crate::{guard, os};
+use aim::{Aim, Purpose};
 use note::{Note, Submission};
 use schedule::CaptureId;
 use state::State;
@@ -51,6 +54,7 @@ pub struct Context {
     /// Each tool that was asked for, and why not if it can't work.
     pub tools: Vec<(&'static str, Option<Unavailable>)>,
     pub loaded_tools: Vec<String>,
+    pub counters: Plan,
     /// For every sidecar.
     pub warnings: Vec<&'static str>,
     pub submissions_are_frames: bool,
@@ -71,6 +75,7 @@ pub struct Session {
     context: Arc<Context>,
     worker: Worker,
     instrumenting: AtomicBool,
+    aim: Aim,
     /// How many more submissions need only be counted. The state catches up when it is next locked.
     free_passes: AtomicU64,
     /// Whether a tool needs [`Self::with_waits`] kept up to date.
@@ -111,12 +116,17 @@ impl Session {
             Self {
                 context,
                 worker,
-                instrumenting: AtomicBool::new(state.schedule.is_near()),
+                instrumenting: AtomicBool::new(false),
+                aim: Aim::default(),
                 free_passes: AtomicU64::new(0),
                 follows_waits: state.tools.idle_device(),
                 state: Mutex::new(state),
             }
         });
+        session.change(|_| {});
+        if let Some(sampler) = &session.context.counters.sampler {
+            sampler.await_start();
+        }
         process::register(&session);
         session
     }
@@ -129,6 +139,29 @@ impl Session {
     #[inline]
     pub fn is_instrumenting(&self) -> bool {
         self.instrumenting.load(Ordering::Relaxed) || HUB.has_requests() || HUB.is_begun()
+    }
+
+    /// The counters for a buffer that is begun now, or why it is to have none.
+    #[inline]
+    pub fn meter(&self, runs_once: bool) -> Result<&dyn Meter, Problem> {
+        let Plan { meters, is_named, .. } = &self.context.counters;
+        // A request takes a service's next submission, which is this one.
+        let is_awaited =
+            || HUB.is_begun() || HUB.has_requests() && self.context.submissions_are_frames;
+        let pass = match self.aim.purpose() {
+            _ if meters.is_empty() => return Err(Problem::NotAimed),
+            _ if !runs_once && !is_named => return Err(Problem::Resubmittable),
+            Purpose::Pass(pass) => pass as usize,
+            Purpose::Unbooked if is_awaited() => 0,
+            _ if runs_once => return Err(Problem::NotAimed),
+            _ => self.aim.frame().unwrap_or(0) as usize,
+        };
+        Ok(&*meters[pass % meters.len()])
+    }
+
+    #[inline]
+    pub fn frame_if_near(&self) -> Option<u64> {
+        self.aim.frame()
     }
 
     /// Counts a submission if nothing else needs doing for it, and says whether that was so.
@@ -291,6 +324,8 @@ impl Session {
         if is_near != self.instrumenting.load(Ordering::Relaxed) {
             self.instrumenting.store(is_near, Ordering::Relaxed);
         }
+        let is_near = self.is_instrumenting();
+        self.aim.publish(is_near.then_some(state.schedule.frame()), state.aim(is_near));
         Some(result)
     }
 }

@@ -8,6 +8,7 @@ use super::schedule::{CaptureId, Ending, Extent};
 use crate::capture::PendingFile;
 use crate::gpu::Readback;
 use crate::model::TriggerKind;
+use crate::probe::Hold;
 use crate::track::Execution;
 
 pub(super) enum Note {
@@ -20,6 +21,8 @@ pub(super) enum Note {
     },
     /// The frame holds this tool's work, or `settling`.
     Disturbed(&'static str),
+    /// The frame is to have counters, and the sampler runs until it is read.
+    Counting(Option<Hold>),
     Warning(CaptureId, &'static str),
     /// The capture waits for the matching [`Note::ToolEnded`].
     ToolStarted {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::aim::Purpose;
 use crate::config::{Settings, Span};
 use crate::model::TriggerKind;
 
@@ -77,6 +78,11 @@ pub struct Means {
     /// The first tool that can take part of a frame.
     pub stretch_tool: Option<usize>,
     pub submissions_are_frames: bool,
+    pub counter_passes: u64,
+    /// The first pass can have the first tool's frame.
+    pub shares_first_frame: bool,
+    /// Passes go on to the end of a long range.
+    pub rotates: bool,
 }
 
 /// A capture of whole frames.
@@ -147,10 +153,17 @@ impl Schedule {
     /// Whether what is recorded now may end up in a capture.
     #[inline]
     pub fn is_near(&self) -> bool {
-        let lead = if self.means.submissions_are_frames { LEAD_SUBMISSIONS } else { LEAD_FRAMES };
+        self.is_stretch_near()
+            || self
+                .bookings
+                .front()
+                .is_some_and(|booking| booking.first <= self.frame + self.lead())
+    }
+
+    #[inline]
+    fn is_stretch_near(&self) -> bool {
         self.labels_left > 0
             || !self.stretches.is_empty()
-            || self.bookings.front().is_some_and(|booking| booking.first <= self.frame + lead)
             || self
                 .wanted_submissions
                 .front()
@@ -192,6 +205,45 @@ impl Schedule {
         let slot = frame - booking.first;
         (frame <= booking.last && slot < self.means.tool_count as u64)
             .then_some((booking.id, slot as usize))
+    }
+
+    /// What a frame is for, as far as counters go.
+    pub fn purpose(&self, frame: u64) -> Purpose {
+        let Means { tool_count, counter_passes, shares_first_frame, rotates, .. } = self.means;
+        let bookings = self.bookings.iter().take_while(|booking| booking.first <= frame);
+        let booking = bookings.filter(|booking| frame <= booking.last).last();
+        let Some(booking) = booking.filter(|_| counter_passes > 0) else {
+            return match counter_passes > 0 && self.is_stretch_near() {
+                true => Purpose::Pass(0),
+                false => Purpose::Unbooked,
+            };
+        };
+        let (offset, shared) = (frame - booking.first, u64::from(shares_first_frame));
+        let pass = match (
+            offset.checked_sub(self.usual_length()),
+            offset.checked_sub(tool_count as u64),
+        ) {
+            (Some(later), _) => rotates.then_some(later % counter_passes),
+            (None, Some(after_tools)) => Some(after_tools + shared),
+            (None, None) => (offset < shared).then_some(0),
+        };
+        pass.filter(|&pass| pass < counter_passes)
+            .map_or(Purpose::Clean, |pass| Purpose::Pass(pass as u32))
+    }
+
+    /// Whether a frame with counters is under way, or will be soon.
+    pub fn are_counters_near(&self) -> bool {
+        let starts_soon =
+            |booking: &Booking| !booking.is_open && booking.first <= self.frame + self.lead();
+        self.bookings.iter().any(starts_soon)
+            || (self.frame..=self.frame + LEAD_FRAMES)
+                .any(|frame| matches!(self.purpose(frame), Purpose::Pass(_)))
+    }
+
+    /// How many frames ahead one-time buffers are instrumented.
+    #[inline]
+    pub fn lead(&self) -> u64 {
+        if self.means.submissions_are_frames { LEAD_SUBMISSIONS } else { LEAD_FRAMES }
     }
 
     /// Whether a request for `frames` frames can start at `first` without cutting any capture short,
@@ -389,10 +441,11 @@ impl Schedule {
         }
     }
 
-    /// A frame for each tool, or one without; time to settle; and the clean frames.
+    /// A frame for each tool and counter pass, or one without; time to settle; and the clean frames.
     fn usual_length(&self) -> u64 {
         let tools = self.means.tool_count as u64;
-        CLEAN_FRAMES + if tools == 0 { 1 } else { tools + SETTLING_FRAMES }
+        let passes = self.means.counter_passes.saturating_sub(self.means.shares_first_frame.into());
+        CLEAN_FRAMES + tools + passes.max(if tools == 0 { 1 } else { SETTLING_FRAMES })
     }
 }
 

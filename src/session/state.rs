@@ -4,13 +4,16 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Context;
+use super::aim::{Lag, Purpose};
 use super::hub::{HUB, Promise, Request};
 use super::note::{Note, Opening};
 use super::process;
 use super::schedule::{CaptureId, Means, Schedule, Step};
 use super::tools::{Now, Tools};
 use super::worker::Worker;
+use crate::config::Tool;
 use crate::os;
+use crate::probe::Hold;
 use crate::track::{Execution, LabelWatch};
 
 /// A request waits this many frames, for the buffers that were recorded before it to drain.
@@ -27,6 +30,9 @@ pub struct State {
     pub tools: Tools,
     steps: Vec<Step>,
     watch: LabelWatch,
+    lag: Lag,
+    /// Keeps the sampler running while counters are near.
+    hold: Option<Hold>,
     pub open_captures: usize,
     frame_has_begun: bool,
     /// Kept only near a capture.
@@ -50,6 +56,11 @@ impl State {
             tool_count: tools.count(),
             stretch_tool: tools.first_for_stretches(),
             submissions_are_frames: context.submissions_are_frames,
+            counter_passes: context.counters.passes().len() as u64,
+            shares_first_frame: tools.first().is_some_and(|tool| {
+                tool == Tool::RenderDoc.name() || context.counters.shares_hardware()
+            }),
+            rotates: context.counters.is_named,
         };
         Self {
             schedule: Schedule::new(context.settings, means),
@@ -58,6 +69,8 @@ impl State {
             tools,
             steps: Vec::new(),
             watch: LabelWatch::default(),
+            lag: Lag::default(),
+            hold: None,
             open_captures: 0,
             frame_has_begun: false,
             frame_begin_ns: Some(os::now_ns()),
@@ -89,6 +102,24 @@ impl State {
         }
     }
 
+    /// What a buffer that is begun now will be for.
+    pub fn aim(&mut self, is_near: bool) -> Purpose {
+        if let Some(sampler) = &self.context.counters.sampler {
+            let is_wanted = is_near
+                && !self.is_over
+                && (HUB.has_requests() || HUB.is_begun() || self.schedule.are_counters_near());
+            self.hold = is_wanted.then(|| self.hold.take().unwrap_or_else(|| sampler.hold()));
+        }
+        if !is_near {
+            self.lag = Lag::default();
+            return Purpose::Unbooked;
+        }
+        let mut purposes =
+            self.lag.range().map(|lag| self.schedule.purpose(self.schedule.frame() + lag));
+        let counted = purposes.clone().find(|purpose| matches!(purpose, Purpose::Pass(_)));
+        counted.or(purposes.next()).unwrap_or(Purpose::Unbooked)
+    }
+
     /// How many submissions from now on need only be counted.
     pub fn grant_free_passes(&mut self) -> u64 {
         self.free_passes =
@@ -114,6 +145,10 @@ impl State {
     #[inline]
     pub fn submit_begins(&mut self, queue: usize, executions: &[Execution]) -> u64 {
         self.follow_begin();
+        for begun in executions.iter().filter_map(|execution| execution.notes.as_ref()?.frame) {
+            let frame = self.schedule.frame();
+            self.lag.see(frame, frame.saturating_sub(begun).min(self.schedule.lead()));
+        }
         if let Some(glob) =
             self.context.settings.label.as_ref().filter(|_| self.schedule.watches_labels())
         {
@@ -189,7 +224,7 @@ impl State {
         if std::mem::take(&mut self.presents) {
             HUB.count_presenter(false);
         }
-        self.is_over = true;
+        (self.is_over, self.hold) = (true, None);
         process::note_progress(
             self.schedule.frame() + u64::from(self.frame_has_begun),
             self.schedule.submissions(),
@@ -232,7 +267,11 @@ impl State {
         let waited = frame - *self.request_seen_at.get_or_insert(frame);
         let (first, is_due) = match self.context.submissions_are_frames {
             true => (frame, is_instrumented || waited >= REQUEST_LEAD),
-            false => (frame + self.tools.lead(), waited + self.tools.lead() >= REQUEST_LEAD),
+            // Its counters must be in buffers that are recorded frames earlier.
+            false => (
+                frame + self.tools.lead().max(self.lag.range().end() + 1),
+                waited + self.tools.lead() >= REQUEST_LEAD,
+            ),
         };
         if is_due
             && self.booked.is_none()
@@ -260,10 +299,17 @@ impl State {
     }
 
     fn note_disturbance(&self) {
-        if self.open_captures > 0
-            && let Some(cause) = self.tools.disturbance(self.schedule.frame())
-        {
+        if self.open_captures == 0 {
+            return;
+        }
+        let frame = self.schedule.frame();
+        if let Some(cause) = self.tools.disturbance(frame) {
             self.worker.send(Note::Disturbed(cause));
+        }
+        if let Purpose::Pass(_) = self.schedule.purpose(frame) {
+            self.worker.send(Note::Counting(
+                self.context.counters.sampler.as_ref().map(|sampler| sampler.hold()),
+            ));
         }
     }
 

@@ -62,6 +62,10 @@ impl Tools {
         self.working.len()
     }
 
+    pub fn first(&self) -> Option<&'static str> {
+        self.working.first().map(|(name, _)| *name)
+    }
+
     pub fn idle_device(&self) -> bool {
         self.working.iter().any(|(_, tool)| tool.idles_device())
     }

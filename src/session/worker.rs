@@ -187,6 +187,14 @@ impl<'a> Desk<'a> {
                     self.gathering().for_each(|draft| draft.queue_label(queue, name.as_deref()))
                 }
                 Note::Disturbed(cause) => self.gathering().for_each(|draft| draft.disturb(cause)),
+                Note::Counting(hold) => {
+                    self.gathering().for_each(|draft| draft.count(hold.clone()))
+                }
+                Note::EndFrame { .. } | Note::Close { .. }
+                    if !give_up && self.drafts.iter().any(Draft::awaits_sampler) =>
+                {
+                    return self.backlog.push_front(note);
+                }
                 Note::EndFrame { cpu_ns } => {
                     self.gathering().for_each(|draft| draft.frame_ends(cpu_ns))
                 }
@@ -208,6 +216,12 @@ impl<'a> Desk<'a> {
         let Some(mut measured) = std::task::ready!(submission.readback.poll(give_up)) else {
             return Poll::Ready(());
         };
+        let is_counted = submission
+            .executions
+            .iter()
+            .flat_map(|one| &one.notes)
+            .any(|notes| notes.has_counters());
+        let counts = is_counted.then(|| measured.values.clone());
         if let Some(clock) =
             self.clocks[submission.queue].as_mut().filter(|_| !measured.values.is_empty())
         {
@@ -229,7 +243,7 @@ impl<'a> Desk<'a> {
         }
         let session = &self.shared.session;
         for draft in self.gathering() {
-            if let Err(why) = draft.add(submission, &measured)
+            if let Err(why) = draft.add(submission, &measured, counts.as_deref())
                 && let Some(session) = session.upgrade()
             {
                 session.cut_soon(draft.id(), why);

@@ -21,6 +21,8 @@ impl BindPoint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Draw,
+    /// A draw without the vertex stages.
+    Mesh,
     Compute,
     Rays,
     /// Computation by a program that is not bound in the usual way, or by the driver's own.
@@ -32,7 +34,7 @@ impl Role {
     #[inline]
     pub fn bind_point(self) -> Option<BindPoint> {
         match self {
-            Self::Draw => Some(BindPoint::Graphics),
+            Self::Draw | Self::Mesh => Some(BindPoint::Graphics),
             Self::Compute => Some(BindPoint::Compute),
             Self::Rays => Some(BindPoint::Rays),
             Self::Builtin | Self::Copy => None,
@@ -41,7 +43,7 @@ impl Role {
 
     pub fn kind(self) -> SampleKind {
         match self {
-            Self::Draw => SampleKind::Draw,
+            Self::Draw | Self::Mesh => SampleKind::Draw,
             Self::Compute | Self::Rays | Self::Builtin => SampleKind::Dispatch,
             Self::Copy => SampleKind::Copy,
         }

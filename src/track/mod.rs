@@ -2,6 +2,7 @@
 
 mod action;
 mod clock;
+mod ledger;
 mod notes;
 mod problem;
 mod splits;
@@ -12,8 +13,9 @@ mod watch;
 
 pub use action::{Action, BindPoint, Role, Signature};
 pub use clock::{Calibration, QueueClock, Ticks};
+pub use ledger::Columns;
 pub use notes::{Event, LONGEST_NAME, Notes, Secondary};
 pub use problem::{Problem, Problems};
-pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Timeline};
+pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Timeline, Values};
 pub use waits::{Operation, Waits};
 pub use watch::LabelWatch;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Action, Problem, Problems, Signature};
+use super::{Action, Columns, Problem, Problems, Signature};
 
 /// Label names are cut to this many bytes.
 pub const LONGEST_NAME: usize = 1024;
@@ -11,6 +11,15 @@ pub const LONGEST_NAME: usize = 1024;
 pub enum Event {
     /// A timestamp was written. It is this one of the buffer's values.
     Stamp(u32),
+    /// The same, for the samples that have just opened, now that their segment has begun.
+    Restamp(u32),
+    /// A segment begins, and lasts to the next edge at most. Its counts are the sum of these rows.
+    Counted {
+        first_row: u32,
+        rows: u8,
+    },
+    /// The work up to the next edge is in no segment.
+    Uncounted(Problem),
     /// Something ran, or may have, since the last event.
     Work,
     /// The name is this part of [`Notes::text`].
@@ -32,7 +41,7 @@ pub enum Event {
     Lost(Problem),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Notes {
     pub events: Vec<Event>,
     /// The labels' names end to end, as the program gave them.
@@ -41,8 +50,14 @@ pub struct Notes {
     pub actions: Vec<Action>,
     pub arguments: Vec<i64>,
     pub secondaries: Vec<Secondary>,
-    /// How many timestamps one execution yields, its secondaries' included.
+    /// How many timestamps and counts one execution yields, its secondaries' included.
     pub value_count: u32,
+    /// What its segments measure, or why it has none.
+    pub columns: Result<Columns, Problem>,
+    /// Where the rows of counts start among the values.
+    pub first_count: u32,
+    /// The frame in which a one-time buffer was begun, if a capture was near.
+    pub frame: Option<u64>,
     /// Why an edge has no timestamp of its own.
     pub problems: Problems,
 }
@@ -54,7 +69,29 @@ pub struct Secondary {
     pub first_value: Option<u32>,
 }
 
+impl Default for Notes {
+    fn default() -> Self {
+        Self {
+            events: Vec::new(),
+            text: Vec::new(),
+            names: Vec::new(),
+            actions: Vec::new(),
+            arguments: Vec::new(),
+            secondaries: Vec::new(),
+            value_count: 0,
+            columns: Err(Problem::NotAimed),
+            first_count: 0,
+            frame: None,
+            problems: Problems::default(),
+        }
+    }
+}
+
 impl Notes {
+    pub fn has_counters(&self) -> bool {
+        self.columns.is_ok() || self.secondaries.iter().any(|one| one.notes.has_counters())
+    }
+
     /// Empties the notes, and keeps their memory.
     pub fn cleared(self) -> Self {
         fn cleared<T>(mut items: Vec<T>) -> Vec<T> {

@@ -27,13 +27,21 @@ problems! {
     NoBuffers: "a queue label is absent, because its queue ran no command buffer in that frame",
     LeftOpen: "a label was still open at the end of its frame, and was cut there",
     TooDeep: "labels nested more than 256 deep are absent",
+    CountsNeverArrived: "some samples have no counters, because those never came back from the GPU",
+    NotAimed: "some samples have no counters, because their command buffer was recorded before the frame could be foreseen; ask for a range of frames, and name the counters",
+    Resubmittable: "samples in a command buffer that can be resubmitted have no counters, because they would stay in it for ever; name the counters, as in VK_CAPTURE_COUNTERS=*Invocations, to have them there",
+    NoCountersOnQueue: "samples on a queue that can't measure these counters have none",
+    NoCountersInBuffer: "samples with a secondary or simultaneous-use command buffer in them have none of the vendor's counters; pipeline statistics work there",
+    ProgramsQuery: "samples that overlap a pipeline statistics query of the program's have no counters, because only one may be active",
+    MeshDraw: "samples with a mesh draw in them have no pipeline statistics, because Vulkan forbids those of the vertex stages there",
+    CountedOutsidePasses: "samples with a render pass in them lack the counters that the driver measures only outside one",
     NoName: "a label has a null or empty name, and is called (unnamed)",
     LongName: "a label's name was cut to 1024 bytes",
     NotUtf8: "a label's name is not UTF-8, and its bad bytes were replaced",
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Problems(u32);
+pub struct Problems(u64);
 
 impl Problems {
     pub fn add(&mut self, problem: Problem) {

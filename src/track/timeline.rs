@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::ledger::Ledger;
 use super::splits::Splits;
 use super::tree::{self, Span};
 use super::{Event, LONGEST_NAME, Notes, Problem, Problems};
@@ -21,6 +22,23 @@ pub struct Execution {
     pub notes: Option<Arc<Notes>>,
     /// The queue may have stood idle just before, waiting for the batch's semaphores.
     pub starts_batch: bool,
+}
+
+/// What a submission yielded, laid out as [`SUBMIT_STAMPS`] says, and empty where that was nothing.
+#[derive(Clone, Copy, Default)]
+pub struct Values<'a> {
+    /// On the CPU's clock.
+    pub times: &'a [u64],
+    /// The same values, as the GPU gave them.
+    pub counts: &'a [u64],
+}
+
+impl Values<'_> {
+    fn from(self, first: usize) -> Self {
+        let [times, counts] =
+            [self.times, self.counts].map(|all| all.get(first..).unwrap_or_default());
+        Self { times, counts }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,6 +77,11 @@ pub struct Timeline {
     maybe_idle: bool,
     /// Edges that take the next timestamp, unless work comes first.
     waiting: Vec<Edge>,
+    /// Spans that have opened at the newest timestamp, with nothing in them yet.
+    just_opened: Vec<usize>,
+    ledger: Ledger,
+    /// Why work went uncounted in this frame, which matters only if it was to have counters.
+    pub uncounted: Problems,
     names: HashMap<Box<[u8]>, Arc<str>>,
     /// Why edges may lack a time. They are worth a warning only if a sample is lost.
     suspects: Problems,
@@ -75,32 +98,33 @@ impl Timeline {
         self.spans.len()
     }
 
-    /// `times` is laid out as [`SUBMIT_STAMPS`] says, and empty if nothing was measured.
-    ///
     /// Takes at most `room` more samples, and says whether that was all of them.
     pub fn submit(
         &mut self,
         number: u64,
         executions: &[Execution],
-        times: &[u64],
+        values: Values,
         room: usize,
     ) -> bool {
         let limit = self.spans.len().saturating_add(room);
-        self.stamp(times.first());
+        self.stamp(values.times.first());
         let span = self.open(SampleKind::Submit, format!("submit {number}").into());
+        self.spans[span].submission = Some(number);
+        self.just_opened.clear();
         let mut first_value = SUBMIT_STAMPS;
         for (index, execution) in executions.iter().enumerate() {
             self.maybe_idle |= execution.starts_batch && index > 0;
             let Some(notes) = &execution.notes else {
+                self.ledger.gap();
                 self.work();
                 continue;
             };
             self.splits.iter_mut().for_each(|splits| splits.buffer_begins(notes));
-            self.execute(notes, times.get(first_value..).unwrap_or_default(), limit);
+            self.execute(notes, values.from(first_value), limit);
             self.splits.iter_mut().for_each(Splits::buffer_ends);
             first_value += notes.value_count as usize;
         }
-        self.stamp(times.get(1));
+        self.stamp(values.times.get(1));
         self.close(span);
         self.maybe_idle = true;
         self.spans.len() < limit
@@ -175,7 +199,7 @@ impl Timeline {
         if spans.iter().all(|span| span.kind != SampleKind::Submit) {
             self.suspects.add(Problem::NoBuffers);
         }
-        let count = spans.len();
+        let (count, ledger) = (spans.len(), std::mem::take(&mut self.ledger));
         spans.retain(|span| span.begin_ns != MISSING && span.end_ns != MISSING);
         if spans.len() < count {
             self.problems.add_all(self.suspects);
@@ -185,16 +209,29 @@ impl Timeline {
             problems: self.problems,
             ..Self::new(self.splits.is_some())
         };
-        tree::samples(spans, queue, first_id, origin_ns)
+        tree::samples(spans, ledger, queue, first_id, origin_ns)
     }
 
-    fn execute(&mut self, notes: &Arc<Notes>, times: &[u64], limit: usize) {
+    fn execute(&mut self, notes: &Arc<Notes>, values: Values, limit: usize) {
         self.suspects.add_all(notes.problems);
+        notes.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
         for &event in &notes.events {
             match event {
-                _ if self.spans.len() >= limit => return self.work(),
-                Event::Stamp(value) => self.stamp(times.get(value as usize)),
-                Event::Work => self.work(),
+                _ if self.spans.len() >= limit => {
+                    self.ledger.gap();
+                    return self.work();
+                }
+                Event::Stamp(value) => self.stamp(values.times.get(value as usize)),
+                Event::Restamp(value) => {
+                    self.waiting.extend(self.just_opened.drain(..).map(Edge::Begin));
+                    self.stamp(values.times.get(value as usize));
+                }
+                Event::Counted { first_row, rows } => self.segment(notes, values, first_row, rows),
+                Event::Uncounted(problem) => {
+                    self.problems.add(problem);
+                    self.ledger.gap();
+                }
+                Event::Work => self.work_in(notes),
                 Event::OpenLabel { start, length } => {
                     self.push_label(Owner::Buffer, notes.label_name(start, length))
                 }
@@ -209,7 +246,8 @@ impl Timeline {
                     let name = self.name(signature.name.as_bytes());
                     let span = self.open(signature.role.kind(), name);
                     self.spans[span].action = Some((notes.clone(), index));
-                    self.work();
+                    self.spans[span].marks[0] = self.ledger.mark_for_action();
+                    self.work_in(notes);
                     self.close(span);
                 }
                 Event::ClosePass => {
@@ -217,15 +255,35 @@ impl Timeline {
                 }
                 Event::Execute(index) => {
                     let secondary = &notes.secondaries[index as usize];
-                    let times = secondary.first_value.and_then(|first| times.get(first as usize..));
-                    self.execute(&secondary.notes, times.unwrap_or_default(), limit);
+                    let own = secondary.first_value.map(|first| values.from(first as usize));
+                    self.execute(&secondary.notes, own.unwrap_or_default(), limit);
+                    notes.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
                 }
                 Event::Lost(problem) => {
                     self.problems.add(problem);
+                    self.ledger.gap();
                     self.work();
                 }
             }
         }
+    }
+
+    fn segment(&mut self, notes: &Notes, values: Values, first_row: u32, rows: u8) {
+        let width = notes.columns.as_ref().map_or(0, |columns| columns.len());
+        let first = notes.first_count as usize + first_row as usize * width;
+        let counts = values.counts.get(first..first + usize::from(rows) * width);
+        if counts.is_some_and(|counts| counts.iter().all(|&count| count == MISSING)) {
+            self.problems.add(Problem::CountsNeverArrived);
+        }
+        self.ledger.segment(counts, self.latest_ns.filter(|_| self.latest_is_now));
+    }
+
+    fn work_in(&mut self, notes: &Notes) {
+        if let Err(problem) = notes.columns {
+            self.uncounted.add(problem);
+            self.ledger.gap();
+        }
+        self.work();
     }
 
     fn stamp(&mut self, time: Option<&u64>) {
@@ -237,6 +295,7 @@ impl Timeline {
         };
         // Bottom-of-pipe timestamps are in order, but for rounding between a GPU's units.
         self.latest_ns = self.latest_ns.max(Some(time));
+        self.ledger.stamp(time);
         self.latest_is_now = true;
         self.maybe_idle = false;
         self.resolve_waiting();
@@ -244,8 +303,10 @@ impl Timeline {
 
     fn work(&mut self) {
         self.splits.iter_mut().for_each(Splits::work);
+        self.ledger.work();
         self.latest_is_now = false;
         self.waiting.clear();
+        self.just_opened.clear();
     }
 
     fn resolve_waiting(&mut self) {
@@ -260,7 +321,8 @@ impl Timeline {
 
     fn open(&mut self, kind: SampleKind, name: Arc<str>) -> usize {
         let span = self.spans.len();
-        self.spans.push(Span::opened(kind, name));
+        self.spans.push(Span::opened(kind, name, self.ledger.mark()));
+        self.just_opened.push(span);
         self.waiting.push(Edge::Begin(span));
         if !self.maybe_idle {
             self.resolve_waiting();
@@ -271,6 +333,8 @@ impl Timeline {
     fn close(&mut self, span: usize) {
         self.closed += 1;
         self.spans[span].closes = self.closed;
+        self.spans[span].marks[1] = self.ledger.mark();
+        self.just_opened.clear();
         self.waiting.push(Edge::End(span));
         self.resolve_waiting();
     }

@@ -26,7 +26,12 @@ fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
 fn submit(timeline: &mut Timeline, number: u64, (begin, end): (u64, u64), scripts: &[&str]) {
     let mut times = vec![begin, end];
     let executions: Vec<_> = scripts.iter().map(|script| buffer(script, &mut times)).collect();
-    assert!(timeline.submit(number, &executions, &times, usize::MAX));
+    assert!(timeline.submit(
+        number,
+        &executions,
+        Values { times: &times, counts: &[] },
+        usize::MAX
+    ));
 }
 
 /// Each sample as `parent/name begin-end`.

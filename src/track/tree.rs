@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ledger::{Ledger, Mark};
 use super::{MISSING, Notes};
 use crate::model::{Sample, SampleKind};
 
@@ -17,10 +18,13 @@ pub struct Span {
     /// A run of dispatches.
     pub is_run: bool,
     pub action: Option<(Arc<Notes>, u32)>,
+    /// At its begin and its end.
+    pub marks: [Mark; 2],
+    pub submission: Option<u64>,
 }
 
 impl Span {
-    pub fn opened(kind: SampleKind, name: Arc<str>) -> Self {
+    pub fn opened(kind: SampleKind, name: Arc<str>, mark: Mark) -> Self {
         Self {
             kind,
             name,
@@ -30,6 +34,8 @@ impl Span {
             cut: false,
             is_run: false,
             action: None,
+            marks: [mark; 2],
+            submission: None,
         }
     }
 }
@@ -37,6 +43,7 @@ impl Span {
 /// `spans` are in the order in which they opened.
 pub fn samples(
     mut spans: Vec<Span>,
+    ledger: Ledger,
     queue: u32,
     first_id: u32,
     origin_ns: u64,
@@ -57,8 +64,8 @@ pub fn samples(
             pipeline: action.and_then(|(action, notes)| action.pipeline(notes)),
             arguments: action.map(|(action, notes)| action.arguments(notes)).unwrap_or_default(),
             name: span.name,
-            counters: Default::default(),
-            submission: None,
+            counters: ledger.between(span.marks[0], span.marks[1]),
+            submission: span.submission,
             group: None,
             cpu_ns: None,
             pipelines: Vec::new(),

@@ -11,6 +11,8 @@ pub use ash::vk::*;
 pub use functions::{DeviceFunctions, InstanceFunctions, load};
 pub use registry::{Registry, dispatch_key};
 
+pub const FAILED: Result = Result::ERROR_INITIALIZATION_FAILED;
+
 /// The outcome of a Vulkan call that makes something.
 pub type Fallible<T> = std::result::Result<T, Result>;
 

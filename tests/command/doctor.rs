@@ -12,7 +12,7 @@ fn doctor(home: &Home, vars: &[(&str, &str)]) -> (String, Value) {
     (print(&["doctor"]), serde_json::from_str(&print(&["doctor", "--json"])).unwrap())
 }
 
-fn lavapipe(report: &Value) -> &Value {
+pub fn lavapipe(report: &Value) -> &Value {
     let mut devices = report["devices"].as_array().unwrap().iter();
     let found = devices.find(|device| device["name"].as_str().unwrap().contains("llvmpipe"));
     found.expect("lavapipe is missing: install mesa-vulkan-drivers")
@@ -34,7 +34,9 @@ fn a_working_machine_has_timestamps_and_renderdoc() {
     assert_has(device["driver"].as_str().unwrap(), "Mesa");
     assert_eq!(device["tools"][0]["name"], "renderdoc");
     let timing = [&device["timestamps"], &device["calibrated_timestamps"]];
-    for check in [&report["loader"], &device["tools"][0]].into_iter().chain(timing) {
+    for check in
+        [&report["loader"], &device["tools"][0], &device["counters"][3]].into_iter().chain(timing)
+    {
         assert_eq!(check["status"], "available", "{check}");
         assert_has(&text, check["detail"].as_str().unwrap());
     }

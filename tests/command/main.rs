@@ -1,5 +1,6 @@
 //! The `vkshutter` command, run as a user runs it, in a home folder of its own.
 
+mod counters;
 mod doctor;
 mod home;
 mod install;

@@ -159,11 +159,24 @@ fn draws_dispatches_and_copies_match_the_model() {
 }
 
 #[test]
+fn counts_match_the_model() {
+    for (case, detail) in ["pass", "draw"]
+        .into_iter()
+        .flat_map(|detail| cases(&RIGS, true).map(move |case| (case, detail)))
+    {
+        let run = case.run().timings(&one_capture()).set("COUNTERS", "CSInvocations,InputVertices");
+        let capture = case.check(detail, run).remove(0);
+        let counted = capture.samples().filter(|sample| !sample.counters.is_empty()).count();
+        assert!(counted * 3 > capture.samples().count() * 2, "only {counted} samples have counts");
+    }
+}
+
+#[test]
 fn samples_match_the_model_above_renderdoc() {
     for case in cases(&[Rig::Old], true) {
         let run = case.run().set("FRAME", one_capture()).set("TOOLS", "renderdoc");
         let captures = case.check("draw", run);
-        assert_eq!(captures[0].frames[0].disturbed_by, ["renderdoc"]);
+        assert_eq!(captures[0].frames[0].disturbed_by, ["renderdoc", "counters"]);
     }
 }
 

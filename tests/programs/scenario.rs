@@ -6,6 +6,7 @@ mod actions;
 mod api;
 mod args;
 mod boundaries;
+mod counted;
 mod creation;
 mod executions;
 mod frames;
@@ -32,6 +33,8 @@ fn main() {
         "api-late-signal" => api::late_signal,
         "api-mistakes" => api::mistakes,
         "boundaries" => boundaries::boundaries,
+        "counted" => counted::counted,
+        "own-queries" => counted::own_queries,
         "crowd" => actions::crowd,
         "draw-owner" => actions::draw_owner,
         "variants" => actions::variants,

@@ -39,13 +39,14 @@ struct Device {
     api_version: String,
     timestamps: Check,
     calibrated_timestamps: Check,
-    tools: Vec<ToolCheck>,
+    tools: Vec<NamedCheck>,
+    counters: Vec<NamedCheck>,
     #[serde(skip)]
     facts: DeviceFacts,
 }
 
 #[derive(Clone, Serialize)]
-struct ToolCheck {
+struct NamedCheck {
     name: &'static str,
     #[serde(flatten)]
     check: Check,
@@ -81,12 +82,10 @@ fn examine() -> Report {
         warnings.push(format!("{DISABLE_VARIABLE} is set, so nothing will be captured"));
     }
 
-    // SAFETY: no other thread has started. The layer must not act in this process.
-    unsafe { env::set_var(DISABLE_VARIABLE, "1") };
-    let vulkan::Survey { loader, driver, mut devices } = vulkan::survey();
+    let vulkan::Survey { loader, driver, mut devices } = vulkan::survey(&parsed.settings);
 
     for device in &mut devices {
-        let check = |tool: Tool| ToolCheck {
+        let check = |tool: Tool| NamedCheck {
             name: tool.name(),
             check: capture::probe(tool, &parsed.settings, &device.facts).into(),
         };
@@ -109,7 +108,13 @@ impl Report {
             lines.push(row("driver", "", &format!("{driver}, Vulkan {api_version}")));
             lines.extend(device.timestamps.lines("timestamps"));
             lines.extend(device.calibrated_timestamps.lines("calibrated timestamps"));
-            lines.extend(device.tools.iter().flat_map(|tool| tool.check.lines(tool.name)));
+            lines.extend(
+                device
+                    .tools
+                    .iter()
+                    .chain(&device.counters)
+                    .flat_map(|one| one.check.lines(one.name)),
+            );
         }
         if !self.warnings.is_empty() {
             lines.push(String::new());

@@ -1,20 +1,17 @@
 //! What the Vulkan loader and its devices say of themselves.
 
-use std::ffi::{CStr, FromBytesUntilNulError};
-
-use ash::{Entry, Instance, ext, khr, vk};
+use ash::{ext, khr};
 use vkshutter::capture::DeviceFacts;
+use vkshutter::config::{CounterChoice, Settings};
 use vkshutter::model::Unavailable;
+use vkshutter::probe::Plan;
+use vkshutter::{os, vk};
 
-use super::{Check, Device};
-
-const GET_LOADER: &str = "install the Vulkan loader (Debian and Ubuntu: apt install libvulkan1)";
-const GET_DRIVER: &str = "install your GPU's Vulkan driver (Debian and Ubuntu: apt install \
-                          mesa-vulkan-drivers, which also works without a GPU)";
+use super::{Check, Device, NamedCheck};
+use crate::devices::{GET_DRIVER, Gpu, Loader};
 
 /// The two clocks that the layer aligns.
-const CLOCKS: [vk::TimeDomainKHR; 2] =
-    [vk::TimeDomainKHR::DEVICE, vk::TimeDomainKHR::CLOCK_MONOTONIC];
+const CLOCKS: [vk::TimeDomainKHR; 2] = [vk::TimeDomainKHR::DEVICE, os::TIME_DOMAIN];
 
 pub struct Survey {
     pub loader: Check,
@@ -23,76 +20,62 @@ pub struct Survey {
     pub devices: Vec<Device>,
 }
 
-pub fn survey() -> Survey {
-    let no_driver = |reason| Check::Unavailable(Unavailable::new(reason, GET_DRIVER));
-    // SAFETY: this is the system's loader, and it outlives everything made from it.
-    let entry = match unsafe { Entry::load() } {
-        Ok(entry) => entry,
-        Err(error) => {
-            return Survey {
-                loader: Check::Unavailable(Unavailable::new(error.to_string(), GET_LOADER)),
-                driver: no_driver("none can be found without a loader".into()),
-                devices: Vec::new(),
-            };
+pub fn survey(settings: &Settings) -> Survey {
+    let loader = match Loader::load() {
+        Ok(loader) => loader,
+        Err(why) => {
+            let driver = Check::Unavailable(Unavailable::new(
+                "none can be found without a loader",
+                GET_DRIVER,
+            ));
+            return Survey { loader: Check::Unavailable(why), driver, devices: Vec::new() };
         }
     };
-    // SAFETY: the call has no preconditions.
-    let version = unsafe { entry.try_enumerate_instance_version() };
-    let version = version.ok().flatten().unwrap_or(vk::API_VERSION_1_0);
-
-    let (driver, devices) = match devices(&entry, version) {
-        Ok(devices) if devices.is_empty() => (no_driver("no device was found".into()), devices),
+    let (driver, devices) = match loader.each_device(|gpu| gpu.describe(settings)) {
         Ok(devices) => {
             let plural = if devices.len() == 1 { "" } else { "s" };
             (Check::Available { detail: format!("{} device{plural}", devices.len()) }, devices)
         }
-        Err(error) => (no_driver(format!("no device was found (VK_{error:?})")), Vec::new()),
+        Err(why) => (Check::Unavailable(why), Vec::new()),
     };
-    Survey { loader: Check::Available { detail: dotted(version) }, driver, devices }
-}
-
-fn devices(entry: &Entry, version: u32) -> Result<Vec<Device>, vk::Result> {
-    let version = version.min(vk::API_VERSION_1_2);
-    let application = vk::ApplicationInfo::default().api_version(version);
-    let info = vk::InstanceCreateInfo::default().application_info(&application);
-    // SAFETY: `info` is valid, and the handles are used only until the instance is destroyed.
-    unsafe {
-        let instance = entry.create_instance(&info, None)?;
-        let devices = instance.enumerate_physical_devices().map(|handles| {
-            let gpu = |handle| Gpu { entry, instance: &instance, version, handle };
-            handles.into_iter().map(|handle| gpu(handle).describe()).collect()
-        });
-        instance.destroy_instance(None);
-        devices
+    Survey {
+        loader: Check::Available { detail: vk::version_text(loader.version) },
+        driver,
+        devices,
     }
 }
 
-/// A physical device of a live instance of that version.
-struct Gpu<'a> {
-    entry: &'a Entry,
-    instance: &'a Instance,
-    version: u32,
-    handle: vk::PhysicalDevice,
-}
-
 impl Gpu<'_> {
-    fn describe(&self) -> Device {
-        // SAFETY: the handle belongs to the instance.
-        let properties = unsafe { self.instance.get_physical_device_properties(self.handle) };
+    fn describe(&self, settings: &Settings) -> Device {
+        let properties = self.properties();
         let (driver, driver_id) = self.driver(&properties);
         Device {
-            name: text(properties.device_name_as_c_str()),
+            name: vk::text(properties.device_name_as_c_str()),
             driver,
-            api_version: dotted(properties.api_version),
+            api_version: vk::version_text(properties.api_version),
             timestamps: self.timestamps(&properties).into(),
             calibrated_timestamps: self.calibrated_timestamps().into(),
             tools: Vec::new(),
+            counters: self.counter_sources(settings),
             facts: DeviceFacts {
                 vendor_id: properties.vendor_id,
                 driver_id,
                 driver_version: properties.driver_version,
             },
         }
+    }
+
+    fn counter_sources(&self, settings: &Settings) -> Vec<NamedCheck> {
+        let check = |plan: &Plan| {
+            let sources = plan.sources().map(|(name, counters)| {
+                let detail = counters.map(|counters| format!("{} counters", counters.len()));
+                NamedCheck { name, check: detail.map_err(Clone::clone).into() }
+            });
+            sources.collect()
+        };
+        self.with_counters(settings, &CounterChoice::None, check).unwrap_or_else(|why| {
+            vec![NamedCheck { name: "counters", check: Check::Unavailable(why) }]
+        })
     }
 
     fn driver(&self, properties: &vk::PhysicalDeviceProperties) -> (String, vk::DriverId) {
@@ -103,7 +86,8 @@ impl Gpu<'_> {
         let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
         // SAFETY: the function and the struct are both part of Vulkan 1.2.
         unsafe { self.instance.get_physical_device_properties2(self.handle, &mut all) };
-        let [name, info] = [driver.driver_name_as_c_str(), driver.driver_info_as_c_str()].map(text);
+        let [name, info] =
+            [driver.driver_name_as_c_str(), driver.driver_info_as_c_str()].map(vk::text);
         (format!("{name} {info}"), driver.driver_id)
     }
 
@@ -156,13 +140,4 @@ impl Gpu<'_> {
             Err(unavailable("the driver can't read the GPU's clock together with the CPU's"))
         }
     }
-}
-
-fn text(name: Result<&CStr, FromBytesUntilNulError>) -> String {
-    name.unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn dotted(version: u32) -> String {
-    let (major, minor) = (vk::api_version_major(version), vk::api_version_minor(version));
-    format!("{major}.{minor}.{}", vk::api_version_patch(version))
 }

@@ -3,16 +3,33 @@
 //! Each `unsafe` method follows a call of the program's, and may be called only inside its hook.
 
 mod secondaries;
+mod segments;
 mod stamps;
 
 use std::sync::Arc;
 
 use super::ops::Op;
 use super::recording::{Slots, Suspension};
-use super::{Family, Gpu, Recording, ResultPath};
+use super::{Family, Gpu, Meter, Recording, ResultPath};
 use crate::config::Detail;
 use crate::track::{BindPoint, Event, Notes, Problem, Role, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
+
+use segments::Counting;
+
+/// How a buffer is to be recorded.
+pub struct Beginning<'a> {
+    pub usage: Usage,
+    /// For a secondary that continues a render pass.
+    pub subpass: Option<Subpass>,
+    /// A secondary that may run inside a statistics query of the program's.
+    pub inherits_statistics: bool,
+    pub detail: Detail,
+    /// Or why it is to have no counters.
+    pub meter: Result<&'a dyn Meter, Problem>,
+    /// See [`Notes::frame`].
+    pub frame: Option<u64>,
+}
 
 /// A command buffer, by the driver's own handles.
 #[derive(Clone, Copy)]
@@ -64,6 +81,11 @@ pub enum Command<'a> {
     Action(&'static Signature, &'a [i64]),
     /// Synchronisation that moves no data. Its wait is over once the timestamp before it is taken.
     Barrier,
+    /// A query of the program's begins or ends.
+    Query {
+        begins: bool,
+        is_statistics: bool,
+    },
     /// Any other action or synchronisation command.
     Work,
 }
@@ -106,6 +128,7 @@ pub struct Recorder {
     usage: Usage,
     path: ResultPath,
     starts: Suspension,
+    counting: Option<Box<Counting>>,
     /// The pipeline of the run of dispatches that is open.
     run: Option<u64>,
     bound: [Bound; BindPoint::COUNT],
@@ -128,6 +151,7 @@ impl Recorder {
             usage: Usage::empty(),
             path: ResultPath::Commands,
             starts: Suspension::Maybe,
+            counting: None,
             run: None,
             bound: Default::default(),
             subjects: Vec::new(),
@@ -147,16 +171,9 @@ impl Recorder {
         self.detail != Detail::Submit
     }
 
-    /// A secondary that continues a render pass has a `subpass`. `earlier` is what the buffer held
-    /// before, whose memory it can use again.
-    pub unsafe fn begin(
-        &mut self,
-        gpu: &Gpu,
-        usage: Usage,
-        subpass: Option<Subpass>,
-        detail: Detail,
-        earlier: Option<Arc<Recording>>,
-    ) {
+    /// `earlier` is what the buffer held before, whose memory it can use again.
+    pub unsafe fn begin(&mut self, gpu: &Gpu, how: Beginning, earlier: Option<Arc<Recording>>) {
+        let Beginning { usage, subpass, inherits_statistics, detail, meter, frame } = how;
         let Ok((_, path)) = self.target.family.timing else { return };
         let may_suspend = gpu.capabilities.dynamic_rendering
             && self.target.family.flags.contains(vk::QueueFlags::GRAPHICS);
@@ -179,8 +196,18 @@ impl Recorder {
             ..Self::new(self.target)
         };
         self.owes_stamp |= self.times_submission();
+        self.notes.frame = frame;
         // SAFETY: we are inside the hook.
-        unsafe { self.mark_secondary_boundary(gpu) };
+        unsafe {
+            if self.is_instrumented() {
+                match meter.and_then(|meter| meter.start(&self.target, usage)) {
+                    Ok(tally) => self.counting = Some(Counting::new(tally, inherits_statistics)),
+                    Err(problem) => self.notes.columns = Err(problem),
+                }
+            }
+            self.mark_secondary_boundary(gpu);
+            self.count_unseen_draws(gpu);
+        }
     }
 
     #[inline(always)]
@@ -195,16 +222,30 @@ impl Recorder {
                     self.notes.events.push(Event::CloseLabel);
                 }
                 Command::BeginPass { subject: None, .. } => self.resume(),
-                Command::BeginPass { subject: Some(subject), .. } => {
+                Command::BeginPass { subject: Some(subject), subpass, suspends } => {
                     self.end_run(gpu);
                     self.act(gpu);
                     self.mark(gpu);
                     self.notes.events.push(Event::OpenPass(self.subjects.len() as u32));
                     self.subjects
                         .push(std::mem::replace(subject, Subject::Program(BindPoint::Graphics, 0)));
+                    self.cross(gpu, Some(*subpass), *suspends);
                     self.work();
                 }
-                Command::NextSubpass(_) | Command::EndPass => self.work(),
+                Command::NextSubpass(subpass) => {
+                    self.cross(gpu, Some(*subpass), false);
+                    self.work();
+                }
+                Command::EndPass => {
+                    self.cross(
+                        gpu,
+                        None,
+                        matches!(self.place, Place::Inside { suspends: true, .. }),
+                    );
+                    self.work();
+                }
+                Command::Query { begins: true, is_statistics: true } => self.cede(gpu, true),
+                Command::Query { .. } => {}
                 Command::Bind(handles) => {
                     for (bound, handle) in self.bound.iter_mut().zip(*handles) {
                         if let Some(handle) = handle.filter(|&handle| handle != bound.handle) {
@@ -221,6 +262,7 @@ impl Recorder {
                 }
                 Command::Work => {
                     self.act(gpu);
+                    self.count(gpu);
                     self.work();
                 }
             }
@@ -249,11 +291,17 @@ impl Recorder {
                 (Command::EndPass, _) => {
                     self.place = Place::Outside(Suspension::No);
                     self.stamp(gpu);
+                    self.close_segment(gpu);
                     self.notes.events.push(Event::ClosePass);
                 }
-                (Command::Action(..), _) if self.detail == Detail::Draw => self.stamp(gpu),
+                (Command::Action(..), _) if self.detail == Detail::Draw => {
+                    self.stamp(gpu);
+                    self.close_segment(gpu);
+                }
+                (Command::Query { begins: false, is_statistics: true }, _) => self.cede(gpu, false),
                 _ => {}
             }
+            self.count_unseen_draws(gpu);
         }
     }
 
@@ -272,6 +320,7 @@ impl Recorder {
                 if self.times_submission() && self.place == Place::Outside(Suspension::No) {
                     self.mark(gpu);
                 }
+                self.close_segment(gpu);
             }
         } else if self.slots.secondaries.is_empty() {
             return None;
@@ -286,6 +335,9 @@ impl Recorder {
         if !self.subjects.is_empty() {
             self.notes.names = name(&std::mem::take(&mut self.subjects));
         }
+        let bounds = self.slots.bounds(&self.notes);
+        // SAFETY: we are inside the hook.
+        unsafe { self.end_counting() };
         let slots = std::mem::take(&mut self.slots);
         let (usage, resets) =
             (self.usage & Usage::SIMULTANEOUS_USE, slots.resets.iter().copied().map(Op::Reset));
@@ -297,9 +349,7 @@ impl Recorder {
             .filter(|_| self.path == ResultPath::Commands && !slots.resets.is_empty())
             .filter(record);
         Some(Arc::new(Recording {
-            bounds: slots
-                .bounds(&self.notes)
-                .map(|bound| bound.filter(|_| self.path == ResultPath::Host)),
+            bounds: bounds.map(|bound| bound.filter(|_| self.path == ResultPath::Host)),
             path: self.path,
             runs_once: self.usage & (Usage::ONE_TIME_SUBMIT | Usage::SIMULTANEOUS_USE)
                 == Usage::ONE_TIME_SUBMIT,
@@ -376,10 +426,16 @@ impl Recorder {
                     self.run = Some(handle);
                 }
             }
-            if self.detail != Detail::Draw {
-                return self.work();
+            if self.detail == Detail::Draw {
+                self.mark(gpu);
             }
-            self.mark(gpu);
+            if signature.role == Role::Mesh {
+                self.skip_mesh_draw(gpu);
+            }
+            self.count(gpu);
+        }
+        if self.detail != Detail::Draw {
+            return self.work();
         }
         let pipeline = point.map(|point| self.subject(point));
         self.notes.action(signature, pipeline, arguments);

@@ -14,7 +14,10 @@ impl Recorder {
     /// [`Self::after_execute`] must follow before the next.
     pub unsafe fn before_execute(&mut self, gpu: &Gpu, secondary: Option<&Arc<Recording>>) {
         // SAFETY: we are inside the hook.
-        unsafe { self.end_run(gpu) };
+        unsafe {
+            self.end_run(gpu);
+            self.close_segment(gpu);
+        }
         let Some(secondary) = secondary else {
             if self.is_instrumented() {
                 self.notes.events.push(Event::Lost(Problem::NotInstrumented));
@@ -63,6 +66,12 @@ impl Recorder {
     /// Whether our commands must come directly before and after this secondary.
     pub fn runs_alone(secondary: Option<&Arc<Recording>>) -> bool {
         secondary.is_some_and(|secondary| secondary.repeatable || secondary.holds_only_labels())
+    }
+
+    /// Follows the program's `vkCmdExecuteCommands`.
+    pub unsafe fn after_executing_all(&mut self, gpu: &Gpu) {
+        // SAFETY: we are inside the hook.
+        unsafe { self.count_unseen_draws(gpu) };
     }
 
     /// Saves a repeatable secondary's timestamps before it can overwrite them.

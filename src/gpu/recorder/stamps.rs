@@ -60,6 +60,18 @@ impl Recorder {
             // SAFETY: we are inside the hook.
             unsafe { self.stamp(gpu) };
         }
+        // SAFETY: we are inside the hook.
+        unsafe { self.close_segment(gpu) };
+    }
+
+    pub(super) unsafe fn restamp(&mut self, gpu: &Gpu) {
+        // SAFETY: we are inside the hook.
+        unsafe { self.stamp(gpu) };
+        if let Some(last) = self.notes.events.last_mut()
+            && let Event::Stamp(value) = *last
+        {
+            *last = Event::Restamp(value);
+        }
     }
 
     pub(super) unsafe fn stamp(&mut self, gpu: &Gpu) {

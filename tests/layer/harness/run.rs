@@ -96,9 +96,9 @@ impl Run {
         self.env(&format!("VK_CAPTURE_{name}"), value)
     }
 
-    /// Captures these frames with no tool.
+    /// Captures these frames with no tool and no counters.
     pub fn timings(self, frames: &str) -> Self {
-        self.set("FRAME", frames).set("TOOLS", "none")
+        self.set("FRAME", frames).set("TOOLS", "none").set("COUNTERS", "none")
     }
 
     /// Puts a library's symbols before all others, as if the program were linked to it.

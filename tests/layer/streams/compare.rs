@@ -52,7 +52,10 @@ impl<'a> Search<'a> {
         let sample = self.samples.get(self.shown.len());
         let Some((&next, rest)) = expected.split_first() else {
             let surplus = sample.map(|sample| format!("unexpected: {sample:?}"));
-            let fault = surplus.or_else(|| self.wrong_run()).or_else(|| self.wrong_time());
+            let fault = surplus
+                .or_else(|| self.wrong_run())
+                .or_else(|| self.wrong_time())
+                .or_else(|| self.wrong_count());
             return fault.map(|fault| self.complain(1, fault)).is_none();
         };
         let parent = next.parent(&self.shown).map(|at| self.samples[at].id);
@@ -94,6 +97,22 @@ impl<'a> Search<'a> {
             all[at].is_run && (is_alone && is_named) != (at >= first_hidden)
         };
         (0..all.len()).find(is_wrong).map(|at| format!("wrongly shown or hidden: {:?}", all[at]))
+    }
+
+    fn wrong_count(&self) -> Option<String> {
+        let is_wrong = |(Expected { begin, end, .. }, sample): &(&Expected, &Sample)| {
+            let count = |name| sample.counters[name].as_u64().unwrap();
+            let vertices = end.vertices - begin.vertices;
+            !sample.counters.is_empty()
+                && (count("CSInvocations") != end.invocations - begin.invocations
+                    || !(vertices..=vertices * 3).contains(&count("InputVertices")))
+        };
+        self.shown
+            .iter()
+            .copied()
+            .zip(self.samples)
+            .find(is_wrong)
+            .map(|pair| format!("wrong counts: {pair:?}"))
     }
 
     /// Time never goes back along the command order, and moves on across any work. So no two

@@ -20,6 +20,10 @@ pub struct Edge {
     pub order: usize,
     /// How many draws, dispatches and copies came before.
     pub work: usize,
+    /// How many invocations and vertices did. A multiview pass may count its vertices for each of its
+    /// views, of which there are up to three.
+    pub invocations: u64,
+    pub vertices: u64,
     /// Nothing takes time within one gap, so a timestamp anywhere in it will do.
     gap: usize,
     pub excuse: Option<Excuse>,
@@ -207,6 +211,10 @@ impl Model {
         let sample = self.begin(kind, name);
         (self.samples[sample].pipeline, self.samples[sample].arguments) = (pipeline, arguments);
         self.here.work += 1;
+        for &(name, count) in &self.samples[sample].arguments {
+            self.here.invocations += u64::from(if name == "groups_x" { count } else { 0 });
+            self.here.vertices += u64::from(if name == "instance_count" { 3 * count } else { 0 });
+        }
         self.here.gap += 1;
         self.end(sample);
     }

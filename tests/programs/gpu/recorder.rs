@@ -82,13 +82,18 @@ impl Recorder<'_> {
 
     /// Takes time in proportion to `work`, whose unit is about as dear as `draw`'s.
     pub fn dispatch(&self, work: u32) {
+        self.dispatch_groups(64 * work);
+    }
+
+    /// Of 64 invocations each.
+    pub fn dispatch_groups(&self, groups: u32) {
         let Gpu { device, scene, .. } = self.gpu;
         let point = vk::PipelineBindPoint::COMPUTE;
         // SAFETY: the buffer is recording, and the scene outlives it.
         unsafe {
             device.cmd_bind_pipeline(self.buffer, point, scene.compute);
             device.cmd_bind_descriptor_sets(self.buffer, point, scene.layout, 0, &[scene.set], &[]);
-            device.cmd_dispatch(self.buffer, 64 * work, 1, 1);
+            device.cmd_dispatch(self.buffer, groups, 1, 1);
         }
     }
 

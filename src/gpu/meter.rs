@@ -1,0 +1,108 @@
+//! Counters that are measured by commands in the program's own buffers.
+
+use std::sync::Arc;
+
+use super::pages::{Lease, Shelf};
+use super::{Gpu, Target};
+use crate::track::{Columns, Problem};
+use crate::vk;
+
+/// One pass: counters that can be measured together.
+pub trait Meter: Send + Sync {
+    fn columns(&self) -> &Columns;
+
+    /// Whether it can measure a frame that a GPU vendor's tool traces.
+    fn shares_hardware(&self) -> bool {
+        false
+    }
+
+    /// Follows the program's `vkBeginCommandBuffer`. Nothing has been recorded yet.
+    ///
+    /// # Safety
+    /// The caller is inside that hook.
+    unsafe fn start(
+        &self,
+        target: &Target,
+        usage: vk::CommandBufferUsageFlags,
+    ) -> Result<Tally, Problem>;
+}
+
+/// Where a segment may lie. None is open across `vkCmdExecuteCommands` or a suspended pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Within one subpass, or outside any, as Vulkan's queries must. A pass's loads and stores lie
+    /// in no segment.
+    Subpass,
+    /// Across the begin and end of a pass too.
+    Anywhere,
+    OutsidePasses,
+}
+
+/// The counters of one recording of a primary buffer that can't be pending twice, where a source
+/// reads them back by itself.
+///
+/// It is dropped once the recording is neither kept nor pending, perhaps without `finish`.
+pub trait Tape: Send + Sync {
+    /// Says whether it began. In a multiview pass there are several `views`.
+    ///
+    /// # Safety
+    /// The buffer is recording, at a place within the tape's [`Reach`]. So too for the next two.
+    unsafe fn begin_segment(&mut self, views: u32) -> bool;
+
+    /// # Safety
+    /// See [`Self::begin_segment`].
+    unsafe fn end_segment(&mut self);
+
+    /// Comes before `vkEndCommandBuffer`, where a pass may be suspended.
+    ///
+    /// # Safety
+    /// See [`Self::begin_segment`].
+    unsafe fn finish(&mut self) {}
+
+    /// Comes before each submission, whether or not that is read.
+    ///
+    /// # Safety
+    /// The previous execution is complete.
+    unsafe fn rewind(&self) {}
+
+    /// Fills in a row of columns for each segment, and says whether no more is to come. What it
+    /// leaves alone is missing. Never waits, as the program's thread may be the caller.
+    fn read(&self, values: &mut [u64]) -> bool;
+}
+
+/// How one buffer is counted as it is recorded.
+pub struct Tally {
+    pub(super) columns: Columns,
+    pub(super) reach: Reach,
+    pub(super) means: Means,
+}
+
+pub(super) enum Means {
+    /// They come back by the same ways as timestamps.
+    Statistics(Statistics, Lease<vk::QueryPool>),
+    Tape(Box<dyn Tape>),
+}
+
+/// A supply of pipeline statistics queries.
+#[derive(Clone)]
+pub struct Statistics(pub(super) Arc<Shelf<vk::QueryPool>>);
+
+impl Tally {
+    /// `columns` go with the supply's bits, lowest first.
+    pub fn of_statistics(columns: Columns, supply: Statistics) -> Self {
+        Self { columns, reach: Reach::Subpass, means: Means::Statistics(supply, Lease::default()) }
+    }
+
+    pub fn on_tape(columns: Columns, reach: Reach, tape: Box<dyn Tape>) -> Self {
+        Self { columns, reach, means: Means::Tape(tape) }
+    }
+}
+
+impl Gpu {
+    /// The device must have `pipelineStatisticsQuery` on.
+    pub fn statistics(&self, bits: vk::QueryPipelineStatisticFlags) -> Statistics {
+        let shelf = Arc::new(Shelf::of(bits));
+        self.statistics.lock().push(shelf.clone());
+        Statistics(shelf)
+    }
+}

@@ -1,0 +1,230 @@
+//! Cuts a buffer's work into segments for its counters: one from each edge to the next, since only
+//! one query of a kind may be active (01922).
+
+use super::{Last, Place, Recorder, Subpass};
+use crate::config::Detail;
+use crate::gpu::Gpu;
+use crate::gpu::meter::{Means, Reach, Tally};
+use crate::gpu::ops::{Queries, Source};
+use crate::gpu::recording::Suspension;
+use crate::model::Combine;
+use crate::track::{Event, Problem};
+
+pub(super) struct Counting {
+    tally: Tally,
+    state: State,
+    /// The program has a statistics query of its own active, or its primary buffer may have.
+    is_ceded: bool,
+    /// Some counter is weighted by time, so each segment lies between two timestamps.
+    is_timed: bool,
+    rows: u32,
+    resets: Vec<Queries>,
+    reads: Vec<Queries>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Closed,
+    /// With its query, unless it is on a tape.
+    Open(Option<Queries>),
+    /// Work has gone uncounted since the last edge, so there is no use in counting before the next.
+    Gap,
+}
+
+impl Counting {
+    pub fn new(tally: Tally, is_ceded: bool) -> Box<Self> {
+        let is_timed = tally.columns.iter().any(|counter| counter.combine() == Combine::ByTime);
+        Box::new(Self {
+            tally,
+            state: State::Closed,
+            is_ceded,
+            is_timed,
+            rows: 0,
+            resets: Vec::new(),
+            reads: Vec::new(),
+        })
+    }
+
+    fn is_statistics(&self) -> bool {
+        matches!(self.tally.means, Means::Statistics(..))
+    }
+}
+
+impl Recorder {
+    /// Work is about to be recorded.
+    #[inline]
+    pub(super) unsafe fn count(&mut self, gpu: &Gpu) {
+        if self.counting.as_ref().is_some_and(|counting| counting.state == State::Closed) {
+            // SAFETY: we are inside the hook.
+            unsafe { self.open_segment(gpu, !matches!(self.last, Last::Nothing | Last::Work)) };
+        }
+    }
+
+    /// Draws that are not hooked may come next.
+    #[inline]
+    pub(super) unsafe fn count_unseen_draws(&mut self, gpu: &Gpu) {
+        if self.counting.as_ref().is_some_and(|counting| counting.state == State::Closed)
+            && self.detail != Detail::Draw
+            && matches!(self.place, Place::Inside { subpass, .. } if !subpass.secondaries_only)
+        {
+            // SAFETY: we are inside the hook.
+            unsafe { self.open_segment(gpu, self.last == Last::OpenLabel) };
+        }
+    }
+
+    /// Comes before a command that begins or ends a subpass. `next` is the one that it leads into.
+    #[inline]
+    pub(super) unsafe fn cross(&mut self, gpu: &Gpu, next: Option<Subpass>, suspends: bool) {
+        let Some(counting) = &self.counting else { return };
+        let from = match self.place {
+            Place::Inside { subpass, .. } => Some(subpass),
+            Place::Outside(_) => None,
+        };
+        let is_inline = [from, next].iter().flatten().all(|subpass| !subpass.secondaries_only);
+        // SAFETY: we are inside the hook.
+        unsafe {
+            match counting.tally.reach {
+                Reach::Anywhere if is_inline && !suspends => self.count(gpu),
+                _ => self.close_segment(gpu),
+            }
+        }
+    }
+
+    /// No statistic of the vertex stages may be active over a mesh draw (07076).
+    pub(super) unsafe fn skip_mesh_draw(&mut self, gpu: &Gpu) {
+        if self.counting.as_ref().is_some_and(|one| one.is_statistics() && one.state != State::Gap)
+        {
+            // SAFETY: we are inside the hook.
+            unsafe { self.close_segment(gpu) };
+            self.leave_gap(Problem::MeshDraw);
+        }
+    }
+
+    /// Comes before a statistics query of the program's begins, and after it ends.
+    pub(super) unsafe fn cede(&mut self, gpu: &Gpu, is_ceded: bool) {
+        if let Some(counting) = self.counting.as_mut().filter(|one| one.is_statistics()) {
+            counting.is_ceded = is_ceded;
+            // SAFETY: we are inside the hook.
+            unsafe { self.close_segment(gpu) };
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn close_segment(&mut self, gpu: &Gpu) {
+        if self.counting.is_some() {
+            // SAFETY: we are inside the hook.
+            unsafe { self.close_any_segment(gpu) };
+        }
+    }
+
+    /// Puts the counts after the timestamps, among the buffer's values.
+    pub(super) unsafe fn end_counting(&mut self) {
+        let Some(counting) = self.counting.take() else { return };
+        let Counting { tally, rows, resets, reads, .. } = *counting;
+        let width = tally.columns.len() as u32;
+        match tally.means {
+            Means::Statistics(_, lease) => {
+                self.slots.statistics = lease;
+                self.slots.sources.extend(reads.iter().map(|&run| Source::Statistics(run, width)));
+                self.slots.resets.extend(resets);
+            }
+            Means::Tape(mut tape) => {
+                // SAFETY: we are inside the hook.
+                unsafe { tape.finish() };
+                self.slots.tape = Some((tape.into(), (rows * width) as usize));
+            }
+        }
+        self.notes.first_count = self.notes.value_count;
+        self.notes.value_count += rows * width;
+        self.notes.columns = Ok(tally.columns);
+    }
+
+    /// With `is_at_edge`, samples have just opened. A query takes time to begin, so they are
+    /// stamped again inside it.
+    #[cold]
+    unsafe fn open_segment(&mut self, gpu: &Gpu, is_at_edge: bool) {
+        // SAFETY: we are inside the hook.
+        unsafe {
+            match self.begin_measuring(gpu) {
+                Ok(is_timed) if is_timed || is_at_edge => self.restamp(gpu),
+                Ok(_) => {}
+                Err(problem) => self.leave_gap(problem),
+            }
+        }
+    }
+
+    /// Says whether the segment needs its own timestamps.
+    unsafe fn begin_measuring(&mut self, gpu: &Gpu) -> Result<bool, Problem> {
+        // SAFETY: we are inside the hook.
+        let can_reset = unsafe { self.prepare_resetter(gpu) };
+        let counting = self.counting.as_mut().ok_or(Problem::OutOfResources)?;
+        let views = match self.place {
+            _ if self.muted => Err(Problem::SimultaneousUse),
+            Place::Outside(Suspension::No) => Ok(1),
+            Place::Outside(_) => Err(Problem::Suspended),
+            Place::Inside { .. } if counting.tally.reach == Reach::OutsidePasses => {
+                Err(Problem::CountedOutsidePasses)
+            }
+            Place::Inside { subpass, .. } if subpass.secondaries_only => {
+                Err(Problem::SecondaryContents)
+            }
+            Place::Inside { subpass, .. } => Ok(subpass.views),
+        }?;
+        // SAFETY: the place allows a query, and each view has a slot that will be reset (00808).
+        let query = unsafe {
+            match &mut counting.tally.means {
+                Means::Statistics(..) if counting.is_ceded => return Err(Problem::ProgramsQuery),
+                Means::Statistics(supply, lease) => {
+                    let run = can_reset.then(|| lease.take(gpu, &supply.0, views, views)).flatten();
+                    let run = run.ok_or(Problem::OutOfResources)?;
+                    (gpu.vk.cmd_begin_query)(
+                        self.target.buffer,
+                        run.page,
+                        run.first,
+                        Default::default(),
+                    );
+                    run.append_to(&mut counting.resets);
+                    let read = Queries {
+                        count: if gpu.capabilities.first_view_counts_all { 1 } else { views },
+                        ..run
+                    };
+                    read.append_to(&mut counting.reads);
+                    Some(read)
+                }
+                Means::Tape(tape) => {
+                    tape.begin_segment(views).then_some(None).ok_or(Problem::OutOfResources)?
+                }
+            }
+        };
+        let rows = query.map_or(1, |run| run.count);
+        self.notes.events.push(Event::Counted { first_row: counting.rows, rows: rows as u8 });
+        counting.rows += rows;
+        counting.state = State::Open(query);
+        Ok(counting.is_timed)
+    }
+
+    fn leave_gap(&mut self, problem: Problem) {
+        self.notes.events.push(Event::Uncounted(problem));
+        self.counting.iter_mut().for_each(|counting| counting.state = State::Gap);
+    }
+
+    #[cold]
+    unsafe fn close_any_segment(&mut self, gpu: &Gpu) {
+        let Some(counting) = &mut self.counting else { return };
+        let State::Open(query) = std::mem::replace(&mut counting.state, State::Closed) else {
+            return;
+        };
+        // SAFETY: we are inside the hook, within the segment's reach.
+        unsafe {
+            if counting.is_timed && self.last != Last::Stamp {
+                self.note_unseen_draws();
+                self.stamp(gpu);
+            }
+            match (query, self.counting.as_mut().map(|counting| &mut counting.tally.means)) {
+                (Some(run), _) => (gpu.vk.cmd_end_query)(self.target.buffer, run.page, run.first),
+                (None, Some(Means::Tape(tape))) => tape.end_segment(),
+                (None, _) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+use super::{Open, Wish};
+use crate::gpu::Request;
+use crate::model::Unavailable;
+
+pub const SOURCE: &str = "gpa";
+
+pub fn prepare(_: &Wish, _: &mut Request) -> Result<Open, Unavailable> {
+    Err(Unavailable::new("this source is not built yet", "use pipeline statistics"))
+}

@@ -1,0 +1,1 @@
+//! Counters from cupti.

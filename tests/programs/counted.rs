@@ -1,0 +1,112 @@
+//! Work whose pipeline statistics are known.
+
+use ash::vk;
+
+use crate::args::Args;
+use crate::gpu::{Gpu, Options, Recorder, Swapchain, Usage, present};
+
+/// 16 groups of 64.
+fn cull(c: &Recorder) {
+    c.label("cull", |c| c.dispatch_groups(16));
+}
+
+/// Three triangles.
+fn walls(c: &Recorder) {
+    c.label("walls", |c| c.draw(3));
+}
+
+fn frame(c: &Recorder) {
+    c.label("scene", |c| {
+        cull(c);
+        c.label("empty", |_| {});
+        c.label("twice", |c| (0..2).for_each(|_| cull(c)));
+        c.label("shade", |c| {
+            c.pass(|c| {
+                c.draw(1);
+                walls(c);
+                c.draw(2);
+            })
+        });
+    });
+    c.read_back();
+}
+
+/// `reuse` resubmits one buffer, `secondaries` puts the work in those, and `ahead=N` records each
+/// frame so many frames early.
+pub fn counted(args: &Args) {
+    let options = Options::from(args);
+    let gpu = Gpu::new(&options);
+    let swapchain = options.window.then(|| Swapchain::new(&gpu));
+    let secondaries = args
+        .flag("secondaries")
+        .then(|| (gpu.record(Usage::Secondary, cull), gpu.record(Usage::SecondaryInPass, walls)));
+    let commands = |c: &Recorder| match secondaries {
+        Some((cull, walls)) => c.label("scene", |c| {
+            c.execute(&[cull]);
+            c.dispatch_groups(1);
+            c.pass_of(&[walls]);
+        }),
+        None => frame(c),
+    };
+    let reused = args.flag("reuse").then(|| gpu.record(Usage::Reusable, commands));
+    let record = || reused.unwrap_or_else(|| gpu.record(Usage::OneTime, commands));
+    let mut ready = Vec::from_iter((0..args.get("ahead").unwrap_or(0)).map(|_| record()));
+    for _ in 0..args.frames() {
+        ready.push(record());
+        let buffer = ready.remove(0);
+        match &swapchain {
+            Some(swapchain) => present(&[swapchain], &[buffer]),
+            None => gpu.submit_and_wait(&[buffer]),
+        }
+    }
+    gpu.print_results();
+}
+
+/// Has statistics and occlusion queries of its own, and prints their results.
+pub fn own_queries(args: &Args) {
+    use vk::QueryPipelineStatisticFlags as Statistic;
+    let features = vk::PhysicalDeviceFeatures::default().pipeline_statistics_query(true);
+    let gpu = Gpu::new(&Options { features: Some(features), ..Options::from(args) });
+    let device = &gpu.device;
+    let bits = Statistic::INPUT_ASSEMBLY_VERTICES | Statistic::COMPUTE_SHADER_INVOCATIONS;
+    // SAFETY: each query is reset before it begins, ends where it began, and is read once complete.
+    unsafe {
+        let pool = |kind, bits| {
+            let info =
+                vk::QueryPoolCreateInfo::default().query_type(kind).pipeline_statistics(bits);
+            device.create_query_pool(&info.query_count(2), None).unwrap()
+        };
+        let pools = [
+            pool(vk::QueryType::PIPELINE_STATISTICS, bits),
+            pool(vk::QueryType::OCCLUSION, Statistic::empty()),
+        ];
+        let [statistics, occlusion] = pools;
+        let query = |c: &Recorder, pool, slot, inside: fn(&Recorder)| {
+            device.cmd_begin_query(c.buffer, pool, slot, Default::default());
+            inside(c);
+            device.cmd_end_query(c.buffer, pool, slot);
+        };
+        for _ in 0..args.frames() {
+            gpu.run(|c| {
+                pools.iter().for_each(|&pool| device.cmd_reset_query_pool(c.buffer, pool, 0, 2));
+                c.label("before", |c| c.dispatch_groups(2));
+                c.label("queried", |c| query(c, statistics, 0, cull));
+                c.label("after", |c| c.dispatch_groups(4));
+                c.pass(|c| {
+                    c.label("occluded", |c| query(c, occlusion, 0, |c| c.draw(2)));
+                    query(c, statistics, 1, walls);
+                    c.label("last", |c| c.draw(5));
+                });
+            });
+            let (mut counts, mut passed) = ([[0u32; 2]; 2], [0u32]);
+            device
+                .get_query_pool_results(statistics, 0, &mut counts, vk::QueryResultFlags::WAIT)
+                .unwrap();
+            device
+                .get_query_pool_results(occlusion, 0, &mut passed, vk::QueryResultFlags::WAIT)
+                .unwrap();
+            println!("statistics {counts:?}, samples {passed:?}");
+        }
+        pools.into_iter().for_each(|pool| device.destroy_query_pool(pool, None));
+    }
+}
