@@ -1,1 +1,82 @@
-//! `vkshutter shaders`.
+//! `vkshutter shaders`, with the system's RADV.
+
+mod bad_input;
+mod captures;
+mod lone;
+mod rga;
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use vkshutter::model::Sidecar;
+
+use crate::home::{Finish, Home};
+
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/shaders").join(name)
+}
+
+fn glsl(name: &str) -> String {
+    fs::read_to_string(source(name)).unwrap()
+}
+
+/// The stages of one build of one shader.
+fn stages(report: &Value, shader: usize, arch: usize) -> &[Value] {
+    report["shaders"][shader]["builds"][arch]["stages"].as_array().unwrap()
+}
+
+fn isa(stage: &Value) -> String {
+    let instructions = stage["instructions"].as_array().unwrap().iter();
+    instructions.map(|it| format!("{}\n", it["text"].as_str().unwrap())).collect()
+}
+
+fn figure(stage: &Value, name: &str) -> u64 {
+    stage["statistics"][name].as_u64().unwrap_or_else(|| panic!("no {name} in {stage:#}"))
+}
+
+trait Report {
+    /// What it prints with `--json`.
+    fn report(&mut self, status: i32) -> Value;
+}
+
+impl Report for Command {
+    #[track_caller]
+    fn report(&mut self, status: i32) -> Value {
+        serde_json::from_str(&self.arg("--json").exits(status).stdout).unwrap()
+    }
+}
+
+impl Home {
+    fn shaders(&self, input: impl AsRef<Path>, arch: &str) -> Command {
+        let mut command = self.vkshutter(&["shaders", "--arch", arch]);
+        command.arg(input.as_ref());
+        command
+    }
+
+    /// Compiles GLSL to `game.shaders/<name>.spv`, and describes it as a stage.
+    fn keep(&self, name: &str, stage: &str, glsl: &str) -> Value {
+        let file = format!("game.shaders/{name}.spv");
+        fs::create_dir_all(self.path("game.shaders")).unwrap();
+        fs::write(self.path(name), glsl).unwrap();
+        self.command("glslangValidator").args(["-V", name, "-o", &file]).exits(0);
+        json!({"stage": stage, "file": file, "entry_point": "main"})
+    }
+
+    /// Writes `game.json`.
+    fn sidecar(&self, pipelines: Value) {
+        let fixture = include_str!("../../fixtures/sidecar-v1.json");
+        let mut sidecar: Sidecar = serde_json::from_str(fixture).unwrap();
+        sidecar.head.pipelines = serde_json::from_value(pipelines).unwrap();
+        fs::write(self.path("game.json"), serde_json::to_vec(&sidecar).unwrap()).unwrap();
+    }
+
+    /// A `PATH` with the double for `rga` in front.
+    fn path_with_rga(&self) -> String {
+        fs::create_dir_all(self.path("bin")).unwrap();
+        symlink(source("rga.sh"), self.path("bin/rga")).unwrap();
+        format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap())
+    }
+}

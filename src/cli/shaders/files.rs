@@ -1,0 +1,79 @@
+//! What `-o DIR` writes.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use super::analysis::{Report, ShaderReport};
+use super::isa::Listing;
+use super::show;
+use crate::output::{Failure, Result};
+
+/// Returns how many files that is.
+pub fn write(report: &Report, folder: &Path) -> Result<usize> {
+    let json = serde_json::to_string_pretty(report).expect("its keys are strings") + "\n";
+    let mut files = vec![("shaders.json".to_owned(), json)];
+    let mut stems = HashSet::new();
+    for shader in &report.shaders {
+        let stem = stem(shader, &mut stems);
+        for (build, stage) in
+            shader.builds.iter().flat_map(|b| b.stages.iter().map(move |s| (b, s)))
+        {
+            let Some(listing) = &stage.listing else { continue };
+            let own = stem.strip_suffix(&format!(".{}", stage.name)).unwrap_or(&stem);
+            let name = format!("{own}.{}.{}", stage.name, build.arch);
+            let title = format!("{name}, by {}", build.compiler);
+            let head = [title.clone()].into_iter().chain(show::remarks(stage));
+            let lines = head.map(|line| format!("; {line}")).chain(show::listing(listing));
+            files.push((format!("{name}.isa"), lines.map(|line| line + "\n").collect()));
+            files.push((format!("{name}.dot"), dot(&title, listing)));
+        }
+    }
+    fs::create_dir_all(folder).map_err(|error| Failure::file("create", folder, error))?;
+    for (name, text) in &files {
+        let path = folder.join(name);
+        fs::write(&path, text).map_err(|error| Failure::file("write", &path, error))?;
+    }
+    Ok(files.len())
+}
+
+/// Safe as a file's name on any system, and unlike those taken even where case doesn't count.
+fn stem(shader: &ShaderReport, taken: &mut HashSet<String>) -> String {
+    let name = shader.name.strip_suffix(".spv").unwrap_or(&shader.name);
+    let name = [name].into_iter().chain(shader.pipeline.as_deref()).map(|part| {
+        let safe = |c: char| if c.is_alphanumeric() || "-.".contains(c) { c } else { '_' };
+        part.trim_start_matches(['.', '-']).chars().take(64).map(safe).collect::<String>()
+    });
+    let name = name.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
+    let name = &name[..name.floor_char_boundary(180)];
+    let mut candidates = (1..).map(|n| if n == 1 { name.into() } else { format!("{name}-{n}") });
+    candidates.find(|it| taken.insert(it.to_lowercase())).expect("there is no last candidate")
+}
+
+fn dot(title: &str, listing: &Listing) -> String {
+    let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
+    let mut lines = vec![
+        "digraph shader {".to_owned(),
+        format!("  label=\"{}\"; labelloc=t;", escaped(title)),
+        "  node [shape=box, fontname=monospace];".to_owned(),
+    ];
+    for (index, block) in listing.blocks.iter().enumerate() {
+        let instructions = &listing.instructions[block.begin..block.end];
+        let peak = instructions.iter().filter_map(|it| Some(it.live?.live_vgprs)).max();
+        let peak = peak.map(|peak| format!(" up to {peak} live VGPRs")).unwrap_or_default();
+        // A line to a string, since Graphviz refuses one of over 16 KB.
+        lines
+            .push(format!("  b{index} [label=\"{}:{peak}\\l\"", escaped(&block.labels.join(": "))));
+        lines.extend(instructions.iter().map(|it| format!("    + \"{}\\l\"", escaped(&it.text))));
+        lines.push("  ];".to_owned());
+    }
+    for edge in &listing.edges {
+        let style = match (edge.back, edge.taken) {
+            (true, _) => " [label=\"back edge\", color=red]",
+            (_, false) => " [style=dashed]",
+            _ => "",
+        };
+        lines.push(format!("  b{} -> b{}{style};", edge.from, edge.to));
+    }
+    lines.join("\n") + "\n}\n"
+}

@@ -1,0 +1,219 @@
+//! The child process in which RADV runs. A bad shader can crash it, and nothing else.
+//!
+//! It ends with its one pipeline, so it destroys nothing.
+
+use std::ffi::{CStr, FromBytesUntilNulError, c_char, c_void};
+use std::fs;
+use std::process::ExitCode;
+
+use ash::{Entry, Instance, ext, khr, vk};
+use clap::{Arg, ArgMatches, Command};
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+use vkshutter::model::{Pipeline, PipelineExecutable, Stage};
+
+use super::pipeline;
+use crate::output::{self, Failure};
+
+pub const NAME: &str = "internal-radv";
+/// Files in the working folder. With no question, it only looks for the device.
+pub const QUESTION: &str = "pipeline.json";
+pub const ANSWER: &str = "answer.json";
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub driver: String,
+    pub executables: Vec<Executable>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Executable {
+    pub described: PipelineExecutable,
+    pub assembly: Option<String>,
+}
+
+pub fn command() -> Command {
+    Command::new(NAME).hide(true).arg(Arg::new("chip").required(true))
+}
+
+pub fn execute(arguments: &ArgMatches) -> output::Result<ExitCode> {
+    let answer = answer(arguments.get_one::<String>("chip").expect("it is required"));
+    let json = serde_json::to_vec(&answer.map_err(|error| error.to_string()));
+    fs::write(ANSWER, json.expect("its keys are strings"))
+        .map_err(|error| Failure::file("write", ANSWER.as_ref(), error))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn answer(chip: &str) -> Result<Answer> {
+    // SAFETY: this is the system's loader, and it is never unloaded.
+    let entry = Box::leak(Box::new(unsafe { Entry::load() }?));
+    let absent = "it is not installed, or can't run without a GPU";
+    let instance = instance(entry).map_err(|_| absent)?;
+    let (gpu, driver) = find(&instance, chip).ok_or(absent)?;
+    let Ok(question) = fs::read(QUESTION) else {
+        return Ok(Answer { driver, executables: Vec::new() });
+    };
+    let wanted: Pipeline = serde_json::from_slice(&question)?;
+    let device = device(&instance, gpu, &wanted)?;
+    let built = pipeline::create(&device, &wanted);
+    let built = built.map_err(|error| format!("RADV refuses it: {error}"))?;
+    let calls = khr::pipeline_executable_properties::Device::new(&instance, &device);
+    Ok(Answer { driver, executables: executables(&calls, built)? })
+}
+
+fn instance(entry: &Entry) -> ash::prelude::VkResult<Instance> {
+    let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+    let extensions = [ext::debug_report::NAME.as_ptr()];
+    let info = vk::InstanceCreateInfo::default()
+        .application_info(&application)
+        .enabled_extension_names(&extensions);
+    // A release build of Mesa tells only this callback what is wrong with the SPIR-V.
+    let listener = vk::DebugReportCallbackCreateInfoEXT::default()
+        .flags(vk::DebugReportFlagsEXT::ERROR)
+        .pfn_callback(Some(print_report));
+    // SAFETY: both infos are valid, and the extension is enabled.
+    unsafe {
+        let instance = entry.create_instance(&info, None)?;
+        #[expect(deprecated, reason = "RADV reports through no other")]
+        ext::debug_report::Instance::new(entry, &instance)
+            .create_debug_report_callback(&listener, None)?;
+        Ok(instance)
+    }
+}
+
+unsafe extern "system" fn print_report(
+    _: vk::DebugReportFlagsEXT,
+    _: vk::DebugReportObjectTypeEXT,
+    _: u64,
+    _: usize,
+    _: i32,
+    _: *const c_char,
+    message: *const c_char,
+    _: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: Vulkan passes a string that ends in a null.
+    eprintln!("{}", unsafe { CStr::from_ptr(message) }.to_string_lossy());
+    vk::FALSE
+}
+
+fn text(name: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// By its name, since a RADV that ignores our variables offers the machine's own GPU.
+fn find(instance: &Instance, chip: &str) -> Option<(vk::PhysicalDevice, String)> {
+    // SAFETY: the instance is live.
+    unsafe { instance.enumerate_physical_devices() }.ok()?.into_iter().find_map(|gpu| {
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+        // SAFETY: the handle belongs to the instance, which is of Vulkan 1.3.
+        unsafe { instance.get_physical_device_properties2(gpu, &mut all) };
+        let name = text(all.properties.device_name_as_c_str()).to_lowercase();
+        let is_chip = name.split([' ', '(', ')']).any(|word| word == chip);
+        let is_radv = driver.driver_id == vk::DriverId::MESA_RADV;
+        (is_chip && is_radv).then(|| (gpu, text(driver.driver_info_as_c_str())))
+    })
+}
+
+/// With core Vulkan's features for shaders, and only the robustness that the program asked for.
+fn device(instance: &Instance, gpu: vk::PhysicalDevice, wanted: &Pipeline) -> Result<ash::Device> {
+    // SAFETY: the handle belongs to the instance.
+    let offered = unsafe { instance.enumerate_device_extension_properties(gpu) }?;
+    let has = |name: &CStr| offered.iter().any(|it| it.extension_name_as_c_str() == Ok(name));
+    let uses_mesh = wanted.stages.iter().any(|it| it.stage == Stage::Mesh);
+    if uses_mesh && !has(ext::mesh_shader::NAME) {
+        return Err("this RADV has no mesh shaders for this architecture".into());
+    }
+    let mut names = vec![khr::pipeline_executable_properties::NAME];
+    names.extend([khr::push_descriptor::NAME].into_iter().filter(|name| has(name)));
+    names.extend(uses_mesh.then_some(ext::mesh_shader::NAME));
+    let names: Vec<_> = names.into_iter().map(CStr::as_ptr).collect();
+
+    let mut v11 = vk::PhysicalDeviceVulkan11Features::default();
+    let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
+    let mut features =
+        vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12);
+    // SAFETY: the handle belongs to the instance, and the device knows each struct.
+    unsafe { instance.get_physical_device_features2(gpu, &mut features) };
+    features.features.robust_buffer_access = wanted.robust_buffer_access.into();
+    let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
+        .inline_uniform_block(true)
+        .shader_demote_to_helper_invocation(true)
+        .shader_terminate_invocation(true)
+        .subgroup_size_control(true)
+        .compute_full_subgroups(true)
+        .shader_zero_initialize_workgroup_memory(true)
+        .dynamic_rendering(true)
+        .shader_integer_dot_product(true)
+        .maintenance4(true);
+    let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default().mesh_shader(true);
+    mesh.task_shader = wanted.stages.iter().any(|it| it.stage == Stage::Task).into();
+    let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
+        .pipeline_executable_info(true);
+
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    let mut info = vk::DeviceCreateInfo::default()
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&names)
+        .push_next(&mut features)
+        .push_next(&mut v13)
+        .push_next(&mut executables);
+    if uses_mesh {
+        info = info.push_next(&mut mesh);
+    }
+    // SAFETY: all that `info` points to outlives the call.
+    Ok(unsafe { instance.create_device(gpu, &info, None) }?)
+}
+
+type Calls = khr::pipeline_executable_properties::Device;
+
+fn executables(calls: &Calls, pipeline: vk::Pipeline) -> Result<Vec<Executable>> {
+    let info = vk::PipelineInfoKHR::default().pipeline(pipeline);
+    // SAFETY: the pipeline is live.
+    let all = unsafe { calls.get_pipeline_executable_properties(&info) }?;
+    let describe = |(properties, index): (vk::PipelineExecutablePropertiesKHR<'_>, u32)| {
+        let info =
+            vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
+        // SAFETY: the pipeline was made with its statistics captured.
+        let statistics = unsafe { calls.get_pipeline_executable_statistics(&info) }?;
+        let named = statistics.iter().filter_map(|it| Some((text(it.name_as_c_str()), value(it)?)));
+        let described = PipelineExecutable {
+            name: text(properties.name_as_c_str()),
+            stages: Stage::all_in(properties.stages.as_raw()).collect(),
+            subgroup_size: properties.subgroup_size,
+            statistics: named.collect(),
+        };
+        Ok(Executable { described, assembly: assembly(calls, &info)? })
+    };
+    all.into_iter().zip(0..).map(describe).collect()
+}
+
+fn value(statistic: &vk::PipelineExecutableStatisticKHR<'_>) -> Option<Number> {
+    use vk::PipelineExecutableStatisticFormatKHR as Format;
+    // SAFETY: the format says which member holds the value.
+    unsafe {
+        match statistic.format {
+            Format::BOOL32 => Some(statistic.value.b32.into()),
+            Format::INT64 => Some(statistic.value.i64.into()),
+            Format::UINT64 => Some(statistic.value.u64.into()),
+            _ => Number::from_f64(statistic.value.f64),
+        }
+    }
+}
+
+fn assembly(calls: &Calls, info: &vk::PipelineExecutableInfoKHR<'_>) -> Result<Option<String>> {
+    // SAFETY: the pipeline was made with its representations captured. This gives their sizes.
+    let mut all = unsafe { calls.get_pipeline_executable_internal_representations(info) }?;
+    let Some(wanted) = all.iter_mut().find(|it| it.name_as_c_str() == Ok(c"Assembly")) else {
+        return Ok(None);
+    };
+    let mut bytes = vec![0u8; wanted.data_size];
+    wanted.p_data = bytes.as_mut_ptr().cast();
+    let fetch = calls.fp().get_pipeline_executable_internal_representations_khr;
+    let mut count = all.len() as u32;
+    // SAFETY: `all` has that many, and the one buffer in it has the size that it states.
+    unsafe { fetch(calls.device(), info, &mut count, all.as_mut_ptr()) }.result()?;
+    Ok(Some(text(CStr::from_bytes_until_nul(&bytes))).filter(|text| !text.is_empty()))
+}

@@ -1,0 +1,120 @@
+//! AMD's Radeon GPU Analyzer, in its offline mode for SPIR-V.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Number;
+use vkshutter::model::{Stage, Unavailable};
+
+use super::child::Folder;
+use super::compiler::{Compile, Compiled, Compiler, Error, PATIENCE, Program, Statistics, Target};
+use super::input::Job;
+
+const MODE: [&str; 2] = ["-s", "vk-spv-offline"];
+const REMEDY: &str = "put AMD's Radeon GPU Analyzer on PATH";
+const NOTE: &str = "rga makes up its own layout and fixed state";
+
+struct Rga {
+    version: String,
+    /// What `--list-asics` printed.
+    list: String,
+}
+
+struct Asic(String);
+
+pub fn find() -> Result<Box<dyn Compiler>, Unavailable> {
+    let ask = |question| -> io::Result<String> {
+        let folder = Folder::new()?;
+        Ok(folder.run(folder.command("rga").args(MODE).arg(question), PATIENCE)?.output)
+    };
+    let failed = |error: io::Error| match error.kind() {
+        ErrorKind::NotFound => Unavailable::new("it is not installed", REMEDY),
+        _ => Unavailable::new(format!("it doesn't run: {error}"), REMEDY),
+    };
+    let version = ask("--version").map_err(failed)?;
+    // ripgrep-all goes by the same name.
+    let Some(version) = version.lines().find(|line| line.contains("Radeon GPU Analyzer")) else {
+        return Err(Unavailable::new("the rga on PATH is another program", REMEDY));
+    };
+    let version = format!("rga {}", version.split_whitespace().last().unwrap_or_default());
+    Ok(Box::new(Rga { version, list: ask("--list-asics").map_err(failed)? }))
+}
+
+impl Compiler for Rga {
+    /// Each is a line such as `gfx1100 (RDNA3)`, with its products indented beneath.
+    fn targets(&self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<Target> {
+        let target = |line: &str| {
+            let (arch, rest) = line.trim_end().split_once(' ').unwrap_or((line.trim_end(), ""));
+            let is_arch =
+                arch.starts_with("gfx") && arch.chars().all(|c| c.is_ascii_alphanumeric());
+            (is_arch && is_wanted(arch)).then(|| Target {
+                arch: arch.into(),
+                description: rest.trim_matches(['(', ')']).into(),
+                compiler: self.version.clone(),
+                backend: Arc::new(Asic(arch.into())),
+            })
+        };
+        self.list.lines().filter_map(target).collect()
+    }
+}
+
+impl Compile for Asic {
+    fn compile(&self, job: &Job, timeout: Duration) -> Result<Compiled, Error> {
+        let folder = job.folder()?;
+        let mut command = folder.command("rga");
+        command.args(MODE).args(["-c", &self.0]);
+        command.arg("--isa").arg(folder.file("out.isa")).arg("-a").arg(folder.file("out.csv"));
+        for it in &job.pipeline.stages {
+            command.arg(format!("--{}", it.stage.extension())).arg(folder.file(&it.file));
+        }
+        let ended = folder.run(&mut command, timeout)?;
+        let stages = job.pipeline.stages.iter().filter_map(|it| program(&folder, it.stage));
+        let mut programs = Vec::<Program>::new();
+        for program in stages {
+            match programs.last_mut() {
+                // Stages that the hardware merges each get a copy.
+                Some(last) if last.isa == program.isa => last.stages.extend(program.stages),
+                _ => programs.push(program),
+            }
+        }
+        // Its exit status doesn't tell whether it compiled anything.
+        if programs.is_empty() || !ended.status.success() {
+            let message = format!("rga failed ({})", ended.status);
+            return Err(Error::bad_input(message).with_output(&ended.output));
+        }
+        Ok(Compiled { programs, notes: vec![NOTE.into()] })
+    }
+}
+
+fn program(folder: &Folder, stage: Stage) -> Option<Program> {
+    // It puts the target before the name that it was given, and the stage after.
+    let read = |extension| {
+        let ending = format!("_{}.{extension}", stage.extension());
+        let mut files = fs::read_dir(folder.path()).ok()?.flatten();
+        let file = files.find(|file| file.file_name().to_string_lossy().ends_with(&ending))?;
+        fs::read_to_string(file.path()).ok()
+    };
+    let isa = read("isa").filter(|isa| !isa.trim().is_empty())?;
+    let table = read("csv").unwrap_or_default();
+    let mut rows = table.lines().map(|row| row.split(',').map(str::trim));
+    let cells = rows.next().into_iter().flatten().zip(rows.next().into_iter().flatten());
+    // It writes N/A for what it doesn't know, but 0 for spills, which it never counts in this mode.
+    let cells = cells.filter(|(name, _)| !name.ends_with("_SPILLS"));
+    let all: BTreeMap<String, Number> =
+        cells.filter_map(|(name, value)| Some((name.into(), value.parse().ok()?))).collect();
+    let get = |name: &str| all.get(name)?.as_u64();
+    let statistics = Statistics {
+        vgprs: get("USED_VGPRs"),
+        sgprs: get("USED_SGPRs"),
+        lds_bytes: get("USED_LDS_BYTES"),
+        scratch_bytes: get("SCRATCH_MEM"),
+        code_bytes: get("ISA_SIZE"),
+        wave_size: get("WAVEFRONT_SIZE").filter(|&size| size > 0),
+        ..Default::default()
+    };
+    let stages = vec![stage];
+    Some(Program { stages, is_copy: false, statistics, compiler_statistics: all, isa: Some(isa) })
+}
