@@ -75,6 +75,10 @@ pub struct Capabilities {
     pub(super) late_timestamps: bool,
     /// lavapipe counts a multiview pass in the first view's query. 22.3 never writes the others.
     pub(super) first_view_counts_all: bool,
+    /// lavapipe applies pending state when a query begins, to whichever pipeline is bound.
+    pub flushes_at_queries: bool,
+    /// And crashes if none is.
+    pub(super) needs_placeholders: bool,
 }
 
 /// The extensions and chain with which a device is to be made.
@@ -191,6 +195,9 @@ impl Physical<'_> {
             dynamic_rendering,
             late_timestamps: is_lavapipe,
             first_view_counts_all: is_lavapipe,
+            flushes_at_queries: is_lavapipe,
+            needs_placeholders: is_lavapipe
+                && vk::api_version_major(properties.driver_version) < 24,
         }
     }
 

@@ -9,14 +9,15 @@ mod markers;
 mod meter;
 mod ops;
 mod pages;
+mod placeholders;
 mod plan;
 mod queue;
 mod readback;
 mod recorder;
 mod recording;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -52,6 +53,7 @@ pub struct Gpu {
     queries: Arc<Shelf<vk::QueryPool>>,
     statistics: Mutex<Vec<Arc<Shelf<vk::QueryPool>>>>,
     results: Arc<Shelf<ResultPage>>,
+    placeholders: OnceLock<placeholders::Placeholders>,
     calibration: Mutex<Option<Calibration>>,
     lost: AtomicBool,
 }
@@ -84,6 +86,7 @@ impl Gpu {
                 queries: Arc::new(Shelf::of(Default::default())),
                 statistics: Mutex::default(),
                 results: Arc::new(Shelf::of(())),
+                placeholders: OnceLock::new(),
                 calibration: Mutex::new(None),
                 lost: AtomicBool::new(false),
             })
@@ -103,6 +106,7 @@ impl Gpu {
             self.queries.destroy(self);
             self.statistics.lock().iter().for_each(|shelf| shelf.destroy(self));
             self.results.destroy(self);
+            self.placeholders.get().inspect(|placeholders| placeholders.destroy(self));
         }
     }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 
+use super::constants::Constants;
 use super::device::{DEVICES, Device};
 use crate::gpu::{Family, Recorder, Recording, Target};
 use crate::vk::{self, Handle};
@@ -39,6 +40,7 @@ pub struct Buffer {
     pub recorder: Recorder,
     /// The render pass and subpass that are being recorded.
     pub subpass: (vk::RenderPass, u32),
+    pub constants: Constants,
 }
 
 struct Pool {
@@ -131,8 +133,13 @@ impl Buffers {
                 Recorder::new(Target { buffer, pool: real.0, family: pool.family, is_secondary });
             // SAFETY: the entry has no handle yet, so nothing else looks inside.
             unsafe {
-                *entry.buffer.get() =
-                    Some(Buffer { device, recorder, recording: None, subpass: Default::default() })
+                *entry.buffer.get() = Some(Buffer {
+                    device,
+                    recorder,
+                    recording: None,
+                    subpass: Default::default(),
+                    constants: Constants::default(),
+                })
             };
             entry.handle.store(handle.as_raw(), Ordering::Release);
             pool.buffers.insert(handle);

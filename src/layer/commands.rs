@@ -8,10 +8,11 @@
 use std::ffi::c_void;
 
 use super::buffers::Buffer;
+use super::device::Device;
 use super::device_calls::{label_name, named};
 use super::hook::hook_table;
-use super::programs;
 use super::recording::record;
+use super::{constants, programs};
 use crate::gpu::Command;
 use crate::vk::{self, items};
 
@@ -91,6 +92,11 @@ unsafe fn begin_rendering(
     move |buffer| unsafe { buffer.device.objects.begin_rendering(info) }
 }
 
+pub fn next_push_constants(device: &Device) -> Option<vk::PFN_vkCmdPushConstants> {
+    // SAFETY: the slot holds the function of this name.
+    unsafe { std::mem::transmute(device.next_commands[Slot::vkCmdPushConstants as usize]) }
+}
+
 fn query(pool: vk::QueryPool, begins: bool) -> impl FnOnce(&mut Buffer) -> Command<'static> {
     move |buffer| Command::Query {
         begins,
@@ -117,6 +123,8 @@ hook_table! { command_hook;
     Passes vkCmdBindPipeline(point: vk::PipelineBindPoint, pipeline: Handle) => programs::bind_pipeline(point, pipeline);
     Passes vkCmdBindShadersEXT(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const Handle) => programs::bind_shaders(items(stages, count), items(shaders, count));
 
+    Constants vkCmdPushConstants(layout: vk::PipelineLayout, stage_flags: vk::ShaderStageFlags, offset: u32, size: u32, p_values: Pointer) => constants::pushed(vk::PushConstantsInfoKHR { layout, stage_flags, offset, size, p_values, ..Default::default() });
+    Constants vkCmdPushConstants2 | vkCmdPushConstants2KHR(info: *const vk::PushConstantsInfoKHR) => constants::pushed(*info);
     Counters vkCmdBeginQuery(pool: vk::QueryPool, slot: u32, flags: u32) => query(pool, true);
     Counters vkCmdBeginQueryIndexedEXT(pool: vk::QueryPool, slot: u32, flags: u32, index: u32) => query(pool, true);
     Counters vkCmdEndQuery(pool: vk::QueryPool, slot: u32) => query(pool, false);

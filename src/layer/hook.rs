@@ -26,6 +26,8 @@ pub enum Need {
     Draws,
     /// While command buffers get counters.
     Counters,
+    /// `Counters`, on a driver whose queries disturb push constants.
+    Constants,
     /// `Draws` or `Counters`.
     Meshes,
     /// On a device with VK_EXT_debug_marker, which we offer even if nothing beneath us has it.
@@ -61,6 +63,7 @@ impl Hook {
             Need::Passes => device.detail >= Detail::Pass,
             Need::Draws => device.detail == Detail::Draw,
             Need::Counters => counts,
+            Need::Constants => counts && device.gpu.capabilities.flushes_at_queries,
             Need::Meshes => counts || device.detail == Detail::Draw,
             Need::Waits => device.session.as_ref().is_some_and(|session| session.follows_waits),
             Need::SharedQueues => device.markers.is_some(),

@@ -11,6 +11,7 @@ mod batch;
 mod boundary;
 mod buffers;
 mod commands;
+mod constants;
 mod creation;
 mod device;
 mod device_calls;

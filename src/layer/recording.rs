@@ -19,7 +19,7 @@ pub unsafe fn record<'a>(
     call: impl FnOnce(&Device) + Copy,
 ) {
     // SAFETY: passed on to the caller.
-    unsafe { route(handle, call, move |buffer| note(buffer, describe, call)) }
+    unsafe { route(handle, call, move |buffer| note(handle, buffer, describe, call)) }
 }
 
 /// The same for a draw, dispatch or copy.
@@ -37,7 +37,7 @@ pub unsafe fn record_action<const COUNT: usize>(
     unsafe {
         route(handle, call, move |buffer| {
             let arguments = guard(arguments).unwrap_or([0; COUNT]);
-            note(buffer, |_| Command::Action(signature, &arguments), call);
+            note(handle, buffer, |_| Command::Action(signature, &arguments), call);
         });
     }
 }
@@ -73,6 +73,7 @@ unsafe fn route(
 
 #[inline(always)]
 unsafe fn note<'a>(
+    handle: vk::CommandBuffer,
     buffer: &mut Buffer,
     describe: impl FnOnce(&mut Buffer) -> Command<'a>,
     call: impl FnOnce(&Device),
@@ -86,6 +87,13 @@ unsafe fn note<'a>(
             command
         });
         call(device);
+        if let Some(Command::Bind(bound)) = &command
+            && !buffer.constants.is_empty()
+            && bound.iter().any(Option::is_some)
+            && let Some(push) = super::commands::next_push_constants(device)
+        {
+            buffer.constants.push_again(handle, push);
+        }
         guard(|| command.map(|command| buffer.recorder.after(&device.gpu, &command)));
     }
 }
@@ -123,6 +131,7 @@ pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo
             meter: session.meter(runs_once),
             frame: session.frame_if_near().filter(|_| runs_once),
         };
+        buffer.constants.clear();
         buffer.recorder.begin(&device.gpu, how, buffer.recording.take());
     }
 }

@@ -41,6 +41,12 @@ pub fn prepare(wish: &Wish, request: &mut Request) -> Result<Open, Unavailable> 
     let counter =
         |(name, description)| Counter::new(SOURCE, name, description, "items", Combine::Sum);
     Ok(Box::new(move |gpu| {
+        gpu.prepare_statistics().map_err(|error| {
+            Unavailable::new(
+                format!("the driver refused a pipeline of ours ({error:?})"),
+                "use a newer driver",
+            )
+        })?;
         Ok(Box::new(Source { gpu: gpu.clone(), counters: COUNTERS.map(counter) }))
     }))
 }

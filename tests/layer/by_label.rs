@@ -39,7 +39,8 @@ const KINDS: [(&str, &str, usize); 8] = [
 fn without_a_swapchain_every_kind_of_label_is_timed_up_to_its_closing_submission() {
     for rig in RIGS {
         for (kind, tree, _) in KINDS {
-            let run = rare(rig, &format!("in=3 kind={kind}")).set("TOOLS", "none");
+            let run =
+                rare(rig, &format!("in=3 kind={kind}")).set("TOOLS", "none").set("COUNTERS", "CS*");
             let capture = run.validated().succeed().capture();
             assert_eq!(capture.trees(), [tree]);
             assert_eq!(capture.head.warnings, [""; 0]);

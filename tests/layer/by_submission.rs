@@ -90,7 +90,7 @@ fn a_submission_that_is_never_reached_gets_a_warning() {
 #[test]
 fn of_triggers_that_overlap_the_first_gets_the_tool_and_the_rest_say_so() {
     let run = Run::scenario(Rig::Old, "frames frames=12").set("SUBMIT", "1-5,2-6");
-    let outcome = run.set("FRAME", "3").set("LABEL", "frame 4").succeed();
+    let outcome = run.set("FRAME", "3").set("LABEL", "frame 4").set("COUNTERS", "none").succeed();
     let [first, second, frames, label] = &outcome.captures()[..] else { panic!("not 4 captures") };
     assert_captured(first, 1..=5);
     assert_timed(second, 2..=6);

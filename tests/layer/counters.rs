@@ -182,3 +182,13 @@ fn a_compute_queue_counts_only_compute_and_a_transfer_queue_nothing() {
     assert_eq!(widths, [6, 1, 0]);
     capture.assert_warning("a queue that can't measure");
 }
+
+#[test]
+fn constants_that_are_pushed_before_their_pipeline_is_bound_still_reach_it() {
+    for (rig, tools) in [(Rig::Old, "renderdoc"), (Rig::New, "none")] {
+        let run = || Run::scenario(rig, "early-constants frames=3").validated();
+        let outcome = run().set("TOOLS", tools).set("FRAME", "1").succeed();
+        assert_eq!(outcome.stdout, run().switch(Switch::Off).succeed().stdout);
+        assert_eq!(counts(outcome.capture().frame(1), "walls"), Some([0, 9]));
+    }
+}

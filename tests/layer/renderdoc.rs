@@ -83,7 +83,7 @@ fn two_frames_settle_and_five_are_clean() {
     capture.assert_usual_frames(3..=10);
     let disturbed: Vec<_> =
         capture.frames.iter().map(|frame| frame.disturbed_by.join("+")).collect();
-    assert_eq!(disturbed, ["renderdoc", "settling", "settling", "", "", "", "", ""]);
+    assert_eq!(disturbed, ["renderdoc+counters", "settling", "settling", "", "", "", "", ""]);
     assert_eq!(capture.head.loaded_tools, ["renderdoc"]);
     let start_up = outcome.log()[0];
     assert!(start_up.to_lowercase().contains("renderdoc") && start_up.contains("TOOLS=none"));

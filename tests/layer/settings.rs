@@ -9,12 +9,12 @@ fn frames() -> Run {
 }
 
 #[test]
-fn a_range_holds_exactly_its_frames_all_clean() {
+fn a_range_holds_exactly_its_frames_all_clean_but_the_first() {
     let outcome = Run::scenario(Rig::Old, "frames frames=30").set("FRAME", "3-12, 25-").succeed();
     let [closed, open] = &outcome.captures()[..] else { panic!("wanted 2 captures") };
     closed.assert_usual_frames(3..=12);
     open.assert_usual_frames(25..30);
-    assert!(closed.frames.iter().all(|frame| frame.disturbed_by.is_empty()));
+    assert!(closed.frames[1..].iter().all(|frame| frame.disturbed_by.is_empty()));
 }
 
 #[test]

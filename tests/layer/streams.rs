@@ -174,7 +174,11 @@ fn counts_match_the_model() {
 #[test]
 fn samples_match_the_model_above_renderdoc() {
     for case in cases(&[Rig::Old], true) {
-        let run = case.run().set("FRAME", one_capture()).set("TOOLS", "renderdoc");
+        let run = case
+            .run()
+            .set("FRAME", one_capture())
+            .set("TOOLS", "renderdoc")
+            .set("COUNTERS", "CSInvocations,InputVertices");
         let captures = case.check("draw", run);
         assert_eq!(captures[0].frames[0].disturbed_by, ["renderdoc", "counters"]);
     }

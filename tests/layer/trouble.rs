@@ -12,7 +12,7 @@ use crate::harness::{FrameExt, Outcome, RIGS, Rig, Run, Switch};
 fn assert_timed_without_renderdoc(outcome: &Outcome, why: &[&str]) {
     let capture = outcome.capture();
     capture.assert_usual_frames(2..=7);
-    assert!(capture.frames.iter().all(|frame| frame.disturbed_by.is_empty()));
+    assert!(capture.frames.iter().flat_map(|frame| &frame.disturbed_by).eq(["counters"]));
     let ToolOutcome::Unavailable { reason } = capture.tool("renderdoc") else {
         panic!("{:?}", capture.head.tools)
     };

@@ -3,7 +3,9 @@
 use ash::vk;
 
 use crate::args::Args;
-use crate::gpu::{Gpu, Options, Recorder, Swapchain, Usage, present};
+use crate::gpu::{
+    Gpu, Options, Recorder, Swapchain, Usage, present, scene, spirv, triangle_pipeline,
+};
 
 /// 16 groups of 64.
 fn cull(c: &Recorder) {
@@ -108,5 +110,56 @@ pub fn own_queries(args: &Args) {
             println!("statistics {counts:?}, samples {passed:?}");
         }
         pools.into_iter().for_each(|pool| device.destroy_query_pool(pool, None));
+    }
+}
+
+/// Pushes constants for every stage, and binds the pipeline that reads them only after other work.
+pub fn early_constants(args: &Args) {
+    const SHADER: &str = "
+        var<push_constant> shade: vec4<f32>;
+        @vertex fn vertex(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4<f32> {
+            return vec4(f32(corner & 1u) * 4.0 - 1.0, f32(corner & 2u) * 2.0 - 1.0, 0.0, 1.0);
+        }
+        @fragment fn fragment() -> @location(0) vec4<f32> { return shade; }";
+    let gpu = Gpu::new(&Options::from(args));
+    let (device, all) = (&gpu.device, vk::ShaderStageFlags::ALL);
+    // SAFETY: each object is made from those before it, and destroyed once the device is idle.
+    unsafe {
+        let ranges = [vk::PushConstantRange { stage_flags: all, offset: 0, size: 16 }];
+        let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges);
+        let layout = device.create_pipeline_layout(&info, None).unwrap();
+        let code = spirv(SHADER);
+        let module = device
+            .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None)
+            .unwrap();
+        let stages = [
+            (vk::ShaderStageFlags::VERTEX, c"vertex"),
+            (vk::ShaderStageFlags::FRAGMENT, c"fragment"),
+        ]
+        .map(|(stage, name)| {
+            vk::PipelineShaderStageCreateInfo::default().module(module).stage(stage).name(name)
+        });
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages)
+            .layout(layout)
+            .render_pass(gpu.scene.pass);
+        let opaque = [vk::PipelineColorBlendAttachmentState::default()
+            .color_write_mask(vk::ColorComponentFlags::RGBA)];
+        let pipeline = triangle_pipeline(device, info, scene::AREA, &opaque);
+        for number in 0..args.frames() {
+            gpu.run(|c| {
+                let shade = [0.1 * (number + 1) as f32; 4].map(f32::to_ne_bytes);
+                device.cmd_push_constants(c.buffer, layout, all, 0, shade.as_flattened());
+                c.pass(|c| {
+                    device.cmd_bind_pipeline(c.buffer, vk::PipelineBindPoint::GRAPHICS, pipeline);
+                    c.label("walls", |c| device.cmd_draw(c.buffer, 3, 3, 0, 0));
+                });
+                c.read_back();
+            });
+            gpu.print_results();
+        }
+        device.destroy_pipeline(pipeline, None);
+        device.destroy_shader_module(module, None);
+        device.destroy_pipeline_layout(layout, None);
     }
 }

@@ -34,6 +34,7 @@ fn main() {
         "api-mistakes" => api::mistakes,
         "boundaries" => boundaries::boundaries,
         "counted" => counted::counted,
+        "early-constants" => counted::early_constants,
         "own-queries" => counted::own_queries,
         "crowd" => actions::crowd,
         "draw-owner" => actions::draw_owner,

@@ -166,6 +166,10 @@ impl Recorder {
         &self.target
     }
 
+    pub fn is_counting(&self) -> bool {
+        self.counting.is_some()
+    }
+
     #[inline(always)]
     pub fn is_instrumented(&self) -> bool {
         self.detail != Detail::Submit
@@ -199,6 +203,9 @@ impl Recorder {
         self.notes.frame = frame;
         // SAFETY: we are inside the hook.
         unsafe {
+            if !self.target.is_secondary {
+                gpu.bind_placeholders(self.target.buffer, self.target.family.flags);
+            }
             if self.is_instrumented() {
                 match meter.and_then(|meter| meter.start(&self.target, usage)) {
                     Ok(tally) => self.counting = Some(Counting::new(tally, inherits_statistics)),

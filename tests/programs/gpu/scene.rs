@@ -268,6 +268,7 @@ pub fn allocate(
 pub fn spirv(wgsl: &str) -> Vec<u32> {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     let module = naga::front::wgsl::parse_str(wgsl).unwrap();
-    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    let info =
+        Validator::new(ValidationFlags::all(), Capabilities::PUSH_CONSTANT).validate(&module);
     naga::back::spv::write_vec(&module, &info.unwrap(), &Default::default(), None).unwrap()
 }
