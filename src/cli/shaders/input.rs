@@ -43,7 +43,7 @@ pub struct Job {
     /// The code of each of its stages.
     pub modules: Vec<(Module, EntryPoint)>,
     pub stand_ins: Vec<Stage>,
-    /// Whether the validator has passed it.
+    /// Whether glslang made it or the validator has passed it.
     pub is_valid: bool,
 }
 
@@ -115,7 +115,8 @@ fn entry_points(
 ) -> Result<Vec<Shader>, Error> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mut bytes = read(path)?;
-    if !spirv::has_magic(&bytes) && !name.to_lowercase().ends_with(".spv") {
+    let is_glsl = !spirv::has_magic(&bytes) && !name.to_lowercase().ends_with(".spv");
+    if is_glsl {
         let stage = stage.or_else(|| name.rsplit('.').find_map(stage_named)).ok_or_else(|| {
             let stages = LONE_STAGES.map(Stage::extension).join(", ");
             Error::bad_input(format!(
@@ -126,7 +127,8 @@ fn entry_points(
         bytes = front_end::compile_glsl(path, &bytes, stage, timeout)?;
     }
     let module = parse(&bytes)?;
-    let is_valid = front_end::validate(&module, timeout)?;
+    // Some of glslang's own output fails the validator, and compiles all the same.
+    let is_valid = is_glsl || front_end::validate(&module, timeout)?;
     let has_several = module.entry_points().count() > 1;
     let shader = |entry: EntryPoint| Shader {
         name: if has_several { format!("{name}:{}", entry.name) } else { name.to_string() },

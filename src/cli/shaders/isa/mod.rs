@@ -71,7 +71,7 @@ impl Listing {
             ));
         }
         if !flow.is_complete {
-            notes.push("live registers are unknown, as a jump has no label for its target".into());
+            notes.push("there are no live counts, as a jump's target is unknown".into());
         }
         let live = flow.is_complete.then(|| live::count(&lines, &flow, generation));
         let instructions = lines.into_iter().enumerate().map(|(index, line)| Instruction {

@@ -12,6 +12,8 @@ pub struct Line {
     pub text: String,
     /// Empty if the disassembler failed.
     pub mnemonic: String,
+    /// The size of its encoding, which the comment shows.
+    pub bytes: usize,
 }
 
 /// One operation. A dual-issue instruction has two.
@@ -31,8 +33,9 @@ pub struct Operand<'a> {
 pub fn lines(listing: &str) -> Vec<Line> {
     let (mut lines, mut labels) = (Vec::<Line>::new(), Vec::new());
     for line in listing.lines().take_while(|line| !line.starts_with("/* constant data")) {
-        let code = line.split(';').next().unwrap_or_default();
-        let code = code.split("//").next().unwrap_or_default().trim();
+        let (code, comment) = line.split_once("//").or(line.split_once(';')).unwrap_or((line, ""));
+        let code = code.trim();
+        let is_word = |it: &&str| it.len() == 8 && u32::from_str_radix(it, 16).is_ok();
         let first = code.split_whitespace().next().unwrap_or_default();
         let is_mnemonic = is_mnemonic(first) && !code.contains(" + ");
         if let Some(label) = code.strip_suffix(':').filter(|label| !label.contains(' ')) {
@@ -46,6 +49,7 @@ pub fn lines(listing: &str) -> Vec<Line> {
                 labels: std::mem::take(&mut labels),
                 text: code.split_whitespace().collect::<Vec<_>>().join(" "),
                 mnemonic: if is_mnemonic { first.into() } else { String::new() },
+                bytes: 4 * comment.split_whitespace().filter(is_word).count(),
             });
         }
     }

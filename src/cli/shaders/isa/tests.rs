@@ -200,6 +200,23 @@ fn a_jump_backwards_need_not_be_a_loop() {
 }
 
 #[test]
+fn jumps_without_labels_are_followed_by_their_distances() {
+    let text = "
+        v_mov_b32_e32 v1, 0x100 ; 7e0202ff 00000100
+        v_add_f32_e32 v0, v1, v0 ; 06000101
+        s_cbranch_scc1 4 ; bf850004
+        s_getpc_b64 s[0:1] ; be801f00
+        s_addc_u32 s0, s0, 0xfffffff4 ; 8200ff00 fffffff4
+        s_setpc_b64 s[0:1] ; be802000
+        s_branch 65532 ; bf82fffc";
+    let listing = Listing::analyse(text, 10, &mut Vec::new()).unwrap();
+    let jumps = listing.edges.iter().filter(|edge| edge.taken);
+    let targets: Vec<_> = jumps.map(|edge| listing.blocks[edge.to].begin).collect();
+    assert_eq!(targets, [6, 1, 4]);
+    assert_eq!(listing.peak().unwrap().live_vgprs, 2);
+}
+
+#[test]
 fn what_the_listing_hides_is_noted() {
     let text = "BB0:\n\tv_nop\n\t(then repeated 2 times)\n\t(invalid instruction)\n\ts_branch 7\n";
     let mut notes = Vec::new();
