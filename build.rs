@@ -41,7 +41,12 @@ fn build_layer() -> PathBuf {
     }
     let status = cargo.status().expect("cargo should start");
     assert!(status.success(), "the layer failed to build; cargo's errors are above");
-    folder.join(target).join("layer/libvkshutter.so")
+    let is_windows = variable("CARGO_CFG_TARGET_OS") == "windows";
+    folder.join(target).join("layer").join(if is_windows {
+        "vkshutter.dll"
+    } else {
+        "libvkshutter.so"
+    })
 }
 
 fn variable(name: &str) -> String {

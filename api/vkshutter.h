@@ -22,6 +22,8 @@
 #if defined(__linux__)
 #include <dlfcn.h>
 #include <string.h>
+#elif defined(_WIN32)
+#include <string.h>
 #endif
 
 #ifdef __cplusplus
@@ -68,6 +70,7 @@ static inline bool vkshutter_is_capturing(void);
 static inline vkshutter_result vkshutter_wait(uint32_t timeout_ms);
 
 /* Copies the absolute path of the newest sidecar into `path`, which has room for `capacity` bytes.
+ * On Windows it is in UTF-8.
  * `*needed` gets the path's size with its NUL, or 0 if there is none. Either pointer may be null.
  * Unless the result is VKSHUTTER_OK, `path` is left as an empty string. */
 static inline vkshutter_result vkshutter_last_capture(char *path, size_t capacity, size_t *needed);
@@ -149,6 +152,46 @@ static inline vkshutter_result vkshutter_connect(void) {
         }
         dlclose(library);
     }
+}
+
+#elif defined(_WIN32)
+
+/* The linker makes one variable of every file's definition. An aligned pointer is stored whole, and
+ * the table behind it never changes. */
+extern const vkshutter_table *volatile vkshutter_connection_;
+__declspec(selectany) const vkshutter_table *volatile vkshutter_connection_ = NULL;
+
+static inline const vkshutter_table *vkshutter_table_(void) { return vkshutter_connection_; }
+
+/* As <windows.h> and <psapi.h> declare them. Including those would bring their macros into the program. */
+struct HINSTANCE__;
+#ifdef _WIN64
+typedef long long(__stdcall *vkshutter_function_)();
+#else
+typedef int(__stdcall *vkshutter_function_)();
+#endif
+__declspec(dllimport) void *__stdcall GetCurrentProcess(void);
+__declspec(dllimport) vkshutter_function_ __stdcall GetProcAddress(struct HINSTANCE__ *, const char *);
+int __stdcall K32EnumProcessModules(void *, struct HINSTANCE__ **, unsigned long, unsigned long *);
+
+/* The loader may have loaded several copies, and only the one that is at work gives a table. */
+static inline vkshutter_result vkshutter_connect(void) {
+    struct HINSTANCE__ *libraries[2048];
+    unsigned long size, index;
+    if (!K32EnumProcessModules(GetCurrentProcess(), libraries, sizeof libraries, &size)) size = 0;
+    if (size > sizeof libraries) size = sizeof libraries;
+    for (index = 0; index < size / sizeof *libraries; index++) {
+        const vkshutter_table *(*get_table)(void);
+        const vkshutter_table *table;
+        vkshutter_function_ symbol = GetProcAddress(libraries[index], "vkshutter_get_table");
+        memcpy(&get_table, &symbol, sizeof symbol);
+        table = symbol ? get_table() : NULL;
+        if (table) {
+            vkshutter_connection_ = table;
+            return VKSHUTTER_OK;
+        }
+    }
+    return VKSHUTTER_INACTIVE;
 }
 
 #else /* The layer doesn't run on this system. */

@@ -19,8 +19,11 @@ use crate::vk::loader::{Negotiate, Negotiation};
 
 /// How its library's name starts, after any `lib`.
 pub const LIBRARY: &str = "renderdoc";
-const FILE_NAME: &str = "librenderdoc.so";
-const HOW_TO_GET_IT: &str = "install it (Debian and Ubuntu: apt install librenderdoc; others: renderdoc.org), or name its library in VK_CAPTURE_RENDERDOC_LIB";
+const FILE_NAME: &str = os::linux_or_windows("librenderdoc.so", "renderdoc.dll");
+const HOW_TO_GET_IT: &str = os::linux_or_windows(
+    "install it (Debian and Ubuntu: apt install librenderdoc; others: renderdoc.org), or name its library in VK_CAPTURE_RENDERDOC_LIB",
+    "install it from renderdoc.org, or name its renderdoc.dll in VK_CAPTURE_RENDERDOC_LIB",
+);
 /// How long a RenderDoc above us may take to write its file after our part of the present.
 const WRITE_DEADLINE: Duration = Duration::from_secs(120);
 

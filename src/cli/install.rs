@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
 use serde::Serialize;
+use vkshutter::os;
 
 use crate::library::{self, Library};
 use crate::manifest::{self, LAYER_NAME};
@@ -14,7 +15,10 @@ use crate::output::{self, Failure, Result};
 
 pub fn install_command() -> Command {
     Command::new("install")
-        .about("Register the layer for this user, under $XDG_DATA_HOME")
+        .about(os::linux_or_windows(
+            "Register the layer for this user, under $XDG_DATA_HOME",
+            "Register the layer for this user, under %LOCALAPPDATA% and HKEY_CURRENT_USER",
+        ))
         .after_help(ways_to_switch_on().join("\n"))
 }
 
@@ -23,25 +27,40 @@ pub fn uninstall_command() -> Command {
 }
 
 fn ways_to_switch_on() -> [String; 3] {
+    let way = |variable: &str| {
+        let shell = format!("  {variable} VK_CAPTURE_FRAME=100 ./game");
+        let cmd = format!(r#"  set "{variable}" && set "VK_CAPTURE_FRAME=100" && game.exe"#);
+        os::linux_or_windows(&shell, &cmd).clone()
+    };
     [
         "The layer stays off until a program is started in one of these ways:".into(),
-        "  VK_CAPTURE=1 VK_CAPTURE_FRAME=100 ./game".into(),
-        format!("  VK_INSTANCE_LAYERS={LAYER_NAME} VK_CAPTURE_FRAME=100 ./game"),
+        way("VK_CAPTURE=1"),
+        way(&format!("VK_INSTANCE_LAYERS={LAYER_NAME}")),
     ]
+}
+
+pub fn warn_if_loader_ignores_user() {
+    if let Some(why) = os::why_loader_ignores_user() {
+        output::note(format_args!("warning: {why}"));
+    }
 }
 
 pub fn install(_: &ArgMatches) -> Result<ExitCode> {
     let (home, library) = (library::data_home()?, Library::carried()?);
     let path = library.path(&home);
     let path = path.to_str().ok_or_else(|| {
-        let home = home.display();
-        Failure::new(format!("a manifest can't name {home}, which is not UTF-8; set XDG_DATA_HOME"))
+        let (home, variable) =
+            (home.display(), os::linux_or_windows("XDG_DATA_HOME", "LOCALAPPDATA"));
+        Failure::new(format!("a manifest can't name {home}, which is not UTF-8; set {variable}"))
     })?;
 
     // In this order, a program that starts meanwhile always finds a whole layer.
     library.unpack(&home)?;
     for manifest in &manifest::INSTALLED {
-        library::write_whole(&manifest.path(&home), manifest.text(path).as_bytes())?;
+        let file = manifest.path(&home);
+        library::write_whole(&file, manifest.text(path).as_bytes())?;
+        os::register(manifest.kind, &file)
+            .map_err(|error| Failure::file("register", &file, error))?;
     }
     for version in fs::read_dir(library::versions_folder(&home)).into_iter().flatten().flatten() {
         if version.path() != library.folder(&home) {
@@ -52,6 +71,7 @@ pub fn install(_: &ArgMatches) -> Result<ExitCode> {
 
     output::print_lines(&[format!("Installed {LAYER_NAME}: {path}")])?;
     output::print_lines(&ways_to_switch_on())?;
+    warn_if_loader_ignores_user();
     Ok(ExitCode::SUCCESS)
 }
 
@@ -68,7 +88,10 @@ pub fn uninstall(_: &ArgMatches) -> Result<ExitCode> {
     };
 
     for manifest in &manifest::INSTALLED {
-        remove(&manifest.path(&home), |path| fs::remove_file(path))?;
+        let file = manifest.path(&home);
+        os::unregister(manifest.kind, &file)
+            .map_err(|error| Failure::file("unregister", &file, error))?;
+        remove(&file, |path| fs::remove_file(path))?;
     }
     for home in [home].into_iter().chain(library::cache_home()) {
         let versions = library::versions_folder(&home);
@@ -98,6 +121,9 @@ pub fn state() -> State {
     let Ok(home) = library::data_home() else { return State::NotInstalled };
     if !manifest::INSTALLED.iter().any(|manifest| manifest.path(&home).exists()) {
         return State::NotInstalled;
+    }
+    if !manifest::INSTALLED.iter().all(|file| os::is_registered(file.kind, &file.path(&home))) {
+        return State::Broken;
     }
     let [explicit, implicit] = manifest::INSTALLED.map(|file| file.installed_library(&home));
     let whole = |path: &PathBuf| path.is_file() && Some(path) == implicit.as_ref();

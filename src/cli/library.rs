@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 use std::env;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use vkshutter::os;
 
 use crate::manifest;
 use crate::output::{Failure, Result};
 
-const FILE_NAME: &str = "libvkshutter.so";
+const FILE_NAME: &str = os::linux_or_windows("libvkshutter.so", "vkshutter.dll");
 
 pub struct Library {
     bytes: Cow<'static, [u8]>,
@@ -70,23 +71,15 @@ fn carried_bytes() -> Result<Cow<'static, [u8]>> {
 
 /// The folder that holds one folder for each version.
 pub fn versions_folder(home: &Path) -> PathBuf {
-    home.join("vkshutter/layer")
+    home.join("vkshutter").join("layer")
 }
 
 pub fn data_home() -> Result<PathBuf> {
-    user_folder("XDG_DATA_HOME", ".local/share")
+    os::data_home().map_err(Failure::new)
 }
 
 pub fn cache_home() -> Result<PathBuf> {
-    user_folder("XDG_CACHE_HOME", ".cache")
-}
-
-fn user_folder(variable: &str, under_home: &str) -> Result<PathBuf> {
-    // The XDG specification has relative paths ignored.
-    let chosen = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    chosen
-        .or_else(|| Some(env::home_dir().filter(|home| home.is_absolute())?.join(under_home)))
-        .ok_or_else(|| Failure::new(format!("there is no home folder; set HOME or {variable}")))
+    os::cache_home().map_err(Failure::new)
 }
 
 fn holds(path: &Path, bytes: &[u8]) -> bool {
@@ -101,9 +94,7 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o644))
-            .tempfile_in(folder)?;
+        let mut file = os::share_for_reading(&mut tempfile::Builder::new()).tempfile_in(folder)?;
         file.write_all(bytes)?;
         file.persist(path)?;
         Ok(())

@@ -1,9 +1,10 @@
 //! The manifests that make the layer known to the Vulkan loader.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde_json::Value;
+use vkshutter::os::{self, LayerKind};
 
 pub const LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture";
 
@@ -13,18 +14,20 @@ pub const RUN_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_run";
 
 /// A manifest that `install` registers.
 pub struct Manifest {
-    /// Where the loader looks for it, under the user's data folder.
-    place: &'static str,
+    pub kind: LayerKind,
+    file_name: &'static str,
     template: &'static str,
 }
 
 const EXPLICIT: Manifest = Manifest {
-    place: "vulkan/explicit_layer.d/VkLayer_vkshutter.json",
+    kind: LayerKind::Explicit,
+    file_name: "VkLayer_vkshutter.json",
     template: include_str!("../../manifest/VkLayer_vkshutter.json"),
 };
 
 const IMPLICIT: Manifest = Manifest {
-    place: "vulkan/implicit_layer.d/VkLayer_vkshutter_implicit.json",
+    kind: LayerKind::Implicit,
+    file_name: "VkLayer_vkshutter_implicit.json",
     template: include_str!("../../manifest/VkLayer_vkshutter_implicit.json"),
 };
 
@@ -33,7 +36,7 @@ pub const INSTALLED: [Manifest; 2] = [EXPLICIT, IMPLICIT];
 
 impl Manifest {
     pub fn path(&self, data_home: &Path) -> PathBuf {
-        data_home.join(self.place)
+        os::manifest_path(data_home, self.kind, self.file_name)
     }
 
     pub fn text(&self, library: &str) -> String {
@@ -57,7 +60,7 @@ impl Manifest {
 
 /// The manifest that `run` uses, for a library in the same folder.
 pub fn for_run(library_name: &str) -> String {
-    let mut json = EXPLICIT.json(&format!("./{library_name}"));
+    let mut json = EXPLICIT.json(&format!(".{MAIN_SEPARATOR}{library_name}"));
     json["layer"]["name"] = RUN_LAYER_NAME.into();
     format!("{json:#}\n")
 }

@@ -153,6 +153,7 @@ unsafe fn make(
     allocator: *const vk::AllocationCallbacks,
     out: &mut vk::Instance,
 ) -> Option<vk::Result> {
+    os::stay_loaded();
     let setup = setup::get();
     let wanted = setup.filter(|setup| setup.settings.wanted_tools().contains(&Tool::RenderDoc));
     // SAFETY: the caller passes on the loader's arguments.

@@ -177,11 +177,8 @@ unsafe fn extensions_beneath(
     instance: &Instance,
     physical: vk::PhysicalDevice,
 ) -> Option<Vec<vk::ExtensionProperties>> {
-    let is_loaders_check = || {
-        os::callers().any(|caller| {
-            caller.is("vulkan") && caller.function.as_deref() == Some("vkCreateDevice")
-        })
-    };
+    let is_loaders_check =
+        || os::callers().any(|caller| caller.is("vulkan") && caller.is_inside("vkCreateDevice"));
     // SAFETY: each handle goes with its level's functions.
     unsafe {
         let (level, physical) = match instance.renderdoc.is_spliced() && is_loaders_check() {

@@ -34,6 +34,8 @@ pub fn hook(name: &CStr) -> vk::PFN_vkVoidFunction {
         erase!(create, Create<vk::XlibSurfaceCreateInfoKHR>)
     } else if name == vk::WaylandSurfaceCreateInfoKHR::CREATE {
         erase!(create, Create<vk::WaylandSurfaceCreateInfoKHR>)
+    } else if name == vk::Win32SurfaceCreateInfoKHR::CREATE {
+        erase!(create, Create<vk::Win32SurfaceCreateInfoKHR>)
     } else if name == DESTROY {
         erase!(destroy, vk::PFN_vkDestroySurfaceKHR)
     } else {
@@ -58,7 +60,7 @@ impl CreateInfo for vk::XcbSurfaceCreateInfoKHR<'_> {
 impl CreateInfo for vk::XlibSurfaceCreateInfoKHR<'_> {
     const CREATE: &'static CStr = c"vkCreateXlibSurfaceKHR";
     fn window(&self) -> Window {
-        Window::Xlib { display: self.dpy.cast(), id: self.window as u32 }
+        Window::Xlib { display: self.dpy.cast(), id: self.window as _ }
     }
 }
 
@@ -66,6 +68,13 @@ impl CreateInfo for vk::WaylandSurfaceCreateInfoKHR<'_> {
     const CREATE: &'static CStr = c"vkCreateWaylandSurfaceKHR";
     fn window(&self) -> Window {
         Window::Wayland { display: self.display }
+    }
+}
+
+impl CreateInfo for vk::Win32SurfaceCreateInfoKHR<'_> {
+    const CREATE: &'static CStr = c"vkCreateWin32SurfaceKHR";
+    fn window(&self) -> Window {
+        Window::Win32 { handle: self.hwnd }
     }
 }
 

@@ -1,6 +1,15 @@
-//! Platform calls. Nothing outside this module names an operating system.
+//! Platform calls. Nothing outside this module and the hotkey's back ends names an operating system.
 
+mod portable;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub use portable::{
+    LayerKind, bounded_bytes, executable_name, keeping_environment, with_variables,
+};
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;

@@ -23,7 +23,13 @@ impl Activity {
     }
 
     pub fn library(self) -> &'static str {
-        self.pick("libngfx-capture-interception.so", "libWarpVizTarget.so")
+        self.pick(
+            os::linux_or_windows(
+                "libngfx-capture-interception.so",
+                "ngfx-capture-interception.dll",
+            ),
+            os::linux_or_windows("libWarpVizTarget.so", "WarpVizTarget.dll"),
+        )
     }
 
     pub fn extension(self) -> &'static str {

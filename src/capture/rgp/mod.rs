@@ -35,7 +35,7 @@ pub fn prepare(settings: &Settings) -> Box<dyn Vendor> {
         _ => radv::prepare(),
     };
     Box::new(Rgp {
-        radv: has_gpu.then(radv),
+        radv: (has_gpu && os::HAS_RADV).then(radv),
         amd: (has_gpu || has_named_library).then(|| amd::prepare(settings)),
         has_named_library,
     })

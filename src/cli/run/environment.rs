@@ -6,6 +6,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use vkshutter::config::Settings;
+use vkshutter::os;
 use vkshutter::protocol::RUN_VARIABLE;
 
 use crate::library::{self, Library};
@@ -55,6 +56,27 @@ pub fn switch_layer_on(program: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Has DXVK and vkd3d-proton pass a Direct3D game's labels on to Vulkan.
+pub fn switch_labels_on(program: &mut Command) {
+    program.envs(label_variables(env::var_os));
+}
+
+fn label_variables(
+    get: impl Fn(&'static str) -> Option<OsString>,
+) -> Vec<(&'static str, OsString)> {
+    let mut variables = Vec::new();
+    // DXVK compares the whole value, so a word added to the user's would switch both off.
+    if get("DXVK_DEBUG").is_none_or(|mode| mode.is_empty()) {
+        variables.push(("DXVK_DEBUG", "markers".into()));
+    }
+    let mut options = get("VKD3D_CONFIG").unwrap_or_default();
+    if !options.to_string_lossy().split([',', ';']).any(|option| option == "debug_utils") {
+        options.push(if options.is_empty() { "debug_utils" } else { ",debug_utils" });
+        variables.push(("VKD3D_CONFIG", options));
+    }
+    variables
+}
+
 /// Prefers an identical installed library: a program that also switches that on then loads one
 /// file, which can tell that it is in the chain twice.
 fn layer_folder() -> Result<PathBuf> {
@@ -72,11 +94,37 @@ fn entries(variable: &str) -> Vec<PathBuf> {
 
 fn join(ours: PathBuf, mut theirs: Vec<PathBuf>) -> Result<OsString> {
     theirs.retain(|entry| *entry != ours);
-    env::join_paths([&ours].into_iter().chain(&theirs)).map_err(|_| {
+    let joined = env::join_paths([&ours].into_iter().chain(&theirs)).ok();
+    // Windows lets a list quote an entry that holds its separator, but the loader does not.
+    joined.filter(|_| env::split_paths(&ours).count() == 1).ok_or_else(|| {
         Failure::new(format!(
-            "the Vulkan loader can't search {}, as it has a colon; \
-             set XDG_CACHE_HOME and XDG_DATA_HOME to folders without one",
-            ours.display()
+            "the Vulkan loader can't search {}, as it has a {}; set {} to folders without one",
+            ours.display(),
+            os::linux_or_windows("colon", "semicolon"),
+            os::HOME_VARIABLES.join(" and ")
         ))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn added(users: &[(&str, &str)]) -> Vec<String> {
+        let get = |name| users.iter().find(|one| one.0 == name).map(|one| one.1.into());
+        let variables = label_variables(get).into_iter();
+        variables.map(|(name, value)| format!("{name}={}", value.display())).collect()
+    }
+
+    #[test]
+    fn direct3d_labels_are_switched_on_and_the_users_own_choices_stay() {
+        let both = ["DXVK_DEBUG=markers", "VKD3D_CONFIG=debug_utils"];
+        assert_eq!(added(&[]), both);
+        assert_eq!(added(&[("DXVK_DEBUG", ""), ("VKD3D_CONFIG", "")]), both);
+        assert_eq!(
+            added(&[("DXVK_DEBUG", "hang"), ("VKD3D_CONFIG", "dxr;no_debug_utils")]),
+            ["VKD3D_CONFIG=dxr;no_debug_utils,debug_utils"]
+        );
+        assert_eq!(added(&[("VKD3D_CONFIG", "dxr;debug_utils")]), both[..1]);
+    }
 }

@@ -13,7 +13,7 @@ const TICK: Duration = Duration::from_millis(20);
 const WORTH_A_WORD: Duration = Duration::from_secs(1);
 
 /// Returns once every program that we started has done so, or `is_cut_short` says so.
-pub fn open_captures(mut is_cut_short: impl FnMut() -> bool) {
+pub fn open_captures(is_cut_short: &mut dyn FnMut() -> bool) {
     let endpoints = Folders::from_environment().endpoints().into_iter();
     let mut calls: Vec<_> = endpoints
         .filter(|endpoint| is_started_by(endpoint.process, process::id()))

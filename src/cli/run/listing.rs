@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::env;
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use vkshutter::config::{DISABLE_VARIABLE, Parsed, Settings, quoted};
 use vkshutter::model::{Head, ToolOutcome};
+use vkshutter::os;
 
 use crate::output::note;
 use crate::sidecar;
@@ -73,7 +73,7 @@ impl<'a> Listing<'a> {
         let Some(wanted) = frame.or(submission).or(label) else {
             return "no frame was asked for; add, for example, --frame 100".into();
         };
-        if let Some(signal) = status.signal() {
+        if let Some(signal) = os::fatal_signal(status) {
             return format!("signal {signal} ended the program before {wanted} was written");
         }
         let process = match settings.process.to_string() {

@@ -4,8 +4,6 @@ mod environment;
 mod finish;
 mod flags;
 mod listing;
-mod signals;
-mod witness;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -14,10 +12,11 @@ use std::process::{self, ExitCode};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
 use vkshutter::config::quoted;
+use vkshutter::os::{self, Relay};
 
+use crate::install;
 use crate::output::{Failure, Result};
 use listing::Listing;
-use signals::Relay;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,16 +52,18 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     environment::pin_paths(&mut parsed.settings, &mut command)?;
     if !parsed.disabled {
         environment::switch_layer_on(&mut command)?;
+        environment::switch_labels_on(&mut command);
+        install::warn_if_loader_ignores_user();
     }
 
     let listing = Listing::begin(&parsed);
     let relay = Relay::spawn(command).map_err(|error| cannot_start(program, &error))?;
     let pid = relay.pid();
     let status = relay
-        .wait()
+        .wait(finish::open_captures)
         .map_err(|error| Failure::new(format!("lost track of the program: {error}")))?;
     listing.print(program, pid, status);
-    Ok(signals::end_as(status))
+    Ok(os::end_as(status))
 }
 
 /// With the statuses that a shell gives.

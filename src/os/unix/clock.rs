@@ -11,3 +11,8 @@ pub fn now_ns() -> u64 {
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
+
+/// Turns a value of [`TIME_DOMAIN`] into the time that [`now_ns`] would have given.
+pub fn calibrated_ns(value: u64) -> u64 {
+    value
+}

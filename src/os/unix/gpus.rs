@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 
+pub const HAS_RADV: bool = true;
+
 const DRM_MAJOR: u32 = 226;
 /// From `<drm/amdgpu_drm.h>`.
 const DRM_IOCTL_AMDGPU_INFO: libc::Ioctl = 0x4020_6445;

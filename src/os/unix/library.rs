@@ -6,6 +6,14 @@ use std::path::{Path, PathBuf};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
+/// Of two things, such as the names of a library, the one for this system.
+pub const fn linux_or_windows<T: Copy>(linux: T, _windows: T) -> T {
+    linux
+}
+
+/// Keeps our own library loaded for good, which here `-z nodelete` has seen to.
+pub fn stay_loaded() {}
+
 /// Opens a library for good: vendors' libraries start threads, and don't survive unloading.
 ///
 /// # Safety
@@ -34,7 +42,7 @@ pub fn library_folders(vendor_folder: &str) -> Vec<PathBuf> {
 /// The library that holds an address, and the exported function around it, if any.
 pub struct CodeOwner {
     pub library: PathBuf,
-    pub function: Option<String>,
+    function: Option<String>,
 }
 
 impl CodeOwner {
@@ -42,6 +50,11 @@ impl CodeOwner {
     pub fn is(&self, name: &str) -> bool {
         let prefix = format!("lib{name}");
         self.library.file_name().is_some_and(|file| file.as_bytes().starts_with(prefix.as_bytes()))
+    }
+
+    /// Whether the address is inside the exported function of this name.
+    pub fn is_inside(&self, function: &str) -> bool {
+        self.function.as_deref() == Some(function)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reading the program's memory where its length is not known.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::c_void;
 
 /// The smallest page that any platform has.
 const PAGE: usize = 4096;
@@ -20,19 +20,6 @@ pub fn read_up_to(source: *const c_void, target: &mut [u8]) -> usize {
     // SAFETY: `to` is our own slice, and the kernel checks `from`.
     let read = unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, from.as_ptr(), 2, 0) };
     usize::try_from(read).unwrap_or(0)
-}
-
-/// A C string's bytes, at most `limit` of them. Null reads as empty.
-///
-/// # Safety
-/// `text` is null, or a C string that outlives `'a`.
-#[inline]
-pub unsafe fn bounded_bytes<'a>(text: *const c_char, limit: usize) -> &'a [u8] {
-    if text.is_null() {
-        return &[];
-    }
-    // SAFETY: `strnlen` stays inside the string.
-    unsafe { std::slice::from_raw_parts(text.cast(), libc::strnlen(text, limit)) }
 }
 
 #[cfg(test)]

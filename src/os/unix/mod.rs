@@ -4,36 +4,41 @@ mod display;
 mod diversion;
 mod endpoint;
 mod gpus;
+mod home;
 mod library;
 mod memory;
 mod notify;
 mod peer;
 mod process;
+mod relay;
 mod signal;
 mod socket;
 mod stderr;
 mod stop;
 mod thread;
+mod witness;
 
 pub use binding::bind_to_own;
-pub use clock::{TIME_DOMAIN, now_ns};
+pub use clock::{TIME_DOMAIN, calibrated_ns, now_ns};
 pub use display::{xcb_display_name, xlib_display_name};
 pub use diversion::RadvDiversion;
 pub use endpoint::{Endpoint, Folders, stop_listening};
-pub use gpus::{amdgpu_families, has_gpu_from};
-pub use library::{
-    CodeOwner, callers, code_owner, library_folders, open_if_loaded, open_library, path_from_bytes,
+pub use gpus::{HAS_RADV, amdgpu_families, has_gpu_from};
+pub use home::{
+    HOME_VARIABLES, cache_home, data_home, is_registered, manifest_path, register,
+    share_for_reading, unregister, why_loader_ignores_user,
 };
-pub use memory::{bounded_bytes, read_up_to};
+pub use library::{
+    CodeOwner, callers, code_owner, library_folders, linux_or_windows, open_if_loaded,
+    open_library, path_from_bytes, stay_loaded,
+};
+pub use memory::read_up_to;
 pub use notify::notify;
 pub use peer::Peer;
-pub use process::{
-    at_exit, executable_name, has_wayland_compositor, keeping_environment, quit_now,
-    start_directory, with_variables,
-};
+pub use process::{at_exit, has_wayland_compositor, is_last_thread, quit_now, start_directory};
+pub use relay::{Relay, end_as, fatal_signal};
 pub use signal::{
-    as_if_signalled, hold_fatal_signals, holds_signal, ignores_signal, release_held_signal,
-    wait_for_held_signal,
+    as_if_signalled, hold_fatal_signals, holds_signal, release_held_signal, wait_for_held_signal,
 };
 pub use socket::{Listener, Stream};
 pub use stderr::write_stderr;

@@ -1,14 +1,7 @@
 //! The process that the layer is a guest in.
 
-use std::collections::HashMap;
-use std::ffi::OsString;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
-
-pub fn executable_name() -> String {
-    let path = std::env::current_exe().unwrap_or_default();
-    path.file_name().map_or_else(|| "program".into(), |name| name.to_string_lossy().into_owned())
-}
 
 /// The directory that the program started in, though games often leave it before they use Vulkan.
 ///
@@ -34,38 +27,16 @@ pub fn has_wayland_compositor() -> bool {
         || socket.metadata().is_ok_and(|file| file.file_type().is_socket())
 }
 
-/// Runs `work`, then undoes whatever it did to the environment.
-pub fn keeping_environment<T>(work: impl FnOnce() -> T) -> T {
-    let before: HashMap<OsString, OsString> = std::env::vars_os().collect();
-    let result = work();
-    let after: HashMap<OsString, OsString> = std::env::vars_os().collect();
-    for name in after.keys().filter(|name| !before.contains_key(*name)) {
-        // SAFETY: only what `work` has just changed is changed back, which adds no new race.
-        unsafe { std::env::remove_var(name) };
-    }
-    for (name, value) in before.iter().filter(|(name, value)| after.get(*name) != Some(value)) {
-        // SAFETY: as above.
-        unsafe { std::env::set_var(name, value) };
-    }
-    result
-}
-
-/// Runs `work` with these variables set, and then puts the environment back.
-pub fn with_variables<T>(variables: Vec<(&str, OsString)>, work: impl FnOnce() -> T) -> T {
-    if variables.is_empty() {
-        return work();
-    }
-    keeping_environment(|| {
-        // SAFETY: this can race with another thread's `getenv`, but a driver has no other way in.
-        variables.into_iter().for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
-        work()
-    })
-}
-
 /// Has `exit` call `handler`, before every handler and destructor that is registered by now.
 pub fn at_exit(handler: extern "C" fn()) {
     // SAFETY: the library is linked with `-z nodelete`, so `handler` stays mapped.
     unsafe { libc::atexit(handler) };
+}
+
+/// Whether the process is so far into its exit that every other thread has been ended.
+#[inline]
+pub fn is_last_thread() -> bool {
+    false
 }
 
 /// Ends the process with status 0.

@@ -87,7 +87,7 @@ fn die_of(signal: c_int) {
 }
 
 /// Whether this process was started with the signal ignored, as by `nohup`, or has ignored it since.
-pub fn ignores_signal(signal: c_int) -> bool {
+pub(super) fn ignores_signal(signal: c_int) -> bool {
     handler_of(signal) == libc::SIG_IGN
 }
 

@@ -1,13 +1,14 @@
 //! The hotkey: listening for it in the program's windows, and telling the player what came of it.
 
-mod layout;
-mod wayland;
-mod x11;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod desktop;
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
-use super::{Outcome, Target};
+pub use desktop::Watch;
+
+use super::Target;
 use crate::config::Chord;
 use crate::guard::guard;
 use crate::log::log;
@@ -20,6 +21,7 @@ pub enum Window {
     Xcb { connection: *mut c_void, id: u32 },
     Xlib { display: *mut c_void, id: u32 },
     Wayland { display: *mut c_void },
+    Win32 { handle: isize },
 }
 
 // SAFETY: Vulkan's drivers use these connections from any thread too.
@@ -34,56 +36,10 @@ pub struct Binding {
     pub target: &'static dyn Target,
 }
 
-/// Listens in one window until it is dropped. Windows on one display share a listener, so a press
-/// counts once.
-pub enum Watch {
-    X11(x11::Watch),
-    Wayland(Arc<wayland::Listener>),
-}
-
-impl Watch {
-    /// Doesn't wait for the display. A failure is logged.
-    ///
-    /// # Safety
-    /// The window's connection outlives the watch, unless that is abandoned.
-    pub unsafe fn start(window: Window, binding: Binding) -> Option<Self> {
-        let on_x11 = |name, id| x11::Watch::start(name, id, binding).map(Self::X11);
-        // SAFETY: passed on to the caller.
-        let started = unsafe {
-            match window {
-                Window::Xcb { connection, id } => on_x11(os::xcb_display_name(connection), id),
-                Window::Xlib { display, id } => on_x11(os::xlib_display_name(display), id),
-                Window::Wayland { display } => wayland::listen(display, binding).map(Self::Wayland),
-            }
-        };
-        started.inspect_err(|why| binding.warn_deaf(why)).ok()
-    }
-
-    /// To be called with each present.
-    pub fn poll(&self) {
-        if let Self::Wayland(listener) = self {
-            listener.poll();
-        }
-    }
-
-    /// Stops without touching the program's connection, which may be gone.
-    pub fn abandon(self) {
-        if let Self::Wayland(listener) = self {
-            Arc::into_inner(listener).into_iter().for_each(wayland::Listener::abandon);
-        }
-    }
-}
-
 impl Binding {
-    /// Whether just the chord's modifiers are in this XKB mask.
-    fn has_modifiers(&self, mask: u32) -> bool {
-        const CAPS_AND_NUM_LOCK: u32 = 1 << 1 | 1 << 4;
-        mask & 0xff & !CAPS_AND_NUM_LOCK == self.chord.modifiers
-    }
-
     fn pressed(&self) {
         let chord = self.chord;
-        match self.target.request(TriggerKind::Hotkey, 1, Box::new(announce)) {
+        match self.target.request(TriggerKind::Hotkey, 1, Box::new(desktop::announce)) {
             Ok(_) => log!(Info, "{chord} was pressed: capturing a frame"),
             Err(why) => log!(Warn, "{chord} was pressed, but is ignored: {why}"),
         }
@@ -97,16 +53,4 @@ impl Binding {
 /// Nobody joins these threads, since a display or a bus can keep them waiting.
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
     os::spawn(name, || guard(work).unwrap_or(())).map(drop)
-}
-
-fn announce(outcome: Outcome) {
-    let (title, text) = match outcome {
-        Ok(path) => ("Frame captured", path.display().to_string()),
-        Err(why) => ("No frame captured", why),
-    };
-    let _ = spawn("vkshutter-note", move || {
-        if let Err(why) = os::notify(title, &text) {
-            log!(Debug, "no desktop notification: {why}");
-        }
-    });
 }

@@ -15,8 +15,14 @@ use crate::guard::guard;
 use crate::model::Unavailable;
 use crate::os;
 
-const FILE_NAMES: [&str; 2] = ["libDevDriverAPI.so", "libRdpCaptureApi.so"];
-pub const HOW_TO_GET_IT: &str = "name libDevDriverAPI.so or libRdpCaptureApi.so, from AMD's Radeon developer tools, in VK_CAPTURE_DEVDRIVER_LIB";
+const FILE_NAMES: [&str; 2] = os::linux_or_windows(
+    ["libDevDriverAPI.so", "libRdpCaptureApi.so"],
+    ["DevDriverAPI-x64.dll", "RdpCaptureApi.dll"],
+);
+pub const HOW_TO_GET_IT: &str = os::linux_or_windows(
+    "name libDevDriverAPI.so or libRdpCaptureApi.so, from AMD's Radeon developer tools, in VK_CAPTURE_DEVDRIVER_LIB",
+    "name DevDriverAPI-x64.dll or RdpCaptureApi.dll, from AMD's Radeon developer tools, in VK_CAPTURE_DEVDRIVER_LIB",
+);
 const START_PATIENCE: Duration = Duration::from_secs(2);
 const TRIGGER_PATIENCE: Duration = Duration::from_millis(500);
 /// The library passes a request on from a thread of its own, and never says when it has arrived.

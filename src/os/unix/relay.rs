@@ -8,9 +8,8 @@ use std::ptr::{self, null_mut};
 use std::time::{Duration, Instant};
 
 use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int, sigset_t};
-use vkshutter::os::ignores_signal;
 
-use super::finish;
+use super::signal::ignores_signal;
 use super::witness::Witness;
 
 /// The signals to pass on, and the one that reports the program's end.
@@ -19,6 +18,8 @@ const AWAITED: [c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 const GROUP_LAG: Duration = Duration::from_millis(50);
 /// The same signal again within this time is not a second request.
 const ECHO: Duration = Duration::from_millis(500);
+
+type Finish = fn(&mut dyn FnMut() -> bool);
 
 /// A running program. Our signals stay blocked from before its start, so none is lost.
 pub struct Relay {
@@ -60,12 +61,13 @@ impl Relay {
         self.child.id()
     }
 
-    pub fn wait(mut self) -> io::Result<ExitStatus> {
+    /// When told to stop, it first calls `finish`, whose argument says whether to give that up.
+    pub fn wait(mut self, finish: Finish) -> io::Result<ExitStatus> {
         loop {
             if let Some(status) = self.child.try_wait()? {
                 // Ctrl-C ends a launcher at once, while the program behind it is still writing.
                 if let Some(first) = take_signal(&self.stops, Some(Duration::ZERO)) {
-                    self.finish_captures(first);
+                    self.finish_captures(first, finish);
                 }
                 return Ok(status);
             }
@@ -73,7 +75,8 @@ impl Relay {
             else {
                 continue;
             };
-            let second = self.stops.contains(&first.signal).then(|| self.finish_captures(first));
+            let second =
+                self.stops.contains(&first.signal).then(|| self.finish_captures(first, finish));
             self.pass_on(first);
             if let Some(second) = second.flatten().filter(|second| second.signal != first.signal) {
                 self.pass_on(second);
@@ -82,14 +85,14 @@ impl Relay {
     }
 
     /// Gives the second signal, if one cut the wait short.
-    fn finish_captures(&self, first: Received) -> Option<Received> {
+    fn finish_captures(&self, first: Received, finish: Finish) -> Option<Received> {
         let start = Instant::now();
         let next = |wait| {
             take_signal(&self.stops, Some(wait))
                 .filter(|next| next.signal != first.signal || start.elapsed() > ECHO)
         };
         let mut second = None;
-        finish::open_captures(|| {
+        finish(&mut || {
             second = next(Duration::ZERO);
             second.is_some()
         });
@@ -129,6 +132,10 @@ fn take_signal(signals: &[c_int], wait: Option<Duration>) -> Option<Received> {
     };
     let is_from_key = matches!(signal, SIGINT | SIGQUIT) && origin == libc::SI_KERNEL;
     (signal > 0).then_some(Received { signal, is_from_key })
+}
+
+pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
+    status.signal()
 }
 
 /// Dies of the signal that killed the program, since a shell loop goes on after a mere status.

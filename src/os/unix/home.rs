@@ -1,0 +1,59 @@
+//! The user's folders. The Vulkan loader finds a layer by where its manifest lies in them.
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use crate::os::LayerKind;
+
+/// The variables that move [`cache_home`] and [`data_home`].
+pub const HOME_VARIABLES: &[&str] = &["XDG_CACHE_HOME", "XDG_DATA_HOME"];
+
+pub fn data_home() -> Result<PathBuf, String> {
+    user_folder("XDG_DATA_HOME", ".local/share")
+}
+
+pub fn cache_home() -> Result<PathBuf, String> {
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
+fn user_folder(variable: &str, under_home: &str) -> Result<PathBuf, String> {
+    // The XDG specification has relative paths ignored.
+    let chosen = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    chosen
+        .or_else(|| Some(env::home_dir().filter(|home| home.is_absolute())?.join(under_home)))
+        .ok_or_else(|| format!("there is no home folder; set HOME or {variable}"))
+}
+
+/// A temporary file would otherwise be its owner's alone.
+pub fn share_for_reading<'a, 'b, 'c>(
+    file: &'a mut tempfile::Builder<'b, 'c>,
+) -> &'a mut tempfile::Builder<'b, 'c> {
+    file.permissions(Permissions::from_mode(0o644))
+}
+
+pub fn manifest_path(data_home: &Path, kind: LayerKind, file_name: &str) -> PathBuf {
+    let folder = match kind {
+        LayerKind::Explicit => "vulkan/explicit_layer.d",
+        LayerKind::Implicit => "vulkan/implicit_layer.d",
+    };
+    data_home.join(folder).join(file_name)
+}
+
+pub fn register(_: LayerKind, _manifest: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn unregister(_: LayerKind, _manifest: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn is_registered(_: LayerKind, manifest: &Path) -> bool {
+    manifest.exists()
+}
+
+/// Why the programs that this process starts won't find a layer of the user's.
+pub fn why_loader_ignores_user() -> Option<&'static str> {
+    None
+}

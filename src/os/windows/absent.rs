@@ -1,0 +1,52 @@
+//! What Linux needs, and Windows has no use for.
+
+use std::fs::File;
+use std::io;
+use std::process::ExitStatus;
+
+pub const HAS_RADV: bool = false;
+
+/// There is no RADV to divert.
+pub struct RadvDiversion;
+
+impl RadvDiversion {
+    pub fn install() -> bool {
+        false
+    }
+
+    pub fn start() -> Self {
+        Self
+    }
+
+    pub fn finish(self) -> Option<io::Result<File>> {
+        None
+    }
+}
+
+pub fn amdgpu_families() -> Vec<u32> {
+    Vec::new()
+}
+
+pub fn has_wayland_compositor() -> bool {
+    false
+}
+
+/// A DLL names the library of each of its imports, so the program can't shadow them.
+///
+/// # Safety
+/// It has no preconditions here.
+pub unsafe fn bind_to_own(_: &libloading::Library, _address: usize, _prefix: &str) {}
+
+/// A pipe goes with its process.
+pub fn stop_listening() {}
+
+pub fn fatal_signal(_: ExitStatus) -> Option<i32> {
+    None
+}
+
+/// A file takes its folder's permissions.
+pub fn share_for_reading<'a, 'b, 'c>(
+    file: &'a mut tempfile::Builder<'b, 'c>,
+) -> &'a mut tempfile::Builder<'b, 'c> {
+    file
+}

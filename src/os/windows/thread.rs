@@ -1,0 +1,27 @@
+//! Threads that stay out of the program's way.
+
+use std::io;
+use std::thread::{Builder, JoinHandle};
+
+use windows_sys::Win32::Foundation::LocalFree;
+use windows_sys::Win32::System::Threading::{
+    GetCurrentThread, GetCurrentThreadId, GetThreadDescription,
+};
+
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    Builder::new().name(name.into()).spawn(work)
+}
+
+/// The calling thread's id and name, as the system's tools show them. Reads no file.
+pub fn this_thread() -> (u64, String) {
+    let (mut text, mut name) = (std::ptr::null_mut(), String::new());
+    // SAFETY: a call that succeeds gives a terminated string, which is ours to free.
+    unsafe {
+        if GetThreadDescription(GetCurrentThread(), &mut text) >= 0 {
+            let length = (0..).take_while(|&index| *text.add(index) != 0).count();
+            name = String::from_utf16_lossy(std::slice::from_raw_parts(text, length));
+            LocalFree(text.cast());
+        }
+        (GetCurrentThreadId().into(), name)
+    }
+}

@@ -1,0 +1,73 @@
+//! The hotkey on X11 and Wayland.
+
+mod layout;
+mod wayland;
+mod x11;
+
+use std::sync::Arc;
+
+use super::{Binding, Window, spawn};
+use crate::log::log;
+use crate::os;
+use crate::trigger::Outcome;
+
+/// Listens in one window until it is dropped. Windows on one display share a listener, so a press
+/// counts once.
+pub enum Watch {
+    X11(x11::Watch),
+    Wayland(Arc<wayland::Listener>),
+}
+
+impl Watch {
+    /// Doesn't wait for the display. A failure is logged.
+    ///
+    /// # Safety
+    /// The window's connection outlives the watch, unless that is abandoned.
+    pub unsafe fn start(window: Window, binding: Binding) -> Option<Self> {
+        let on_x11 = |name, id| x11::Watch::start(name, id, binding).map(Self::X11);
+        // SAFETY: passed on to the caller.
+        let started = unsafe {
+            match window {
+                Window::Xcb { connection, id } => on_x11(os::xcb_display_name(connection), id),
+                Window::Xlib { display, id } => on_x11(os::xlib_display_name(display), id),
+                Window::Wayland { display } => wayland::listen(display, binding).map(Self::Wayland),
+                Window::Win32 { .. } => return None,
+            }
+        };
+        started.inspect_err(|why| binding.warn_deaf(why)).ok()
+    }
+
+    /// To be called with each present.
+    pub fn poll(&self) {
+        if let Self::Wayland(listener) = self {
+            listener.poll();
+        }
+    }
+
+    /// Stops without touching the program's connection, which may be gone.
+    pub fn abandon(self) {
+        if let Self::Wayland(listener) = self {
+            Arc::into_inner(listener).into_iter().for_each(wayland::Listener::abandon);
+        }
+    }
+}
+
+impl Binding {
+    /// Whether just the chord's modifiers are in this XKB mask.
+    fn has_modifiers(&self, mask: u32) -> bool {
+        const CAPS_AND_NUM_LOCK: u32 = 1 << 1 | 1 << 4;
+        mask & 0xff & !CAPS_AND_NUM_LOCK == self.chord.modifiers
+    }
+}
+
+pub fn announce(outcome: Outcome) {
+    let (title, text) = match outcome {
+        Ok(path) => ("Frame captured", path.display().to_string()),
+        Err(why) => ("No frame captured", why),
+    };
+    let _ = spawn("vkshutter-note", move || {
+        if let Err(why) = os::notify(title, &text) {
+            log!(Debug, "no desktop notification: {why}");
+        }
+    });
+}
