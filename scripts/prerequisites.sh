@@ -42,28 +42,31 @@ need_packages() {
 }
 
 # need_backports FOLDER NAME...: Debian 12's backports, unpacked there and not installed.
-need_backports() {
-    local folder=$1 mirror work package
-    shift
+need_backports() { need_from_release bookworm-backports "$@"; }
+
+# need_from_release RELEASE FOLDER NAME...: packages of another Debian release, unpacked likewise.
+need_from_release() {
+    local release=$1 folder=$2 mirror work package
+    shift 2
     [[ -f $folder/packages && $(<"$folder/packages") == "$*" ]] && return
 
     # shellcheck disable=SC2016 # The fields are apt's.
     mirror=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
         awk '$1 == "bookworm" && /debian\/?$/ && !seen++ { print $2 }') || true
-    [[ $mirror ]] || die "apt has no Debian 12 source; unpack these from bookworm-backports" \
+    [[ $mirror ]] || die "apt has no Debian 12 source; unpack these from $release" \
         "into $folder, and list them on one line in $folder/packages: $*"
 
-    say "Unpacking from Debian's backports into $folder: $*"
+    say "Unpacking from Debian's $release into $folder: $*"
     work=$folder.partial
     rm -rf "$work"
     mkdir -p "$work"/{lists/partial,cache,sources.d}
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bookworm-backports main" \
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" \
         >"$work/sources.list"
     # Lists of its own leave the system's apt as it is, and need no root.
     local apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/sources.d"
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o "APT::Sandbox::User=$(id -un)")
-    (cd "$work" && "${apt[@]}" update && "${apt[@]}" download "${@/%//bookworm-backports}") ||
-        die "apt could not download from bookworm-backports: $*"
+    (cd "$work" && "${apt[@]}" update && "${apt[@]}" download "${@/%//$release}") ||
+        die "apt could not download from $release: $*"
     for package in "$work"/*.deb; do
         dpkg -x "$package" "$work/root"
     done
