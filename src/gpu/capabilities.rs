@@ -108,6 +108,37 @@ impl Physical<'_> {
         features
     }
 
+    pub fn properties(&self) -> vk::PhysicalDeviceProperties {
+        let mut properties = Default::default();
+        // SAFETY: the handle goes with the functions.
+        unsafe { (self.functions.get_properties)(self.handle, &mut properties) };
+        properties
+    }
+
+    /// The family on which a device made from `info` counts with the vendor's hardware: its first
+    /// for graphics, or else for compute. Two at once would program the same counters.
+    pub fn counting_family(&self, info: &vk::DeviceCreateInfo) -> Option<u32> {
+        // SAFETY: ash's lifetime vouches for the array.
+        let queues = unsafe { vk::items(info.p_queue_create_infos, info.queue_create_info_count) };
+        let families = self.families();
+        let first_with = |flags| {
+            let has = |&index: &u32| {
+                families.get(index as usize).is_some_and(|one| one.queue_flags.contains(flags))
+            };
+            queues.iter().map(|queue| queue.queue_family_index).find(has)
+        };
+        first_with(vk::QueueFlags::GRAPHICS).or(first_with(vk::QueueFlags::COMPUTE))
+    }
+
+    fn families(&self) -> Vec<vk::QueueFamilyProperties> {
+        let all = vk::enumerate(|count, out| {
+            // SAFETY: the handle goes with the functions.
+            unsafe { (self.functions.get_queue_families)(self.handle, count, out) };
+            vk::Result::SUCCESS
+        });
+        all.unwrap_or_default()
+    }
+
     /// What a device made from `info` can do. With a `request`, adds to it what helps us.
     ///
     /// # Safety
@@ -117,21 +148,16 @@ impl Physical<'_> {
         info: &vk::DeviceCreateInfo,
         mut request: Option<&mut Request>,
     ) -> Capabilities {
-        let (mut properties, mut memory) = Default::default();
+        let (properties, families) = (self.properties(), self.families());
+        let mut memory = Default::default();
         // SAFETY: the handle goes with the functions, and the caller vouches for `info`.
-        let (families, queues, group, dynamic_rendering) = unsafe {
-            (self.functions.get_properties)(self.handle, &mut properties);
+        let (queues, group, dynamic_rendering) = unsafe {
             (self.functions.get_memory_properties)(self.handle, &mut memory);
-            let families = vk::enumerate(|count, out| {
-                (self.functions.get_queue_families)(self.handle, count, out);
-                vk::Result::SUCCESS
-            });
             let dynamic_rendering = chain::find::<vk::PhysicalDeviceVulkan13Features>(info.p_next)
                 .map(|features| features.dynamic_rendering)
                 .or(chain::find::<vk::PhysicalDeviceDynamicRenderingFeatures>(info.p_next)
                     .map(|features| features.dynamic_rendering));
             (
-                families.unwrap_or_default(),
                 vk::items(info.p_queue_create_infos, info.queue_create_info_count),
                 chain::find::<vk::DeviceGroupDeviceCreateInfo>(info.p_next),
                 dynamic_rendering == Some(vk::TRUE),

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::pages::{Lease, Shelf};
 use super::{Gpu, Target};
 use crate::track::{Columns, Problem};
@@ -41,19 +43,19 @@ pub enum Reach {
 /// The counters of one recording of a primary buffer that can't be pending twice, where a source
 /// reads them back by itself.
 ///
-/// It is dropped once the recording is neither kept nor pending, perhaps without `finish`.
+/// It is dropped once the buffer can't run again and is not pending, perhaps in mid-segment.
 pub trait Tape: Send + Sync {
-    /// Says whether it began. In a multiview pass there are several `views`.
+    /// In a multiview pass there are several `views`.
     ///
     /// # Safety
     /// The buffer is recording, at a place within the tape's [`Reach`]. So too for the next two.
-    unsafe fn begin_segment(&mut self, views: u32) -> bool;
+    unsafe fn begin_segment(&mut self, views: u32) -> Result<(), Problem>;
 
     /// # Safety
     /// See [`Self::begin_segment`].
     unsafe fn end_segment(&mut self);
 
-    /// Comes before `vkEndCommandBuffer`, where a pass may be suspended.
+    /// Comes before `vkEndCommandBuffer`, unless a pass may be suspended there.
     ///
     /// # Safety
     /// See [`Self::begin_segment`].
@@ -63,11 +65,40 @@ pub trait Tape: Send + Sync {
     ///
     /// # Safety
     /// The previous execution is complete.
-    unsafe fn rewind(&self) {}
+    unsafe fn rewind(&mut self);
 
-    /// Fills in a row of columns for each segment, and says whether no more is to come. What it
-    /// leaves alone is missing. Never waits, as the program's thread may be the caller.
-    fn read(&self, values: &mut [u64]) -> bool;
+    /// Fills in a row of columns for each segment, once an execution is complete. What it leaves
+    /// alone is missing. Never waits, as the program's thread may be the caller.
+    fn read(&mut self, values: &mut [u64]) -> Result<(), Problem>;
+}
+
+/// A finished tape, which its recording shares with an execution that is on its way back.
+pub(super) struct Reel {
+    tape: Mutex<Option<Box<dyn Tape>>>,
+    runs_once: bool,
+    pub value_count: usize,
+}
+
+impl Reel {
+    pub fn new(tape: Box<dyn Tape>, runs_once: bool, value_count: usize) -> Arc<Self> {
+        Arc::new(Self { tape: Mutex::new(Some(tape)), runs_once, value_count })
+    }
+
+    /// # Safety
+    /// As [`Tape::rewind`].
+    pub unsafe fn rewind(&self) {
+        // SAFETY: passed on to the caller.
+        self.tape.lock().iter_mut().for_each(|tape| unsafe { tape.rewind() });
+    }
+
+    /// A buffer may lie unused for long, and what a tape holds can pin the GPU's clocks. So one that
+    /// can't run again is dropped here.
+    pub fn read(&self, values: &mut [u64]) -> Result<(), Problem> {
+        let mut tape = self.tape.lock();
+        let read = tape.as_mut().map_or(Ok(()), |tape| tape.read(&mut values[..self.value_count]));
+        tape.take_if(|_| self.runs_once);
+        read
+    }
 }
 
 /// How one buffer is counted as it is recorded.
@@ -95,6 +126,24 @@ impl Tally {
 
     pub fn on_tape(columns: Columns, reach: Reach, tape: Box<dyn Tape>) -> Self {
         Self { columns, reach, means: Means::Tape(tape) }
+    }
+}
+
+impl Target {
+    /// Whether it can have a [`Tape`] of a source that counts on this family.
+    pub fn takes_tape(
+        &self,
+        family: u32,
+        usage: vk::CommandBufferUsageFlags,
+    ) -> Result<(), Problem> {
+        if self.family.index != family {
+            Err(Problem::NoCountersOnQueue)
+        } else if self.is_secondary || usage.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)
+        {
+            Err(Problem::NoCountersInBuffer)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -138,9 +138,9 @@ pub(super) unsafe fn timed(
             for &source in &recording.slots.sources {
                 collect(kit, recording.path, source, value_count, &mut ops, parts)?;
             }
-            if let Some((tape, count)) = &recording.slots.tape {
-                parts.push(Part::Tape(tape.clone(), *value_count..*value_count + count));
-                *value_count += count;
+            if let Some(reel) = &recording.slots.tape {
+                parts.push(Part::Tape(reel.clone(), *value_count));
+                *value_count += reel.value_count;
             }
         }
         if matches!(ops.last(), Some(Op::Copy(..))) {

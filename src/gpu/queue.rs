@@ -15,7 +15,7 @@ use super::{Family, Gpu, Readback, Recording, ResultPath};
 use crate::track::{Calibration, Problem, SUBMIT_STAMPS};
 use crate::vk;
 
-/// Fences only tell us what may be reused, so one serves this many submissions or timestamps.
+/// Unless there are tapes, fences only tell us what may be reused, so one serves this many submissions or timestamps.
 const SUBMISSIONS_PER_FENCE: usize = 16;
 const VALUES_PER_FENCE: usize = 4096;
 /// With more in flight than this, the program's thread doesn't leave the reading to the worker.
@@ -66,6 +66,12 @@ pub struct Queue {
     state: Mutex<State>,
 }
 
+impl Timed {
+    fn has_tapes(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Tape(..)))
+    }
+}
+
 impl Prepared {
     pub fn is_timed(&self) -> bool {
         self.timed.is_some()
@@ -112,7 +118,7 @@ impl Queue {
                 let resets =
                     recording.slots.resets.iter().filter(|_| recording.path == ResultPath::Host);
                 resets.for_each(|&run| gpu.reset_from_host(run));
-                recording.slots.tape.iter().for_each(|(tape, _)| tape.rewind());
+                recording.slots.tape.iter().for_each(|reel| reel.rewind());
             }
             let planned = readback.and_then(|readback| {
                 self.plan_timed(gpu, &mut state, batches, readback)
@@ -127,7 +133,8 @@ impl Queue {
             };
             let wants_fence = match &timed {
                 Some(timed) => {
-                    state.unfenced_flights + 1 >= SUBMISSIONS_PER_FENCE
+                    timed.has_tapes()
+                        || state.unfenced_flights + 1 >= SUBMISSIONS_PER_FENCE
                         || state.unfenced_values + timed.value_count >= VALUES_PER_FENCE
                 }
                 None => state.unfenced_flights > 0,
@@ -147,13 +154,20 @@ impl Queue {
     ) {
         let mut state = self.state.lock();
         let ran = result == vk::Result::SUCCESS;
+        // SAFETY: the program lends us the queue during its call. A fence covers all earlier work.
+        let submit_alone = |ours| unsafe { (gpu.vk.queue_submit)(self.handle, 0, null(), ours) };
+        let follows = prepared
+            .fence
+            .filter(|&ours| ran && (fence == ours || submit_alone(ours) == vk::Result::SUCCESS));
         match prepared.timed {
             Some(timed) if ran => {
+                let for_tapes = follows.filter(|_| timed.has_tapes());
                 timed.flight.readback.expect(
                     gpu,
                     timed.parts,
                     timed.value_count,
                     timed.calibration,
+                    for_tapes,
                 );
                 state.flights.push_back(timed.flight);
                 state.unfenced_flights += 1;
@@ -162,16 +176,13 @@ impl Queue {
             Some(timed) => state.spare_kits.push(timed.flight.kit.recycled()),
             None => {}
         }
-        if let Some(ours) = prepared.fence {
-            // SAFETY: the program lends us the queue during its call. A fence covers all earlier work.
-            let submit_alone = || unsafe { (gpu.vk.queue_submit)(self.handle, 0, null(), ours) };
-            if ran && (fence == ours || submit_alone() == vk::Result::SUCCESS) {
+        match follows {
+            Some(ours) => {
                 let covered = std::mem::take(&mut state.unfenced_flights);
                 state.fences.push_back((ours, covered));
                 state.unfenced_values = 0;
-            } else {
-                state.spare_fences.push(ours);
             }
+            None => state.spare_fences.extend(prepared.fence),
         }
         self.has_flights.store(!state.flights.is_empty(), Ordering::Relaxed);
     }
@@ -226,7 +237,11 @@ impl Queue {
         });
         let Some(before) = std::mem::replace(&mut *recording.latest.lock(), now) else { return };
         let is_rival = recording.repeatable && before.queue != self.handle;
-        if (is_rival || before.path == ResultPath::Host || recording.slots.tape.is_some())
+        if let Some((reel, earlier)) = recording.slots.tape.as_ref().zip(before.readback.upgrade())
+        {
+            earlier.rescue(reel);
+        }
+        if (is_rival || before.path == ResultPath::Host)
             && let Some(earlier) = before.readback.upgrade()
             && earlier.gather()
             && is_rival
@@ -292,21 +307,24 @@ impl State {
             let is_likely = eagerly
                 || self.flights.len() > MOST_UNREAD
                 || self.flights[covered - 1].readback.has_arrived();
-            // SAFETY: the fence is ours, and is reset only once it has signalled.
+            // SAFETY: the fence is ours.
             let is_free = is_likely
-                && unsafe {
-                    (gpu.vk.get_fence_status)(gpu.device, fence) == vk::Result::SUCCESS
-                        && (gpu.vk.reset_fences)(gpu.device, 1, &fence) == vk::Result::SUCCESS
-                };
+                && unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS;
             if !is_free {
                 return;
             }
             self.fences.pop_front();
-            self.spare_fences.push(fence);
             for Flight { kit, readback, recordings } in self.flights.drain(..covered) {
                 readback.settle();
                 drop(recordings);
                 self.spare_kits.push(kit.recycled());
+            }
+            // SAFETY: it has signalled, and no readback asks about it any more.
+            unsafe {
+                match (gpu.vk.reset_fences)(gpu.device, 1, &fence) {
+                    vk::Result::SUCCESS => self.spare_fences.push(fence),
+                    _ => (gpu.vk.destroy_fence)(gpu.device, fence, null()),
+                }
             }
         }
     }

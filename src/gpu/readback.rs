@@ -1,15 +1,15 @@
 //! One submission's timestamps on their way back. The worker looks for them, so they arrive even if
 //! the program never calls Vulkan again.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 use std::task::Poll;
 
 use parking_lot::Mutex;
 
+use super::Gpu;
+use super::meter::Reel;
 use super::ops::{Queries, Results};
-use super::{Gpu, Tape};
 use crate::track::{Calibration, MISSING, Problem, Problems};
 use crate::{os, vk};
 
@@ -18,7 +18,8 @@ pub(super) enum Part {
     Mapped(Results, usize),
     /// With so many values for each.
     Queries(Queries, u32, usize),
-    Tape(Arc<dyn Tape>, Range<usize>),
+    /// Read once, when the submission is complete, so one that gives nothing holds nothing up.
+    Tape(Arc<Reel>, usize),
 }
 
 #[derive(Default)]
@@ -38,6 +39,8 @@ enum Phase {
         gpu: Arc<Gpu>,
         parts: Vec<Part>,
         count: usize,
+        /// Follows a submission that has tapes. Without it they are not read.
+        fence: Option<vk::Fence>,
     },
     Arrived,
     /// The driver refused the submission, so it never ran.
@@ -88,10 +91,11 @@ impl Readback {
         parts: Vec<Part>,
         count: usize,
         calibration: Option<Calibration>,
+        fence: Option<vk::Fence>,
     ) {
         let mut state = self.0.lock();
         state.measured.calibration = calibration;
-        state.phase = Phase::InFlight { gpu: gpu.clone(), parts, count };
+        state.phase = Phase::InFlight { gpu: gpu.clone(), parts, count, fence };
     }
 
     /// Takes in what has arrived, and says whether more is to come.
@@ -99,6 +103,11 @@ impl Readback {
         let mut state = self.0.lock();
         state.gather(false);
         matches!(state.phase, Phase::InFlight { .. })
+    }
+
+    /// Reads a tape whose buffer is about to run again, and so is done, whatever our fence says.
+    pub(super) fn rescue(&self, reel: &Arc<Reel>) {
+        self.0.lock().read_tapes(|ours| Arc::ptr_eq(ours, reel));
     }
 
     /// Whether the worker has read everything. Never waits.
@@ -117,8 +126,27 @@ impl Readback {
 }
 
 impl State {
+    fn read_tapes(&mut self, is_complete: impl Fn(&Arc<Reel>) -> bool) {
+        let Phase::InFlight { parts, count, .. } = &mut self.phase else { return };
+        let Measured { values, problems, .. } = &mut self.measured;
+        values.resize(*count, MISSING);
+        parts.retain(|part| match part {
+            Part::Tape(reel, at) if is_complete(reel) => {
+                reel.read(&mut values[*at..]).unwrap_or_else(|problem| problems.add(problem));
+                false
+            }
+            _ => true,
+        });
+    }
+
     fn gather(&mut self, last_chance: bool) {
-        let Phase::InFlight { gpu, parts, count } = &mut self.phase else { return };
+        // SAFETY: the queue settles a readback before it resets or destroys the fence.
+        if let Phase::InFlight { ref gpu, fence: Some(fence), .. } = self.phase
+            && unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS
+        {
+            self.read_tapes(|_| true);
+        }
+        let Phase::InFlight { gpu, parts, count, fence } = &mut self.phase else { return };
         let last_chance = last_chance || gpu.lost.load(Ordering::Relaxed);
         let values = &mut self.measured.values;
         values.resize(*count, MISSING);
@@ -127,7 +155,7 @@ impl State {
             !match *part {
                 Part::Mapped(run, at) => read_mapped(run, &mut values[at..], last_chance),
                 Part::Queries(run, width, at) => read_queries(gpu, run, width, &mut values[at..]),
-                Part::Tape(ref tape, ref place) => tape.read(&mut values[place.clone()]),
+                Part::Tape(..) => fence.is_none(),
             }
         });
         if parts.is_empty() || last_chance {

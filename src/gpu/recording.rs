@@ -4,9 +4,10 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use super::meter::Reel;
 use super::ops::{Queries, Source};
 use super::pages::{Lease, ResultPage};
-use super::{Readback, ResultPath, Tape};
+use super::{Readback, ResultPath};
 use crate::track::{Event, Notes};
 use crate::vk;
 
@@ -20,8 +21,8 @@ pub(super) struct Slots {
     pub queries: Lease<vk::QueryPool>,
     pub statistics: Lease<vk::QueryPool>,
     pub saved: Lease<ResultPage>,
-    /// With how many values it gives, after those of the sources.
-    pub tape: Option<(Arc<dyn Tape>, usize)>,
+    /// Its values come after those of the sources.
+    pub tape: Option<Arc<Reel>>,
     /// Keeps their queries from being lent again.
     pub secondaries: Vec<Arc<Recording>>,
 }

@@ -35,6 +35,8 @@ problems! {
     ProgramsQuery: "samples that overlap a pipeline statistics query of the program's have no counters, because only one may be active",
     MeshDraw: "samples with a mesh draw in them have no pipeline statistics, because Vulkan forbids those of the vertex stages there",
     CountedOutsidePasses: "samples with a render pass in them lack the counters that the driver measures only outside one",
+    GpaRefused: "some samples have no counters, because GPUPerfAPI refused to measure them; VK_CAPTURE_LOG=debug shows its error",
+    GpaRanBefore: "samples in a command buffer that has run before have none of GPUPerfAPI's counters, because it measures only the first execution; pipeline statistics work there",
     NoName: "a label has a null or empty name, and is called (unnamed)",
     LongName: "a label's name was cut to 1024 bytes",
     NotUtf8: "a label's name is not UTF-8, and its bad bytes were replaced",

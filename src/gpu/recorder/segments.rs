@@ -4,11 +4,12 @@
 use super::{Last, Place, Recorder, Subpass};
 use crate::config::Detail;
 use crate::gpu::Gpu;
-use crate::gpu::meter::{Means, Reach, Tally};
+use crate::gpu::meter::{Means, Reach, Reel, Tally};
 use crate::gpu::ops::{Queries, Source};
 use crate::gpu::recording::Suspension;
 use crate::model::Combine;
 use crate::track::{Event, Problem};
+use crate::vk::CommandBufferUsageFlags as Usage;
 
 pub(super) struct Counting {
     tally: Tally,
@@ -85,7 +86,11 @@ impl Recorder {
         unsafe {
             match counting.tally.reach {
                 Reach::Anywhere if is_inline && !suspends => self.count(gpu),
-                _ => self.close_segment(gpu),
+                _ => {
+                    // They lie after the segment's first timestamp, which is then not its last.
+                    self.note_unseen_draws();
+                    self.close_segment(gpu);
+                }
             }
         }
     }
@@ -129,9 +134,12 @@ impl Recorder {
                 self.slots.resets.extend(resets);
             }
             Means::Tape(mut tape) => {
-                // SAFETY: we are inside the hook.
-                unsafe { tape.finish() };
-                self.slots.tape = Some((tape.into(), (rows * width) as usize));
+                if self.place == Place::Outside(Suspension::No) {
+                    // SAFETY: we are inside the hook.
+                    unsafe { tape.finish() };
+                }
+                let runs_once = self.usage.contains(Usage::ONE_TIME_SUBMIT);
+                self.slots.tape = Some(Reel::new(tape, runs_once, (rows * width) as usize));
             }
         }
         self.notes.first_count = self.notes.value_count;
@@ -191,9 +199,7 @@ impl Recorder {
                     read.append_to(&mut counting.reads);
                     Some(read)
                 }
-                Means::Tape(tape) => {
-                    tape.begin_segment(views).then_some(None).ok_or(Problem::OutOfResources)?
-                }
+                Means::Tape(tape) => tape.begin_segment(views).map(|()| None)?,
             }
         };
         let rows = query.map_or(1, |run| run.count);
