@@ -6,7 +6,11 @@ use super::select::{self, Selection};
 use super::{Prepared, Probe, Sampler};
 use crate::config::CounterChoice;
 use crate::gpu::{Gpu, Meter};
+use crate::log::log;
 use crate::model::{Counter, Unavailable};
+
+/// Asking whether a counter fits can take milliseconds, and `*` may name hundreds.
+const OPEN_GROUPS: usize = 6;
 
 /// A pass has one meter, so that none disturbs another, and the sampler beside it.
 #[derive(Default)]
@@ -21,7 +25,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Unless `tries_all`, `default` leaves alone the sources after the first that works.
+    /// Unless `tries_all`, `default` leaves alone the sources after the first that has such a set.
     pub(crate) fn new(
         prepared: Prepared,
         gpu: &Arc<Gpu>,
@@ -31,7 +35,7 @@ impl Plan {
         let mut plan =
             Self { is_named: matches!(choice, CounterChoice::Named(_)), ..Self::default() };
         for (name, open) in prepared.0 {
-            if tries_all || plan.is_named || plan.probes().next().is_none() {
+            if tries_all || plan.is_named || plan.probes().all(|one| one.defaults().is_empty()) {
                 plan.sources.push((name, open.and_then(|open| open(gpu))));
             }
         }
@@ -48,6 +52,18 @@ impl Plan {
             .filter(|(_, chosen)| !chosen.is_empty())
             .map(|(probe, chosen)| probe.arrange(&chosen))
             .collect();
+        // A source that is just not here is no news, unless the user said where it is.
+        let failures = plan.sources().filter_map(|(name, source)| Some((name, source.err()?)));
+        for (name, why) in
+            failures.filter(|one| !tries_all && one.1.reason.starts_with("VK_CAPTURE_"))
+        {
+            let warning = format!("{name} counters are absent: {why}");
+            // Those of named counters are all logged with the start-up line.
+            if !plan.is_named {
+                log!(Warn, "{warning}");
+            }
+            warnings.push(warning);
+        }
         plan.warnings = warnings;
         for arrangement in arrangements {
             plan.meters.extend(arrangement.meters);
@@ -95,4 +111,50 @@ impl Plan {
     fn probes(&self) -> impl Iterator<Item = &dyn Probe> {
         self.sources.iter().filter_map(|(_, source)| source.as_deref().ok())
     }
+}
+
+/// Sorts counters into groups that each take one pass, as a layer can't run a frame twice. Each
+/// joins the first of the latest groups that has room. Also gives the warning about those that fit
+/// in none.
+pub(super) fn into_passes(
+    counters: &[Counter],
+    chosen: &[usize],
+    mut is_one_pass: impl FnMut(&[usize]) -> bool,
+) -> (Vec<Vec<usize>>, Option<String>) {
+    let (mut groups, mut left_out) = (Vec::<Vec<usize>>::new(), Vec::new());
+    for &place in chosen {
+        let full = groups.len().saturating_sub(OPEN_GROUPS);
+        if !is_one_pass(&[place]) {
+            left_out.push(place);
+        } else if let Some(group) =
+            groups.iter_mut().skip(full).find(|group| is_one_pass(&[group, &[place][..]].concat()))
+        {
+            group.push(place);
+        } else {
+            groups.push(vec![place]);
+        }
+    }
+    (groups, absent(counters, &left_out, "each needs the same work to be run more than once"))
+}
+
+/// As many of `names` as this device has and can measure in one pass, the first first.
+pub(super) fn one_pass_of(
+    counters: &[Counter],
+    names: &[&'static str],
+    mut is_one_pass: impl FnMut(&[usize]) -> bool,
+) -> Vec<&'static str> {
+    let mut group = Vec::new();
+    let joins = |name: &&str| {
+        let Some(place) = counters.iter().position(|one| *one.name == **name) else { return false };
+        group.push(place);
+        is_one_pass(&group) || group.pop().is_none()
+    };
+    names.iter().copied().filter(joins).collect()
+}
+
+/// The warning about chosen counters that are in no pass, if there are any.
+pub(super) fn absent(counters: &[Counter], places: &[usize], because: &str) -> Option<String> {
+    let names: Vec<_> = places.iter().map(|&place| &*counters[place].name).collect();
+    (!names.is_empty())
+        .then(|| format!("these counters are absent, because {because}: {}", names.join(", ")))
 }

@@ -47,8 +47,9 @@ fn find(item: &str, probes: &[&dyn Probe]) -> Vec<(usize, usize)> {
             .map(move |(place, _)| (probe, place))
     };
     if item.eq_ignore_ascii_case("default") {
-        let names = probes.first().map(|best| best.defaults()).unwrap_or_default();
-        return names.into_iter().flat_map(|name| matching(0, name)).collect();
+        let mut sets = probes.iter().map(|probe| probe.defaults()).enumerate();
+        let (best, names) = sets.find(|(_, names)| !names.is_empty()).unwrap_or_default();
+        return names.into_iter().flat_map(|name| matching(best, name)).collect();
     }
     let by_name: Vec<_> = (0..probes.len()).flat_map(|probe| matching(probe, item)).collect();
     if !by_name.is_empty() {

@@ -1,10 +1,12 @@
 //! Work whose pipeline statistics are known.
 
+use std::sync::Barrier;
+
 use ash::vk;
 
-use crate::args::Args;
+use crate::args::{Args, pause};
 use crate::gpu::{
-    Gpu, Options, Recorder, Swapchain, Usage, present, scene, spirv, triangle_pipeline,
+    Gpu, Options, Recorder, Swapchain, Usage, create_pool, present, scene, spirv, triangle_pipeline,
 };
 
 /// 16 groups of 64.
@@ -33,10 +35,63 @@ fn frame(c: &Recorder) {
     c.read_back();
 }
 
-/// `reuse` resubmits one buffer, `secondaries` puts the work in those, and `ahead=N` records each
-/// frame so many frames early.
+fn uneven(c: &Recorder) {
+    c.label("both", |c| {
+        c.label("light", |c| c.dispatch_groups(4));
+        c.label("heavy", |c| c.dispatch_groups(32));
+    });
+}
+
+/// Leaves one buffer in mid-label, and another that is never submitted.
+fn abandon(gpu: &Gpu) {
+    let c = Recorder { gpu, buffer: gpu.allocate(gpu.pool, Usage::OneTime) };
+    let info =
+        vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+    // SAFETY: the buffer is new.
+    unsafe { gpu.device.begin_command_buffer(c.buffer, &info).unwrap() };
+    c.begin_label(Some(c"abandoned"));
+    c.dispatch_groups(1);
+    gpu.record(Usage::OneTime, frame);
+}
+
+/// Submits a buffer from each of so many threads, which are all recording at one time.
+fn submit_from_threads(gpu: &Gpu, count: usize) {
+    struct Shared<'a>(&'a Gpu);
+    // SAFETY: recording touches only Vulkan handles, and each thread has its own pool.
+    unsafe impl Sync for Shared<'_> {}
+    let (shared, barrier) = (&Shared(gpu), &Barrier::new(count));
+    let record = move |pool| {
+        let buffer = shared.0.allocate(pool, Usage::OneTime);
+        shared.0.record_into(buffer, Usage::OneTime, |c| {
+            c.dispatch_groups(1);
+            barrier.wait();
+            frame(c);
+        });
+        buffer
+    };
+    let pools = Vec::from_iter((0..count).map(|_| create_pool(&gpu.device)));
+    let buffers = std::thread::scope(|scope| {
+        let threads = Vec::from_iter(pools.iter().map(|&pool| scope.spawn(move || record(pool))));
+        Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()))
+    });
+    gpu.submit_and_wait(&buffers);
+    // SAFETY: their buffers have finished.
+    pools.into_iter().for_each(|pool| unsafe { gpu.device.destroy_command_pool(pool, None) });
+}
+
+/// | Argument | Does |
+/// |---|---|
+/// | `reuse` | Resubmits one buffer. |
+/// | `secondaries` | Puts the work in those. |
+/// | `uneven` | Has only two dispatches, of 4 and 32 groups. |
+/// | `ahead=N` | Records each frame so many frames early. |
+/// | `threads=N` | Records the frame on each of so many threads. |
+/// | `abandon` | Also records buffers that never run. |
+/// | `second-device` | Makes and destroys a device first. |
+/// | `pause`, `exit` | At the end, waits for a line, or exits with the device alive. |
 pub fn counted(args: &Args) {
     let options = Options::from(args);
+    let _first = args.flag("second-device").then(|| Gpu::new(&options).instance.clone());
     let gpu = Gpu::new(&options);
     let swapchain = options.window.then(|| Swapchain::new(&gpu));
     let secondaries = args
@@ -48,12 +103,20 @@ pub fn counted(args: &Args) {
             c.dispatch_groups(1);
             c.pass_of(&[walls]);
         }),
+        None if args.flag("uneven") => uneven(c),
         None => frame(c),
     };
     let reused = args.flag("reuse").then(|| gpu.record(Usage::Reusable, commands));
     let record = || reused.unwrap_or_else(|| gpu.record(Usage::OneTime, commands));
     let mut ready = Vec::from_iter((0..args.get("ahead").unwrap_or(0)).map(|_| record()));
     for _ in 0..args.frames() {
+        if args.flag("abandon") {
+            abandon(&gpu);
+        }
+        if let Some(count) = args.get("threads") {
+            submit_from_threads(&gpu, count);
+            continue;
+        }
         ready.push(record());
         let buffer = ready.remove(0);
         match &swapchain {
@@ -62,6 +125,12 @@ pub fn counted(args: &Args) {
         }
     }
     gpu.print_results();
+    if args.flag("pause") {
+        pause();
+    }
+    if args.flag("exit") {
+        std::process::exit(0);
+    }
 }
 
 /// Has statistics and occlusion queries of its own, and prints their results.

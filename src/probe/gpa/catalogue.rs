@@ -1,0 +1,87 @@
+//! What GPUPerfAPI's counters mean, beyond what it says itself.
+
+use crate::model::{Combine, Counter};
+
+/// The most wanted first, as only those that fit in one pass are kept.
+pub const DEFAULTS: &[&str] = &[
+    "VsGsBusy",
+    "CSBusy",
+    "TexUnitBusy",
+    "MemUnitStalled",
+    "L2CacheHit",
+    "PrimitivesIn",
+    "PSPixelsOut",
+    "CSThreadGroupsLaunched",
+];
+
+/// By `GpaUsageType`.
+const UNITS: [&str; 8] =
+    ["ratio", "percent", "cycles", "milliseconds", "bytes", "items", "kilobytes", "nanoseconds"];
+
+const RENAMED: [(&str, &str); 14] = [
+    ("CSMemUnitBusy", "MemUnitBusy"),
+    ("CSMemUnitBusyCycles", "MemUnitBusyCycles"),
+    ("CSMemUnitStalled", "MemUnitStalled"),
+    ("CSMemUnitStalledCycles", "MemUnitStalledCycles"),
+    ("CSThreadGroups", "CSThreadGroupsLaunched"),
+    ("CSThreads", "CSThreadsLaunched"),
+    ("CSWavefronts", "CSWavefrontsLaunched"),
+    ("CSWriteUnitStalled", "WriteUnitStalled"),
+    ("CSWriteUnitStalledCycles", "WriteUnitStalledCycles"),
+    ("DepthStencilTestBusyCount", "DepthStencilTestBusyCycles"),
+    ("VSBusy", "VsGsBusy"),
+    ("VSBusyCycles", "VsGsBusyCycles"),
+    ("VSTime", "VsGsTime"),
+    ("VSVerticesIn", "VsGsVerticesIn"),
+];
+
+pub fn renamed(old: &str) -> Option<&'static str> {
+    RENAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(old)).map(|(_, new)| *new)
+}
+
+pub fn describe([name, group, description]: [String; 3], is_float: bool, usage: u32) -> Counter {
+    let unit = UNITS.get(usage as usize).unwrap_or(&"ratio");
+    let counter =
+        Counter::new(super::SOURCE, &name, &description, unit, combine(&name, &description, unit));
+    let counter = Counter { category: Some(group), ..counter };
+    if is_float { counter.float() } else { counter }
+}
+
+/// The library calls a mean for each thread `items`, just as it does a count.
+fn combine(name: &str, description: &str, unit: &str) -> Combine {
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let is_mean = description.to_ascii_lowercase().contains("average")
+        || has(&["PerWave", "GroupSize", "StalledByLDS"]);
+    match unit {
+        // `Execution…` are points in time, and spans that overlap their neighbours'.
+        _ if is_mean || name.starts_with("Execution") => Combine::Never,
+        "percent" if has(&["Busy", "Stall", "BankConflict"]) => Combine::ByTime,
+        "percent" | "ratio" => Combine::Never,
+        _ => Combine::Sum,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_counts_add_up_and_only_shares_of_time_are_weighted() {
+        for (name, description, unit, wanted) in [
+            ("FetchSize", "", "bytes", Combine::Sum),
+            ("PSBusyCycles", "", "cycles", Combine::Sum),
+            ("GPUTime", "", "nanoseconds", Combine::Sum),
+            ("PSBusy", "", "percent", Combine::ByTime),
+            ("PSExportStalls", "", "percent", Combine::ByTime),
+            ("L2CacheHit", "", "percent", Combine::Never),
+            ("CSVALUUtilization", "", "percent", Combine::Never),
+            ("CSALUStalledByLDS", "", "percent", Combine::Never),
+            ("VsGsVALUInstCount", "Average for each vertex.", "items", Combine::Never),
+            ("CSThreadGroupSize", "", "items", Combine::Never),
+            ("RayTestsPerWave", "", "items", Combine::Never),
+            ("ExecutionStart", "", "nanoseconds", Combine::Never),
+        ] {
+            assert_eq!(combine(name, description, unit), wanted, "{name}");
+        }
+    }
+}
