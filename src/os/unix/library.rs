@@ -1,6 +1,6 @@
 //! Shared libraries: opening them, and telling which one a piece of code is in.
 
-use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -73,12 +73,35 @@ pub fn code_owner(address: usize) -> Option<CodeOwner> {
     })
 }
 
-/// The code on this thread's stack, innermost first.
+/// The code on this thread's stack, innermost first, as far as the Vulkan loader's entry point.
+///
+/// The program's own frames are not walked, as that can crash: Wine's have unwind tables that lead
+/// nowhere.
 pub fn callers() -> impl Iterator<Item = CodeOwner> {
-    let mut frames = [std::ptr::null_mut(); 48];
-    // SAFETY: `frames` has room for the count given.
-    let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) };
-    frames.into_iter().take(depth as usize).filter_map(|frame| code_owner(frame as usize))
+    const MOST: usize = 48;
+    const GO_ON: c_int = 0;
+    const STOP: c_int = 5;
+    type Visit = extern "C" fn(*mut c_void, &mut Vec<CodeOwner>) -> c_int;
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(visit: Visit, data: *mut c_void) -> c_int;
+        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+    }
+    extern "C" fn visit(frame: *mut c_void, found: &mut Vec<CodeOwner>) -> c_int {
+        // SAFETY: the unwinder passes a valid frame.
+        let Some(owner) = code_owner(unsafe { _Unwind_GetIP(frame) }) else { return STOP };
+        let has_left_loader =
+            found.last().is_some_and(|last| last.is("vulkan")) && !owner.is("vulkan");
+        // A loader that ends in a jump leaves no frame to stop at.
+        if has_left_loader || owner.library.ends_with("ntdll.so") || found.len() == MOST {
+            return STOP;
+        }
+        found.push(owner);
+        GO_ON
+    }
+    let mut found = Vec::<CodeOwner>::new();
+    // SAFETY: `visit` is given the type that it expects.
+    unsafe { _Unwind_Backtrace(visit, (&raw mut found).cast()) };
+    found.into_iter()
 }
 
 /// A path as a C library gives it.
