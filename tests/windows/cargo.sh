@@ -8,7 +8,8 @@ target=x86_64-pc-windows-msvc
 need_rust
 need_packages gcc-mingw-w64-x86-64-win32
 
-settings=(--config "target.$target.linker='$checkout/tests/windows/link.sh'")
+export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER=$checkout/tests/windows/link.sh
+settings=()
 if [[ ! -d $(rustc --print target-libdir --target $target) ]]; then
     version=$(rustc --version | cut -d ' ' -f 2)
     need_conda_packages "$rigs/windows" "rust-std-$target=$version"

@@ -26,7 +26,6 @@ int main(void) {
     ID3DUserDefinedAnnotation *labels;
     ID3D11Resource *screen;
     ID3D11Texture2D *sky;
-    ID3D11RenderTargetView *sky_view;
     D3D11_TEXTURE2D_DESC shape;
     CHECK(D3D11CreateDeviceAndSwapChain(NULL, D3D_DRIVER_TYPE_HARDWARE, NULL, 0, NULL, 0, D3D11_SDK_VERSION, &wish,
                                         &swapchain, &device, NULL, &context));
@@ -34,17 +33,18 @@ int main(void) {
     CHECK(IDXGISwapChain_GetBuffer(swapchain, 0, &IID_ID3D11Texture2D, (void **)&screen));
     ID3D11Texture2D_GetDesc((ID3D11Texture2D *)screen, &shape);
     CHECK(ID3D11Device_CreateTexture2D(device, &shape, NULL, &sky));
-    CHECK(ID3D11Device_CreateRenderTargetView(device, (ID3D11Resource *)sky, NULL, &sky_view));
 
     for (int frame = 0; frame < FRAMES; frame++) {
-        const float blue[4] = {0, 0, (float)frame / FRAMES, 1};
         ID3DUserDefinedAnnotation_BeginEvent(labels, L"scene");
         ID3DUserDefinedAnnotation_BeginEvent(labels, L"sky");
-        ID3D11DeviceContext_ClearRenderTargetView(context, sky_view, blue);
+        /* DXVK would put a clear off until after its label. */
         ID3D11DeviceContext_CopyResource(context, screen, (ID3D11Resource *)sky);
         ID3DUserDefinedAnnotation_EndEvent(labels);
         ID3DUserDefinedAnnotation_EndEvent(labels);
         CHECK(IDXGISwapChain_Present(swapchain, 0, 0));
     }
+    /* Wine 8 can crash if it has to end DXVK's threads inside a Vulkan call. */
+    void *objects[] = {sky, screen, labels, swapchain, context, device};
+    for (size_t index = 0; index < ARRAYSIZE(objects); index++) IUnknown_Release((IUnknown *)objects[index]);
     return 0;
 }

@@ -28,7 +28,7 @@ static VkCommandBuffer commands;
 static VkFence fence;
 static PFN_vkCmdBeginDebugUtilsLabelEXT begin_label;
 static PFN_vkCmdEndDebugUtilsLabelEXT end_label;
-static int destroys_when_detached;
+static int destroys_when_detached, frames_to_rest;
 
 static void check(int is_fine, const char *what) {
     if (is_fine) return;
@@ -149,8 +149,10 @@ static void draw_frame(void) {
     CHECK(vkQueuePresentKHR(queue, &present));
     for (MSG message; PeekMessageA(&message, NULL, 0, 0, PM_REMOVE);) {
         if (message.message == WM_KEYDOWN || message.message == WM_SYSKEYDOWN) say("key down");
+        if (message.message == WM_KEYUP) frames_to_rest = 10;
         DispatchMessageA(&message);
     }
+    if (frames_to_rest && !--frames_to_rest) say("keys at rest");
 }
 
 static void destroy(void) {

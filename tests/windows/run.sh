@@ -5,13 +5,14 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 source scripts/prerequisites.sh
 source tests/windows/needs.sh
 
+need_rust
 need_wine
 need_packages libvulkan-dev libvulkan1 mesa-vulkan-drivers xdotool
 need_windows_loader
 tests/windows/cargo.sh clippy --locked --workspace --lib --bins -- -D warnings
-# One at a time, since both would write vkshutter.pdb.
-tests/windows/cargo.sh build --locked --lib
-tests/windows/cargo.sh build --locked --bins
+tests/windows/cargo.sh build --locked --lib --bins
+# For the one test of the Linux layer beneath Wine.
+cargo build --locked --lib --bins
 
 export BUILT=${CARGO_TARGET_DIR:-$PWD/target}/x86_64-pc-windows-msvc/debug
 export LOADER=$rigs/windows-loader/vulkan-1.dll

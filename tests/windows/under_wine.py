@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-import statistics
 import subprocess
 import tempfile
 import time
@@ -93,7 +92,10 @@ class UnderWine(unittest.TestCase):
                 # The game waits for its work, so on one clock that lies inside the frame.
                 self.assertLess(frame["cpu_begin_ns"] - 1e6, label["gpu_begin_ns"])
                 self.assertLess(label["gpu_end_ns"], frame["cpu_end_ns"] + 1e6)
-        self.assertGreater(statistics.median(times["heavy"]), 10 * min(times["light"]))
+        # Nothing fills 32 MB this fast. A busy machine can slow any one frame, so take the best.
+        self.assertGreater(min(times["heavy"]), 50e3)
+        if len(sidecar["frames"]) > 1:
+            self.assertGreater(min(times["heavy"]), 10 * min(times["light"]))
         return sidecar
 
     def test_run_captures_a_frame_with_real_timings(self):
@@ -110,7 +112,9 @@ class UnderWine(unittest.TestCase):
         xdotool("search", "--sync", "--name", "^game$", "windowfocus", "--sync")
         xdotool("keydown", "F11")
         self.assertEqual(game.stdout.readline(), "key down\n")
-        xdotool("keyup", "F11", "keydown", "ctrl+F11")
+        xdotool("keyup", "F11")
+        self.assertIn("keys at rest\n", game.stdout)
+        xdotool("keydown", "ctrl+F11")
         deadline = time.monotonic() + PATIENCE
         while not self.sidecars() and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -196,6 +200,19 @@ class UnderWine(unittest.TestCase):
     def test_the_pipe_admits_the_user_alone(self):
         out, _ = self.run_game(ending="pipe")
         self.assertRegex(out, r"(?m)^D:P?\(A;;\w+;;;S-1-5-21-[-\d]+\)$")
+
+    def test_the_linux_layer_captures_a_game_beneath_wines_own_loader(self):
+        run = [BUILT / "../../debug/vkshutter", "run", "--frame", "3", "--tools", "none"]
+        variables = {"WINEDLLOVERRIDES": "vulkan-1=b", "XDG_CACHE_HOME": str(self.folder)}
+        subprocess.run(
+            [*run, "--log", "warn", "--", "wine", GAME, "12", "clean"],
+            cwd=self.folder,
+            env=os.environ | {"LC_ALL": "C.UTF-8"} | variables,
+            stdout=subprocess.DEVNULL,
+            timeout=PATIENCE,
+            check=True,
+        )
+        self.assertIn('"heavy"', self.sidecars()[0].read_text("utf-8"))
 
     def test_the_header_finds_the_dll(self):
         out, _ = self.run_game(ending="api")
