@@ -25,18 +25,22 @@ const FRAMES_IN_FLIGHT: usize = 2;
 fn main() -> std::process::ExitCode {
     let frames =
         clap::arg!(--frames <N> "Exit after N frames").value_parser(clap::value_parser!(u32));
-    let arguments = clap::Command::new("renderer").arg(frames).get_matches();
-    common::report(run(arguments.get_one("frames").copied()))
+    let repeats = clap::arg!(--"shadow-repeats" <N> "Draw the shadows N times, for `diff` to find")
+        .value_parser(clap::value_parser!(u32));
+    let arguments = clap::Command::new("renderer").args([frames, repeats]).get_matches();
+    let number = |name| arguments.get_one(name).copied();
+    common::report(run(number("frames"), number("shadow-repeats").unwrap_or(1)))
 }
 
-fn run(frame_limit: Option<u32>) -> Result {
-    let mut app = App { frame_limit, renderer: None, outcome: Ok(()) };
+fn run(frame_limit: Option<u32>, shadow_repeats: u32) -> Result {
+    let mut app = App { frame_limit, shadow_repeats, renderer: None, outcome: Ok(()) };
     EventLoop::new()?.run_app(&mut app)?;
     app.outcome
 }
 
 struct App {
     frame_limit: Option<u32>,
+    shadow_repeats: u32,
     renderer: Option<Renderer>,
     outcome: Result,
 }
@@ -51,7 +55,7 @@ impl App {
 
 impl ApplicationHandler for App {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        match Renderer::new(events) {
+        match Renderer::new(events, self.shadow_repeats) {
             Ok(renderer) => self.renderer = Some(renderer),
             Err(error) => self.stop(events, Err(error)),
         }
@@ -86,7 +90,7 @@ struct Renderer {
 }
 
 impl Renderer {
-    fn new(events: &ActiveEventLoop) -> Result<Self> {
+    fn new(events: &ActiveEventLoop, shadow_repeats: u32) -> Result<Self> {
         let attributes = Window::default_attributes()
             .with_title("vkshutter example")
             .with_inner_size(LogicalSize::new(640, 360));
@@ -96,7 +100,7 @@ impl Renderer {
 
         let mut scope = Scope::new(&gpu);
         let surface = Surface::new(&mut scope, &window)?;
-        let passes = Passes::new(&mut scope, surface.format.format)?;
+        let passes = Passes::new(&mut scope, surface.format.format, shadow_repeats)?;
         let in_flight = (0..FRAMES_IN_FLIGHT)
             .map(|_| Ok((scope.commands()?, swapchain::semaphore(&mut scope)?)))
             .collect::<Result<_>>()?;

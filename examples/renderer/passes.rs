@@ -60,6 +60,7 @@ impl Targets {
 }
 
 pub struct Passes {
+    shadow_repeats: u32,
     sparks: Buffer,
     shadow_map: Image,
     bilinear: vk::Sampler,
@@ -74,7 +75,7 @@ pub struct Passes {
 }
 
 impl Passes {
-    pub fn new(scope: &mut Scope, screen_format: vk::Format) -> Result<Self> {
+    pub fn new(scope: &mut Scope, screen_format: vk::Format, shadow_repeats: u32) -> Result<Self> {
         let spark_bytes = u64::from(SPARKS * SPARK_BYTES);
         let shadow_usage = Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED;
         let depth_only = Output { depth: true, ..Output::default() };
@@ -82,6 +83,7 @@ impl Passes {
         let additive = Output { additive: true, ..opaque };
         let screen = Output { color: Some(screen_format), ..Output::default() };
         Ok(Self {
+            shadow_repeats,
             sparks: scope.buffer("Sparks", spark_bytes, vk::MemoryPropertyFlags::DEVICE_LOCAL)?,
             shadow_map: scope.image("Shadow map", SHADOW_EXTENT, DEPTH_FORMAT, shadow_usage)?,
             bilinear: scope.sampler(false)?,
@@ -106,7 +108,9 @@ impl Passes {
             cmd.label(c"Reset sparks", || cmd.zero(&self.sparks));
         }
         cmd.label(c"Simulate sparks", || self.simulate_sparks(cmd, constants));
-        cmd.label(c"Shadow map", || self.draw_shadows(cmd, constants));
+        for _ in 0..self.shadow_repeats {
+            cmd.label(c"Shadow map", || self.draw_shadows(cmd, constants));
+        }
         cmd.label(c"Scene", || self.draw_scene(cmd, constants, targets));
         cmd.label(c"Post-processing", || {
             cmd.label(c"Bloom", || self.bloom(cmd, targets));
