@@ -73,7 +73,13 @@ pub fn print_path(path: &Path) -> Result<()> {
 }
 
 fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    match io::stdout().write_all(text.as_ref()) {
+    print_with(|out| out.write_all(text.as_ref()))
+}
+
+/// For output that may be too large to hold.
+pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         // A reader such as `head` has seen all that it wants.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::new(format!("can't write to standard output: {error}")))
@@ -83,8 +89,13 @@ fn print(text: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Names and paths come from outside, and must not steer the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect()
+}
+
+/// Control characters, and those that break a line or turn the rest of it around.
+pub fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -1,14 +1,124 @@
 //! Reading sidecars.
 
+mod json;
+
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
 
-use serde::Deserializer;
-use serde::de::{MapAccess, Visitor};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use vkshutter::model::Head;
+use vkshutter::model::{CpuEvent, FORMAT_VERSION, Frame, Head};
+
+use crate::output::{self, Failure};
+pub use json::invalid;
+use json::{Json, LARGEST_FILE};
+
+/// Smaller files are read before a bar could be.
+const WORTH_A_BAR: u64 = 32 << 20;
+
+/// What is wrong with a file, to follow its name: "is cut short".
+pub type Flaw = String;
+
+/// Takes a sidecar's frames piece by piece, so that none has to be held whole.
+pub trait Sink {
+    /// `model::Sample`, or something leaner.
+    type Sample<'a>: Deserialize<'a>;
+
+    fn sample(&mut self, sample: Self::Sample<'_>);
+
+    fn cpu_event(&mut self, event: CpuEvent);
+
+    /// Follows the frame's samples and CPU events, and comes without them.
+    fn frame(&mut self, frame: Frame) -> Result<(), Flaw>;
+}
+
+/// Reads all of a sidecar, whatever the order of its fields, with a progress bar on a terminal.
+pub fn read(path: &Path, sink: &mut impl Sink) -> output::Result<Head> {
+    let mut read = || {
+        let file = File::open(path).map_err(json::unreadable)?;
+        let size = file.metadata().map_err(json::unreadable)?.len();
+        if size > LARGEST_FILE {
+            return Err(json::too_large());
+        }
+        let style = ProgressStyle::with_template("reading {wide_bar} {bytes}/{total_bytes}");
+        let bar = if size < WORTH_A_BAR { ProgressBar::hidden() } else { ProgressBar::new(size) }
+            .with_style(style.expect("the template is valid"))
+            .with_finish(ProgressFinish::AndClear);
+        read_fields(&mut Json::open(Box::new(bar.wrap_read(file)))?, sink)
+    };
+    read().map_err(|flaw| refuse(path, &flaw))
+}
+
+pub fn refuse(path: &Path, flaw: &str) -> Failure {
+    Failure::usage(vec![format!("{} {flaw}", path.display())])
+}
+
+fn read_fields(json: &mut Json, sink: &mut impl Sink) -> Result<Head, Flaw> {
+    const NO_VERSION: &str = "is JSON, but not a sidecar: it has no format_version";
+    let (mut fields, mut has_frames) = (Map::new(), false);
+    json.object(|json, key| {
+        if key == "frames" {
+            has_frames = true;
+            return json.array(|json| read_frame(json, sink));
+        }
+        let value = json.value()?;
+        if key == "format_version" {
+            check_version(&value)?;
+        }
+        fields.insert(key, value);
+        Ok(())
+    })?;
+    json.end()?;
+    if !fields.contains_key("format_version") {
+        return Err(NO_VERSION.into());
+    } else if !has_frames {
+        return Err(invalid("missing field `frames`"));
+    }
+    serde_json::from_value(Value::Object(fields)).map_err(invalid)
+}
+
+fn check_version(version: &Value) -> Result<(), Flaw> {
+    match version.as_u64() {
+        Some(number) if number > FORMAT_VERSION.into() => Err(format!(
+            "has format_version {number}, which is newer than this vkshutter reads \
+             ({FORMAT_VERSION}); update vkshutter"
+        )),
+        Some(1..) => Ok(()),
+        _ => Err(invalid(format_args!("format_version is {version}, not a version number"))),
+    }
+}
+
+fn read_frame<S: Sink>(json: &mut Json, sink: &mut S) -> Result<(), Flaw> {
+    const REQUIRED: [&str; 5] = ["index", "cpu_begin_ns", "cpu_end_ns", "disturbed_by", "samples"];
+    let (mut frame, mut missing) = (Frame::default(), REQUIRED.map(Some));
+    json.object(|json, key| {
+        if let Some(place) = REQUIRED.iter().position(|name| *name == key) {
+            missing[place] = None;
+        }
+        match &*key {
+            "index" => frame.index = json.value()?,
+            "cpu_begin_ns" => frame.cpu_begin_ns = json.value()?,
+            "cpu_end_ns" => frame.cpu_end_ns = json.value()?,
+            "disturbed_by" => frame.disturbed_by = json.value()?,
+            "gpu_busy_ns" => frame.gpu_busy_ns = json.value()?,
+            "gpu_idle_ns" => frame.gpu_idle_ns = json.value()?,
+            "submit_latency_ns" => frame.submit_latency_ns = json.value()?,
+            "hitch" => frame.hitch = json.value()?,
+            "cpu_events" => json.array(|json| json.value().map(|event| sink.cpu_event(event)))?,
+            "samples" => json.array(|json| json.value().map(|sample| sink.sample(sample)))?,
+            _ => _ = json.value::<IgnoredAny>()?,
+        }
+        Ok(())
+    })?;
+    match missing.into_iter().flatten().next() {
+        Some(name) => Err(json.invalid_here(format_args!("a frame has no `{name}`"))),
+        None => sink.frame(frame),
+    }
+}
 
 /// Reads as far as `frames`, which the layer writes last and which can be huge.
 pub fn read_head(path: &Path) -> io::Result<Head> {

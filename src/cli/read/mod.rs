@@ -1,3 +1,44 @@
 //! The commands that read sidecars.
 
-pub const SUBCOMMANDS: &[crate::Subcommand] = &[];
+// A capture in memory.
+mod capture;
+mod load;
+mod names;
+
+// What it comes to. These do no I/O.
+mod comparison;
+mod numbering;
+mod pace;
+mod passes;
+mod stage;
+mod statistics;
+
+// Ways to show it.
+mod page;
+mod save;
+mod spreadsheet;
+mod summary;
+mod table;
+mod units;
+
+mod diff;
+mod export;
+pub mod report;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgMatches, value_parser};
+
+pub const SUBCOMMANDS: &[crate::Subcommand] = &[
+    (report::command, report::execute),
+    (export::command, export::execute),
+    (diff::command, diff::execute),
+];
+
+fn path_argument(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).required(true).value_parser(value_parser!(PathBuf)).help(help)
+}
+
+fn path_of<'a>(arguments: &'a ArgMatches, name: &str) -> &'a Path {
+    arguments.get_one::<PathBuf>(name).expect("clap requires it")
+}

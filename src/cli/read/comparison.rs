@@ -1,0 +1,272 @@
+//! Two captures, pass by pass.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::names::NumberMap;
+use super::passes::Profile;
+use super::statistics::{Distribution, noise};
+
+/// Two runs differ by about this much in ways that the frames of neither show, such as clocks.
+const SMALLEST_CHANGE: f64 = 0.02;
+/// The gate ignores a pass with less of the GPU's time than this, before and after.
+pub const SMALLEST_SHARE: f64 = 0.01;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Slower,
+    Faster,
+    /// Any change is within the noise.
+    Same,
+    TooFewFrames,
+    Added,
+    Removed,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub before: Option<Distribution>,
+    pub after: Option<Distribution>,
+    /// Of the median, as a fraction, as is `noise`.
+    pub change: Option<f64>,
+    pub noise: Option<f64>,
+    pub verdict: Verdict,
+    /// It is slower by more than the threshold, and large enough to count.
+    pub fails: bool,
+}
+
+impl Change {
+    fn new(
+        before: Option<Distribution>,
+        after: Option<Distribution>,
+        threshold: Option<f64>,
+    ) -> Self {
+        let (Some(old), Some(new)) = (before, after) else {
+            let verdict = match (before, after) {
+                (Some(_), _) => Verdict::Removed,
+                (_, Some(_)) => Verdict::Added,
+                _ => Verdict::TooFewFrames,
+            };
+            return Self { before, after, change: None, noise: None, verdict, fails: false };
+        };
+        let (old_ns, new_ns) = (old.median.max(1.0), new.median.max(1.0));
+        let floor = threshold.map_or(SMALLEST_CHANGE, |threshold| threshold.min(SMALLEST_CHANGE));
+        let change = (new_ns - old_ns) / old_ns;
+        // A fall to half is as large as a rise to double.
+        let that_way = |noise: f64| if change < 0.0 { noise / (1.0 + noise) } else { noise };
+        let noise = noise(&old, &new).map(|noise| that_way(noise.hypot(floor)));
+        let verdict = match noise {
+            None => Verdict::TooFewFrames,
+            Some(noise) if change > noise => Verdict::Slower,
+            Some(noise) if change < -noise => Verdict::Faster,
+            Some(_) => Verdict::Same,
+        };
+        let fails = verdict == Verdict::Slower && threshold.is_some_and(|limit| change > limit);
+        let change = (old.median > 0.0 || new.median == 0.0).then_some(change);
+        Self { before, after, change, noise, verdict, fails }
+    }
+}
+
+/// A pass in either capture, or both.
+#[derive(Clone, Copy)]
+struct Pair {
+    before: Option<u32>,
+    after: Option<u32>,
+}
+
+#[derive(Serialize)]
+pub struct Row<'a> {
+    pub path: Vec<&'a str>,
+    /// The larger of its two shares of the GPU's time.
+    pub share: f64,
+    #[serde(flatten)]
+    pub time: Change,
+    /// Those that both captures have.
+    pub counters: Vec<CounterChange<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct CounterChange<'a> {
+    pub name: &'a str,
+    pub unit: &'a str,
+    pub before: f64,
+    pub after: f64,
+}
+
+pub struct Comparison<'a> {
+    pub before: &'a Profile,
+    pub after: &'a Profile,
+    pub threshold: Option<f64>,
+    pairs: Vec<Pair>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(before: &'a Profile, after: &'a Profile, threshold: Option<f64>) -> Self {
+        let paths = (0..).zip(&before.passes).map(|(id, pass)| ((pass.parent, pass.name), id));
+        let mut unmatched: NumberMap<_, u32> = paths.collect();
+        let mut matches: Vec<Option<u32>> = Vec::new();
+        for (id, pass) in (0..).zip(&after.passes) {
+            let parent = pass.parent.map_or(Some(None), |it| matches[it as usize].map(Some));
+            let path = parent.zip(before.capture.names.find(after.name(id)));
+            matches.push(path.and_then(|path| unmatched.remove(&path)));
+        }
+        let removed: BTreeSet<_> = unmatched.into_values().collect();
+        let kept = after.in_tree_order().into_iter();
+        let kept = kept.map(|id| Pair { before: matches[id as usize], after: Some(id) });
+        let removed = removed.into_iter().map(|id| Pair { before: Some(id), after: None });
+        Self { before, after, threshold, pairs: kept.chain(removed).collect() }
+    }
+
+    /// Never fails the gate, since a display or a busy machine may set it.
+    pub fn frame_time(&self) -> Change {
+        Change::new(self.before.pace.frame_time, self.after.pace.frame_time, None)
+    }
+
+    /// Catches what no matched pass holds: new passes, and work outside any.
+    pub fn gpu_busy(&self) -> Change {
+        Change::new(self.before.pace.gpu_busy, self.after.pace.gpu_busy, self.threshold)
+    }
+
+    /// The later capture's passes in tree order, then the removed ones.
+    pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
+        self.pairs.iter().map(|&pair| self.row(pair))
+    }
+
+    /// `is_chosen` has an entry for each of `rows`.
+    pub fn chosen_rows(&self, is_chosen: &[bool]) -> impl Iterator<Item = Row<'a>> {
+        self.pairs.iter().zip(is_chosen).filter(|it| *it.1).map(|(&pair, _)| self.row(pair))
+    }
+
+    fn row(&self, pair: Pair) -> Row<'a> {
+        let Self { before, after, .. } = *self;
+        let old = pair.before.and_then(|pass| before.time(pass));
+        let new = pair.after.and_then(|pass| after.time(pass));
+        let shares = [
+            pair.before.zip(old).and_then(|(pass, time)| before.share(pass, &time)),
+            pair.after.zip(new).and_then(|(pass, time)| after.share(pass, &time)),
+        ];
+        let share = shares.into_iter().flatten().fold(0.0, f64::max);
+        let mut time = Change::new(old, new, self.threshold);
+        time.fails &= share >= SMALLEST_SHARE;
+        // A pass may have run only in frames that timings don't come from.
+        time.verdict = match (pair.before, pair.after) {
+            (None, _) => Verdict::Added,
+            (_, None) => Verdict::Removed,
+            _ if old.is_none() || new.is_none() => Verdict::TooFewFrames,
+            _ => time.verdict,
+        };
+        let path = pair.after.map(|it| after.path(it)).or(pair.before.map(|it| before.path(it)));
+        let counters = pair.before.zip(pair.after).map(|(old, new)| self.counters(old, new));
+        Row { path: path.unwrap_or_default(), share, time, counters: counters.unwrap_or_default() }
+    }
+
+    fn counters(&self, old: u32, new: u32) -> Vec<CounterChange<'a>> {
+        let earlier = self.before.counters(old);
+        let change = |(key, after)| {
+            let counter = self.after.capture.counter(key);
+            let key = self.before.capture.counters.names.find(&counter.name)?;
+            let (_, before) = earlier[earlier.binary_search_by_key(&key, |it| it.0).ok()?];
+            Some(CounterChange { name: &counter.name, unit: &counter.unit, before, after })
+        };
+        self.after.counters(new).into_iter().filter_map(change).collect()
+    }
+
+    /// Why the two may differ even if the program doesn't.
+    pub fn warnings(&self) -> Vec<String> {
+        let describe = |profile: &Profile| {
+            let head = &profile.capture.head;
+            let tools = BTreeSet::from_iter(head.loaded_tools.iter().map(String::as_str));
+            let tools = Vec::from_iter(tools).join(" + ");
+            [
+                ("programs", head.application.name.clone()),
+                ("devices", head.device.name.clone()),
+                ("drivers", head.device.driver.clone()),
+                ("loaded tools", if tools.is_empty() { "none".into() } else { tools }),
+            ]
+        };
+        let mut warnings = Vec::new();
+        for ((what, old), (_, new)) in describe(self.before).into_iter().zip(describe(self.after)) {
+            if old != new {
+                warnings.push(format!("the {what} differ: {old} before, {new} after"));
+            }
+        }
+        for (which, profile) in [("first", self.before), ("second", self.after)] {
+            if profile.pace.clean_frames == 0 && profile.pace.frames > 0 {
+                warnings.push(format!(
+                    "the {which} capture has no clean frame, so its timings come from disturbed ones"
+                ));
+            }
+        }
+        warnings
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PASSES: usize = 20;
+    const TRIALS: usize = 500;
+
+    /// A millisecond's pass with normal jitter, a spike of up to double in one frame of twenty, and
+    /// an offset of up to half a percent for the whole run.
+    fn run(random: &mut fastrand::Rng, frames: usize, jitter: f64, scale: f64) -> Distribution {
+        let level = 1e6 * scale * (0.995 + 0.01 * random.f64());
+        let frame = |_| {
+            let radius = (-2.0 * (1.0 - random.f64()).ln()).sqrt();
+            let normal = radius * (std::f64::consts::TAU * random.f64()).cos();
+            let spike = if random.usize(..20) == 0 { 1.0 + random.f64() } else { 1.0 };
+            level * (1.0 + jitter * normal) * spike
+        };
+        Distribution::of(&mut (0..frames).map(frame).collect::<Vec<_>>()).unwrap()
+    }
+
+    /// In how many of the comparisons `is_alarm` holds for any of `passes`.
+    fn alarms(
+        passes: usize,
+        (frames, jitter, scale): (usize, f64, f64),
+        is_alarm: impl Fn(Change) -> bool,
+    ) -> usize {
+        let mut random = fastrand::Rng::with_seed(8);
+        let mut compare = || {
+            let [before, after] = [1.0, scale].map(|it| Some(run(&mut random, frames, jitter, it)));
+            is_alarm(Change::new(before, after, Some(0.05)))
+        };
+        let count = (0..TRIALS).filter(|_| (0..passes).any(|_| compare())).count();
+        println!(
+            "{passes} passes, {frames} frames, jitter {jitter}, × {scale}: {count} of {TRIALS}"
+        );
+        count
+    }
+
+    #[test]
+    fn five_percent_is_caught_under_noise() {
+        for (frames, jitter) in [(30, 0.015), (60, 0.02), (120, 0.03)] {
+            let caught = alarms(1, (frames, jitter, 1.05), |it| it.verdict == Verdict::Slower);
+            assert!(caught >= TRIALS * 98 / 100);
+        }
+    }
+
+    #[test]
+    fn under_one_comparison_in_a_hundred_raises_a_false_alarm() {
+        for (frames, jitter) in [(30, 0.015), (60, 0.02), (120, 0.03)] {
+            let changed = alarms(PASSES, (frames, jitter, 1.0), |it| it.verdict != Verdict::Same);
+            assert!(changed < TRIALS / 100);
+        }
+    }
+
+    #[test]
+    fn five_frames_are_enough_for_a_large_change_and_cause_no_false_failures() {
+        assert!(alarms(1, (5, 0.05, 2.0), |it| it.fails) >= TRIALS * 97 / 100);
+        assert!(alarms(PASSES, (5, 0.015, 1.0), |it| it.fails) < TRIALS / 100);
+    }
+
+    #[test]
+    fn a_median_that_flips_between_two_levels_is_noise() {
+        let mixed =
+            |slow| Distribution::of(&mut [vec![1e6; 21 - slow], vec![1.1e6; slow]].concat());
+        assert_eq!(Change::new(mixed(10), mixed(11), Some(0.05)).verdict, Verdict::Same);
+    }
+}

@@ -1,0 +1,247 @@
+//! From a sidecar to a `Capture`, checking all that the rest relies on.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::Number;
+use vkshutter::model::{self, Counter, CpuEvent, CpuKind, Head, SampleKind};
+
+use super::capture::{Capture, Event, Frame, Sample, Values};
+use super::names::{Names, NumberMap};
+use super::statistics::covered;
+use crate::output;
+use crate::sidecar::{self, Flaw, Sink, invalid};
+
+/// The layer nests 256 labels, and a submission, a pass and a draw among them.
+const DEEPEST: u16 = 300;
+
+pub fn load(path: &Path) -> output::Result<Capture> {
+    let mut loader = Loader::default();
+    let head = sidecar::read(path, &mut loader)?;
+    loader.finish(head).map_err(|flaw| sidecar::refuse(path, &flaw))
+}
+
+#[derive(Default)]
+struct Loader {
+    names: Names,
+    frames: Vec<Frame>,
+    samples: Vec<Sample>,
+    events: Vec<Event>,
+    counters: Values,
+    arguments: Values,
+    /// The samples that are submissions, with their numbers.
+    submissions: Vec<(usize, u64)>,
+    /// How long each submission's call took.
+    calls: NumberMap<u64, u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a sample")]
+struct RawSample<'a> {
+    id: u32,
+    parent: Option<u32>,
+    kind: SampleKind,
+    #[serde(borrow)]
+    name: Text<'a>,
+    queue: u32,
+    gpu_begin_ns: u64,
+    gpu_end_ns: u64,
+    #[serde(default)]
+    open: bool,
+    #[serde(borrow)]
+    pipeline: Option<Text<'a>>,
+    #[serde(borrow)]
+    arguments: Option<Pairs<'a>>,
+    #[serde(borrow)]
+    counters: Option<Pairs<'a>>,
+    submission: Option<u64>,
+    cpu_ns: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct Pairs<'a>(Vec<(Text<'a>, Number)>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Pairs<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Pairs(Vec::with_capacity(16)))
+    }
+}
+
+impl<'de: 'a, 'a> Visitor<'de> for Pairs<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object of numbers")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((name, number)) = map.next_entry::<_, Option<Number>>()? {
+            self.0.extend(number.map(|number| (name, number)));
+        }
+        Ok(self)
+    }
+}
+
+impl Values {
+    fn add_sample(&mut self, pairs: Option<Pairs>) {
+        // Samples list the same names in the same order.
+        let mut guess = 0;
+        for (name, number) in pairs.map_or_else(Vec::new, |pairs| pairs.0) {
+            let key = self.names.add_guessing(&name.0, guess);
+            let rounded = number.as_f64().unwrap_or_default();
+            if rounded.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64 {
+                self.exact.insert(self.keys.len(), number);
+            }
+            self.keys.push(key);
+            self.numbers.push(rounded);
+            guess = key + 1;
+        }
+        self.ends.push(self.keys.len() as u32);
+    }
+}
+
+impl Sink for Loader {
+    type Sample<'a> = RawSample<'a>;
+
+    fn sample(&mut self, raw: RawSample<'_>) {
+        if let (SampleKind::Submit, Some(number)) = (raw.kind, raw.submission) {
+            self.submissions.push((self.samples.len(), number));
+        }
+        self.counters.add_sample(raw.counters);
+        self.arguments.add_sample(raw.arguments);
+        self.samples.push(Sample {
+            begin_ns: raw.gpu_begin_ns,
+            end_ns: raw.gpu_end_ns,
+            cpu_ns: raw.cpu_ns,
+            id: raw.id,
+            frame: self.frames.len() as u32,
+            parent: raw.parent,
+            name: self.names.add(&raw.name.0),
+            pipeline: raw.pipeline.map(|name| self.names.add(&name.0)),
+            queue: raw.queue,
+            kind: raw.kind,
+            open: raw.open,
+        });
+    }
+
+    fn cpu_event(&mut self, event: CpuEvent) {
+        if let (CpuKind::Submit, Some(number)) = (event.kind, event.submission) {
+            self.calls.insert(number, event.duration_ns());
+        }
+        self.events.push(Event {
+            begin_ns: event.begin_ns.min(event.end_ns),
+            end_ns: event.end_ns,
+            thread: event.thread,
+            name: self.names.add(&event.name),
+            colour: event.colour,
+            kind: event.kind,
+        });
+    }
+
+    fn frame(&mut self, frame: model::Frame) -> Result<(), Flaw> {
+        let last = self.frames.last();
+        let (first, first_event) = last.map_or((0, 0), |last| (last.samples.end, last.events.end));
+        let samples = &mut self.samples[first..];
+        let in_frame = |cause: String| invalid(format_args!("frame {} {cause}", frame.index));
+        if frame.cpu_end_ns < frame.cpu_begin_ns {
+            return Err(in_frame("ends before it begins".into()));
+        }
+        link(samples, first as u32).map_err(in_frame)?;
+
+        // A label that spans submissions also spans the idle time between them.
+        let has_submissions = samples.iter().any(|sample| sample.kind == SampleKind::Submit);
+        let work = samples.iter().filter(|it| it.kind == SampleKind::Submit || !has_submissions);
+        let work: Vec<_> = work.map(|sample| (sample.begin_ns, sample.end_ns)).collect();
+        let gpu_span = work.iter().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let disturbed_by = (!frame.disturbed_by.is_empty()).then(|| frame.disturbed_by.join(" + "));
+        self.frames.push(Frame {
+            index: frame.index,
+            begin_ns: frame.cpu_begin_ns,
+            end_ns: frame.cpu_end_ns,
+            disturbed_by: disturbed_by.map(|text| self.names.add(&text)),
+            gpu_span,
+            gpu_busy_ns: frame.gpu_busy_ns.or_else(|| gpu_span.map(|_| covered(work))),
+            gpu_idle_ns: frame.gpu_idle_ns,
+            submit_latency_ns: frame.submit_latency_ns,
+            hitch: frame.hitch.map(Box::new),
+            samples: first..self.samples.len(),
+            events: first_event..self.events.len(),
+        });
+        Ok(())
+    }
+}
+
+/// Checks one frame's samples, and turns their parents' ids into indices that count from `first`.
+fn link(samples: &mut [Sample], first: u32) -> Result<(), String> {
+    if let Some(sample) = samples.iter().find(|sample| sample.end_ns < sample.begin_ns) {
+        return Err(format!("has a sample that ends before it begins (id {})", sample.id));
+    }
+    let mut places: Vec<(u32, u32)> = samples.iter().map(|sample| sample.id).zip(0..).collect();
+    places.sort_unstable();
+    if let Some(pair) = places.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        return Err(format!("has two samples with id {}", pair[0].0));
+    }
+    for parent in samples.iter_mut().filter_map(|sample| sample.parent.as_mut()) {
+        let found = places.binary_search_by_key(parent, |&(id, _)| id);
+        let found = found.map_err(|_| format!("names a parent that is not in it (id {parent})"))?;
+        *parent = first + places[found].1;
+    }
+
+    // 0 is a depth not yet known, as a parent may come after its child.
+    let mut depths = vec![0; samples.len()];
+    for (place, sample) in samples.iter().enumerate() {
+        let (mut depth, mut above) = (1, sample.parent);
+        while let Some(parent) = above.filter(|_| depth <= DEEPEST) {
+            let parent = (parent - first) as usize;
+            depth += depths[parent].max(1);
+            above = samples[parent].parent.filter(|_| depths[parent] == 0);
+        }
+        if depth > DEEPEST {
+            return Err(format!(
+                "has samples nested in a circle, or past the limit of {DEEPEST} levels (id {})",
+                sample.id
+            ));
+        }
+        depths[place] = depth;
+    }
+    Ok(())
+}
+
+impl Loader {
+    fn finish(mut self, mut head: Head) -> Result<Capture, Flaw> {
+        if let Some(sample) = self.samples.iter().find(|it| it.queue as usize >= head.queues.len())
+        {
+            return Err(invalid(format_args!(
+                "frame {} has a sample on queue {}, which `queues` doesn't list",
+                self.frames[sample.frame as usize].index, sample.queue
+            )));
+        }
+        for (sample, number) in self.submissions {
+            let sample = &mut self.samples[sample];
+            sample.cpu_ns = self.calls.get(&number).copied().or(sample.cpu_ns);
+        }
+        order_counters(&mut self.counters, &mut head.counters);
+        let Self { names, frames, samples, events, counters, arguments, .. } = self;
+        Ok(Capture { head, names, frames, samples, events, counters, arguments })
+    }
+}
+
+/// Makes the keys index `described`, which gains any counter that only samples name.
+fn order_counters(values: &mut Values, described: &mut Vec<Counter>) {
+    let mut names = Names::default();
+    described.retain(|counter| names.count() == names.add(&counter.name));
+    let keys: Vec<_> = values.names.all().map(|name| names.add(name)).collect();
+    described.extend(names.all().skip(described.len()).map(|name| {
+        let blank = serde_json::json!({
+            "name": name, "description": "", "type": "float64", "unit": "", "source": ""
+        });
+        serde_json::from_value(blank).expect("these are a counter's required fields")
+    }));
+    values.keys.iter_mut().for_each(|key| *key = keys[*key as usize]);
+    values.names = names;
+}

@@ -1,0 +1,196 @@
+//! Tells a frame number in a name, as in "frame 812", from a number that belongs to the name, as
+//! in "cascade 2". The program counts frames its own way, so this goes by how the number behaves.
+
+use std::ops::Range;
+
+use vkshutter::model::SampleKind;
+
+use super::capture::Capture;
+use super::names::{Name, Names};
+
+/// Swapchains and history buffers have fewer images than this.
+const MOST_IMAGES: u64 = 8;
+
+/// One sample's name.
+struct Sighting {
+    name: Name,
+    /// Its frame's place in the capture, and that frame's index.
+    frame: u32,
+    index: u64,
+    is_pass: bool,
+}
+
+/// What one number in a family of names, those alike but for their numbers, does over the frames.
+#[derive(Clone, Default)]
+struct Course {
+    /// How many frames have the family, and the latest of them.
+    frames: u32,
+    frame: u32,
+    /// The number's least value in that frame, and in the one before.
+    least: u64,
+    earlier: u64,
+    rises: u32,
+    falls: u32,
+    differs_from_index: bool,
+    is_no_image: bool,
+}
+
+impl Course {
+    fn see(&mut self, seen: &Sighting, value: u64) {
+        if self.frames == 0 || seen.frame != self.frame {
+            self.end_frame();
+            (self.frames, self.frame, self.least) = (self.frames + 1, seen.frame, value);
+        }
+        self.is_no_image |= !seen.is_pass || value != self.least || value >= MOST_IMAGES;
+        self.least = self.least.min(value);
+        // A small number may equal the frame's by chance.
+        self.differs_from_index |= value != seen.index || value < 10;
+    }
+
+    fn end_frame(&mut self) {
+        if self.frames > 1 {
+            self.rises += u32::from(self.least > self.earlier);
+            self.falls += u32::from(self.least < self.earlier);
+        }
+        self.earlier = self.least;
+    }
+
+    fn follows_frames(&self) -> bool {
+        let steps = self.frames - 1;
+        // One of the program's frames may be several of ours, where each submission is a frame.
+        let climbs = self.falls == 0 && self.rises >= steps.clamp(1, 2) && self.rises * 4 >= steps;
+        // A render pass is named after its attachments, which take turns: "Backbuffer 2".
+        let rotates = !self.is_no_image && (self.rises + self.falls) * 2 > steps;
+        climbs || rotates || !self.differs_from_index
+    }
+}
+
+/// For each of the capture's names, the one that it has in every frame, with `#` for frame numbers.
+pub fn steady_names(capture: &mut Capture) -> Vec<Name> {
+    let Capture { names, frames, samples, .. } = capture;
+    let seen = samples.iter().filter(|it| it.kind != SampleKind::Submit).map(|sample| Sighting {
+        name: sample.name,
+        frame: sample.frame,
+        index: frames[sample.frame as usize].index,
+        is_pass: sample.kind == SampleKind::Pass,
+    });
+    steady(names, seen)
+}
+
+fn steady(names: &mut Names, sightings: impl Iterator<Item = Sighting>) -> Vec<Name> {
+    let count = names.count() as usize;
+    // Where the courses of a family, and those of a name's family, begin.
+    let (mut families, mut family_starts) = (Names::default(), Vec::new());
+    let mut starts: Vec<Option<u32>> = vec![None; count];
+    let mut courses: Vec<Course> = Vec::new();
+    for seen in sightings {
+        let text = &names[seen.name];
+        let start = *starts[seen.name as usize].get_or_insert_with(|| {
+            if numbers(text).next().is_none() {
+                return 0;
+            }
+            let family = families.add(&replace_numbers(text, "0", |_, _| true)) as usize;
+            if family == family_starts.len() {
+                family_starts.push(courses.len() as u32);
+                courses.extend(numbers(text).map(|_| Course::default()));
+            }
+            family_starts[family]
+        });
+        for (course, digits) in courses[start as usize..].iter_mut().zip(numbers(text)) {
+            course.see(&seen, text[digits].parse().unwrap_or(u64::MAX));
+        }
+    }
+    courses.iter_mut().for_each(Course::end_frame);
+
+    let steady = |(name, start): (Name, Option<u32>)| {
+        let Some(start) = start else { return name };
+        let text = replace_numbers(&names[name], "#", |nth, before| {
+            ends_in_frame(before) || courses[start as usize + nth].follows_frames()
+        });
+        names.add_guessing(&text, name)
+    };
+    (0..).zip(starts).map(steady).collect()
+}
+
+fn numbers(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        let start = at + bytes[at..].iter().position(u8::is_ascii_digit)?;
+        at = start + bytes[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        Some(start..at)
+    })
+}
+
+/// `is_chosen` gets a number's place among them, and the text since the last one.
+fn replace_numbers(text: &str, by: &str, is_chosen: impl Fn(usize, &str) -> bool) -> String {
+    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
+    for (nth, digits) in numbers(text).enumerate() {
+        let before = &text[done..digits.start];
+        done = digits.end;
+        result.extend(match is_chosen(nth, before) {
+            true => [before.strip_suffix(by).unwrap_or(before), by],
+            false => [before, &text[digits]],
+        });
+    }
+    result + &text[done..]
+}
+
+/// The word itself, and not the end of "wireframe".
+fn ends_in_frame(text: &str) -> bool {
+    let text = text.trim_end_matches([' ', '#', '_', '-', ':', '=', '(', '[']);
+    let word = text.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    word.eq_ignore_ascii_case("frame") || word.ends_with("Frame")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    /// The distinct names that are left of frames 0 to `count`. A capital marks a render pass.
+    fn left(count: u32, frame: impl Fn(u32) -> Vec<String>) -> Vec<String> {
+        let (mut names, mut seen) = (Names::default(), Vec::new());
+        for index in 0..count {
+            seen.extend(frame(index).iter().map(|text| Sighting {
+                name: names.add(text),
+                frame: index,
+                index: index.into(),
+                is_pass: text.starts_with(char::is_uppercase),
+            }));
+        }
+        let steady = steady(&mut names, seen.into_iter());
+        let left: BTreeSet<_> = steady.into_iter().map(|name| names[name].to_owned()).collect();
+        left.into_iter().collect()
+    }
+
+    #[test]
+    fn a_number_that_climbs_with_the_frames_goes() {
+        assert_eq!(left(8, |n| vec![format!("tick {}", 996 + n)]), ["tick #"]);
+        assert_eq!(left(9, |n| vec![format!("step #{:04}", n / 3)]), ["step #"]);
+        let both = |n| (0..2).map(|cascade| format!("f{n} cascade {cascade}")).collect();
+        assert_eq!(left(5, both), ["f# cascade 0", "f# cascade 1"]);
+    }
+
+    #[test]
+    fn attachments_that_take_turns_are_one_pass() {
+        assert_eq!(left(6, |n| vec![format!("Backbuffer {}", n % 3)]), ["Backbuffer #"]);
+        let both = |n| vec![format!("Blur {}", n % 2), format!("Blur {}", 1 - n % 2)];
+        assert_eq!(left(6, both), ["Blur 0", "Blur 1"]);
+    }
+
+    #[test]
+    fn the_word_frame_is_enough() {
+        let names = |_| ["Frame #7", "DrawFrame(7)", "wireframe 7"].map(String::from).into();
+        assert_eq!(left(1, names), ["DrawFrame(#)", "Frame #", "wireframe 7"]);
+    }
+
+    #[test]
+    fn a_number_that_belongs_to_the_name_stays() {
+        let mips = |_| (0..3).map(|mip| format!("mip {mip}")).collect();
+        assert_eq!(left(4, mips), ["mip 0", "mip 1", "mip 2"]);
+        assert_eq!(left(6, |n| vec![format!("probe {}", n % 2)]), ["probe 0", "probe 1"]);
+        let resized = |n| vec![if n < 2 { "64x64" } else { "96x96" }.to_owned()];
+        assert_eq!(left(5, resized), ["64x64", "96x96"]);
+    }
+}

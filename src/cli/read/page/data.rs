@@ -1,0 +1,154 @@
+//! The page's data, which `types.d.ts` describes. It goes in columns, which a browser parses
+//! quickly and holds in little memory. -1 stands for what is absent.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::ser::{SerializeMap, Serializer};
+use serde_json::json;
+use vkshutter::model::{CpuKind, SampleKind};
+
+use crate::read::capture::{Values, word};
+use crate::read::passes::Profile;
+use crate::read::save::{Each, Inert, Plain};
+use crate::read::stage::{STAGES, is_minor, stage};
+use crate::read::summary;
+
+/// Adds an array for each column, under the key "name.column".
+macro_rules! columns {
+    ($map:ident, $name:literal, $items:expr, |$item:pat_param| { $($column:literal: $value:expr,)* }) => {
+        $($map.serialize_entry(concat!($name, ".", $column), &Each(|| $items.map(|$item| $value)))?;)*
+    };
+}
+
+fn or_absent(number: Option<impl Into<i128>>) -> i128 {
+    number.map_or(-1, Into::into)
+}
+
+pub fn write(profile: &Profile, sidecar: &Path, out: &mut dyn Write) -> io::Result<()> {
+    let Profile { capture, pace, passes, .. } = profile;
+    let mut json = serde_json::Serializer::new(Inert(out));
+    let mut map = json.serialize_map(None)?;
+
+    // The page may be passed on, so it names no folder.
+    let mut files = summary::files(capture, sidecar);
+    let folder = sidecar.with_file_name("").to_string_lossy().into_owned();
+    files.iter_mut().for_each(|file| file.text = file.text.replacen(&folder, "", 1));
+    let hitches = (0..).zip(&capture.frames).filter_map(|(place, frame): (u32, _)| {
+        Some(json!({"frame": place, "text": summary::hitch(capture, frame, frame.hitch.as_ref()?)}))
+    });
+    map.serialize_entry("head", &capture.head)?;
+    map.serialize_entry("pace", pace)?;
+    map.serialize_entry("basis", &summary::basis(pace))?;
+    map.serialize_entry("limit", &summary::limit(pace))?;
+    map.serialize_entry("files", &files)?;
+    map.serialize_entry("hitches", &hitches.collect::<Vec<_>>())?;
+    map.serialize_entry("stages", &STAGES)?;
+    map.serialize_entry("counterStages", &Each(|| capture.head.counters.iter().map(stage)))?;
+    map.serialize_entry("counterIsMinor", &Each(|| capture.head.counters.iter().map(is_minor)))?;
+    map.serialize_entry("names", &Each(|| capture.names.all()))?;
+    map.serialize_entry("argumentNames", &Each(|| capture.arguments.names.all()))?;
+
+    let mut sample_kinds = Kinds::<SampleKind>::default();
+    let mut event_kinds = Kinds::<CpuKind>::default();
+    capture.samples.iter().for_each(|sample| sample_kinds.add(sample.kind));
+    capture.events.iter().for_each(|event| event_kinds.add(event.kind));
+    map.serialize_entry("sampleKinds", &Each(|| sample_kinds.0.iter().map(word)))?;
+    map.serialize_entry("eventKinds", &Each(|| event_kinds.0.iter().map(word)))?;
+
+    columns!(map, "frames", capture.frames.iter(), |frame| {
+        "index": frame.index,
+        "begin": frame.begin_ns,
+        "duration": frame.duration_ns(),
+        "busy": or_absent(frame.gpu_busy_ns),
+        "idle": or_absent(frame.gpu_idle_ns),
+        "latency": or_absent(frame.submit_latency_ns),
+        "disturbedBy": or_absent(frame.disturbed_by),
+        "samplesEnd": frame.samples.end,
+        "eventsEnd": frame.events.end,
+    });
+    columns!(map, "samples", capture.samples.iter(), |sample| {
+        "begin": sample.begin_ns,
+        "duration": sample.gpu_ns(),
+        "cpu": or_absent(sample.cpu_ns),
+        "parent": or_absent(sample.parent),
+        "name": sample.name,
+        "pipeline": or_absent(sample.pipeline),
+        "queue": sample.queue,
+        "kind": sample_kinds.number(sample.kind),
+        "open": u8::from(sample.open),
+    });
+    columns!(map, "samples", (0..capture.samples.len()), |sample| {
+        "pass": or_absent(profile.pass_of(sample)),
+    });
+    columns!(map, "events", capture.events.iter(), |event| {
+        "begin": event.begin_ns,
+        "duration": event.end_ns - event.begin_ns,
+        "thread": event.thread,
+        "name": event.name,
+        "kind": event_kinds.number(event.kind),
+        "colour": or_absent(event.colour),
+    });
+
+    let ids = || 0..passes.len() as u32;
+    let times: Vec<_> = ids().map(|pass| profile.time(pass)).collect();
+    let figure = |value: Option<f64>| Plain(value.unwrap_or(-1.0));
+    columns!(map, "passes", passes.iter(), |pass| {
+        "parent": or_absent(pass.parent),
+        "name": pass.name,
+        "depth": pass.depth,
+        "kind": sample_kinds.number(pass.kind),
+    });
+    columns!(map, "passes", times.iter(), |time| {
+        "median": figure(time.map(|time| time.median)),
+        "spread": figure(time.map(|time| time.spread)),
+        "min": figure(time.map(|time| time.min)),
+        "max": figure(time.map(|time| time.max)),
+        "frames": time.map_or(0, |time| time.frames),
+    });
+    columns!(map, "passes", ids().zip(&times), |(pass, time)| {
+        "share": time.and_then(|time| profile.share(pass, &time)).map_or(-1.0, |it| it as f32),
+    });
+
+    let mut pass_counters = Values::default();
+    for pass in ids() {
+        for (key, value) in profile.counters(pass) {
+            pass_counters.keys.push(key);
+            pass_counters.numbers.push(value);
+        }
+        pass_counters.ends.push(pass_counters.keys.len() as u32);
+    }
+    for (name, values) in [
+        ("sampleCounters", &capture.counters),
+        ("sampleArguments", &capture.arguments),
+        ("passCounters", &pass_counters),
+    ] {
+        let numbers = Each(|| values.numbers.iter().copied().map(Plain));
+        let ends = if values.keys.is_empty() { &[] } else { &values.ends[..] };
+        map.serialize_entry(&format!("{name}.ends"), ends)?;
+        map.serialize_entry(&format!("{name}.keys"), &values.keys)?;
+        map.serialize_entry(&format!("{name}.numbers"), &numbers)?;
+    }
+    Ok(SerializeMap::end(map)?)
+}
+
+/// The kinds that occur, so that a column can hold their numbers.
+struct Kinds<K>(Vec<K>);
+
+impl<K> Default for Kinds<K> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<K: PartialEq> Kinds<K> {
+    fn add(&mut self, kind: K) {
+        if !self.0.contains(&kind) {
+            self.0.push(kind);
+        }
+    }
+
+    fn number(&self, kind: K) -> Option<usize> {
+        self.0.iter().position(|known| *known == kind)
+    }
+}

@@ -1,0 +1,87 @@
+// The panels about what is selected.
+
+import { counterPanel } from "./counters.js";
+import { data, events, frames, head, hitchTexts, names, passes, pathTo, samples, threadName, valuesOf } from "./data.js";
+import { byId, element, facts, swatch } from "./dom.js";
+import { amount, eventColour, passColour, percent, sampleColour, time } from "./format.js";
+import { follow, picked } from "./state.js";
+
+/** Each gives an element, or nothing if it has nothing to say. @type {((picked: Picked) => Node | false)[]} */
+const PANELS = [callPanel, counterPanel, eventPanel, framePanel, capturePanel];
+
+/** @param {number} ns */
+const timeIfKnown = (ns) => ns >= 0 && time(ns);
+
+/** @param {string} colour @param {string} name @param {string} note @param {Node} body */
+const titledPanel = (colour, name, note, body) =>
+  element("div", {}, element("h2", {}, swatch(colour), element("bdi", {}, name)), element("p", { class: "faint" }, note), body);
+
+/** @param {Picked} picked */
+const isEmpty = ({ sample, pass, event }) => sample < 0 && pass < 0 && event < 0;
+
+/** @param {number} sample @param {number} frame @returns {[string, string | false][]} */
+function sampleFacts(sample, frame) {
+  if (sample < 0) return [["GPU time", `It didn't run in frame ${frames.index[frame]}`]];
+  const [duration, busy, pipeline] = [samples.duration[sample], frames.busy[frame], samples.pipeline[sample]];
+  const share = busy > 0 ? `, ${percent(duration / busy)} of frame ${frames.index[frame]}` : "";
+  const cut = samples.open[sample] ? " (cut at the frame's end)" : "";
+  const values = [...valuesOf(data.sampleArguments, sample)];
+  return [
+    ["GPU time", time(duration) + share + cut],
+    ["CPU time", timeIfKnown(samples.cpu[sample])],
+    ["Pipeline", pipeline >= 0 && names[pipeline]],
+    ["Arguments", values.map(([key, value]) => `${data.argumentNames[key]} ${value}`).join(", ")],
+  ];
+}
+
+/** @param {Picked} picked */
+function callPanel({ frame, sample, pass }) {
+  if (sample < 0 && pass < 0) return false;
+  const [table, item, colour] = sample < 0 ? [passes, pass, passColour(pass)] : [samples, sample, sampleColour(sample)];
+  const path = (pass < 0 ? pathTo(samples, sample) : pathTo(passes, pass)).join(" / ");
+  const count = passes.frames[pass];
+  const body = facts([
+    ...sampleFacts(sample, frame),
+    ["Per frame", count > 1 && `${time(passes.median[pass])} ± ${time(passes.spread[pass])}, over ${amount(count)} frames`],
+    ["Range", count > 1 && `${time(passes.min[pass])} to ${time(passes.max[pass])}`],
+  ]);
+  const kind = data.sampleKinds[table.kind[item]];
+  return titledPanel(colour, names[table.name[item]], path ? `${kind} in ${path}` : kind, body);
+}
+
+/** @param {Picked} picked */
+function eventPanel({ event }) {
+  if (event < 0) return false;
+  const note = `${data.eventKinds[events.kind[event]]} on thread ${threadName(events.thread[event])}`;
+  return titledPanel(eventColour(event), names[events.name[event]], note, facts([["CPU time", time(events.duration[event])]]));
+}
+
+/** @param {Picked} picked */
+function framePanel(picked) {
+  const { frame } = picked;
+  if (frame < 0 || !isEmpty(picked)) return false;
+  return element("div", {}, element("h2", {}, `Frame ${frames.index[frame]}`), facts([
+    ["Frame time", time(frames.duration[frame])],
+    ["GPU busy", timeIfKnown(frames.busy[frame])],
+    ["GPU idle", timeIfKnown(frames.idle[frame])],
+    ["Submit latency", timeIfKnown(frames.latency[frame])],
+    ["Disturbed by", names[frames.disturbedBy[frame]]],
+    ["Hitch", hitchTexts.get(frame)],
+  ]));
+}
+
+/** @param {Picked} picked */
+function capturePanel(picked) {
+  return isEmpty(picked) && element("div", {}, element("h3", {}, "Capture"), facts([
+    ["Limit", data.limit ?? undefined],
+    ["Frames", data.basis],
+    ["Driver", head.device.driver],
+    ["Trigger", head.trigger.kind],
+    ["Loaded tools", head.loaded_tools.join(", ")],
+    ...data.files.map(({ tool, text }) => /** @type {[string, string]} */ ([tool, text])),
+  ]));
+}
+
+export function showDetails() {
+  follow(() => byId("details").replaceChildren(...PANELS.flatMap((panel) => panel(picked) || [])));
+}

@@ -1,0 +1,92 @@
+// Making elements. The program's names only ever become text nodes and attribute values.
+
+/** @typedef {Node | string | undefined | false} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {Record<string, string | undefined>} attributes @param {Child[]} children
+ */
+export function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== undefined) made.setAttribute(name, value);
+  }
+  made.append(...children.filter((child) => child !== undefined && child !== false));
+  return made;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  const found = document.getElementById(id);
+  if (!found) throw new Error(`the page has no #${id}`);
+  return found;
+}
+
+/** @param {string} colour */
+export const swatch = (colour) => element("i", { class: "swatch", style: `background: ${colour}` });
+
+/** The attributes of a cell with a meter. @param {number} fraction */
+export const meter = (fraction) => ({ class: "meter", style: `--fill: ${Math.min(fraction, 1) * 100}%` });
+
+/** Leaves out the terms that have no value. @param {[string, Child][]} pairs */
+export function facts(pairs) {
+  const known = pairs.filter(([, value]) => value);
+  const list = element("dl", { class: "facts" });
+  for (const [term, value] of known) list.append(element("dt", {}, term), element("dd", {}, value));
+  return list;
+}
+
+/** @param {MouseEvent} event @param {string} title @param {string} text */
+export function showTooltip({ clientX, clientY }, title, text) {
+  const tooltip = byId("tooltip");
+  tooltip.replaceChildren(element("b", {}, title), element("div", { class: "faint" }, text));
+  Object.assign(tooltip.style, { left: "0", top: `${clientY + 16}px` });
+  tooltip.hidden = false;
+  tooltip.style.left = `${Math.max(0, Math.min(clientX + 12, innerWidth - tooltip.offsetWidth - 8))}px`;
+}
+
+export function hideTooltip() {
+  byId("tooltip").hidden = true;
+}
+
+/**
+ * Has `draw` paint a canvas in CSS pixels, whenever its size changes or the result is called.
+ * @param {HTMLElement} canvas
+ * @param {(pen: CanvasRenderingContext2D, width: number, height: number) => void} draw
+ */
+export function painter(canvas, draw) {
+  const pen = canvas instanceof HTMLCanvasElement && canvas.getContext("2d");
+  if (!pen) throw new Error(`#${canvas.id} can't be drawn on`);
+  let isDue = false;
+  const paint = () => {
+    isDue = false;
+    const { clientWidth: width, clientHeight: height } = canvas;
+    // Browsers refuse a canvas much taller than this.
+    const scale = Math.min(devicePixelRatio, 16_000 / height);
+    Object.assign(canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
+    pen.scale(scale, scale);
+    pen.font = "11px system-ui, sans-serif";
+    pen.textBaseline = "middle";
+    draw(pen, width, height);
+  };
+  const repaint = () => {
+    if (!isDue) requestAnimationFrame(paint);
+    isDue = true;
+  };
+  new ResizeObserver(repaint).observe(canvas);
+  canvas.addEventListener("pointerleave", hideTooltip);
+  return repaint;
+}
+
+/** @param {HTMLElement} target @param {Record<string, (() => void) | undefined>} actions By lower-case key. */
+export function onKeys(target, actions) {
+  target.addEventListener("keydown", (event) => {
+    // AltGr, which some layouts need for brackets, can look like Ctrl and Alt.
+    const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+    const isTyping = event.target instanceof HTMLInputElement && event.target !== target;
+    const action = actions[event.key.toLowerCase()];
+    if (!action || isShortcut || isTyping || event.defaultPrevented) return;
+    event.preventDefault();
+    action();
+  });
+}

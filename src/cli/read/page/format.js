@@ -1,0 +1,88 @@
+// Numbers and colours.
+
+import { data, events, names, passes, samples } from "./data.js";
+
+const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const inFull = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
+
+/** @param {number} value @param {string[]} units Each is a thousand of the last. */
+function scaled(value, units) {
+  let unit = 0;
+  for (; Math.abs(value) >= 999.5 && unit < units.length - 1; unit++) value /= 1000;
+  return `${threeDigits.format(value)} ${units[unit]}`;
+}
+
+/** @param {number} ns */
+export const time = (ns) => scaled(ns, ["ns", "µs", "ms", "s"]);
+
+/** For a column, whose digits should line up. @param {number} ns */
+export const milliseconds = (ns) => (ns / 1e6).toFixed(3);
+
+/** @param {number} fraction */
+export const percent = (fraction) => `${(fraction * 100).toFixed(1)}%`;
+
+/** @param {number} value @param {string} [unit] */
+export function amount(value, unit) {
+  if (unit === "percent") return percent(value / 100);
+  if (unit === "nanoseconds") return time(value);
+  if (unit === "bytes") return scaled(value, ["B", "kB", "MB", "GB", "TB"]);
+  const size = Math.abs(value);
+  return (size >= 1e8 ? compact : size < 1 ? threeDigits : inFull).format(value);
+}
+
+/** The least of 1, 2, 5, 10, 20 and so on that is at least this. @param {number} value */
+export function roundStep(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return power * ([1, 2, 5].find((step) => step * power >= value) ?? 10);
+}
+
+/** The style sheet's colours, for drawing. */
+export const palette = {
+  panel: "", stripe: "", line: "", text: "", faint: "", accent: "", tint: "", frame: "", gpu: "",
+  chosen: "", hitch: "", disturbed: "", neutral: "", "bar-tone": "",
+};
+
+export function readPalette() {
+  const style = getComputedStyle(document.documentElement);
+  for (const name of Object.keys(palette)) {
+    Object.assign(palette, { [name]: style.getPropertyValue(`--${name}`).trim() });
+  }
+}
+
+/** @param {number} hue */
+const barColour = (hue) => `hsl(${hue} ${palette["bar-tone"]})`;
+
+/** Red is left for trouble. */
+const HUES = [212, 152, 36, 268, 184, 318, 92, 236, 18, 56];
+
+/** Each outermost pass and each label has a hue, which the work within it shares. */
+const passHues = new Uint16Array(passes.parent.length);
+for (let pass = 0, used = 0; pass < passHues.length; pass++) {
+  const parent = passes.parent[pass];
+  const hasOwn = parent < 0 || data.sampleKinds[passes.kind[pass]] === "label";
+  passHues[pass] = hasOwn ? HUES[used++ % HUES.length] : passHues[parent];
+}
+
+/** @param {number} pass */
+export const passColour = (pass) => (pass < 0 ? palette.neutral : barColour(passHues[pass]));
+
+/** @param {number} sample */
+export const sampleColour = (sample) => passColour(samples.pass[sample]);
+
+/** @type {Record<string, number | undefined>} */
+const EVENT_HUES = { submit: 212, present: 268, compile: 0, allocation: 36, recording: 152 };
+const labelHues = new Map(passes.name.slice(0, 10_000).map((name, pass) => [name, passHues[pass]]));
+
+/** @param {number} event */
+export function eventColour(event) {
+  const [kind, name, rgb] = [data.eventKinds[events.kind[event]], events.name[event], events.colour[event]];
+  if (rgb >= 0) {
+    // Only the hue of the program's colour is kept, so that text on it stays legible.
+    const [r, g, b] = [(rgb >> 16) & 255, (rgb >> 8) & 255, rgb & 255];
+    if (r === g && g === b) return palette.neutral;
+    return barColour(Math.round((Math.atan2(Math.sqrt(3) * (g - b), 2 * r - g - b) * 180) / Math.PI));
+  }
+  if (kind === "wait" || kind === "acquire") return palette.neutral;
+  return barColour(EVENT_HUES[kind] ?? labelHues.get(name) ?? HUES[names[name].length % HUES.length]);
+}

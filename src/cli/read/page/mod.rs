@@ -1,0 +1,64 @@
+//! One page that holds a capture, its viewer and nothing from elsewhere.
+
+mod data;
+
+use std::path::Path;
+
+use super::passes::Profile;
+use super::save;
+use crate::output::Result;
+use crate::sidecar::refuse;
+
+/// Past these, the page's data nears the longest string that a browser takes.
+const MOST_BARS: usize = 3_000_000;
+const MOST_VALUES: usize = 12_000_000;
+
+/// Each comes after those that it imports. They share one scope in the page, so no two may declare
+/// the same name.
+const SCRIPTS: &[&str] = &[
+    include_str!("data.js"),
+    include_str!("format.js"),
+    include_str!("dom.js"),
+    include_str!("state.js"),
+    include_str!("header.js"),
+    include_str!("graph.js"),
+    include_str!("lanes.js"),
+    include_str!("timeline.js"),
+    include_str!("sheets.js"),
+    include_str!("table.js"),
+    include_str!("counters.js"),
+    include_str!("details.js"),
+    include_str!("main.js"),
+];
+
+pub fn save(profile: &Profile, sidecar: &Path, target: &Path) -> Result<()> {
+    let capture = &profile.capture;
+    for (count, most, what) in [
+        (capture.samples.len() + capture.events.len(), MOST_BARS, "samples and CPU events"),
+        (
+            capture.counters.keys.len() + capture.arguments.keys.len(),
+            MOST_VALUES,
+            "counter values and arguments",
+        ),
+    ] {
+        if count > most {
+            let flaw =
+                format!("has {count} {what}, over a page's limit of {most}; capture fewer frames");
+            return Err(refuse(sidecar, &flaw));
+        }
+    }
+    let (top, bottom) = include_str!("page.html").split_once("</body>").expect("it has a body");
+    let style = concat!("<style>\n", include_str!("page.css"), "</style>\n</head>");
+    save::save(target, |out| {
+        out.write_all(top.replacen("</head>", style, 1).as_bytes())?;
+        out.write_all(br#"<script id="data" type="application/json">"#)?;
+        data::write(profile, sidecar, out)?;
+        out.write_all(b"</script>\n<script type=\"module\">\n")?;
+        for line in SCRIPTS.iter().flat_map(|script| script.lines()) {
+            if !line.starts_with("import ") {
+                writeln!(out, "{line}")?;
+            }
+        }
+        write!(out, "</script>\n</body>{bottom}")
+    })
+}

@@ -1,0 +1,109 @@
+// What data.rs writes. Times are nanoseconds, and -1 is a value that is absent.
+
+type Columns<Name extends string> = Record<Name, number[]>;
+
+/** Named numbers. Those of item `i` lie from `ends[i - 1]` to `ends[i]`. */
+type Values = Columns<"ends" | "keys" | "numbers">;
+
+interface Counter {
+  name: string;
+  description: string;
+  unit: string;
+  source: string;
+  device_wide?: boolean;
+}
+
+interface Distribution {
+  frames: number;
+  median_ns: number;
+  p95_ns: number;
+  p99_ns: number;
+  max_ns: number;
+}
+
+interface Data {
+  /** The sidecar without its frames. */
+  head: {
+    started_at: string;
+    application: { name: string };
+    device: { name: string; driver: string };
+    trigger: { kind: string; frame?: number };
+    loaded_tools: string[];
+    queues: { family: number; index: number; name: string }[];
+    counters: Counter[];
+    threads?: { id: number; name: string }[];
+    warnings: string[];
+  };
+  pace: {
+    clean_frames: number;
+    frame_time: Distribution | null;
+    low_1_percent_fps: number | null;
+    gpu_busy: Distribution | null;
+    limit: "gpu" | "cpu" | "neither" | null;
+  };
+  basis: string;
+  limit: string | null;
+  files: { tool: string; text: string }[];
+  /** `frame` indexes `frames`. */
+  hitches: { frame: number; text: string }[];
+  stages: string[];
+  counterStages: string[];
+  counterIsMinor: boolean[];
+  names: string[];
+  argumentNames: string[];
+  sampleKinds: string[];
+  eventKinds: string[];
+  frames: Columns<"index" | "begin" | "duration" | "busy" | "idle" | "latency" | "disturbedBy" | "samplesEnd" | "eventsEnd">;
+  samples: Columns<"begin" | "duration" | "cpu" | "parent" | "name" | "pipeline" | "queue" | "kind" | "open" | "pass">;
+  events: Columns<"begin" | "duration" | "thread" | "name" | "kind" | "colour">;
+  passes: Columns<"parent" | "name" | "depth" | "kind" | "median" | "spread" | "min" | "max" | "frames" | "share">;
+  sampleCounters: Values;
+  sampleArguments: Values;
+  passCounters: Values;
+}
+
+/** Indices into the columns. A pass may be selected though the frame has no sample of it. */
+interface Picked {
+  frame: number;
+  sample: number;
+  pass: number;
+  event: number;
+}
+
+/** A row of the timeline. Its items are in order of time, and don't overlap. */
+interface Lane {
+  source: "frames" | "events" | "samples";
+  items: number[];
+  top: number;
+}
+
+interface Track {
+  title: string;
+  subtitle: string;
+  top: number;
+  bottom: number;
+}
+
+interface Column {
+  title: string;
+  hint?: string;
+  width: number;
+  value(item: number): number | undefined;
+  format(value: number): string;
+  /** The value that fills the cell's meter, if it has one. */
+  full?: number;
+}
+
+/** What the table can show: a tree of the items from `first` to `end`. */
+interface Sheet {
+  noun: string;
+  first: number;
+  end: number;
+  parents: number[];
+  names: number[];
+  kind(item: number): string;
+  colour(item: number): string;
+  columns: Column[];
+  selected(): number;
+  select(item: number): void;
+}

@@ -1,0 +1,118 @@
+//! CSV: a row for each sample, or for each frame.
+
+use std::io::{self, Write};
+
+use vkshutter::model::CpuKind;
+
+use super::capture::{Capture, Frame, word};
+use super::passes::Profile;
+use crate::output::steers;
+
+const SAMPLE_COLUMNS: &str = "frame kind name gpu_ns gpu_begin_ns gpu_end_ns cpu_ns queue id parent \
+                              path pipeline arguments open disturbed_by";
+
+pub fn samples(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let Capture { head, names, counters, arguments, .. } = &profile.capture;
+    let mut csv = csv::Writer::from_writer(out);
+    let headings = SAMPLE_COLUMNS.split(' ').chain(head.counters.iter().map(|it| &*it.name));
+    write_row(&mut csv, headings.map(text))?;
+    let number = |value: Option<u64>| value.map(|it| it.to_string()).unwrap_or_default();
+    for (place, sample) in profile.capture.samples.iter().enumerate() {
+        let frame = &profile.capture.frames[sample.frame as usize];
+        let parent = sample.parent.map(|parent| profile.capture.samples[parent as usize].id.into());
+        let path = profile.pass_of(place).map(|pass| profile.path(pass).join(" / "));
+        let argument =
+            |at: usize| format!("{}={}", &arguments.names[arguments.keys[at]], arguments.text(at));
+        let fixed = [
+            frame.index.to_string(),
+            word(sample.kind),
+            text(&names[sample.name]),
+            sample.gpu_ns().to_string(),
+            sample.begin_ns.to_string(),
+            sample.end_ns.to_string(),
+            number(sample.cpu_ns),
+            sample.queue.to_string(),
+            sample.id.to_string(),
+            number(parent),
+            text(&path.unwrap_or_default()),
+            text(sample.pipeline.map_or("", |name| &names[name])),
+            text(&arguments.places(place).map(argument).collect::<Vec<_>>().join(" ")),
+            u8::from(sample.open).to_string(),
+            text(frame.disturbed_by.map_or("", |name| &names[name])),
+        ];
+        let mut values = vec![String::new(); head.counters.len()];
+        for at in counters.places(place) {
+            values[counters.keys[at] as usize] = counters.text(at);
+        }
+        write_row(&mut csv, fixed.into_iter().chain(values))?;
+    }
+    csv.flush()
+}
+
+/// PresentMon's names come first, then ours.
+const FRAME_COLUMNS: &str = "Application ProcessID CPUStartTime MsBetweenPresents MsInPresentAPI \
+                             MsCPUBusy MsCPUWait MsGPULatency MsGPUTime MsGPUBusy MsGPUWait \
+                             MsGPUIdle MsSubmitLatency Frame DisturbedBy Hitch";
+
+pub fn frames(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    write_row(&mut csv, FRAME_COLUMNS.split(' ').map(String::from))?;
+    let application = &capture.head.application;
+    for frame in &capture.frames {
+        let program = [text(&application.executable), application.pid.to_string()];
+        let milliseconds = |ns: u64| format!("{}.{:06}", ns / 1_000_000, ns % 1_000_000);
+        let times = times(capture, frame).map(|ns| ns.map_or("NA".into(), milliseconds));
+        let ours = [
+            frame.index.to_string(),
+            text(frame.disturbed_by.map_or("", |name| &capture.names[name])),
+            frame.hitch.as_ref().map(|hitch| word(hitch.cause)).unwrap_or_default(),
+        ];
+        write_row(&mut csv, program.into_iter().chain(times).chain(ours))?;
+    }
+    csv.flush()
+}
+
+/// From `CPUStartTime` to `MsSubmitLatency`.
+fn times(capture: &Capture, frame: &Frame) -> [Option<u64>; 11] {
+    let present = capture.last_event(frame, CpuKind::Present);
+    let cpu_busy =
+        present.map(|it| it.begin_ns.clamp(frame.begin_ns, frame.end_ns) - frame.begin_ns);
+    let gpu_time = frame.gpu_span.map(|(begin, end)| end - begin);
+    [
+        Some(frame.begin_ns),
+        Some(frame.duration_ns()),
+        present.map(|present| present.end_ns - present.begin_ns),
+        cpu_busy,
+        cpu_busy.map(|busy| frame.duration_ns() - busy),
+        frame.gpu_span.map(|(begin, _)| begin.saturating_sub(frame.begin_ns)),
+        gpu_time,
+        frame.gpu_busy_ns,
+        gpu_time.zip(frame.gpu_busy_ns).map(|(time, busy)| time.saturating_sub(busy)),
+        frame.gpu_idle_ns,
+        frame.submit_latency_ns,
+    ]
+}
+
+/// Keeps the kind of an I/O error, so that a closed pipe is still known for one.
+fn write_row(
+    csv: &mut csv::Writer<&mut dyn Write>,
+    cells: impl Iterator<Item = String>,
+) -> io::Result<()> {
+    csv.write_record(cells).map_err(|error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => unreachable!("all rows have the same columns: {other:?}"),
+    })
+}
+
+/// A spreadsheet takes a cell that begins with an apostrophe as text, and never as a formula.
+fn text(name: &str) -> String {
+    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']) || name.starts_with('\t');
+    let mut cell = String::from(if is_formula { "'" } else { "" });
+    for c in name.chars() {
+        match steers(c) && !matches!(c, '\n' | '\t') {
+            true => cell.extend(c.escape_default()),
+            false => cell.push(c),
+        }
+    }
+    cell
+}

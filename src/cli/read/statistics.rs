@@ -1,0 +1,114 @@
+//! Robust statistics of timings, which have long tails and few values.
+
+use serde::Serialize;
+
+/// With fewer frames, the quartiles say nothing of the noise.
+pub const FEWEST_FRAMES: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Distribution {
+    pub frames: usize,
+    #[serde(rename = "median_ns")]
+    pub median: f64,
+    /// Half the distance between the quartiles.
+    #[serde(rename = "spread_ns")]
+    pub spread: f64,
+    #[serde(rename = "min_ns")]
+    pub min: f64,
+    #[serde(rename = "p95_ns")]
+    pub p95: f64,
+    #[serde(rename = "p99_ns")]
+    pub p99: f64,
+    #[serde(rename = "max_ns")]
+    pub max: f64,
+}
+
+impl Distribution {
+    /// Leaves the values sorted.
+    pub fn of(values: &mut [f64]) -> Option<Self> {
+        values.sort_unstable_by(f64::total_cmp);
+        Some(Self {
+            frames: values.len(),
+            min: *values.first()?,
+            max: *values.last()?,
+            median: quantile(values, 0.5),
+            spread: (quantile(values, 0.75) - quantile(values, 0.25)) / 2.0,
+            p95: quantile(values, 0.95).round(),
+            p99: quantile(values, 0.99).round(),
+        })
+    }
+
+    /// The standard error of the median, as a fraction of it.
+    fn error(&self) -> f64 {
+        // For normal noise, the spread is 0.674 σ and the median's error 1.253 σ / √n.
+        1.253 / 0.674 * self.spread / self.median.max(1.0) / (self.frames as f64).sqrt()
+    }
+}
+
+fn quantile(sorted: &[f64], fraction: f64) -> f64 {
+    let place = fraction * (sorted.len() - 1) as f64;
+    let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    below + (above - below) * place.fract()
+}
+
+pub fn median(values: &mut [f64]) -> Option<f64> {
+    Distribution::of(values).map(|distribution| distribution.median)
+}
+
+/// The frame rate over the slowest frames: one in `one_in` of them, and at least one.
+pub fn low_fps(sorted_ns: &[f64], one_in: usize) -> Option<f64> {
+    let slowest = &sorted_ns[sorted_ns.len().checked_sub((sorted_ns.len() / one_in).max(1))?..];
+    Some(1e9 * slowest.len() as f64 / slowest.iter().sum::<f64>()).filter(|fps| fps.is_finite())
+}
+
+/// How much time at least one of the intervals covers.
+pub fn covered(mut intervals: Vec<(u64, u64)>) -> u64 {
+    intervals.sort_unstable();
+    let (mut total, mut reached) = (0, 0);
+    for (begin, end) in intervals {
+        total += end.saturating_sub(begin.max(reached));
+        reached = reached.max(end);
+    }
+    total
+}
+
+/// By what fraction one median may exceed the other by chance. `None` with too few frames to say.
+pub fn noise(before: &Distribution, after: &Distribution) -> Option<f64> {
+    /// Chance gives this many errors once in 2,000 times, which allows for dozens of passes.
+    const ERRORS: f64 = 3.5;
+    /// A handful of frames may lie close together by luck, but hardly this far from the others.
+    const PLAIN_CHANGE: f64 = 0.25;
+    let frames = before.frames.min(after.frames);
+    (frames >= FEWEST_FRAMES).then(|| {
+        let error = before.error().hypot(after.error());
+        // As with Student's t, an error that was itself measured on few frames is trusted less.
+        let doubt = 20.0 / (frames - 1) as f64;
+        let wary = ((ERRORS + doubt) * error).exp_m1();
+        wary.min((ERRORS * error).exp_m1().max(PLAIN_CHANGE))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_spike_moves_neither_the_median_nor_the_spread() {
+        let it = Distribution::of(&mut [900.0, 10.0, 30.0, 20.0, 40.0]).unwrap();
+        assert_eq!((it.median, it.spread, it.min, it.max), (30.0, 10.0, 10.0, 900.0));
+        assert_eq!(median(&mut [4.0, 1.0]), Some(2.5));
+        assert_eq!(median(&mut []), None);
+    }
+
+    #[test]
+    fn a_low_is_the_rate_of_the_slowest_frames() {
+        let times = [vec![1e7; 198], vec![3e7, 5e7]].concat();
+        assert_eq!((low_fps(&times, 100), low_fps(&times, 1000)), (Some(25.0), Some(20.0)));
+        assert_eq!((low_fps(&[], 100), low_fps(&[0.0], 100)), (None, None));
+    }
+
+    #[test]
+    fn overlapping_work_counts_once() {
+        assert_eq!(covered(vec![(20, 30), (0, 10), (5, 12), (6, 7)]), 22);
+    }
+}

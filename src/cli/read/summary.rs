@@ -1,0 +1,172 @@
+//! A capture in sentences, for the terminal and the page alike.
+
+use std::path::Path;
+
+use serde::Serialize;
+use vkshutter::model::{Cause, Hitch, ToolOutcome};
+
+use super::capture::{Capture, Frame};
+use super::pace::{Limit, Pace};
+use super::passes::Profile;
+use super::table::fitted;
+use super::units::{self, count, time};
+
+pub fn frame_time(pace: &Pace) -> Option<String> {
+    let frame = pace.frame_time?;
+    let rate = if frame.median > 0.0 { fps(1e9 / frame.median) } else { "no time".into() };
+    let [median, p95, p99, max] = [frame.median, frame.p95, frame.p99, frame.max].map(time);
+    let mut line = format!("median {median} ({rate}), p95 {p95}, p99 {p99}, max {max}");
+    for (name, low) in [("1%", pace.low_1_percent_fps), ("0.1%", pace.low_01_percent_fps)] {
+        line.extend(low.map(|low| format!(", {name} low {}", fps(low))));
+    }
+    Some(line)
+}
+
+fn fps(rate: f64) -> String {
+    format!("{rate:.*} fps", usize::from(rate < 100.0))
+}
+
+pub fn limit(pace: &Pace) -> Option<String> {
+    let (frame, busy) = (pace.frame_time?.median, pace.gpu_busy?.median);
+    let mut facts = format!("the GPU is busy for {}", time(busy));
+    // Work that queues up can take longer than the frames that submit it.
+    if busy <= frame && frame > 0.0 {
+        facts += &format!(" ({:.0}% of a frame)", 100.0 * busy / frame);
+    }
+    facts.extend(pace.cpu_blocked_ns.map(|ns| format!(", and the CPU waits for {}", time(ns))));
+    let verdict = match (pace.limit?, pace.cpu_blocked_ns) {
+        (Limit::Gpu, _) => "GPU-bound",
+        (Limit::Cpu, Some(_)) => "CPU-bound",
+        (Limit::Cpu, None) => "CPU-bound, or held back by vsync",
+        (Limit::Neither, _) => "neither CPU nor GPU, so probably vsync",
+    };
+    Some(format!("{verdict}: {facts}"))
+}
+
+/// Which frames the timings come from.
+pub fn basis(pace: &Pace) -> String {
+    match (pace.clean_frames, pace.frames) {
+        (_, 0) => "the capture has no frames".into(),
+        (0, all) => format!(
+            "no clean frame, so timings come from {} and may be too high",
+            count(all, "disturbed frame")
+        ),
+        (clean, all) if clean == all => format!("timings come from {}", count(all, "clean frame")),
+        (clean, all) => format!("timings come from {} of {all}", count(clean, "clean frame")),
+    }
+}
+
+/// The passes with the most time of their own, which is time outside the passes within them.
+pub fn dearest(profile: &Profile) -> Option<String> {
+    let ids = 0..profile.passes.len() as u32;
+    let share =
+        |pass| profile.time(pass).and_then(|time| profile.share(pass, &time)).unwrap_or(0.0);
+    let shares: Vec<_> = ids.clone().map(share).collect();
+    let mut children = vec![0u32; shares.len()];
+    profile.passes.iter().filter_map(|pass| pass.parent).for_each(|it| children[it as usize] += 1);
+
+    // An only child, such as a label's render pass, goes by the name that the program gave its parent.
+    let (mut owners, mut own) = (Vec::<u32>::new(), vec![0.0; shares.len()]);
+    for (id, pass) in ids.clone().zip(&profile.passes) {
+        let is_label = pass.kind == vkshutter::model::SampleKind::Label;
+        let parent = pass.parent.map(|it| (owners[it as usize], children[it as usize]));
+        let owner =
+            parent.filter(|&(_, children)| children == 1 && !is_label).map_or(id, |it| it.0);
+        owners.push(owner);
+        own[owner as usize] += shares[id as usize];
+        if let Some((parent, _)) = parent {
+            own[parent as usize] -= shares[id as usize];
+        }
+    }
+    let mut top: Vec<_> = ids.filter(|&pass| own[pass as usize] >= 0.005).collect();
+    top.sort_by(|&a, &b| own[b as usize].total_cmp(&own[a as usize]));
+    let name = |&pass: &u32| {
+        let (own, whole) = (own[pass as usize], shares[pass as usize]);
+        let part = if own < 0.9 * whole { " itself" } else { "" };
+        format!("{}{part} {}", fitted(profile.name(pass)), units::percent(own))
+    };
+    (!top.is_empty()).then(|| top.iter().take(3).map(name).collect::<Vec<_>>().join(", "))
+}
+
+pub fn hitch(capture: &Capture, frame: &Frame, hitch: &Hitch) -> String {
+    let name = fitted(&hitch.name);
+    let mut place = match hitch.cause {
+        Cause::Gpu if name.is_empty() => "on the GPU".into(),
+        Cause::Gpu => format!("in {name} on the GPU"),
+        Cause::Cpu if name.is_empty() => "in the program's own code".into(),
+        _ => format!("in {name}"),
+    };
+    place.extend(hitch.thread.map(|id| format!(" on thread {}", capture.thread_name(id))));
+    let cause = match hitch.cause_ns {
+        Some(ns) => format!("{} of it {place}", time(ns as f64)),
+        None => format!("{} more than usual, mostly {place}", time(hitch.excess_ns as f64)),
+    };
+    let mut line =
+        format!("frame {} took {}; {cause}", frame.index, time(frame.duration_ns() as f64));
+    for (nth, work) in hitch.concurrent.iter().enumerate() {
+        line += &format!(
+            "{} {} in {} on thread {}",
+            if nth == 0 { "; concurrently," } else { "," },
+            time(work.duration_ns as f64),
+            work.name,
+            capture.thread_name(work.thread)
+        );
+    }
+    line
+}
+
+/// The one that triggered the capture, then the longest.
+pub fn hitches(capture: &Capture) -> Vec<(&Frame, &Hitch)> {
+    let frames = capture.frames.iter();
+    let mut all: Vec<_> = frames.filter_map(|it| Some((it, it.hitch.as_deref()?))).collect();
+    all.sort_by_key(|(frame, _)| {
+        (Some(frame.index) != capture.head.trigger.frame, std::cmp::Reverse(frame.duration_ns()))
+    });
+    all
+}
+
+#[derive(Serialize)]
+pub struct ToolFile {
+    pub tool: String,
+    /// How to open it, or why there is none.
+    pub text: String,
+}
+
+pub fn files(capture: &Capture, sidecar: &Path) -> Vec<ToolFile> {
+    let describe = |outcome: &ToolOutcome| match outcome {
+        ToolOutcome::Captured { file, frame } => {
+            let path = sidecar.with_file_name(file);
+            let missing = if path.exists() { "" } else { " (not beside the sidecar)" };
+            format!("frame {frame}{missing}: {}", opening(&path))
+        }
+        ToolOutcome::Unavailable { reason } => format!("unavailable: {reason}"),
+        ToolOutcome::Failed { reason } => format!("failed: {reason}"),
+    };
+    let tools = capture.head.tools.iter();
+    let mut files: Vec<_> =
+        tools.map(|it| ToolFile { tool: it.name.clone(), text: describe(&it.outcome) }).collect();
+    let trace = sidecar.with_extension("pftrace");
+    if trace.exists() {
+        files.push(ToolFile { tool: "perfetto".into(), text: opening(&trace) });
+    }
+    files
+}
+
+fn opening(file: &Path) -> String {
+    let word = shell_word(file);
+    match file.extension().and_then(|extension| extension.to_str()) {
+        Some("rdc") => format!("qrenderdoc {word}"),
+        Some("rgp") => format!("open {word} in Radeon GPU Profiler"),
+        Some("ngfx-capture" | "ngfx-gputrace") => format!("open {word} in Nsight Graphics"),
+        Some("pftrace") => format!("open {word} at ui.perfetto.dev"),
+        _ => word,
+    }
+}
+
+/// Safe to paste into a shell.
+fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_-./+".contains(c));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

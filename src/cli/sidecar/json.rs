@@ -1,0 +1,200 @@
+//! Walks the outer objects and arrays of a JSON file through a window, and leaves their members
+//! to serde_json, which is several times faster on a slice than on a reader.
+
+use std::fmt::Display;
+use std::io::{self, Read};
+
+use serde::Deserialize;
+
+use super::Flaw;
+
+pub const LARGEST_FILE: u64 = 4 << 30;
+/// The window always holds this much of what is to come.
+const LARGEST_VALUE: usize = 16 << 20;
+const TRUNCATED: &str = "is truncated: it ends in the middle of its JSON";
+
+pub struct Json {
+    /// `None` once the rest of the file is in the window.
+    source: Option<Box<dyn Read>>,
+    /// As text, which spares serde_json from checking each string.
+    window: String,
+    /// What has been read past the window: a part of a character.
+    unchecked: Vec<u8>,
+    at: usize,
+    bytes_before: u64,
+    lines_before: usize,
+}
+
+impl Json {
+    /// Stops at the object that the file has to begin with.
+    pub fn open(mut source: Box<dyn Read>) -> Result<Self, Flaw> {
+        const NO_OBJECT: &str =
+            "is not a sidecar: it doesn't begin with a JSON object; give a capture's .json";
+        let mut start = Vec::new();
+        source.by_ref().take(4).read_to_end(&mut start).map_err(unreadable)?;
+        let rest = match &start[..] {
+            [0xef, 0xbb, 0xbf, rest @ ..] => rest,
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
+                return Err("is UTF-16 text; save it as UTF-8".into());
+            }
+            b"RDOC" => {
+                return Err(
+                    "is a RenderDoc capture, not a sidecar; give the .json beside it".into()
+                );
+            }
+            all => all,
+        };
+        if rest.trim_ascii_start().first().is_some_and(|&first| first != b'{') {
+            return Err(NO_OBJECT.into());
+        }
+        let (source, window, unchecked) = (Some(source), String::new(), rest.to_vec());
+        let mut json = Self { source, window, unchecked, at: 0, bytes_before: 0, lines_before: 0 };
+        match json.peek()? {
+            Some(b'{') => Ok(json),
+            Some(_) => Err(NO_OBJECT.into()),
+            None => Err("is empty".into()),
+        }
+    }
+
+    /// `member` gets each key, and has to read its value.
+    pub fn object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, String) -> Result<(), Flaw>,
+    ) -> Result<(), Flaw> {
+        self.list(*b"{}", |json| {
+            let key = json.value()?;
+            json.expect(b':')?;
+            member(json, key)
+        })
+    }
+
+    pub fn array(&mut self, item: impl FnMut(&mut Self) -> Result<(), Flaw>) -> Result<(), Flaw> {
+        self.list(*b"[]", item)
+    }
+
+    pub fn value<'a, T: Deserialize<'a>>(&'a mut self) -> Result<T, Flaw> {
+        self.peek()?;
+        let mut values = serde_json::Deserializer::from_str(&self.window[self.at..]).into_iter();
+        match values.next() {
+            Some(Ok(value)) => {
+                self.at += values.byte_offset();
+                Ok(value)
+            }
+            Some(Err(error)) if !error.is_eof() => {
+                // Its own position counts from the value's start.
+                let place = format!(" at line {} column {}", error.line(), error.column());
+                let cause = shortened(error.to_string().trim_end_matches(&place));
+                let line = self.line() + error.line().saturating_sub(1);
+                Err(invalid(format_args!("{cause}, on line {line}")))
+            }
+            _ if self.source.is_some() => Err(format!(
+                "has a value on line {} that is over the limit of {} MB",
+                self.line(),
+                LARGEST_VALUE >> 20
+            )),
+            _ => Err(TRUNCATED.into()),
+        }
+    }
+
+    pub fn end(&mut self) -> Result<(), Flaw> {
+        self.peek()?.map_or(Ok(()), |_| Err(self.invalid_here("more follows its end")))
+    }
+
+    pub fn invalid_here(&self, cause: impl Display) -> Flaw {
+        invalid(format_args!("{cause}, on line {}", self.line()))
+    }
+
+    fn list(
+        &mut self,
+        [open, close]: [u8; 2],
+        mut item: impl FnMut(&mut Self) -> Result<(), Flaw>,
+    ) -> Result<(), Flaw> {
+        self.expect(open)?;
+        if self.peek()? != Some(close) {
+            item(self)?;
+            while self.peek()? == Some(b',') {
+                self.at += 1;
+                item(self)?;
+            }
+        }
+        self.expect(close)
+    }
+
+    fn expect(&mut self, wanted: u8) -> Result<(), Flaw> {
+        if self.peek()?.ok_or(TRUNCATED)? != wanted {
+            return Err(self.invalid_here(format_args!("expected `{}`", wanted as char)));
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    /// Skips white space.
+    fn peek(&mut self) -> Result<Option<u8>, Flaw> {
+        loop {
+            self.fill()?;
+            match self.window.as_bytes().get(self.at) {
+                Some(b' ' | b'\t' | b'\r' | b'\n') => self.at += 1,
+                next => return Ok(next.copied()),
+            }
+        }
+    }
+
+    #[inline]
+    fn fill(&mut self) -> Result<(), Flaw> {
+        let is_low = self.window.len() - self.at < LARGEST_VALUE && self.source.is_some();
+        if is_low { self.slide() } else { Ok(()) }
+    }
+
+    fn slide(&mut self) -> Result<(), Flaw> {
+        let Some(mut source) = self.source.take() else { return Ok(()) };
+        self.lines_before = self.line() - 1;
+        self.bytes_before += self.at as u64;
+        let mut bytes = std::mem::take(&mut self.window).into_bytes();
+        bytes.drain(..std::mem::take(&mut self.at));
+        bytes.append(&mut self.unchecked);
+        let wanted = 2 * LARGEST_VALUE - bytes.len();
+        bytes.reserve_exact(wanted);
+        let read = source.by_ref().take(wanted as u64).read_to_end(&mut bytes);
+        self.source = (read.map_err(unreadable)? == wanted).then_some(source);
+        self.window = String::from_utf8(bytes).or_else(|failed| {
+            let (error, mut bytes) = (failed.utf8_error(), failed.into_bytes());
+            self.unchecked = bytes.split_off(error.valid_up_to());
+            let text = String::from_utf8(bytes).ok().filter(|_| error.error_len().is_none());
+            let offset = self.bytes_before + error.valid_up_to() as u64;
+            text.ok_or_else(|| format!("is not UTF-8 text, near byte {offset}"))
+        })?;
+        // A pipe has no size to check beforehand.
+        if self.bytes_before > LARGEST_FILE { Err(too_large()) } else { Ok(()) }
+    }
+
+    fn line(&self) -> usize {
+        // Sums of bytes vectorise far better than a count does.
+        let count = |bytes: &[u8]| bytes.iter().map(|&byte| u8::from(byte == b'\n')).sum::<u8>();
+        let lines =
+            self.window.as_bytes()[..self.at].chunks(128).map(|bytes| usize::from(count(bytes)));
+        self.lines_before + lines.sum::<usize>() + 1
+    }
+}
+
+pub fn invalid(cause: impl Display) -> Flaw {
+    format!("is not a valid sidecar: {}", shortened(&cause.to_string()))
+}
+
+pub fn unreadable(error: io::Error) -> Flaw {
+    format!("can't be read: {error}")
+}
+
+pub fn too_large() -> Flaw {
+    format!("is over the limit of {} GB; capture fewer frames", LARGEST_FILE >> 30)
+}
+
+/// serde quotes a wrong value in full.
+fn shortened(cause: &str) -> String {
+    const END: usize = 120;
+    if cause.len() <= 3 * END {
+        return cause.into();
+    }
+    let (first, last) =
+        (cause.floor_char_boundary(END), cause.ceil_char_boundary(cause.len() - END));
+    format!("{}…{}", &cause[..first], &cause[last..])
+}
