@@ -1,1 +1,8 @@
 //! Reading sidecars.
+
+mod diff;
+mod export;
+mod input;
+mod page;
+mod report;
+mod synthetic;

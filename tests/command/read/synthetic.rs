@@ -1,0 +1,139 @@
+//! Sidecars with known figures.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::home::{Finish, Home};
+
+pub const FIRST_RELEASE: &str = include_str!("../../fixtures/sidecar-v1.json");
+pub const MS: u64 = 1_000_000;
+
+/// A capture of 16 ms frames from 100 on. Each has one submission, which holds these labels one
+/// after another, by name and milliseconds.
+pub fn capture<N: AsRef<str>>(frames: u64, labels: impl Fn(u64) -> Vec<(N, f64)>) -> Value {
+    let frame = |nth: u64| {
+        let (index, begin) = (100 + nth, nth * 16 * MS);
+        let (mut samples, mut now) = (Vec::new(), begin + MS);
+        for (id, (name, ms)) in (1..).zip(labels(index)) {
+            let start = now;
+            now += (ms * 1e6).round() as u64;
+            samples.push(sample(id, Some(0), "label", name.as_ref(), [start, now]));
+        }
+        samples.insert(0, sample(0, None, "submit", &format!("submit {index}"), [begin + MS, now]));
+        json!({"index": index, "cpu_begin_ns": begin, "cpu_end_ns": begin + 16 * MS,
+               "disturbed_by": [], "samples": samples})
+    };
+    json!({
+        "format_version": 1, "started_at": "2026-01-01T00:00:00Z",
+        "application": {"name": "Game", "executable": "game", "pid": 42},
+        "device": {"name": "Some GPU", "driver": "1.0", "api_version": "1.3.0"},
+        "trigger": {"kind": "frame"}, "tools": [], "loaded_tools": [], "warnings": [],
+        "queues": [{"family": 0, "index": 0, "name": "graphics"}], "counters": [],
+        "frames": (0..frames).map(frame).collect::<Vec<_>>(),
+    })
+}
+
+pub fn sample(
+    id: u32,
+    parent: Option<u32>,
+    kind: &str,
+    name: &str,
+    [begin, end]: [u64; 2],
+) -> Value {
+    json!({"id": id, "parent": parent, "kind": kind, "name": name, "queue": 0,
+           "gpu_begin_ns": begin, "gpu_end_ns": end})
+}
+
+pub fn counter(name: &str, unit: &str, combine: &str) -> Value {
+    json!({"name": name, "description": "", "type": "float64", "unit": unit, "source": "gpa",
+           "combine": combine})
+}
+
+pub fn list(value: &mut Value) -> &mut Vec<Value> {
+    value.as_array_mut().unwrap()
+}
+
+/// Frames 100 to 107, with threads. Frame 100 has the counters, and 104 is a hitch.
+pub fn game() -> Value {
+    let mut game = capture(8, |_| vec![("shadow", 3.0), ("scene", 6.0), ("post", 1.0)]);
+    game["trigger"] = json!({"kind": "hitch", "frame": 104});
+    game["threads"] = json!([{"id": 7, "name": "main"}, {"id": 8, "name": "dxvk-cs"}, {"id": 9, "name": "worker"}]);
+    game["counters"] = json!([
+        counter("VSInvocations", "items", "sum"),
+        counter("PSInvocations", "items", "sum"),
+        counter("PSVALUInstCount", "items", "never"),
+        counter("PSBusy", "percent", "by_time"),
+    ]);
+    for (nth, frame) in (0..).zip(list(&mut game["frames"])) {
+        let delay = |is_late| if is_late { 78 * MS } else { 0 };
+        let (begin, end) = (nth * 16 * MS + delay(nth > 4), (nth + 1) * 16 * MS + delay(nth >= 4));
+        (frame["cpu_begin_ns"], frame["cpu_end_ns"]) = (begin.into(), end.into());
+        for sample in list(&mut frame["samples"]) {
+            for edge in ["gpu_begin_ns", "gpu_end_ns"] {
+                sample[edge] = (sample[edge].as_u64().unwrap() + delay(nth > 4)).into();
+            }
+        }
+        list(&mut frame["samples"]).push(sample(
+            4,
+            Some(2),
+            "pass",
+            "sky",
+            [begin + 8 * MS, begin + 10 * MS],
+        ));
+        frame["samples"][0]["submission"] = nth.into();
+        frame["samples"][1]["cpu_ns"] = 5000.into();
+        frame["cpu_events"] = json!([
+            {"thread": 7, "kind": "submit", "name": "vkQueueSubmit", "submission": nth,
+             "begin_ns": begin + MS / 2, "end_ns": begin + MS * 3 / 4},
+            {"thread": 7, "kind": "present", "name": "vkQueuePresentKHR",
+             "begin_ns": end - MS, "end_ns": end},
+        ]);
+    }
+    game["frames"][0]["disturbed_by"] = json!(["counters"]);
+    game["frames"][0]["samples"][2]["counters"] = json!({"VSInvocations": 3000, "PSInvocations": 921_600, "PSVALUInstCount": 41.5, "PSBusy": 80.0});
+    game["frames"][4]["hitch"] = json!({
+        "cause": "pipeline_compile", "name": "vkCreateGraphicsPipelines", "thread": 8,
+        "excess_ns": 78 * MS, "cause_ns": 77 * MS,
+        "concurrent": [{"thread": 9, "name": "vkCreateComputePipelines", "duration_ns": 12 * MS}],
+    });
+    game
+}
+
+impl Home {
+    pub fn with(files: &[(&str, &Value)]) -> Self {
+        let home = Self::new();
+        files.iter().for_each(|(name, value)| home.write(name, value.to_string()));
+        home
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// What a command prints, which has to end with this status and say nothing else.
+    #[track_caller]
+    pub fn prints(&self, words: &str, status: i32) -> String {
+        let ended = self.vkshutter(&words.split(' ').collect::<Vec<_>>()).exits(status);
+        assert_eq!(ended.stderr, "");
+        ended.stdout
+    }
+
+    /// The one line with which a command exits 2.
+    #[track_caller]
+    pub fn refuses(&self, words: &str) -> String {
+        let ended = self.vkshutter(&words.split(' ').collect::<Vec<_>>()).exits(2);
+        assert_eq!((&*ended.stdout, ended.stderr.lines().count()), ("", 1), "{ended:?}");
+        ended.stderr
+    }
+
+    #[track_caller]
+    pub fn json(&self, words: &str, status: i32) -> Value {
+        serde_json::from_str(&self.prints(&format!("{words} --json"), status)).unwrap()
+    }
+}
+
+/// Has one space wherever columns were padded.
+pub fn squeezed(text: &str) -> String {
+    text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n").collect()
+}
