@@ -3,14 +3,17 @@
 //! `docs/architecture.md` explains the parts. This crate's Rust API serves the command only; programs
 //! that talk to the layer use the C header or the crate in `api/`.
 
+pub mod analysis;
 pub mod capture;
 pub mod config;
+mod cpu;
 mod gpu;
 mod guard;
 mod layer;
 mod log;
 pub mod model;
 pub mod os;
+pub mod perfetto;
 pub mod probe;
 pub mod protocol;
 mod session;

@@ -1,6 +1,7 @@
 //! Settings. One table yields the struct, its defaults, the variables, the flags and the help.
 
 mod counters;
+mod hitch;
 mod hotkey;
 mod span;
 #[cfg(test)]
@@ -12,6 +13,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 pub use counters::CounterChoice;
+pub use hitch::{Frames, Threshold};
 pub use hotkey::{Chord, Hotkey};
 pub use span::Span;
 use value::Value;
@@ -57,16 +59,22 @@ settings! {
     LABEL => label: Option<Glob> = "";
     /// The key that captures a frame, such as F12 or Ctrl+Shift+P, or none.
     HOTKEY => hotkey: Hotkey = "F12";
-    /// How many captures a label may trigger. The default is 1.
+    /// Records all the time, and writes the frames around one that takes longer than this: 33ms, or
+    /// 2.5x the recent median.
+    HITCH => hitch: Option<Threshold> = "";
+    /// How many frames before a hitch are kept.
+    HISTORY => history: Frames = "120";
+    /// How many captures a label or hitches may trigger. The default is 1 for a label, and 10 for
+    /// hitches.
     LIMIT => limit: Option<Count> = "";
     /// What ends a frame: present, submit or auto. auto is present on a device that has a swapchain
     /// or frame boundaries, and else submit.
     DELIMITER => delimiter: Delimiter = "auto";
     /// The tools that capture the frame: auto, none or a list of renderdoc, rgp and nsight.
-    /// The default is auto, or none with a range of frames.
+    /// The default is auto, or none with hitches or a range of frames.
     TOOLS => tools: Option<ToolChoice> = "";
     /// The counters to measure: default, none, or names and globs such as CSInvocations,PS*.
-    /// `vkshutter counters` lists them.
+    /// `vkshutter counters` lists them. The default is default, or none with hitches.
     COUNTERS => counters: Option<CounterChoice> = "";
     /// What is timed: submit for submissions alone, pass for labels and passes too, or draw for each
     /// draw, dispatch and copy as well.
@@ -97,7 +105,9 @@ impl Settings {
     }
 
     pub fn wanted_counters(&self) -> &CounterChoice {
-        self.counters.as_ref().unwrap_or(&CounterChoice::Default)
+        let default =
+            if self.hitch.is_some() { &CounterChoice::None } else { &CounterChoice::Default };
+        self.counters.as_ref().unwrap_or(default)
     }
 
     /// What command buffers are recorded with. `LABEL` and named counters need their notes even if
@@ -115,11 +125,17 @@ impl Settings {
         self.label.as_ref().map_or(0, |_| self.limit.map_or(1, |limit| limit.0))
     }
 
-    /// The tools to load. A range is there to be timed, so by default no tool may slow it.
+    pub fn hitch_limit(&self) -> u64 {
+        self.limit.map_or(10, |limit| limit.0)
+    }
+
+    /// The tools to load. Ranges and hitches are there to be timed, so by default no tool may slow them.
     pub fn wanted_tools(&self) -> Vec<Tool> {
         match &self.tools {
             Some(ToolChoice::Only(tools)) => tools.clone(),
-            None if self.frames.iter().any(|span| span.is_range()) => Vec::new(),
+            None if self.hitch.is_some() || self.frames.iter().any(|span| span.is_range()) => {
+                Vec::new()
+            }
             Some(ToolChoice::Auto) | None => Tool::ALL.to_vec(),
         }
     }

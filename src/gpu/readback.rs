@@ -27,6 +27,8 @@ pub struct Measured {
     /// Raw timestamps and counts, or none if the submission could not be timed.
     pub values: Vec<u64>,
     pub seen_ns: u64,
+    /// When the submit call returned.
+    pub returned_ns: Option<u64>,
     pub calibration: Option<Calibration>,
     pub problems: Problems,
 }
@@ -65,7 +67,9 @@ impl Readback {
         let mut state = self.0.lock();
         state.gather(give_up);
         match state.phase {
-            Phase::Arrived => Poll::Ready(Some(state.take())),
+            Phase::Arrived if give_up || state.measured.returned_ns.is_some() => {
+                Poll::Ready(Some(state.take()))
+            }
             Phase::Refused => Poll::Ready(None),
             Phase::Unsubmitted if give_up => Poll::Ready(None),
             _ => Poll::Pending,
@@ -74,7 +78,9 @@ impl Readback {
 
     /// Follows the submit call. One that was not timed has nothing more to wait for.
     pub fn submitted(&self, result: vk::Result) {
+        let returned_ns = os::now_ns();
         let mut state = self.0.lock();
+        state.measured.returned_ns = Some(returned_ns);
         if matches!(state.phase, Phase::Unsubmitted) {
             state.phase =
                 if result == vk::Result::SUCCESS { Phase::Arrived } else { Phase::Refused };

@@ -2,13 +2,16 @@
 
 use std::ffi::c_char;
 
+use super::commands::Pointer;
 use super::device::{DEVICES, Device};
 use super::hook::hook_table;
 use super::lower::{self, Errand};
 use super::{programs, queue, recording, splice};
 use crate::config::Detail;
+use crate::cpu::{self, Call};
 use crate::gpu::Family;
 use crate::guard::guard;
+use crate::model::CpuKind;
 use crate::os;
 use crate::session::HUB;
 use crate::track::{LONGEST_NAME, Problem, Waits};
@@ -23,6 +26,8 @@ macro_rules! device_hook {
         #[allow(non_snake_case, unused_variables, unused_unsafe)]
         unsafe extern "system" fn $name($first: $first_type $(, $argument: $type)*) $(-> $result)? {
             type Next = unsafe extern "system" fn($first_type $(, $type)*) $(-> $result)?;
+            #[allow(dead_code)]
+            const NAME: &str = stringify!($name);
             /// For a function that only we offer.
             unsafe extern "system" fn nothing($first: $first_type $(, $argument: $type)*) $(-> $result)? {
                 Default::default()
@@ -37,6 +42,13 @@ macro_rules! device_hook {
     };
 }
 
+/// The hook that this stands in, as a kind of CPU event.
+macro_rules! call {
+    ($kind:ident) => {
+        const { &Call { name: NAME, kind: CpuKind::$kind } }
+    };
+}
+
 #[inline(always)]
 fn run<Next, T>(
     device: &'static Device,
@@ -47,9 +59,9 @@ fn run<Next, T>(
 }
 
 hook_table! { device_hook;
-    Active vkQueueSubmit(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, next, handle, count, batches, fence);
-    Active vkQueueSubmit2 | vkQueueSubmit2KHR(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo2<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, next, handle, count, batches, fence);
-    Active vkQueuePresentKHR(handle: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => |device, next| queue::present(device, handle, &*info, |info| device.on_queue(|| next(handle, info)));
+    Active vkQueueSubmit(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, (call!(Submit), next), handle, count, batches, fence);
+    Active vkQueueSubmit2 | vkQueueSubmit2KHR(handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo2<'static>, fence: vk::Fence) -> vk::Result => |device, next| queue::submit(device, (call!(Submit), next), handle, count, batches, fence);
+    Active vkQueuePresentKHR(handle: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result => |device, next| queue::present(device, handle, &*info, |info| device.on_queue(|| cpu::time(call!(Present), || next(handle, info))));
     Active vkGetDeviceQueue(handle: vk::Device, family: u32, index: u32, out: *mut vk::Queue) => |device, next| queue::get(device, vk::DeviceQueueInfo2::default().queue_family_index(family).queue_index(index), || { next(handle, family, index, out); *out });
     Active vkGetDeviceQueue2(handle: vk::Device, info: *const vk::DeviceQueueInfo2, out: *mut vk::Queue) => |device, next| queue::get(device, *info, || { next(handle, info, out); *out });
     Active vkQueueBeginDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); device.on_queue(|| next(handle, &named(*info))) };
@@ -75,10 +87,10 @@ hook_table! { device_hook;
     Passes vkCreateImageView(handle: vk::Device, info: *const vk::ImageViewCreateInfo, allocator: Allocator, out: *mut vk::ImageView) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.names.add_view(*out, &*info));
     Passes vkCreateFramebuffer(handle: vk::Device, info: *const vk::FramebufferCreateInfo, allocator: Allocator, out: *mut vk::Framebuffer) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.names.add_framebuffer(*out, &*info));
     Passes vkGetSwapchainImagesKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, count: *mut u32, out: *mut vk::Image) -> vk::Result => |device, next| if_made(next(handle, swapchain, count, out), || device.names.add_swapchain(swapchain, items(out, *count)));
-    Passes vkCreateShaderModule(handle: vk::Device, info: *const vk::ShaderModuleCreateInfo, allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || programs::add_module(&device.names, *out, &*info));
-    Passes vkCreateShadersEXT(handle: vk::Device, count: u32, first: *const vk::ShaderCreateInfoEXT, allocator: Allocator, out: *mut vk::ShaderEXT) -> vk::Result => |device, next| each_made(next(handle, count, first, allocator, out), items(first, count), items(out, count), |made, info| programs::add_shader(&device.names, made, info));
-    Passes vkCreateComputePipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::ComputePipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(next(handle, cache, count, first, allocator, out), items(first, count), items(out, count), |made, info| programs::add_compute(&device.names, made, info));
-    Draws vkCreateGraphicsPipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::GraphicsPipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(next(handle, cache, count, first, allocator, out), items(first, count), items(out, count), |made, info| programs::add_graphics(&device.names, made, info));
+    Active vkCreateShaderModule(handle: vk::Device, info: *const vk::ShaderModuleCreateInfo, allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result => |device, next| if_made(cpu::time(call!(Compile), || next(handle, info, allocator, out)), || if device.detail >= Detail::Pass { programs::add_module(&device.names, *out, &*info) });
+    Active vkCreateShadersEXT(handle: vk::Device, count: u32, first: *const vk::ShaderCreateInfoEXT, allocator: Allocator, out: *mut vk::ShaderEXT) -> vk::Result => |device, next| each_made(cpu::time(call!(Compile), || next(handle, count, first, allocator, out)), items(first, count), items(out, count), |made, info| if device.detail >= Detail::Pass { programs::add_shader(&device.names, made, info) });
+    Active vkCreateComputePipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::ComputePipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(cpu::time(call!(Compile), || next(handle, cache, count, first, allocator, out)), items(first, count), items(out, count), |made, info| if device.detail >= Detail::Pass { programs::add_compute(&device.names, made, info) });
+    Active vkCreateGraphicsPipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::GraphicsPipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(cpu::time(call!(Compile), || next(handle, cache, count, first, allocator, out)), items(first, count), items(out, count), |made, info| if device.detail == Detail::Draw { programs::add_graphics(&device.names, made, info) });
     Passes vkDestroyImage(handle: vk::Device, object: vk::Image, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
     Passes vkDestroyImageView(handle: vk::Device, object: vk::ImageView, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
     Passes vkDestroyFramebuffer(handle: vk::Device, object: vk::Framebuffer, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
@@ -95,10 +107,21 @@ hook_table! { device_hook;
     Waits vkDestroySemaphore(handle: vk::Device, semaphore: vk::Semaphore, allocator: Allocator) => |device, next| { with_waits(device, |waits| waits.destroyed(semaphore.as_raw())); next(handle, semaphore, allocator) };
     Waits vkSignalSemaphore | vkSignalSemaphoreKHR(handle: vk::Device, info: *const vk::SemaphoreSignalInfo) -> vk::Result => |device, next| if_made(next(handle, info), || device.session.iter().for_each(|session| session.signalled()));
     Active vkQueueBindSparse(handle: vk::Queue, count: u32, first: *const vk::BindSparseInfo, fence: vk::Fence) -> vk::Result => |device, next| queue::bind_sparse(device, handle, items(first, count), |binds| device.on_queue(|| next(handle, count, binds.as_ptr(), fence)));
-    SharedQueues vkQueueWaitIdle(handle: vk::Queue) -> vk::Result => |device, next| device.on_queue(|| next(handle));
-    SharedQueues vkDeviceWaitIdle(handle: vk::Device) -> vk::Result => |device, next| device.on_queue(|| next(handle));
+    Active vkQueueWaitIdle(handle: vk::Queue) -> vk::Result => |device, next| device.on_queue(|| cpu::time(call!(Wait), || next(handle)));
+    Active vkDeviceWaitIdle(handle: vk::Device) -> vk::Result => |device, next| device.on_queue(|| cpu::time(call!(Wait), || next(handle)));
+    Active vkWaitForFences(handle: vk::Device, count: u32, fences: Pointer, all: u32, timeout: u64) -> vk::Result => |_, next| wait(call!(Wait), timeout > 0, || next(handle, count, fences, all, timeout));
+    Active vkWaitSemaphores | vkWaitSemaphoresKHR(handle: vk::Device, info: Pointer, timeout: u64) -> vk::Result => |_, next| wait(call!(Wait), timeout > 0, || next(handle, info, timeout));
+    Active vkWaitForPresentKHR(handle: vk::Device, swapchain: u64, id: u64, timeout: u64) -> vk::Result => |_, next| wait(call!(Acquire), timeout > 0, || next(handle, swapchain, id, timeout));
+    Active vkGetQueryPoolResults(handle: vk::Device, pool: u64, first: u32, count: u32, size: usize, out: Pointer, stride: u64, flags: vk::QueryResultFlags) -> vk::Result => |_, next| wait(call!(Wait), flags.contains(vk::QueryResultFlags::WAIT), || next(handle, pool, first, count, size, out, stride, flags));
+    Active vkAcquireNextImageKHR(handle: vk::Device, swapchain: u64, timeout: u64, semaphore: u64, fence: u64, out: Pointer) -> vk::Result => |_, next| wait(call!(Acquire), timeout > 0, || next(handle, swapchain, timeout, semaphore, fence, out));
+    Active vkAcquireNextImage2KHR(handle: vk::Device, info: *const vk::AcquireNextImageInfoKHR, out: Pointer) -> vk::Result => |_, next| wait(call!(Acquire), (*info).timeout > 0, || next(handle, info, out));
 
-    Swapchain vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| if_made(next(handle, &(*info).surface(real_surface(device, (*info).surface)), allocator, out), || device.swapchains.add(*out, (*info).surface));
+    Active vkAllocateMemory(handle: vk::Device, info: Pointer, allocator: Allocator, out: Pointer) -> vk::Result => |_, next| cpu::time(call!(Allocation), || next(handle, info, allocator, out));
+    Active vkFreeMemory(handle: vk::Device, memory: u64, allocator: Allocator) => |_, next| cpu::time(call!(Allocation), || next(handle, memory, allocator));
+    Active vkCreateRayTracingPipelinesKHR(handle: vk::Device, deferred: u64, cache: u64, count: u32, first: Pointer, allocator: Allocator, out: Pointer) -> vk::Result => |_, next| cpu::time(call!(Compile), || next(handle, deferred, cache, count, first, allocator, out));
+    Active vkDeferredOperationJoinKHR(handle: vk::Device, deferred: u64) -> vk::Result => |_, next| cpu::time(call!(Compile), || next(handle, deferred));
+
+    Swapchain vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| if_made(cpu::time(call!(Allocation), || next(handle, &(*info).surface(real_surface(device, (*info).surface)), allocator, out)), || device.swapchains.add(*out, (*info).surface));
     Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator) => |device, next| { guard(|| device.swapchains.remove(swapchain)); guard(|| device.names.remove(swapchain)); next(handle, swapchain, allocator) };
     Bypass vkCreateSharedSwapchainsKHR(handle: vk::Device, count: u32, first: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| next(handle, count, Vec::from_iter(items(first, count).iter().map(|info| info.surface(real_surface(device, info.surface)))).as_ptr(), allocator, out);
     Bypass vkGetDeviceGroupSurfacePresentModesKHR(handle: vk::Device, surface: vk::SurfaceKHR, out: *mut vk::DeviceGroupPresentModeFlagsKHR) -> vk::Result => |device, next| next(handle, real_surface(device, surface), out);
@@ -118,6 +141,16 @@ pub unsafe fn label_name<'a>(name: *const c_char) -> &'a [u8] {
 #[inline]
 pub fn named(label: vk::DebugUtilsLabelEXT) -> vk::DebugUtilsLabelEXT {
     if label.p_label_name.is_null() { label.label_name(c"") } else { label }
+}
+
+/// One that may not block is a poll, and a program may make millions.
+#[inline(always)]
+fn wait(
+    call: &'static Call,
+    may_block: bool,
+    pass_down: impl FnOnce() -> vk::Result,
+) -> vk::Result {
+    if may_block { cpu::time(call, pass_down) } else { pass_down() }
 }
 
 fn if_made(result: vk::Result, note: impl FnOnce()) -> vk::Result {

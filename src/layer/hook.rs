@@ -34,8 +34,7 @@ pub enum Need {
     Marker,
     /// On a device with a tool that waits for it to idle.
     Waits,
-    /// On a device to whose queues we may submit from any thread.
-    SharedQueues,
+
     /// On a device made beneath RenderDoc, in an instance whose handles are RenderDoc's.
     Bypass,
     /// `Active` or `Bypass`.
@@ -66,7 +65,7 @@ impl Hook {
             Need::Constants => counts && device.gpu.capabilities.flushes_at_queries,
             Need::Meshes => counts || device.detail == Detail::Draw,
             Need::Waits => device.session.as_ref().is_some_and(|session| session.follows_waits),
-            Need::SharedQueues => device.markers.is_some(),
+
             Need::Bypass => device.bypass.is_some(),
             Need::Swapchain => is_active || device.bypass.is_some(),
         };

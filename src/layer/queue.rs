@@ -8,6 +8,7 @@ use super::device::Device;
 use super::injection::{executions, injection};
 use super::lower::{self, Errand};
 use crate::capture;
+use crate::cpu::{self, Call};
 use crate::gpu::{self, Capabilities, Gpu};
 use crate::guard::guard;
 use crate::model;
@@ -15,6 +16,8 @@ use crate::session::{self, Session};
 use crate::track::{Operation, Ticks};
 use crate::trigger::control;
 use crate::vk::{self, Handle};
+
+type Next<S> = unsafe extern "system" fn(vk::Queue, u32, *const S, vk::Fence) -> vk::Result;
 
 struct Slot {
     family: u32,
@@ -94,7 +97,7 @@ pub fn get(device: &Device, info: vk::DeviceQueueInfo2, call: impl FnOnce() -> v
 #[inline]
 pub unsafe fn submit<S: SubmitInfo>(
     device: &Device,
-    next: unsafe extern "system" fn(vk::Queue, u32, *const S, vk::Fence) -> vk::Result,
+    (call, next): (&'static Call, Next<S>),
     handle: vk::Queue,
     count: u32,
     first: *const S,
@@ -119,7 +122,14 @@ pub unsafe fn submit<S: SubmitInfo>(
             guard(|| check_for_loss(device, session, result));
             return result;
         }
-        submit_attended(device, session, (handle, index, queue), next, (count, first), fence)
+        submit_attended(
+            device,
+            session,
+            (handle, index, queue),
+            (call, next),
+            (count, first),
+            fence,
+        )
     }
 }
 
@@ -129,7 +139,7 @@ unsafe fn submit_attended<S: SubmitInfo>(
     device: &Device,
     session: &Session,
     (handle, index, queue): (vk::Queue, usize, &gpu::Queue),
-    next: unsafe extern "system" fn(vk::Queue, u32, *const S, vk::Fence) -> vk::Result,
+    (call, next): (&'static Call, Next<S>),
     (count, first): (u32, *const S),
     fence: vk::Fence,
 ) -> vk::Result {
@@ -140,19 +150,25 @@ unsafe fn submit_attended<S: SubmitInfo>(
         let first = if batches.is_empty() { first } else { batches.as_ptr() };
         device.markers.as_ref().inspect(|markers| markers.follow(queue));
         // The resets that an injection makes are owed even if this fails.
-        let submit = guard(|| session.submit_begins(index, || executions(batches))).flatten();
+        let submit = guard(|| session.submit_begins(call, index, || executions(batches))).flatten();
         let readback = submit.as_ref().and_then(|submit| submit.readback.as_ref());
         guard(|| note_semaphores(session, handle, batches));
         let mut injection = guard(|| injection(device, queue, batches, readback)).flatten();
-        let result = device.on_queue(|| match &mut injection {
-            None => next(handle, count, first, fence),
-            Some(injection) if device.is_spliced => {
-                lower::with_errand(Errand::Submit(injection), || next(handle, count, first, fence))
-            }
-            Some(injection) => injection.submit(batches, fence, |batches, fence| {
-                next(handle, count, batches.as_ptr(), fence)
-            }),
-        });
+        let mut pass_down = || {
+            device.on_queue(|| match &mut injection {
+                None => next(handle, count, first, fence),
+                Some(injection) if device.is_spliced => {
+                    lower::with_errand(Errand::Submit(injection), || {
+                        next(handle, count, first, fence)
+                    })
+                }
+                Some(injection) => injection.submit(batches, fence, |batches, fence| {
+                    next(handle, count, batches.as_ptr(), fence)
+                }),
+            })
+        };
+        // The worker makes the event of a submission that it is told of.
+        let result = if readback.is_some() { pass_down() } else { cpu::time(call, pass_down) };
         guard(|| {
             readback.inspect(|readback| readback.submitted(result));
             note_result(session, handle, result);

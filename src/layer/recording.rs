@@ -110,7 +110,8 @@ pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo
         // A buffer that can be resubmitted may be in a capture at any later time.
         let Some(session) = &device.session else { return };
         let runs_once = info.flags.contains(Usage::ONE_TIME_SUBMIT);
-        let is_wanted = session.is_instrumenting() || !runs_once;
+        let is_near = session.is_instrumenting();
+        let is_wanted = is_near || !runs_once;
         let inherited = buffer
             .recorder
             .target()
@@ -128,6 +129,7 @@ pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo
             inherits_statistics: inherited
                 .is_some_and(|inherited| !inherited.pipeline_statistics.is_empty()),
             detail,
+            is_near,
             meter: session.meter(runs_once),
             frame: session.frame_if_near().filter(|_| runs_once),
         };

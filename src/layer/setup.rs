@@ -68,5 +68,8 @@ fn plans(settings: &Settings) -> Vec<String> {
     let label = settings.label.iter().map(|label| {
         format!("label {} (at most {})", quoted(label.to_string()), settings.label_limit())
     });
-    numbered.chain(label).collect()
+    let hitch = settings
+        .hitch
+        .map(|limit| format!("frames that take over {limit} (at most {})", settings.hitch_limit()));
+    numbered.chain(label).chain(hitch).collect()
 }

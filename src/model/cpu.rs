@@ -1,5 +1,6 @@
 //! What the program's threads did, and why a frame was long.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 #[cfg(feature = "cli")]
@@ -41,6 +42,20 @@ pub struct CpuEvent {
 }
 
 impl CpuEvent {
+    pub fn new(thread: u64, kind: CpuKind, name: Arc<str>, time_ns: Range<u64>) -> Self {
+        Self {
+            thread,
+            kind,
+            name,
+            begin_ns: time_ns.start,
+            end_ns: time_ns.end,
+            submission: None,
+            recordings: Vec::new(),
+            colour: None,
+            group: None,
+        }
+    }
+
     pub fn duration_ns(&self) -> u64 {
         self.end_ns.saturating_sub(self.begin_ns)
     }
@@ -52,12 +67,13 @@ impl CpuEvent {
 pub enum CpuKind {
     Submit,
     Present,
+    /// Waiting for a swapchain's image, or for a present to be shown.
     Acquire,
     /// For a fence, a semaphore, query results, or a queue or device to idle.
     Wait,
     /// Making a pipeline or a shader.
     Compile,
-    /// Allocating or freeing device memory.
+    /// Allocating or freeing device memory, or making a swapchain.
     Allocation,
     /// From a command buffer's begin to its end.
     Recording,
@@ -85,6 +101,20 @@ pub struct Hitch {
     /// Compilation during the frame, on threads that don't record, submit or present.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub concurrent: Vec<Concurrent>,
+}
+
+impl Hitch {
+    /// One sentence, given the frame, how long it took, and the name of the cause's thread.
+    pub fn describe(&self, frame: u64, took_ns: u64, thread: Option<&str>) -> String {
+        let ms = |ns: u64| format!("{:.*} ms", usize::from(ns < 10_000_000), ns as f64 / 1e6);
+        let place = match (self.cause, thread) {
+            (Cause::Gpu, _) => " on the GPU".into(),
+            (_, Some(thread)) => format!(" on thread {thread}"),
+            (_, None) => String::new(),
+        };
+        let share = ms(self.cause_ns.unwrap_or(self.excess_ns));
+        format!("frame {frame} took {}; {share} of it in {}{place}", ms(took_ns), self.name)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -22,24 +22,31 @@ pub struct Frame {
     /// What the frame held besides timestamps: a tool's name, `counters` or `settling`. Empty in a
     /// clean frame.
     pub disturbed_by: Vec<String>,
-    /// How long any queue ran the frame's submissions. This and the two below are absent unless
-    /// all of them were timed.
+    /// How long any queue ran the frame's submissions. This and the next are absent unless all of
+    /// them were timed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpu_busy_ns: Option<u64>,
     /// How long no queue ran anything, from the end of the earlier frames' work to the end of this
-    /// one's. In a capture's first frame it counts from the frame's begin.
+    /// one's. Where no earlier frame was recorded, it counts from the frame's begin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpu_idle_ns: Option<u64>,
-    /// From the call that made the frame's first submission until the GPU began it.
+    /// From the call that made the frame's first submission until the GPU began it. Absent on a
+    /// device without calibrated timestamps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submit_latency_ns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hitch: Option<Hitch>,
-    /// Those that ended in this frame, by their begin. One may have begun in an earlier frame.
+    /// Those that ended in this frame, and the recordings that it was first to run, by their begin.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cpu_events: Vec<CpuEvent>,
     /// A parent comes before its children.
     pub samples: Vec<Sample>,
+}
+
+impl Frame {
+    pub fn cpu_ns(&self) -> u64 {
+        self.cpu_end_ns.saturating_sub(self.cpu_begin_ns)
+    }
 }
 
 /// One execution of a stretch of GPU work.

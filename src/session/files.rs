@@ -5,11 +5,12 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use serde::Serialize;
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::model::{Frame, Head, Sample};
+use crate::model::{Frame, Head};
 
-const EXTENSIONS: [&str; 5] = ["json", "rdc", "rgp", "ngfx-capture", "ngfx-gputrace"];
+const EXTENSIONS: [&str; 6] = ["json", "pftrace", "rdc", "rgp", "ngfx-capture", "ngfx-gputrace"];
 /// Leaves room for the rest of the name within any file system's 255 bytes.
 const LONGEST_PROGRAM_NAME: usize = 160;
 
@@ -28,15 +29,31 @@ impl Spool {
         })
     }
 
-    /// `frame` comes without its samples. Each gets a line, which suits `grep` and `diff`.
-    pub fn add(&mut self, frame: &Frame, samples: impl Iterator<Item = Sample>) -> io::Result<()> {
+    /// Each event and sample gets a line, which suits `grep` and `diff`.
+    pub fn add(&mut self, mut frame: Frame) -> io::Result<()> {
+        let (events, samples) =
+            (std::mem::take(&mut frame.cpu_events), std::mem::take(&mut frame.samples));
         let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
-        write!(self.file, "{comma}\n    {}", serde_json::to_string(frame)?.trim_end_matches("]}"))?;
-        for (index, sample) in samples.enumerate() {
-            self.file.write_all(if index == 0 { b"\n      " } else { b",\n      " })?;
-            serde_json::to_writer(&mut self.file, &sample)?;
+        write!(
+            self.file,
+            "{comma}\n    {}",
+            serde_json::to_string(&frame)?.trim_end_matches(r#""samples":[]}"#)
+        )?;
+        if !events.is_empty() {
+            self.add_list("cpu_events", &events)?;
+            self.file.write_all(b",")?;
         }
-        self.file.write_all(b"\n    ]}")
+        self.add_list("samples", &samples)?;
+        self.file.write_all(b"}")
+    }
+
+    fn add_list(&mut self, key: &str, items: &[impl Serialize]) -> io::Result<()> {
+        write!(self.file, r#""{key}":["#)?;
+        for (index, item) in items.iter().enumerate() {
+            self.file.write_all(if index == 0 { b"\n      " } else { b",\n      " })?;
+            serde_json::to_writer(&mut self.file, item)?;
+        }
+        self.file.write_all(b"\n    ]")
     }
 }
 
@@ -69,11 +86,7 @@ impl Reservation {
                     folder.join(format!("{stem}.{extension}")).symlink_metadata().is_err()
                 })
             };
-            match tempfile::Builder::new()
-                .prefix(&format!(".{stem}"))
-                .rand_bytes(0)
-                .make_in(folder, |path| File::create_new(path))
-            {
+            match hidden_file(folder, &stem) {
                 Ok(sidecar) if is_free() => {
                     return Ok(Self { folder: folder.into(), stem, sidecar });
                 }
@@ -90,6 +103,17 @@ impl Reservation {
         Ok(name)
     }
 
+    /// Makes a file with the stem.
+    pub fn write(
+        &mut self,
+        extension: &str,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut file = hidden_file(&self.folder, &format!("{}.{extension}", self.stem))?;
+        fill(file.as_file_mut())?;
+        self.publish(&file.into_temp_path(), extension).map(drop)
+    }
+
     pub fn publish_sidecar(mut self, head: &Head, spool: Spool) -> io::Result<PathBuf> {
         let mut frames = spool.file.into_inner()?;
         frames.rewind()?;
@@ -104,6 +128,14 @@ impl Reservation {
         self.sidecar.persist_noclobber(&path)?;
         Ok(path)
     }
+}
+
+/// With the permissions of any other file, unlike a temporary one.
+fn hidden_file(folder: &Path, name: &str) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(&format!(".{name}"))
+        .rand_bytes(0)
+        .make_in(folder, |path| File::create_new(path))
 }
 
 #[cfg(test)]

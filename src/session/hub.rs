@@ -3,14 +3,16 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::{TOLD_TO_STOP, process};
+use crate::analysis::Live;
 use crate::guard;
 use crate::log::log;
-use crate::model::TriggerKind;
+use crate::model::{Frame, TriggerKind};
 use crate::trigger::{Activity, Outcome, Reply, Target, Ticket};
 
 const MOST_QUEUED: usize = 64;
@@ -19,6 +21,8 @@ pub static HUB: Hub = Hub {
     queue: Mutex::new(VecDeque::new()),
     has_requests: AtomicBool::new(false),
     is_begun: AtomicBool::new(false),
+    is_watched: AtomicBool::new(false),
+    watchers: Mutex::new(Vec::new()),
     has_work: AtomicBool::new(false),
     turn: Mutex::new(()),
     tickets: AtomicU64::new(0),
@@ -33,6 +37,8 @@ pub struct Hub {
     has_requests: AtomicBool,
     /// The program is between the API's begin and end.
     is_begun: AtomicBool,
+    is_watched: AtomicBool,
+    watchers: Mutex<Vec<Weak<Mutex<Live>>>>,
     /// A device has captured work since the begin. That device may be gone by the end.
     has_work: AtomicBool,
     /// Keeps one thread's begin out of another's end.
@@ -164,6 +170,42 @@ impl Hub {
         self.is_begun.load(Ordering::Relaxed)
     }
 
+    #[inline]
+    pub(super) fn is_watched(&self) -> bool {
+        self.is_watched.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn wants_attention(&self) -> bool {
+        self.has_requests() || self.is_begun() || self.is_watched()
+    }
+
+    /// Every frame is recorded and added to the result, until that is dropped.
+    pub fn watch(&self) -> Arc<Mutex<Live>> {
+        let (live, mut watchers) = (Arc::default(), self.watchers.lock());
+        watchers.retain(|watcher| watcher.strong_count() > 0);
+        watchers.push(Arc::downgrade(&live));
+        self.is_watched.store(true, Ordering::Relaxed);
+        live
+    }
+
+    /// From a worker. Where any device presents, only such a one is shown.
+    pub(super) fn show(&self, frame: &Frame, presents: bool) {
+        if !self.is_watched() {
+            return;
+        }
+        let mut watchers = self.watchers.lock();
+        watchers.retain(|watcher| watcher.strong_count() > 0);
+        self.is_watched.store(!watchers.is_empty(), Ordering::Relaxed);
+        if self.is_foremost(presents) {
+            watchers.iter().filter_map(Weak::upgrade).for_each(|live| live.lock().add(frame));
+        }
+    }
+
+    fn is_foremost(&self, presents: bool) -> bool {
+        presents || self.presenting_devices.load(Ordering::Relaxed) == 0
+    }
+
     pub(super) fn note_work(&self) {
         self.has_work.store(true, Ordering::Relaxed);
     }
@@ -175,8 +217,7 @@ impl Hub {
 
     /// The oldest request, if this device is one that may take it, and has room for its frames.
     pub(super) fn take(&self, presents: bool, has_room: impl Fn(u64) -> bool) -> Option<Request> {
-        let may_take = presents || self.presenting_devices.load(Ordering::Relaxed) == 0;
-        may_take.then(|| {
+        self.is_foremost(presents).then(|| {
             self.change_queue(|queue| queue.pop_front_if(|request| has_room(request.frames)))
         })?
     }

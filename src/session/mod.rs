@@ -1,9 +1,14 @@
 //! One device's captures: follows its frames, drives its tools, and feeds its worker.
 
 mod aim;
+mod assembly;
+mod desk;
 mod draft;
 mod files;
+mod flight;
 mod hub;
+mod listing;
+mod manuscript;
 mod note;
 mod process;
 mod schedule;
@@ -23,6 +28,7 @@ pub use tools::ReadCounter;
 
 use crate::capture::Attached;
 use crate::config::{Settings, Tool};
+use crate::cpu::{self, Call};
 use crate::gpu::{Meter, Readback};
 use crate::model::{self, Unavailable};
 use crate::probe::Plan;
@@ -138,7 +144,7 @@ impl Session {
     /// Whether buffers for one submission should get timestamps.
     #[inline]
     pub fn is_instrumenting(&self) -> bool {
-        self.instrumenting.load(Ordering::Relaxed) || HUB.has_requests() || HUB.is_begun()
+        self.instrumenting.load(Ordering::Relaxed) || HUB.wants_attention()
     }
 
     /// The counters for a buffer that is begun now, or why it is to have none.
@@ -167,8 +173,7 @@ impl Session {
     /// Counts a submission if nothing else needs doing for it, and says whether that was so.
     #[inline]
     pub fn lets_pass(&self) -> bool {
-        !HUB.has_requests()
-            && !HUB.is_begun()
+        !HUB.wants_attention()
             && self
                 .free_passes
                 .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
@@ -179,6 +184,7 @@ impl Session {
     #[inline]
     pub fn submit_begins(
         &self,
+        call: &'static Call,
         queue: usize,
         describe: impl Fn() -> Vec<Execution>,
     ) -> Option<Submit> {
@@ -191,12 +197,14 @@ impl Session {
             let number = state.submit_begins(queue, executions);
             #[cfg(debug_assertions)]
             assert!(guard::fault_at() != Some(number), "VKSHUTTER_PANIC_AT_SUBMIT is set");
-            let executions = (state.open_captures > 0).then(|| described.unwrap_or_else(describe));
+            let executions = state.is_recording().then(|| described.unwrap_or_else(describe));
             let readback = executions.filter(|all| !all.is_empty()).map(|executions| {
                 let readback = Arc::new(Readback::default());
                 self.worker.send(Note::Submission(Submission {
                     number,
                     queue,
+                    call,
+                    thread: cpu::thread(),
                     cpu_ns: os::now_ns(),
                     executions,
                     readback: readback.clone(),
@@ -267,8 +275,10 @@ impl Session {
         let Some(mut state) = self.state.try_lock_for(Duration::from_secs(10)) else { return };
         self.count_free_passes(&mut state);
         state.apply(|schedule, steps| schedule.cut(None, why, steps));
+        state.stop_watching();
         if is_over {
             state.retire();
+            self.set_near(false);
         }
         drop(state);
         self.worker.flush();
@@ -284,7 +294,7 @@ impl Session {
                 self.count_free_passes(&mut state);
                 Activity {
                     work: state.schedule.frame() + state.schedule.submissions(),
-                    is_writing: self.worker.is_behind(state.open_captures),
+                    is_writing: self.worker.is_behind(state.jobs()),
                 }
             }
             None => Activity { work: 0, is_writing: true },
@@ -306,6 +316,16 @@ impl Session {
         }
     }
 
+    /// Under the state's lock.
+    #[inline]
+    fn set_near(&self, is_near: bool) {
+        // Recording threads read this, so it is written only when it changes.
+        if is_near != self.instrumenting.load(Ordering::Relaxed) {
+            self.instrumenting.store(is_near, Ordering::Relaxed);
+            cpu::listen(is_near);
+        }
+    }
+
     fn count_free_passes(&self, state: &mut State) {
         state.count_free_passes(self.free_passes.swap(0, Ordering::Relaxed));
     }
@@ -319,11 +339,7 @@ impl Session {
         self.count_free_passes(&mut state);
         let result = change(&mut state);
         self.free_passes.store(state.grant_free_passes(), Ordering::Relaxed);
-        let is_near = state.schedule.is_near();
-        // Recording threads read this, so it is written only when it changes.
-        if is_near != self.instrumenting.load(Ordering::Relaxed) {
-            self.instrumenting.store(is_near, Ordering::Relaxed);
-        }
+        self.set_near(state.schedule.is_near());
         let is_near = self.is_instrumenting();
         self.aim.publish(is_near.then_some(state.schedule.frame()), state.aim(is_near));
         Some(result)

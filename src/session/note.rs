@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use super::hub::Promise;
 use super::schedule::{CaptureId, Ending, Extent};
 use crate::capture::PendingFile;
+use crate::cpu::Call;
 use crate::gpu::Readback;
 use crate::model::TriggerKind;
 use crate::probe::Hold;
@@ -13,6 +14,12 @@ use crate::track::Execution;
 
 pub(super) enum Note {
     Open(Opening, Promise),
+    /// Every frame from this one on is recorded, for the flight recorder or for `top`.
+    Watch {
+        frame: u64,
+        cpu_ns: u64,
+    },
+    Unwatch,
     Submission(Submission),
     /// A label opens on a queue, or with `None` closes.
     QueueLabel {
@@ -56,6 +63,8 @@ pub struct Opening {
 pub struct Submission {
     pub number: u64,
     pub queue: usize,
+    pub call: &'static Call,
+    pub thread: u32,
     pub cpu_ns: u64,
     pub executions: Vec<Execution>,
     pub readback: Arc<Readback>,

@@ -83,6 +83,8 @@ pub struct Means {
     pub shares_first_frame: bool,
     /// Passes go on to the end of a long range.
     pub rotates: bool,
+    /// Any frame may be written, as part of a hitch.
+    pub keeps_history: bool,
 }
 
 /// A capture of whole frames.
@@ -113,6 +115,8 @@ pub struct Schedule {
     bookings: VecDeque<Booking>,
     wanted_submissions: VecDeque<Span>,
     labels_left: u64,
+    /// Every frame is recorded, or is about to be.
+    pub is_watched: bool,
     stretches: Vec<Stretch>,
     ids: std::ops::RangeFrom<CaptureId>,
 }
@@ -126,6 +130,7 @@ impl Schedule {
             bookings: VecDeque::new(),
             wanted_submissions: settings.submits.iter().copied().collect(),
             labels_left: settings.label_limit(),
+            is_watched: means.keeps_history,
             stretches: Vec::new(),
             ids: 0..,
         };
@@ -153,7 +158,8 @@ impl Schedule {
     /// Whether what is recorded now may end up in a capture.
     #[inline]
     pub fn is_near(&self) -> bool {
-        self.is_stretch_near()
+        self.is_watched
+            || self.is_stretch_near()
             || self
                 .bookings
                 .front()
@@ -213,9 +219,11 @@ impl Schedule {
         let bookings = self.bookings.iter().take_while(|booking| booking.first <= frame);
         let booking = bookings.filter(|booking| frame <= booking.last).last();
         let Some(booking) = booking.filter(|_| counter_passes > 0) else {
-            return match counter_passes > 0 && self.is_stretch_near() {
-                true => Purpose::Pass(0),
-                false => Purpose::Unbooked,
+            return match counter_passes {
+                0 => Purpose::Unbooked,
+                _ if self.is_stretch_near() => Purpose::Pass(0),
+                passes if self.means.keeps_history => Purpose::Pass((frame % passes) as u32),
+                _ => Purpose::Unbooked,
             };
         };
         let (offset, shared) = (frame - booking.first, u64::from(shares_first_frame));
@@ -360,6 +368,8 @@ impl Schedule {
             steps.extend(self.tool_at(frame).map(|(id, _)| Step::StopTool { id }));
             steps.push(Step::EndFrame);
             self.close_bookings(Ending::Complete, steps, |booking| booking.last == frame);
+        } else if self.is_watched {
+            steps.push(Step::EndFrame);
         }
     }
 

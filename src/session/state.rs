@@ -12,6 +12,7 @@ use super::schedule::{CaptureId, Means, Schedule, Step};
 use super::tools::{Now, Tools};
 use super::worker::Worker;
 use crate::config::Tool;
+use crate::model::TriggerKind;
 use crate::os;
 use crate::probe::Hold;
 use crate::track::{Execution, LabelWatch};
@@ -33,7 +34,8 @@ pub struct State {
     lag: Lag,
     /// Keeps the sampler running while counters are near.
     hold: Option<Hold>,
-    pub open_captures: usize,
+    open_captures: usize,
+    is_watching: bool,
     frame_has_begun: bool,
     /// Kept only near a capture.
     frame_begin_ns: Option<u64>,
@@ -61,6 +63,7 @@ impl State {
                 tool == Tool::RenderDoc.name() || context.counters.shares_hardware()
             }),
             rotates: context.counters.is_named,
+            keeps_history: context.settings.hitch.is_some(),
         };
         Self {
             schedule: Schedule::new(context.settings, means),
@@ -72,6 +75,7 @@ impl State {
             lag: Lag::default(),
             hold: None,
             open_captures: 0,
+            is_watching: false,
             frame_has_begun: false,
             frame_begin_ns: Some(os::now_ns()),
             request_seen_at: None,
@@ -88,7 +92,7 @@ impl State {
     /// says that the work is a submission whose buffers all have their timestamps.
     #[inline]
     pub fn work_comes(&mut self, is_instrumented: bool) {
-        if self.open_captures > 0 || self.tools.is_busy() {
+        if self.is_recording() || self.tools.is_busy() {
             self.keep_up();
         }
         if !std::mem::replace(&mut self.frame_has_begun, true) {
@@ -97,8 +101,27 @@ impl State {
             } else {
                 self.request_seen_at = None;
             }
+            self.follow_watchers();
             self.apply(Schedule::frame_begins);
             self.note_disturbance();
+        }
+    }
+
+    /// What the worker is to hear of: the open captures, and the watch.
+    #[inline]
+    pub fn jobs(&self) -> usize {
+        self.open_captures + usize::from(self.is_watching)
+    }
+
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        self.jobs() > 0
+    }
+
+    /// If it is still wanted, it starts again with the next frame.
+    pub fn stop_watching(&mut self) {
+        if std::mem::take(&mut self.is_watching) {
+            self.worker.send(Note::Unwatch);
         }
     }
 
@@ -180,7 +203,7 @@ impl State {
         {
             self.apply(Schedule::label_found);
         }
-        if self.open_captures > 0 {
+        if self.is_recording() {
             self.worker.send(Note::QueueLabel { queue, name: name.map(Into::into) });
         }
         self.follow_label_end();
@@ -255,6 +278,7 @@ impl State {
         }
         if self.worker.is_overloaded() {
             self.apply(|schedule, steps| schedule.cut(None, FELL_BEHIND, steps));
+            self.stop_watching();
         }
         self.with_tools(Tools::catch_up);
     }
@@ -284,6 +308,20 @@ impl State {
     }
 
     #[inline]
+    fn follow_watchers(&mut self) {
+        self.schedule.is_watched = self.context.settings.hitch.is_some() || HUB.is_watched();
+        match self.frame_begin_ns {
+            _ if !self.schedule.is_watched => self.stop_watching(),
+            Some(cpu_ns) if !self.is_watching && !self.worker.is_overloaded() => {
+                process::capture_opens(TriggerKind::Hitch);
+                self.is_watching = true;
+                self.worker.send(Note::Watch { frame: self.schedule.frame(), cpu_ns });
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
     fn follow_begin(&mut self) {
         if HUB.is_begun() && !std::mem::replace(&mut self.is_begun, true) {
             HUB.note_work();
@@ -299,7 +337,7 @@ impl State {
     }
 
     fn note_disturbance(&self) {
-        if self.open_captures == 0 {
+        if !self.is_recording() {
             return;
         }
         let frame = self.schedule.frame();

@@ -134,6 +134,29 @@ mod tests {
         assert_eq!(convert([2_000, 2_100], 1_900), [1_900, 2_000]);
     }
 
+    /// The GPU's clock runs 100 parts in a million fast or slow, which is 360 ms by the end.
+    #[test]
+    fn after_an_hour_of_drift_work_still_follows_its_submission_closely() {
+        for (drift, is_calibrated) in [(-1, true), (1, true), (-1, false), (1, false)] {
+            let ticks = |ns: u64| (ns as i64 + drift * ns as i64 / 10_000) as u64 % (1 << 36);
+            let mut clock = clock(1.0, 36);
+            for submitted in (1..3_600_000_000_000).step_by(16_000_000) {
+                let cpu_ns = submitted - submitted % 100_000_000;
+                let calibration =
+                    is_calibrated.then(|| Calibration { cpu_ns, ticks: ticks(cpu_ns) });
+                let mut values = [ticks(submitted + 2_000), ticks(submitted + 9_000_000)];
+                clock
+                    .convert(&mut values, submitted..=submitted + 10_000_000, calibration)
+                    .unwrap();
+                let most_ns = if is_calibrated { 13_000 } else { 1_010_000 };
+                assert!(
+                    (submitted..submitted + most_ns).contains(&values[0]),
+                    "{submitted} {values:?}"
+                );
+            }
+        }
+    }
+
     #[test]
     fn a_value_from_outside_its_submission_is_dropped() {
         let mut values = [100, 200, 99, 201, 150];

@@ -2,9 +2,11 @@
 
 mod action;
 mod clock;
+mod interner;
 mod ledger;
 mod notes;
 mod problem;
+mod recorded;
 mod splits;
 mod timeline;
 mod tree;
@@ -13,9 +15,11 @@ mod watch;
 
 pub use action::{Action, BindPoint, Role, Signature};
 pub use clock::{Calibration, QueueClock, Ticks};
+pub use interner::Interner;
 pub use ledger::Columns;
 pub use notes::{Event, LONGEST_NAME, Notes, Secondary};
 pub use problem::{Problem, Problems};
+pub use recorded::Recorded;
 pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Timeline, Values};
 pub use waits::{Operation, Waits};
 pub use watch::LabelWatch;

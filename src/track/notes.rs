@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Action, Columns, Problem, Problems, Signature};
+use super::{Action, Columns, Problem, Problems, Recorded, Signature};
 
 /// Label names are cut to this many bytes.
 pub const LONGEST_NAME: usize = 1024;
@@ -58,6 +58,7 @@ pub struct Notes {
     pub first_count: u32,
     /// The frame in which a one-time buffer was begun, if a capture was near.
     pub frame: Option<u64>,
+    pub recorded: Recorded,
     /// Why an edge has no timestamp of its own.
     pub problems: Problems,
 }
@@ -82,6 +83,7 @@ impl Default for Notes {
             columns: Err(Problem::NotAimed),
             first_count: 0,
             frame: None,
+            recorded: Recorded::default(),
             problems: Problems::default(),
         }
     }
@@ -103,6 +105,7 @@ impl Notes {
             text: cleared(self.text),
             actions: cleared(self.actions),
             arguments: cleared(self.arguments),
+            recorded: self.recorded.cleared(),
             ..Self::default()
         }
     }
@@ -155,6 +158,7 @@ impl Notes {
         size_of_val(&self.events[..])
             + size_of_val(&self.actions[..])
             + size_of_val(&self.arguments[..])
+            + size_of_val(&self.recorded.labels[..])
             + self.text.len()
             + self.value_count as usize * size_of::<u64>()
     }

@@ -1,13 +1,12 @@
 //! One queue's command order within a frame. Labels are matched here, the only place where their
 //! nesting is known, which makes spanning, resubmitted and secondary buffers one case.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::ledger::Ledger;
 use super::splits::Splits;
 use super::tree::{self, Span};
-use super::{Event, LONGEST_NAME, Notes, Problem, Problems};
+use super::{Event, Interner, Notes, Problem, Problems};
 use crate::model::{Sample, SampleKind};
 
 /// A timestamp that was not measured.
@@ -25,19 +24,21 @@ pub struct Execution {
 }
 
 /// What a submission yielded, laid out as [`SUBMIT_STAMPS`] says, and empty where that was nothing.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Values<'a> {
     /// On the CPU's clock.
     pub times: &'a [u64],
     /// The same values, as the GPU gave them.
     pub counts: &'a [u64],
+    /// For the times at which labels were recorded.
+    pub ns_per_tick: f64,
 }
 
 impl Values<'_> {
     fn from(self, first: usize) -> Self {
         let [times, counts] =
             [self.times, self.counts].map(|all| all.get(first..).unwrap_or_default());
-        Self { times, counts }
+        Self { times, counts, ..self }
     }
 }
 
@@ -82,7 +83,7 @@ pub struct Timeline {
     ledger: Ledger,
     /// Why work went uncounted in this frame, which matters only if it was to have counters.
     pub uncounted: Problems,
-    names: HashMap<Box<[u8]>, Arc<str>>,
+    names: Interner,
     /// Why edges may lack a time. They are worth a warning only if a sample is lost.
     suspects: Problems,
     pub problems: Problems,
@@ -140,26 +141,29 @@ impl Timeline {
         self.pop_label(Owner::Queue);
     }
 
-    fn push_label(&mut self, owner: Owner, name: &[u8]) {
+    /// Gives its span, unless it is too deep.
+    fn push_label(&mut self, owner: Owner, name: &[u8]) -> Option<usize> {
         let labels = &mut self.labels[owner as usize];
         if labels.open.len() == DEEPEST_LABEL {
             labels.too_deep += 1;
-            return self.problems.add(Problem::TooDeep);
+            self.problems.add(Problem::TooDeep);
+            return None;
         }
-        let name = self.name(name);
+        let name = self.names.get(name);
         let span = match self
             .splits
             .as_mut()
             .and_then(|splits| splits.rejoin(|span| self.spans[span].name == name))
         {
             Some(span) => {
-                self.spans[span].end_ns = MISSING;
+                (self.spans[span].end_ns, self.spans[span].is_rejoined) = (MISSING, true);
                 self.waiting.retain(|&edge| edge != Edge::End(span));
                 span
             }
             None => self.open(SampleKind::Label, name),
         };
         self.labels[owner as usize].open.push(span);
+        Some(span)
     }
 
     fn pop_label(&mut self, owner: Owner) {
@@ -176,12 +180,11 @@ impl Timeline {
         }
     }
 
-    /// Ends the frame and gives its samples, with ids from `first_id` and times from `origin_ns`.
+    /// Ends the frame and gives its samples, with ids from `first_id`.
     pub fn finish(
         &mut self,
         queue: u32,
         first_id: u32,
-        origin_ns: u64,
     ) -> impl ExactSizeIterator<Item = Sample> + use<> {
         let mut open = Vec::new();
         for labels in &mut self.labels {
@@ -204,17 +207,19 @@ impl Timeline {
         if spans.len() < count {
             self.problems.add_all(self.suspects);
         }
+        self.problems.add_all(self.names.problems);
         *self = Self {
             labels: std::mem::take(&mut self.labels),
             problems: self.problems,
             ..Self::new(self.splits.is_some())
         };
-        tree::samples(spans, ledger, queue, first_id, origin_ns)
+        tree::samples(spans, ledger, queue, first_id)
     }
 
     fn execute(&mut self, notes: &Arc<Notes>, values: Values, limit: usize) {
         self.suspects.add_all(notes.problems);
         notes.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
+        let mut recorded = notes.recorded.labels.iter();
         for &event in &notes.events {
             match event {
                 _ if self.spans.len() >= limit => {
@@ -233,7 +238,15 @@ impl Timeline {
                 }
                 Event::Work => self.work_in(notes),
                 Event::OpenLabel { start, length } => {
-                    self.push_label(Owner::Buffer, notes.label_name(start, length))
+                    let span = self.push_label(Owner::Buffer, notes.label_name(start, length));
+                    if let (Some(span), Some(label)) =
+                        (span.map(|span| &mut self.spans[span]), recorded.next())
+                    {
+                        let ticks =
+                            label.end().filter(|_| !span.is_rejoined).map(|end| end - label.begin);
+                        span.cpu_ns = ticks.map(|ticks| (ticks as f64 * values.ns_per_tick) as u64);
+                        span.group = span.group.or(label.group());
+                    }
                 }
                 Event::CloseLabel => self.pop_label(Owner::Buffer),
                 Event::OpenPass(name) | Event::OpenRun(name) => {
@@ -243,7 +256,7 @@ impl Timeline {
                 }
                 Event::Action(index) => {
                     let signature = notes.actions[index as usize].signature;
-                    let name = self.name(signature.name.as_bytes());
+                    let name = self.names.get(signature.name.as_bytes());
                     let span = self.open(signature.role.kind(), name);
                     self.spans[span].action = Some((notes.clone(), index));
                     self.spans[span].marks[0] = self.ledger.mark_for_action();
@@ -256,7 +269,7 @@ impl Timeline {
                 Event::Execute(index) => {
                     let secondary = &notes.secondaries[index as usize];
                     let own = secondary.first_value.map(|first| values.from(first as usize));
-                    self.execute(&secondary.notes, own.unwrap_or_default(), limit);
+                    self.execute(&secondary.notes, own.unwrap_or(values.from(usize::MAX)), limit);
                     notes.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
                 }
                 Event::Lost(problem) => {
@@ -337,26 +350,6 @@ impl Timeline {
         self.just_opened.clear();
         self.waiting.push(Edge::End(span));
         self.resolve_waiting();
-    }
-
-    fn name(&mut self, bytes: &[u8]) -> Arc<str> {
-        if let Some(known) = self.names.get(bytes) {
-            return known.clone();
-        }
-        let splits_a_character = |at: usize| bytes.get(at).is_some_and(|byte| byte >> 6 == 0b10);
-        let cut = (LONGEST_NAME - 3..=LONGEST_NAME).rfind(|&at| !splits_a_character(at));
-        let kept = bytes.len().min(cut.unwrap_or(LONGEST_NAME));
-        let text = String::from_utf8_lossy(&bytes[..kept]);
-        let name: Arc<str> =
-            if bytes.is_empty() { "(unnamed)".into() } else { text.as_ref().into() };
-        match bytes.len() {
-            0 => self.problems.add(Problem::NoName),
-            length if length > LONGEST_NAME => self.problems.add(Problem::LongName),
-            _ if text.as_bytes() != bytes => self.problems.add(Problem::NotUtf8),
-            _ => {}
-        }
-        self.names.insert(bytes.into(), name.clone());
-        name
     }
 }
 

@@ -29,14 +29,14 @@ fn submit(timeline: &mut Timeline, number: u64, (begin, end): (u64, u64), script
     assert!(timeline.submit(
         number,
         &executions,
-        Values { times: &times, counts: &[] },
+        Values { times: &times, counts: &[], ns_per_tick: 1.0 },
         usize::MAX
     ));
 }
 
 /// Each sample as `parent/name begin-end`.
 fn finish(timeline: &mut Timeline) -> Vec<String> {
-    let samples: Vec<_> = timeline.finish(0, 0, 0).collect();
+    let samples: Vec<_> = timeline.finish(0, 0).collect();
     let line = |sample: &Sample| {
         let parent = sample.parent.map_or("", |parent| &samples[parent as usize].name);
         let open = if sample.open { " open" } else { "" };

@@ -21,6 +21,10 @@ pub struct Span {
     /// At its begin and its end.
     pub marks: [Mark; 2],
     pub submission: Option<u64>,
+    pub group: Option<u64>,
+    pub cpu_ns: Option<u64>,
+    /// A label of DXVK's that goes on in a later buffer.
+    pub is_rejoined: bool,
 }
 
 impl Span {
@@ -36,6 +40,9 @@ impl Span {
             action: None,
             marks: [mark; 2],
             submission: None,
+            group: None,
+            cpu_ns: None,
+            is_rejoined: false,
         }
     }
 }
@@ -46,7 +53,6 @@ pub fn samples(
     ledger: Ledger,
     queue: u32,
     first_id: u32,
-    origin_ns: u64,
 ) -> impl ExactSizeIterator<Item = Sample> {
     drop_needless_runs(&mut spans);
     let parents = parents(&spans);
@@ -58,16 +64,16 @@ pub fn samples(
             parent: parent.map(|parent| first_id + parent),
             kind: span.kind,
             queue,
-            gpu_begin_ns: span.begin_ns.saturating_sub(origin_ns),
-            gpu_end_ns: span.end_ns.saturating_sub(origin_ns),
+            gpu_begin_ns: span.begin_ns,
+            gpu_end_ns: span.end_ns,
             open: span.cut,
             pipeline: action.and_then(|(action, notes)| action.pipeline(notes)),
             arguments: action.map(|(action, notes)| action.arguments(notes)).unwrap_or_default(),
             name: span.name,
             counters: ledger.between(span.marks[0], span.marks[1]),
             submission: span.submission,
-            group: None,
-            cpu_ns: None,
+            group: span.group,
+            cpu_ns: span.cpu_ns,
             pipelines: Vec::new(),
         }
     })

@@ -20,6 +20,7 @@ mod queues;
 mod rare_label;
 mod service;
 mod streams;
+mod stutter;
 mod waits;
 
 use args::Args;
@@ -72,6 +73,7 @@ fn main() {
         "quiet" => service::quiet,
         "rare-label" => rare_label::rare_label,
         "late-signal" => waits::late_signal,
+        "stutter" => stutter::stutter,
         "stream" => streams::play,
         "group" => queues::group,
         "protected" => queues::protected,

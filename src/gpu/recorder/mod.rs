@@ -12,6 +12,7 @@ use super::ops::Op;
 use super::recording::{Slots, Suspension};
 use super::{Family, Gpu, Meter, Recording, ResultPath};
 use crate::config::Detail;
+use crate::cpu;
 use crate::track::{BindPoint, Event, Notes, Problem, Role, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
@@ -27,6 +28,8 @@ pub struct Beginning<'a> {
     pub detail: Detail,
     /// Or why it is to have no counters.
     pub meter: Result<&'a dyn Meter, Problem>,
+    /// A capture is near, so the recording itself is timed.
+    pub is_near: bool,
     /// See [`Notes::frame`].
     pub frame: Option<u64>,
 }
@@ -177,7 +180,7 @@ impl Recorder {
 
     /// `earlier` is what the buffer held before, whose memory it can use again.
     pub unsafe fn begin(&mut self, gpu: &Gpu, how: Beginning, earlier: Option<Arc<Recording>>) {
-        let Beginning { usage, subpass, inherits_statistics, detail, meter, frame } = how;
+        let Beginning { usage, subpass, inherits_statistics, detail, meter, frame, is_near } = how;
         let Ok((_, path)) = self.target.family.timing else { return };
         let may_suspend = gpu.capabilities.dynamic_rendering
             && self.target.family.flags.contains(vk::QueueFlags::GRAPHICS);
@@ -201,6 +204,10 @@ impl Recorder {
         };
         self.owes_stamp |= self.times_submission();
         self.notes.frame = frame;
+        if is_near && self.is_instrumented() {
+            self.notes.recorded.thread = Some(cpu::thread());
+            self.notes.recorded.ticks.start = cpu::ticks();
+        }
         // SAFETY: we are inside the hook.
         unsafe {
             if !self.target.is_secondary {
@@ -226,7 +233,7 @@ impl Recorder {
                 Command::CloseLabel => self.close_label(gpu),
                 Command::InsertLabel(name) => {
                     self.open_label(gpu, name);
-                    self.notes.events.push(Event::CloseLabel);
+                    self.note_close();
                 }
                 Command::BeginPass { subject: None, .. } => self.resume(),
                 Command::BeginPass { subject: Some(subject), subpass, suspends } => {
@@ -342,6 +349,7 @@ impl Recorder {
         if !self.subjects.is_empty() {
             self.notes.names = name(&std::mem::take(&mut self.subjects));
         }
+        self.notes.recorded.ticks.end = cpu::ticks();
         let bounds = self.slots.bounds(&self.notes);
         // SAFETY: we are inside the hook.
         unsafe { self.end_counting() };
@@ -395,6 +403,9 @@ impl Recorder {
             self.mark(gpu);
         }
         self.notes.open_label(name);
+        if self.notes.recorded.thread.is_some() {
+            self.notes.recorded.open_label(cpu::ticks(), cpu::group());
+        }
         if self.last == Last::Stamp {
             self.last = Last::OpenLabel;
         }
@@ -411,7 +422,15 @@ impl Recorder {
             self.end_run(gpu);
             self.mark(gpu);
         }
+        self.note_close();
+    }
+
+    #[inline]
+    fn note_close(&mut self) {
         self.notes.events.push(Event::CloseLabel);
+        if self.notes.recorded.thread.is_some() {
+            self.notes.recorded.close_label(cpu::ticks());
+        }
     }
 
     #[inline(always)]

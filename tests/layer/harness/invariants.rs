@@ -29,6 +29,20 @@ pub fn check_sidecar(text: &str) -> Sidecar {
     }
     for frame in frames {
         check_frame(frame, head.queues.len());
+        for event in &frame.cpu_events {
+            assert!(
+                event.begin_ns <= event.end_ns
+                    && head.threads.iter().any(|thread| thread.id == event.thread),
+                "{event:?}"
+            );
+            let work = event.submission.and_then(|number| {
+                frame.samples.iter().find(|sample| sample.submission == Some(number))
+            });
+            assert!(
+                work.is_none_or(|work| work.gpu_begin_ns >= event.begin_ns),
+                "{work:?} before {event:?}"
+            );
+        }
     }
     for tool in &head.tools {
         if let ToolOutcome::Captured { frame, .. } = tool.outcome {

@@ -27,6 +27,11 @@ impl Server {
         Self(spawn_tied(command))
     }
 
+    fn signal(&self, signal: i32) {
+        // SAFETY: the child is not yet reaped, so the id is still its own.
+        unsafe { libc::kill(self.0.id() as i32, signal) };
+    }
+
     /// Also waits for the line that it prints when it is ready.
     pub fn announced(command: &mut Command) -> (Self, String) {
         let mut server = Self::start(command.stdout(Stdio::piped()).stderr(Stdio::null()));
@@ -37,8 +42,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        // SAFETY: the child is not yet reaped, so the id is still its own.
-        unsafe { libc::kill(self.0.id() as i32, libc::SIGTERM) };
+        self.signal(libc::SIGTERM);
         let _ = self.0.wait();
     }
 }
@@ -49,6 +53,13 @@ pub struct Xvfb {
 }
 
 impl Xvfb {
+    /// It answers no client meanwhile.
+    pub fn freeze_during(&self, work: impl FnOnce()) {
+        self.server.signal(libc::SIGSTOP);
+        work();
+        self.server.signal(libc::SIGCONT);
+    }
+
     pub fn start() -> Self {
         let mut xvfb = Command::new("Xvfb");
         xvfb.args("-displayfd 1 -nolisten tcp -noreset -screen 0 1280x800x24".split(' '));

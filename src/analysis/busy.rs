@@ -1,0 +1,52 @@
+//! Time in which anything ran.
+
+use std::ops::Range;
+
+/// Stretches of time, in order, none touching the next.
+pub struct Busy(Vec<Range<u64>>);
+
+impl FromIterator<Range<u64>> for Busy {
+    fn from_iter<T: IntoIterator<Item = Range<u64>>>(stretches: T) -> Self {
+        let mut stretches = Vec::from_iter(stretches);
+        stretches.sort_unstable_by_key(|stretch| stretch.start);
+        stretches.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+            touches
+        });
+        Self(stretches)
+    }
+}
+
+impl Busy {
+    pub fn total_ns(&self) -> u64 {
+        self.within(&(0..u64::MAX))
+    }
+
+    pub fn within(&self, window: &Range<u64>) -> u64 {
+        self.0
+            .iter()
+            .map(|one| one.end.min(window.end).saturating_sub(one.start.max(window.start)))
+            .sum()
+    }
+
+    /// From the first begin to the last end.
+    pub fn span(&self) -> Option<Range<u64>> {
+        Some(self.0.first()?.start..self.0.last()?.end)
+    }
+
+    pub fn into_stretches(self) -> Vec<Range<u64>> {
+        self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn queues_that_overlap_count_once() {
+        let busy = Busy::from_iter([50..60, 0..30, 10..20, 25..40]);
+        assert_eq!((busy.total_ns(), busy.within(&(35..55)), busy.span()), (50, 10, Some(0..60)));
+    }
+}

@@ -1,0 +1,290 @@
+//! Which frames are hitches, and what grew in them.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
+
+use super::{Busy, median, passes};
+use crate::config::Threshold;
+use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Frame, Hitch, SampleKind};
+
+/// Programs load and compile as they start.
+const FIRST_FRAME: u64 = 30;
+/// In a menu at 1,000 frames a second, nobody sees a frame that takes three times as long.
+const LEAST_EXCESS_NS: u64 = 8_000_000;
+const RECENT_FRAMES: usize = 60;
+const MOST_CONCURRENT: usize = 8;
+const OWN_CODE: &str = "the program's own code";
+
+pub struct Detector {
+    threshold: Threshold,
+    recent_ns: VecDeque<u64>,
+}
+
+impl Detector {
+    pub fn new(threshold: Threshold) -> Self {
+        Self { threshold, recent_ns: VecDeque::new() }
+    }
+
+    /// For a hitch, gives how much longer it took than the recent median.
+    pub fn see(&mut self, frame: &Frame) -> Option<u64> {
+        // A tool's own stall is no news, and no measure for other frames.
+        if frame.disturbed_by.iter().any(|cause| cause != "counters") {
+            return None;
+        }
+        let took_ns = frame.cpu_ns();
+        let usual_ns = || median(self.recent_ns.iter().copied());
+        let is_long = match self.threshold {
+            Threshold::Time { ns } => took_ns > ns,
+            Threshold::TimesMedian(factor) => {
+                took_ns >= LEAST_EXCESS_NS
+                    && !self.recent_ns.is_empty()
+                    && took_ns as f64 > usual_ns() as f64 * factor
+                    && took_ns - usual_ns() >= LEAST_EXCESS_NS
+            }
+        };
+        let excess_ns =
+            (is_long && frame.index >= FIRST_FRAME).then(|| took_ns.saturating_sub(usual_ns()));
+        self.recent_ns.drain(..self.recent_ns.len().saturating_sub(RECENT_FRAMES - 1));
+        self.recent_ns.push_back(took_ns);
+        excess_ns
+    }
+}
+
+/// Judges the frame at `place` against those before it. Later ones hold the calls that outlasted it.
+pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
+    let long = frames[place];
+    // Where every frame is over the limit nothing has grown, and the cause is what takes the time.
+    let has_grown = excess_ns >= long.cpu_ns() / 10;
+    let first = if has_grown { place.saturating_sub(RECENT_FRAMES / 2) } else { place };
+    let case = Case::new(frames, first..place);
+    let to_explain_ns = if has_grown { excess_ns } else { long.cpu_ns() };
+
+    let on_path =
+        |kind| case.calls(|event| event.kind == kind && case.critical.contains(&event.thread));
+    let on_pacer = |kinds: [CpuKind; 2]| {
+        case.calls(|event| kinds.contains(&event.kind) && Some(event.thread) == case.pacer)
+    };
+    let (gpu, compile, allocation) =
+        (case.gpu(), on_path(CpuKind::Compile), on_path(CpuKind::Allocation));
+    let mut wait = on_pacer([CpuKind::Wait, CpuKind::Submit]);
+    let mut present = on_pacer([CpuKind::Present, CpuKind::Acquire]);
+    // Waiting for the GPU, or for another thread's work, is that work's fault.
+    let elsewhere = [&compile, &allocation].into_iter().filter(|work| work.thread != case.pacer);
+    let mut awaited_ns = gpu.ns + elsewhere.map(|work| work.ns).sum::<u64>();
+    for blocked in [&mut wait, &mut present] {
+        let excused_ns = blocked.ns.min(awaited_ns);
+        (blocked.ns, awaited_ns) = (blocked.ns - excused_ns, awaited_ns - excused_ns);
+    }
+    let explained_ns = gpu.ns + compile.ns + allocation.ns + wait.ns + present.ns;
+    let own = case.own_code(to_explain_ns.saturating_sub(explained_ns));
+
+    let suspects = [
+        (Cause::Present, present),
+        (Cause::Wait, wait),
+        (Cause::Gpu, gpu),
+        (Cause::Allocation, allocation),
+        (Cause::PipelineCompile, compile),
+    ];
+    let (cause, Growth { ns, name, thread }) = suspects
+        .into_iter()
+        .fold((Cause::Cpu, own), |most, one| if one.1.ns > most.1.ns { one } else { most });
+    Hitch {
+        cause,
+        name: name.into(),
+        excess_ns,
+        cause_ns: Some(ns),
+        thread,
+        concurrent: case.concurrent(),
+    }
+}
+
+#[derive(Default)]
+struct Growth<'a> {
+    ns: u64,
+    name: &'a str,
+    thread: Option<u64>,
+}
+
+struct Case<'a> {
+    frames: &'a [&'a Frame],
+    /// The frames that show what is usual. The long one comes next.
+    usual: Range<usize>,
+    /// The threads that record, submit or present.
+    critical: BTreeSet<u64>,
+    /// The one that ends frames.
+    pacer: Option<u64>,
+}
+
+fn window(frame: &Frame) -> Range<u64> {
+    frame.cpu_begin_ns..frame.cpu_end_ns
+}
+
+fn overlap_ns(event: &CpuEvent, window: &Range<u64>) -> u64 {
+    event.end_ns.min(window.end).saturating_sub(event.begin_ns.max(window.start))
+}
+
+fn gpu_work(frame: &Frame) -> Busy {
+    let submissions = frame.samples.iter().filter(|sample| sample.kind == SampleKind::Submit);
+    submissions.map(|sample| sample.gpu_begin_ns..sample.gpu_end_ns).collect()
+}
+
+/// Total time by name, with the longest's own. Digits are left out, as they may be a frame's number.
+fn by_name<'a>(
+    parts: impl Iterator<Item = (&'a str, u64, Option<u64>)>,
+) -> BTreeMap<String, (u64, Growth<'a>)> {
+    let mut totals = BTreeMap::<_, (u64, Growth)>::new();
+    for (name, ns, thread) in parts {
+        let (total_ns, longest) =
+            totals.entry(name.replace(|c: char| c.is_ascii_digit(), "")).or_default();
+        *total_ns += ns;
+        if ns >= longest.ns {
+            *longest = Growth { ns, name, thread };
+        }
+    }
+    totals
+}
+
+impl<'a> Case<'a> {
+    fn new(frames: &'a [&'a Frame], usual: Range<usize>) -> Self {
+        let is_critical = |event: &&CpuEvent| {
+            matches!(event.kind, CpuKind::Recording | CpuKind::Submit | CpuKind::Present)
+        };
+        let recent = &frames[usual.end.saturating_sub(RECENT_FRAMES / 2)..];
+        let events = recent.iter().flat_map(|frame| &frame.cpu_events);
+        let last = |kind| frames[usual.end].cpu_events.iter().rfind(|event| event.kind == kind);
+        Self {
+            critical: events.filter(is_critical).map(|event| event.thread).collect(),
+            pacer: last(CpuKind::Present).or(last(CpuKind::Submit)).map(|event| event.thread),
+            frames,
+            usual,
+        }
+    }
+
+    /// The chosen events that overlap a frame, each with how long.
+    fn during(
+        &self,
+        place: usize,
+        chosen: impl Fn(&CpuEvent) -> bool,
+    ) -> impl Iterator<Item = (&'a CpuEvent, u64)> {
+        let window = window(self.frames[place]);
+        let events = self.frames[place..].iter().flat_map(move |frame| {
+            let begun = frame.cpu_events.partition_point(|event| event.begin_ns < window.end);
+            &frame.cpu_events[..begun]
+        });
+        let window = self::window(self.frames[place]);
+        events
+            .filter(move |event| chosen(event))
+            .map(move |event| (event, overlap_ns(event, &window)))
+            .filter(|one| one.1 > 0)
+    }
+
+    /// On the thread where the chosen calls grew most.
+    fn calls(&self, chosen: impl Fn(&CpuEvent) -> bool) -> Growth<'a> {
+        let totals = |place| {
+            let mut totals = BTreeMap::<(u64, &str), u64>::new();
+            for (event, ns) in self.during(place, &chosen) {
+                *totals.entry((event.thread, &event.name)).or_default() += ns;
+            }
+            totals
+        };
+        let (now, usual) = (totals(self.usual.end), Vec::from_iter(self.usual.clone().map(totals)));
+        let grown = |is_counted: &dyn Fn(&(u64, &str)) -> bool| {
+            let sum = |totals: &BTreeMap<_, u64>| {
+                totals.iter().filter(|one| is_counted(one.0)).map(|one| one.1).sum::<u64>()
+            };
+            sum(&now).saturating_sub(median(usual.iter().map(sum)))
+        };
+        let each = now.keys().map(|&(thread, name)| {
+            (grown(&|key| key.0 == thread), grown(&|key| *key == (thread, name)), thread, name)
+        });
+        each.max()
+            .map(|(ns, _, thread, name)| Growth { ns, name, thread: Some(thread) })
+            .unwrap_or_default()
+    }
+
+    /// The GPU runs behind, so the work that grew may be an earlier frame's. That it merely ran during
+    /// the long frame is not enough: a queue that drains is busy too.
+    fn gpu(&self) -> Growth<'a> {
+        let usual_ns =
+            median(self.frames[self.usual.clone()].iter().map(|frame| gpu_work(frame).total_ns()));
+        let window = window(self.frames[self.usual.end]);
+        let grown: Vec<_> = (self.frames.iter())
+            .map(|frame| {
+                let work = gpu_work(frame);
+                (work.total_ns().saturating_sub(usual_ns).min(work.within(&window)), frame)
+            })
+            .collect();
+        let Some(&(most_ns, &frame)) = grown.iter().max_by_key(|one| one.0) else {
+            return Growth::default();
+        };
+        let totals = |frame| {
+            by_name(passes(frame).map(|(sample, _)| (&*sample.name, sample.gpu_ns(), None)))
+        };
+        let named = innermost(
+            totals(frame),
+            self.frames[self.usual.clone()].iter().map(|frame| totals(frame)),
+            most_ns,
+        );
+        let longest = || {
+            frame
+                .samples
+                .iter()
+                .max_by_key(|sample| sample.gpu_ns())
+                .map_or("", |sample| &sample.name)
+        };
+        Growth {
+            ns: grown.iter().map(|one| one.0).sum(),
+            name: named.map_or_else(longest, |pass| pass.name),
+            thread: None,
+        }
+    }
+
+    /// Named after a scope, or a label that was being recorded, if one grew by as much.
+    fn own_code(&self, ns: u64) -> Growth<'a> {
+        let totals = |place| {
+            let marked =
+                self.during(place, |event| matches!(event.kind, CpuKind::Scope | CpuKind::Label));
+            by_name(marked.map(|(event, ns)| (&*event.name, ns, Some(event.thread))))
+        };
+        let named = innermost(totals(self.usual.end), self.usual.clone().map(totals), ns);
+        Growth { ns, ..named.unwrap_or(Growth { ns, name: OWN_CODE, thread: None }) }
+    }
+
+    fn concurrent(&self) -> Vec<Concurrent> {
+        let mut totals = BTreeMap::<(u64, &str), u64>::new();
+        let is_aside = |event: &CpuEvent| {
+            event.kind == CpuKind::Compile && !self.critical.contains(&event.thread)
+        };
+        for (event, ns) in self.during(self.usual.end, is_aside) {
+            *totals.entry((event.thread, &event.name)).or_default() += ns;
+        }
+        let mut all: Vec<_> = (totals.into_iter())
+            .map(|((thread, name), duration_ns)| Concurrent {
+                thread,
+                name: name.into(),
+                duration_ns,
+            })
+            .collect();
+        all.sort_by_key(|one| std::cmp::Reverse(one.duration_ns));
+        all.truncate(MOST_CONCURRENT);
+        all
+    }
+}
+
+/// The shortest that grew by at least half of `grown_ns`. Whatever encloses it grew too.
+fn innermost<'a>(
+    now: BTreeMap<String, (u64, Growth<'a>)>,
+    usual: impl Iterator<Item = BTreeMap<String, (u64, Growth<'a>)>>,
+    grown_ns: u64,
+) -> Option<Growth<'a>> {
+    let usual = Vec::from_iter(usual);
+    let has_grown = |(key, (total_ns, _)): &(String, (u64, _))| {
+        let usual_ns = median(usual.iter().map(|totals| totals.get(key).map_or(0, |one| one.0)));
+        total_ns.saturating_sub(usual_ns) >= grown_ns / 2
+    };
+    now.into_iter().filter(has_grown).map(|one| one.1).min_by_key(|one| one.0).map(|one| one.1)
+}
+
+#[cfg(test)]
+#[path = "hitch_tests.rs"]
+mod tests;

@@ -1,0 +1,49 @@
+//! What `top` is told of the frames since it last heard.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::passes;
+use crate::model::Frame;
+
+/// These keep a message within the protocol's limit.
+const MOST_FRAMES: usize = 400;
+const MOST_PASSES: usize = 24;
+const LONGEST_NAME: usize = 80;
+const MOST_NAMES: usize = 4096;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Live {
+    /// How many frames there were, and the newest one's number.
+    pub count: u64,
+    pub newest: u64,
+    /// The first of them: how long each took, and how long its GPU work did.
+    pub frames: Vec<(u64, Option<u64>)>,
+    /// Each label's and pass's own GPU time, over all the frames.
+    pub passes: BTreeMap<String, u64>,
+}
+
+impl Live {
+    pub fn add(&mut self, frame: &Frame) {
+        (self.count, self.newest) = (self.count + 1, frame.index);
+        if self.frames.len() < MOST_FRAMES {
+            self.frames.push((frame.cpu_ns(), frame.gpu_busy_ns));
+        }
+        for (sample, own_ns) in passes(frame) {
+            let name = &sample.name[..sample.name.floor_char_boundary(LONGEST_NAME)];
+            if let Some(total_ns) = self.passes.get_mut(name) {
+                *total_ns += own_ns;
+            } else if self.passes.len() < MOST_NAMES {
+                self.passes.insert(name.into(), own_ns);
+            }
+        }
+    }
+
+    /// With only the dearest passes.
+    pub fn take(&mut self) -> Self {
+        let mut passes = Vec::from_iter(std::mem::take(&mut self.passes));
+        passes.sort_by_key(|pass| std::cmp::Reverse(pass.1));
+        Self { passes: passes.into_iter().take(MOST_PASSES).collect(), ..std::mem::take(self) }
+    }
+}

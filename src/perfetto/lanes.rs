@@ -1,0 +1,95 @@
+//! Slices on one track must nest. One that overlaps another goes on a further lane.
+
+use std::ops::Range;
+
+use crate::analysis::Busy;
+
+/// Older stretches are remembered as one.
+const MOST_REMEMBERED: usize = 1024;
+
+#[derive(Default)]
+pub struct Lanes(Vec<Lane>);
+
+#[derive(Default)]
+struct Lane {
+    /// Where earlier frames have slices.
+    taken: Vec<Range<u64>>,
+    /// This frame's outermost slices, and the ends of those that are open.
+    outermost: Vec<Range<u64>>,
+    open: Vec<u64>,
+}
+
+/// What a track is to be told, on which lane.
+pub enum Edge {
+    Begin { lane: usize },
+    End { lane: usize, ns: u64 },
+}
+
+impl Lanes {
+    /// A frame's slices come by their begin, and of two that begin together the longer first.
+    pub fn place(&mut self, slice: Range<u64>, tell: &mut impl FnMut(Edge)) {
+        for lane in 0.. {
+            if lane == self.0.len() {
+                self.0.push(Lane::default());
+            }
+            let Lane { taken, outermost, open } = &mut self.0[lane];
+            // One of no length that lies at the very end of another is still inside it.
+            while let Some(ns) = open.pop_if(|end| *end <= slice.start && *end < slice.end) {
+                tell(Edge::End { lane, ns });
+            }
+            let is_taken = |ns: u64| {
+                taken
+                    .get(taken.partition_point(|one| one.end <= ns))
+                    .is_some_and(|one| one.start <= ns)
+            };
+            if open.last().is_none_or(|&end| slice.end <= end)
+                && !is_taken(slice.start)
+                && !is_taken(slice.end)
+            {
+                outermost.extend(open.is_empty().then(|| slice.clone()));
+                open.push(slice.end);
+                return tell(Edge::Begin { lane });
+            }
+        }
+    }
+
+    pub fn end_frame(&mut self, tell: &mut impl FnMut(Edge)) {
+        for (lane, Lane { taken, outermost, open }) in self.0.iter_mut().enumerate() {
+            open.drain(..).rev().for_each(|ns| tell(Edge::End { lane, ns }));
+            *taken = Busy::from_iter(taken.drain(..).chain(outermost.drain(..))).into_stretches();
+            if let Some(surplus) = taken.len().checked_sub(MOST_REMEMBERED) {
+                taken.drain(..surplus);
+                taken[0].start = 0;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lanes(frames: &[&[Range<u64>]]) -> Vec<usize> {
+        let (mut lanes, mut chosen, mut depth) = (Lanes::default(), Vec::new(), 0);
+        let mut tell = |edge| match edge {
+            Edge::Begin { lane } => (chosen.push(lane), depth += 1).0,
+            Edge::End { .. } => depth -= 1,
+        };
+        for frame in frames {
+            frame.iter().for_each(|slice| lanes.place(slice.clone(), &mut tell));
+            lanes.end_frame(&mut tell);
+        }
+        assert_eq!(depth, 0);
+        chosen
+    }
+
+    #[test]
+    fn only_a_slice_that_overlaps_another_without_nesting_leaves_the_first_lane() {
+        assert_eq!(lanes(&[&[0..10, 0..4, 4..10, 8..12, 10..20]]), [0, 0, 0, 1, 0]);
+    }
+
+    #[test]
+    fn a_later_frames_slice_may_enclose_earlier_ones_but_not_begin_inside_them() {
+        assert_eq!(lanes(&[&[2..4, 6..8], &[1..9, 9..10], &[5..12, 12..13]]), [0, 0, 0, 0, 1, 0]);
+    }
+}

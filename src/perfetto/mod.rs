@@ -1,0 +1,151 @@
+//! A capture as a Perfetto trace: a function of its sidecar alone, worked out a frame at a time.
+
+mod lanes;
+mod proto;
+mod slices;
+mod tracks;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
+
+use prost::Message;
+
+use crate::model::{Frame, Head};
+use lanes::{Edge, Lanes};
+use proto::{COUNTER, SLICE_END, TracePacket, TrackEvent};
+use slices::Slice;
+use tracks::{PROCESS_UUID, Track};
+
+pub const EXTENSION: &str = "pftrace";
+
+pub struct Trace {
+    lanes: BTreeMap<Track, Lanes>,
+    events: Events,
+}
+
+/// They wait in a file, since the tracks that they name must come first.
+struct Events {
+    file: BufWriter<File>,
+    uuids: BTreeMap<(Track, usize), u64>,
+    error: io::Result<()>,
+}
+
+impl Trace {
+    /// `scratch` is an empty file, open to read and write.
+    pub fn new(scratch: File) -> Self {
+        let file = BufWriter::with_capacity(1 << 16, scratch);
+        Self {
+            lanes: BTreeMap::new(),
+            events: Events { file, uuids: BTreeMap::new(), error: Ok(()) },
+        }
+    }
+
+    pub fn add(&mut self, frame: &Frame) {
+        let mut slices = Vec::from_iter(Slice::all_of(frame));
+        // Stable, so that of two with the same times the parent stays first.
+        slices.sort_by_key(|slice| {
+            (slice.track(), slice.time_ns().start, Reverse(slice.time_ns().end))
+        });
+        for slices in slices.chunk_by(|one, other| one.track() == other.track()) {
+            let track = slices[0].track();
+            let lanes = self.lanes.entry(track.clone()).or_default();
+            let mut tell = |slice: Slice, edge| match edge {
+                Edge::Begin { lane } => {
+                    self.events.add(&track, lane, slice.time_ns().start, slice.begin())
+                }
+                Edge::End { lane, ns } => self.events.add(
+                    &track,
+                    lane,
+                    ns,
+                    TrackEvent { kind: SLICE_END, ..Default::default() },
+                ),
+            };
+            slices
+                .iter()
+                .for_each(|&slice| lanes.place(slice.time_ns(), &mut |edge| tell(slice, edge)));
+            lanes.end_frame(&mut |edge| tell(slices[0], edge));
+        }
+        self.add_counters(frame);
+    }
+
+    pub fn finish(self, head: &Head, out: &mut impl Write) -> io::Result<()> {
+        let Events { file, uuids, error } = self.events;
+        error?;
+        // In the order of their first use, which puts a parent before its children.
+        let mut tracks = Vec::from_iter(&uuids);
+        tracks.sort_by_key(|(_, uuid)| **uuid);
+        let described = tracks.into_iter().map(|((track, lane), &uuid)| {
+            let thread_uuid = track.thread().map(|thread| uuids[&(Track::Calls(thread), 0)]);
+            track.describe(head, (uuid, *lane), thread_uuid)
+        });
+        for descriptor in [tracks::describe_process(head)].into_iter().chain(described) {
+            out.write_all(&encode(TracePacket {
+                track_descriptor: Some(descriptor),
+                ..Default::default()
+            }))?;
+        }
+        let mut events = file.into_inner()?;
+        events.rewind()?;
+        io::copy(&mut events, out).map(drop)
+    }
+
+    /// A GPU counter's track shows the innermost samples that have it, and 0 between them.
+    fn add_counters(&mut self, frame: &Frame) {
+        let mut plot = |track: &Track, ns, value| {
+            self.events.add(
+                track,
+                0,
+                ns,
+                TrackEvent {
+                    kind: COUNTER,
+                    double_counter_value: Some(value),
+                    ..Default::default()
+                },
+            )
+        };
+        for (name, ns) in [
+            ("Frame time", Some(frame.cpu_ns())),
+            ("GPU busy", frame.gpu_busy_ns),
+            ("GPU idle", frame.gpu_idle_ns),
+            ("Submit latency", frame.submit_latency_ns),
+        ] {
+            ns.inspect(|&ns| plot(&Track::Figure(name), frame.cpu_begin_ns, ns as f64 / 1e6));
+        }
+        let counted = || {
+            frame.samples.iter().filter(|sample| !sample.counters.is_empty() && sample.gpu_ns() > 0)
+        };
+        let parents: HashSet<_> = counted().filter_map(|sample| sample.parent).collect();
+        for sample in counted().filter(|sample| !parents.contains(&sample.id)) {
+            for (name, value) in &sample.counters {
+                let track = Track::Counter { queue: sample.queue, name: name.clone() };
+                plot(&track, sample.gpu_begin_ns, value.as_f64().unwrap_or(0.0));
+                plot(&track, sample.gpu_end_ns, 0.0);
+            }
+        }
+    }
+}
+
+impl Events {
+    fn add(&mut self, track: &Track, lane: usize, ns: u64, event: TrackEvent) {
+        track.thread().map(|thread| self.uuid(Track::Calls(thread), 0));
+        let event = TrackEvent { track_uuid: self.uuid(track.clone(), lane), ..event };
+        if self.error.is_ok() {
+            let packet =
+                TracePacket { timestamp: Some(ns), track_event: Some(event), ..Default::default() };
+            self.error = self.file.write_all(&encode(packet));
+        }
+    }
+
+    fn uuid(&mut self, track: Track, lane: usize) -> u64 {
+        let next = PROCESS_UUID + 1 + self.uuids.len() as u64;
+        *self.uuids.entry((track, lane)).or_insert(next)
+    }
+}
+
+/// Traces of one packet each, end to end, are one trace.
+fn encode(packet: TracePacket) -> Vec<u8> {
+    proto::Trace { packet: Some(TracePacket { trusted_packet_sequence_id: 1, ..packet }) }
+        .encode_to_vec()
+}

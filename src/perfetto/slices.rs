@@ -1,0 +1,134 @@
+//! What a frame, a CPU event and a sample look like in a trace.
+
+use std::ops::Range;
+
+use serde::Serialize;
+use serde_json::Number;
+
+use super::proto::{DebugAnnotation, SLICE_BEGIN, TrackEvent};
+use super::tracks::Track;
+use crate::model::{CpuEvent, CpuKind, Frame, Sample};
+
+#[derive(Clone, Copy)]
+pub enum Slice<'a> {
+    Frame(&'a Frame),
+    Hitch(&'a Frame),
+    Cpu(&'a CpuEvent),
+    Gpu(&'a Sample),
+}
+
+/// Arrows join the slices that carry one id, in the order of their times.
+#[derive(Clone, Copy)]
+enum Flow {
+    Recording = 1,
+    Submission,
+    Group,
+}
+
+impl Flow {
+    fn id(self, number: u64) -> u64 {
+        xxhash_rust::xxh3::xxh3_64_with_seed(&number.to_le_bytes(), self as u64)
+    }
+}
+
+impl<'a> Slice<'a> {
+    pub fn all_of(frame: &'a Frame) -> impl Iterator<Item = Self> {
+        let hitch = frame.hitch.as_ref().map(|_| Self::Hitch(frame));
+        let (cpu, gpu) =
+            (frame.cpu_events.iter().map(Self::Cpu), frame.samples.iter().map(Self::Gpu));
+        [Self::Frame(frame)].into_iter().chain(hitch).chain(cpu).chain(gpu)
+    }
+
+    pub fn track(self) -> Track {
+        match self {
+            Self::Frame(_) | Self::Hitch(_) => Track::Frames,
+            Self::Cpu(&CpuEvent { kind: CpuKind::Recording | CpuKind::Label, thread, .. }) => {
+                Track::Recordings(thread)
+            }
+            Self::Cpu(event) => Track::Calls(event.thread),
+            Self::Gpu(sample) => Track::Queue(sample.queue),
+        }
+    }
+
+    pub fn time_ns(self) -> Range<u64> {
+        let (begin_ns, end_ns) = match self {
+            Self::Frame(frame) | Self::Hitch(frame) => (frame.cpu_begin_ns, frame.cpu_end_ns),
+            Self::Cpu(event) => (event.begin_ns, event.end_ns),
+            Self::Gpu(sample) => (sample.gpu_begin_ns, sample.gpu_end_ns),
+        };
+        begin_ns..end_ns.max(begin_ns)
+    }
+
+    /// Without its track.
+    pub fn begin(self) -> TrackEvent {
+        let mut event = TrackEvent { kind: SLICE_BEGIN, ..Default::default() };
+        let details = &mut event.debug_annotations;
+        let (submission, group) = match self {
+            Self::Frame(frame) => {
+                (event.name, event.category) = (format!("frame {}", frame.index), "frame".into());
+                details.extend(
+                    (!frame.disturbed_by.is_empty())
+                        .then(|| text("disturbed_by", frame.disturbed_by.join(", "))),
+                );
+                (None, None)
+            }
+            Self::Hitch(frame) => {
+                if let Some(hitch) = &frame.hitch {
+                    (event.name, event.category) =
+                        (format!("hitch: {}", hitch.name), "hitch".into());
+                    details.extend([
+                        text("cause", word(hitch.cause)),
+                        number("excess_ns", &hitch.excess_ns.into()),
+                    ]);
+                }
+                (None, None)
+            }
+            Self::Cpu(cpu) => {
+                (event.name, event.category) =
+                    (cpu.name.to_string(), format!("cpu.{}", word(cpu.kind)));
+                details.extend(cpu.colour.map(|colour| text("colour", format!("#{colour:06x}"))));
+                event
+                    .flow_ids
+                    .extend(cpu.recordings.iter().map(|&recording| Flow::Recording.id(recording)));
+                (cpu.submission, cpu.group)
+            }
+            Self::Gpu(sample) => {
+                (event.name, event.category) =
+                    (sample.name.to_string(), format!("gpu.{}", word(sample.kind)));
+                details
+                    .extend(sample.pipeline.iter().map(|name| text("pipeline", name.to_string())));
+                details.extend(
+                    sample.arguments.iter().map(|(name, &value)| number(name, &value.into())),
+                );
+                details.extend(sample.counters.iter().map(|(name, value)| number(name, value)));
+                (sample.submission, sample.group)
+            }
+        };
+        for (name, flow, value) in
+            [("submission", Flow::Submission, submission), ("group", Flow::Group, group)]
+        {
+            details.extend(value.map(|value| number(name, &value.into())));
+            event.flow_ids.extend(value.map(|value| flow.id(value)));
+        }
+        event
+    }
+}
+
+/// As the sidecar spells it.
+fn word(variant: impl Serialize) -> String {
+    serde_json::to_string(&variant).unwrap_or_default().trim_matches('"').into()
+}
+
+fn text(name: &str, value: String) -> DebugAnnotation {
+    DebugAnnotation { name: name.into(), string_value: Some(value), ..Default::default() }
+}
+
+fn number(name: &str, value: &Number) -> DebugAnnotation {
+    DebugAnnotation {
+        name: name.into(),
+        uint_value: value.as_u64(),
+        int_value: value.as_i64().filter(|value| *value < 0),
+        double_value: value.as_f64().filter(|_| value.is_f64()),
+        string_value: None,
+    }
+}

@@ -1,0 +1,233 @@
+//! Puts a frame together from its submissions and CPU events. Times are those of `os::now_ns`.
+
+use std::collections::BTreeSet;
+
+use super::Context;
+use super::note::Submission;
+use crate::analysis::Busy;
+use crate::config::Detail;
+use crate::cpu::Reader;
+use crate::gpu::Measured;
+use crate::model::{CpuEvent, Frame, SampleKind, Thread};
+use crate::probe::{Hold, Sampler};
+use crate::track::{Problems, Timeline, Values};
+
+const MOST_SAMPLES: usize = 1_000_000;
+const MOST_CPU_EVENTS: usize = 250_000;
+pub const TOO_MANY_SAMPLES: &str =
+    "the capture ended early, because a frame had more than 1,000,000 samples";
+const EVENTS_LOST: &str = "some CPU events are absent, because there were more than could be kept";
+
+/// Why something is absent or less exact.
+#[derive(Clone, Default)]
+pub struct Caveats {
+    problems: Problems,
+    warnings: Vec<&'static str>,
+}
+
+impl Caveats {
+    pub fn warn(&mut self, warning: &'static str) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub fn add_all(&mut self, others: &Self) {
+        self.problems.add_all(others.problems);
+        others.warnings.iter().for_each(|warning| self.warn(warning));
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &'static str> {
+        self.warnings.iter().copied().chain(self.problems.warnings())
+    }
+}
+
+#[derive(Clone)]
+pub struct Assembled {
+    pub frame: Frame,
+    pub threads: Vec<Thread>,
+    pub caveats: Caveats,
+}
+
+/// A submission whose results are in.
+pub struct Finished<'a> {
+    pub submission: &'a Submission,
+    pub measured: &'a Measured,
+    /// The raw values, if it had counters in it.
+    pub counts: Option<&'a [u64]>,
+    /// Its own, and those of the buffers that ran for the first time.
+    pub cpu_events: &'a [CpuEvent],
+    pub ns_per_tick: f64,
+}
+
+pub struct Assembly<'a> {
+    context: &'a Context,
+    frame: Frame,
+    timelines: Vec<Timeline>,
+    caveats: Caveats,
+    /// The frame's submissions, or `None` once one had no times.
+    gpu_work: Option<Vec<std::ops::Range<u64>>>,
+    has_work: bool,
+    /// Of the earlier frames' work.
+    gpu_end_ns: u64,
+    /// If the frame is to have counters, with what keeps the sampler running.
+    counting: Option<Option<Hold>>,
+    /// Of this frame's.
+    latest_gpu_ns: u64,
+}
+
+impl<'a> Assembly<'a> {
+    pub fn new(context: &'a Context, index: u64, begin_ns: u64) -> Self {
+        Self {
+            context,
+            frame: Frame { index, cpu_begin_ns: begin_ns, ..Frame::default() },
+            timelines: context.queues.iter().map(|_| Timeline::new(context.is_dxvk)).collect(),
+            caveats: Caveats::default(),
+            gpu_work: Some(Vec::new()),
+            has_work: false,
+            gpu_end_ns: begin_ns,
+            counting: None,
+            latest_gpu_ns: 0,
+        }
+    }
+
+    pub fn index(&self) -> u64 {
+        self.frame.index
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.has_work
+    }
+
+    /// Says whether all of its samples fitted.
+    pub fn add(&mut self, finished: &Finished) -> bool {
+        let &Finished { submission, measured, counts, cpu_events, ns_per_tick } = finished;
+        self.caveats.problems.add_all(measured.problems);
+        if counts.is_some() {
+            self.disturb("counters");
+        }
+        match measured.values[..] {
+            [begin_ns, end_ns, ..] => {
+                if !self.has_work && measured.calibration.is_some() {
+                    self.frame.submit_latency_ns = Some(begin_ns.saturating_sub(submission.cpu_ns));
+                }
+                self.gpu_work.iter_mut().for_each(|work| work.push(begin_ns..end_ns));
+                self.latest_gpu_ns = self.latest_gpu_ns.max(end_ns);
+            }
+            _ => self.gpu_work = None,
+        }
+        self.has_work = true;
+        cpu_events.iter().for_each(|event| self.add_cpu_event(event));
+        let room =
+            MOST_SAMPLES.saturating_sub(self.timelines.iter().map(Timeline::span_count).sum());
+        let values =
+            Values { times: &measured.values, counts: counts.unwrap_or_default(), ns_per_tick };
+        self.timelines[submission.queue].submit(
+            submission.number,
+            &submission.executions,
+            values,
+            room,
+        )
+    }
+
+    pub fn add_cpu_event(&mut self, event: &CpuEvent) {
+        match self.frame.cpu_events.len() < MOST_CPU_EVENTS {
+            true => self.frame.cpu_events.push(event.clone()),
+            false => self.caveats.warn(EVENTS_LOST),
+        }
+    }
+
+    pub fn queue_label(&mut self, queue: usize, name: Option<&[u8]>) {
+        match name {
+            _ if self.context.settings.detail == Detail::Submit => {}
+            Some(name) => self.timelines[queue].open_label(name),
+            None => self.timelines[queue].close_label(),
+        }
+    }
+
+    pub fn disturb(&mut self, cause: &str) {
+        if !self.frame.disturbed_by.iter().any(|known| known == cause) {
+            self.frame.disturbed_by.push(cause.into());
+        }
+    }
+
+    pub fn count(&mut self, hold: Option<Hold>) {
+        self.counting = Some(hold);
+    }
+
+    /// Whether the frame can't be ended until the sampler has caught up.
+    pub fn awaits_sampler(&self) -> bool {
+        self.sampler().is_some_and(|sampler| !sampler.has_reached(self.latest_gpu_ns))
+    }
+
+    /// The next frame begins at once.
+    pub fn end_frame(&mut self, end_ns: u64, cpu: &Reader) -> Assembled {
+        self.frame.cpu_end_ns = end_ns;
+        self.collect_samples();
+        self.add_sampled_counters();
+        self.measure_gpu();
+        self.frame
+            .cpu_events
+            .sort_by_key(|event| (event.begin_ns, std::cmp::Reverse(event.end_ns)));
+        if cpu.lost_until_ns > self.frame.cpu_begin_ns {
+            self.caveats.warn(EVENTS_LOST);
+        }
+        let threads = BTreeSet::from_iter(self.frame.cpu_events.iter().map(|event| event.thread));
+        let next = Frame { index: self.frame.index + 1, cpu_begin_ns: end_ns, ..Frame::default() };
+        (self.has_work, self.counting, self.latest_gpu_ns) = (false, None, 0);
+        Assembled {
+            frame: std::mem::replace(&mut self.frame, next),
+            threads: threads.into_iter().map(|id| cpu.thread(id)).collect(),
+            caveats: std::mem::take(&mut self.caveats),
+        }
+    }
+
+    fn sampler(&self) -> Option<&'a dyn Sampler> {
+        self.context
+            .counters
+            .sampler
+            .as_deref()
+            .filter(|_| self.counting.is_some() && self.latest_gpu_ns > 0)
+    }
+
+    fn collect_samples(&mut self) {
+        let samples = &mut self.frame.samples;
+        for (timeline, queue) in self.timelines.iter_mut().zip(0..) {
+            if self.counting.is_some() && !self.context.counters.meters.is_empty() {
+                self.caveats.problems.add_all(timeline.uncounted);
+            }
+            samples.extend(timeline.finish(queue, samples.len() as u32));
+            self.caveats.problems.add_all(std::mem::take(&mut timeline.problems));
+        }
+        if self.context.settings.detail == Detail::Submit {
+            samples.retain(|sample| sample.kind == SampleKind::Submit);
+            samples
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(sample, id)| (sample.id, sample.parent) = (id, None));
+        }
+    }
+
+    fn add_sampled_counters(&mut self) {
+        let Some(sampler) = self.sampler() else { return };
+        self.disturb("counters");
+        for sample in &mut self.frame.samples {
+            match sampler.over(sample.gpu_begin_ns..sample.gpu_end_ns) {
+                Ok(counters) => sample.counters.extend(counters),
+                Err(why) => self.caveats.warn(why),
+            }
+        }
+        let first_ns = self.frame.samples.iter().map(|sample| sample.gpu_begin_ns).min();
+        sampler.frame_is_done(first_ns.unwrap_or(self.latest_gpu_ns)..self.latest_gpu_ns);
+    }
+
+    fn measure_gpu(&mut self) {
+        if let Some(work) = self.gpu_work.replace(Vec::new()).filter(|_| self.has_work) {
+            let (work, since) = (Busy::from_iter(work), self.gpu_end_ns..self.latest_gpu_ns);
+            self.frame.gpu_busy_ns = Some(work.total_ns());
+            self.frame.gpu_idle_ns =
+                Some(since.end.saturating_sub(since.start) - work.within(&since));
+        }
+        self.gpu_end_ns = self.gpu_end_ns.max(self.latest_gpu_ns);
+    }
+}

@@ -1,0 +1,211 @@
+//! What the worker does with the notes that it gets.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use super::assembly::{Assembly, Finished};
+use super::draft::Draft;
+use super::flight::Flight;
+use super::note::{Note, Submission};
+use super::schedule::CaptureId;
+use super::{Context, HUB, Session, listing, process};
+use crate::cpu::Reader;
+use crate::gpu::Measured;
+use crate::track::{Problem, QueueClock};
+
+const QUIET: Duration = Duration::from_secs(2);
+const LONG_QUIET: Duration = Duration::from_secs(10);
+
+/// What one round has got done.
+#[derive(Default)]
+pub struct Done {
+    /// Of the notes that were read.
+    pub bytes: usize,
+    /// Captures that are on disk, and watches that are over.
+    pub jobs: usize,
+}
+
+pub struct Desk<'a> {
+    context: &'a Context,
+    session: &'a Weak<Session>,
+    pub(super) backlog: VecDeque<Note>,
+    drafts: Vec<Draft<'a>>,
+    /// While every frame is recorded, for the flight recorder or for `top`.
+    watch: Option<Assembly<'a>>,
+    flight: Option<Flight>,
+    clocks: Vec<Option<QueueClock>>,
+    cpu: Reader,
+    pub last_progress: Instant,
+    /// How many more must be written before `QUIT` applies.
+    numbered_to_go: usize,
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(context: &'a Arc<Context>, session: &'a Weak<Session>) -> Self {
+        Self {
+            context,
+            session,
+            backlog: VecDeque::new(),
+            drafts: Vec::new(),
+            watch: None,
+            flight: Flight::new(context),
+            clocks: context.queues.iter().map(|(_, ticks)| ticks.map(QueueClock::new)).collect(),
+            cpu: Reader::default(),
+            last_progress: Instant::now(),
+            numbered_to_go: context.settings.frames.len() + context.settings.submits.len(),
+        }
+    }
+
+    pub fn is_quiet(&self) -> bool {
+        self.backlog.is_empty() && self.last_progress.elapsed() > QUIET
+    }
+
+    /// With `give_up`, nothing more is waited for.
+    pub fn work(&mut self, give_up: bool) -> Done {
+        let mut done = Done::default();
+        self.cpu.read();
+        while let Some(note) = self.backlog.pop_front() {
+            let (bytes, ends_watch) = (note.bytes(), matches!(note, Note::Unwatch));
+            if let Err(note) = self.read(note, give_up) {
+                self.backlog.push_front(note);
+                break;
+            }
+            done.bytes += bytes;
+            done.jobs += usize::from(ends_watch);
+            self.last_progress = Instant::now();
+        }
+        for draft in self.drafts.extract_if(.., |draft| draft.is_ready(give_up)) {
+            let counts_for_quit = draft.counts_for_quit();
+            if draft.publish() && counts_for_quit {
+                self.numbered_to_go -= 1;
+                if self.numbered_to_go == 0 && self.context.settings.quit {
+                    process::quit();
+                }
+            }
+            done.jobs += 1;
+        }
+        if self.is_quiet() {
+            self.flight.iter_mut().for_each(Flight::conclude);
+            self.session
+                .upgrade()
+                .inspect(|session| session.went_quiet(self.last_progress.elapsed() > LONG_QUIET));
+        }
+        done
+    }
+
+    /// Gives back a note that must wait.
+    fn read(&mut self, note: Note, give_up: bool) -> Result<(), Note> {
+        match note {
+            Note::Submission(ref submission) => match submission.readback.poll(give_up) {
+                Poll::Pending => return Err(note),
+                Poll::Ready(Some(measured)) => self.read_submission(submission, measured),
+                Poll::Ready(None) => {}
+            },
+            Note::Open(opening, promise) => {
+                self.share_cpu_events(opening.cpu_ns);
+                self.drafts.push(Draft::new(self.context, opening, promise))
+            }
+            Note::Watch { frame, cpu_ns } => {
+                self.share_cpu_events(cpu_ns);
+                self.watch = Some(Assembly::new(self.context, frame, cpu_ns))
+            }
+            Note::Unwatch => {
+                self.watch = None;
+                self.flight.iter_mut().for_each(Flight::land);
+            }
+            Note::QueueLabel { queue, name } => {
+                self.assemblies().for_each(|one| one.queue_label(queue, name.as_deref()))
+            }
+            Note::Disturbed(cause) => self.assemblies().for_each(|one| one.disturb(cause)),
+            Note::Counting(hold) => self.assemblies().for_each(|one| one.count(hold.clone())),
+            Note::EndFrame { .. } | Note::Close { .. }
+                if !give_up && self.assemblies().any(|one| one.awaits_sampler()) =>
+            {
+                return Err(note);
+            }
+            Note::EndFrame { cpu_ns } => self.end_frame(cpu_ns),
+            Note::Warning(id, warning) => self.with(id, |draft, _| draft.warn(warning)),
+            Note::ToolStarted { id, tool } => self.with(id, |draft, _| draft.tool_started(tool)),
+            Note::ToolEnded { id, tool, file } => {
+                self.with(id, |draft, _| draft.tool_ended(tool, file))
+            }
+            Note::Close { id, cpu_ns, ending } => {
+                // The next frame has begun by now, and its events are not this capture's to take.
+                if self.drafts.iter().any(|draft| draft.id() == id && draft.assembly.has_work()) {
+                    self.share_cpu_events(cpu_ns);
+                }
+                self.with(id, |draft, cpu| draft.close(cpu_ns, ending, cpu))
+            }
+        }
+        Ok(())
+    }
+
+    fn read_submission(&mut self, submission: &Submission, mut measured: Measured) {
+        let mut notes = submission.executions.iter().flat_map(|execution| &execution.notes);
+        let counts = notes.any(|notes| notes.has_counters()).then(|| measured.values.clone());
+        if let Some(clock) =
+            self.clocks[submission.queue].as_mut().filter(|_| !measured.values.is_empty())
+        {
+            let lifetime = submission.cpu_ns..=measured.seen_ns;
+            match clock.convert(&mut measured.values, lifetime, measured.calibration) {
+                Ok(()) if measured.calibration.is_none() => {
+                    measured.problems.add(Problem::Uncalibrated)
+                }
+                Ok(()) => {}
+                Err(problem) => {
+                    measured.problems.add(problem);
+                    measured.values.clear();
+                }
+            }
+        }
+        self.share_cpu_events(submission.cpu_ns);
+        let returned_ns = measured.returned_ns.unwrap_or(submission.cpu_ns);
+        let finished = Finished {
+            submission,
+            measured: &measured,
+            counts: counts.as_deref(),
+            cpu_events: &listing::cpu_events(submission, returned_ns, &mut self.cpu),
+            ns_per_tick: self.cpu.clock.ns_per_tick(),
+        };
+        self.watch.as_mut().map(|watch| watch.add(&finished));
+        for draft in self.drafts.iter_mut().filter(|draft| draft.is_gathering()) {
+            if let Err(why) = draft.add(&finished)
+                && let Some(session) = self.session.upgrade()
+            {
+                session.cut_soon(draft.id(), why);
+            }
+        }
+    }
+
+    fn end_frame(&mut self, cpu_ns: u64) {
+        self.share_cpu_events(cpu_ns);
+        for draft in self.drafts.iter_mut().filter(|draft| draft.is_gathering()) {
+            draft.frame_ends(cpu_ns, &self.cpu);
+        }
+        if let Some(watch) = &mut self.watch {
+            let assembled = watch.end_frame(cpu_ns, &self.cpu);
+            HUB.show(&assembled.frame, self.context.frames_are_presents);
+            if let Some(flight) = &mut self.flight {
+                flight.add(assembled);
+            }
+        }
+    }
+
+    /// Those that ended by this time go to the frames that are being put together.
+    fn share_cpu_events(&mut self, ns: u64) {
+        for event in Vec::from_iter(self.cpu.take_until(ns)) {
+            self.assemblies().for_each(|assembly| assembly.add_cpu_event(&event));
+        }
+    }
+
+    fn assemblies(&mut self) -> impl Iterator<Item = &mut Assembly<'a>> {
+        let gathering = self.drafts.iter_mut().filter(|draft| draft.is_gathering());
+        gathering.map(|draft| &mut draft.assembly).chain(&mut self.watch)
+    }
+
+    fn with(&mut self, id: CaptureId, change: impl FnOnce(&mut Draft, &Reader)) {
+        self.drafts.iter_mut().find(|draft| draft.id() == id).map(|draft| change(draft, &self.cpu));
+    }
+}

@@ -1,0 +1,177 @@
+//! A capture on its way to disk. Frames go there at once, so a long range takes no more memory than a
+//! short one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::Context;
+use super::assembly::{Assembled, Caveats};
+use super::files::{Reservation, Spool};
+use super::hub::Promise;
+use crate::log::log;
+use crate::model::{self, Frame, Head, Thread, ToolOutcome, ToolReport, Trigger};
+use crate::perfetto::{self, Trace};
+
+const PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
+
+/// What a capture is of.
+pub struct Title {
+    pub trigger: Trigger,
+    /// What its times count from, by `os::now_ns` and by the calendar.
+    pub origin_ns: u64,
+    pub time: SystemTime,
+    /// The end of its files' stem.
+    pub suffix: String,
+    /// For the log.
+    pub subject: String,
+}
+
+pub struct Manuscript<'a> {
+    context: &'a Context,
+    title: Title,
+    files: io::Result<(Spool, Trace)>,
+    threads: BTreeMap<u64, String>,
+    /// The counters that any sample has had.
+    measured: BTreeSet<Arc<str>>,
+    pub caveats: Caveats,
+}
+
+impl<'a> Manuscript<'a> {
+    pub fn new(context: &'a Context, title: Title) -> Self {
+        let folder = &context.folder;
+        let mut caveats = Caveats::default();
+        context.warnings.iter().for_each(|warning| caveats.warn(warning));
+        Self {
+            context,
+            title,
+            files: Spool::new(folder)
+                .and_then(|spool| Ok((spool, Trace::new(tempfile::tempfile_in(folder)?)))),
+            threads: BTreeMap::new(),
+            measured: BTreeSet::new(),
+            caveats,
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.files.is_err()
+    }
+
+    pub fn add(&mut self, Assembled { mut frame, threads, caveats }: Assembled) {
+        self.caveats.add_all(&caveats);
+        self.threads.extend(threads.into_iter().map(|thread| (thread.id, thread.name)));
+        self.measured
+            .extend(frame.samples.iter().flat_map(|sample| sample.counters.keys().cloned()));
+        count_from(self.title.origin_ns, &mut frame);
+        if let Ok((spool, trace)) = &mut self.files {
+            trace.add(&frame);
+            if let Err(error) = spool.add(frame) {
+                self.files = Err(error);
+            }
+        }
+    }
+
+    /// Puts the files under their names, logs one line, and says whether the sidecar is on disk.
+    /// `publish_tool` is asked about each tool that works here.
+    pub fn publish(
+        self,
+        promise: Promise,
+        publish_tool: impl Fn(&str, &mut Reservation) -> ToolOutcome,
+    ) -> bool {
+        let (context, subject) = (self.context, self.title.subject.clone());
+        let outcome = match self.write_files(publish_tool) {
+            Ok((path, tools)) => {
+                log_capture(context, &subject, &path, tools);
+                Ok(path)
+            }
+            Err(error) => Err(format!(
+                "{subject} could not be written to {}: {error}; make room, or name another folder in VK_CAPTURE_DIR",
+                context.folder.display()
+            )),
+        };
+        let is_on_disk = outcome.as_ref().inspect_err(|error| log!(Error, "{error}")).is_ok();
+        promise.keep(outcome);
+        is_on_disk
+    }
+
+    fn write_files(
+        mut self,
+        publish_tool: impl Fn(&str, &mut Reservation) -> ToolOutcome,
+    ) -> io::Result<(PathBuf, Vec<ToolReport>)> {
+        let (context, title, (spool, trace)) = (self.context, self.title, self.files?);
+        let mut stem = Reservation::new(
+            &context.folder,
+            &context.application.executable,
+            title.time,
+            &title.suffix,
+        )?;
+        let tools = context.tools.iter().map(|(name, unavailable)| {
+            let outcome = match unavailable {
+                Some(why) => ToolOutcome::Unavailable { reason: why.to_string() },
+                None => publish_tool(name, &mut stem),
+            };
+            ToolReport { name: (*name).into(), outcome }
+        });
+        let passes = context.counters.passes();
+        let counters = passes.concat();
+        // Where none was measured, another warning says why.
+        if passes.len() > 1 && (1..counters.len()).contains(&self.measured.len()) {
+            self.caveats.warn(PASSES_LEFT);
+        }
+        let mut head = Head {
+            format_version: model::FORMAT_VERSION,
+            started_at: humantime::format_rfc3339_seconds(title.time).to_string(),
+            application: context.application.clone(),
+            device: context.device.clone(),
+            trigger: title.trigger,
+            tools: tools.collect(),
+            loaded_tools: context.loaded_tools.clone(),
+            queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
+            counters,
+            threads: self.threads.into_iter().map(|(id, name)| Thread { id, name }).collect(),
+            pipelines: Vec::new(),
+            warnings: self
+                .caveats
+                .lines()
+                .map(Into::into)
+                .chain(context.counters.warnings.iter().cloned())
+                .collect(),
+        };
+        if let Err(error) = stem.write(perfetto::EXTENSION, |file| trace.finish(&head, file)) {
+            head.warnings.push(format!("the .pftrace could not be written ({error}); `vkshutter export` makes it from this file"));
+        }
+        Ok((stem.publish_sidecar(&head, spool)?, head.tools))
+    }
+}
+
+fn count_from(origin_ns: u64, frame: &mut Frame) {
+    frame.cpu_events.retain(|event| event.end_ns >= origin_ns);
+    let cpu =
+        frame.cpu_events.iter_mut().flat_map(|event| [&mut event.begin_ns, &mut event.end_ns]);
+    let gpu = frame
+        .samples
+        .iter_mut()
+        .flat_map(|sample| [&mut sample.gpu_begin_ns, &mut sample.gpu_end_ns]);
+    for ns in [&mut frame.cpu_begin_ns, &mut frame.cpu_end_ns].into_iter().chain(cpu).chain(gpu) {
+        *ns = ns.saturating_sub(origin_ns);
+    }
+}
+
+fn log_capture(context: &Context, subject: &str, path: &Path, tools: Vec<ToolReport>) {
+    let (mut beside, mut missing) = (String::new(), String::new());
+    for ToolReport { name, outcome } in tools {
+        match outcome {
+            ToolOutcome::Unavailable { .. } if !context.settings.expects_tool(&name) => {}
+            ToolOutcome::Captured { file, .. } => beside += &format!(", {file}"),
+            ToolOutcome::Unavailable { reason } | ToolOutcome::Failed { reason } => {
+                missing += &format!(", but no {name} capture: {reason}")
+            }
+        }
+    }
+    match missing.is_empty() {
+        true => log!(Info, "captured {subject}: {}{beside}", path.display()),
+        false => log!(Warn, "captured {subject}: {}{beside}{missing}", path.display()),
+    }
+}

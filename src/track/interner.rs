@@ -1,0 +1,41 @@
+//! Makes text of the names that a program gives as bytes, once for each.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{LONGEST_NAME, Problem, Problems};
+
+/// A program may put a frame's number in a name.
+const MOST_NAMES: usize = 4096;
+
+#[derive(Default)]
+pub struct Interner {
+    known: HashMap<Box<[u8]>, Arc<str>>,
+    /// What was amiss with any name so far.
+    pub problems: Problems,
+}
+
+impl Interner {
+    pub fn get(&mut self, bytes: &[u8]) -> Arc<str> {
+        if let Some(known) = self.known.get(bytes) {
+            return known.clone();
+        }
+        let splits_a_character = |at: usize| bytes.get(at).is_some_and(|byte| byte >> 6 == 0b10);
+        let cut = (LONGEST_NAME - 3..=LONGEST_NAME).rfind(|&at| !splits_a_character(at));
+        let kept = bytes.len().min(cut.unwrap_or(LONGEST_NAME));
+        let text = String::from_utf8_lossy(&bytes[..kept]);
+        let name: Arc<str> =
+            if bytes.is_empty() { "(unnamed)".into() } else { text.as_ref().into() };
+        match bytes.len() {
+            0 => self.problems.add(Problem::NoName),
+            length if length > LONGEST_NAME => self.problems.add(Problem::LongName),
+            _ if text.as_bytes() != bytes => self.problems.add(Problem::NotUtf8),
+            _ => {}
+        }
+        if self.known.len() >= MOST_NAMES {
+            self.known.clear();
+        }
+        self.known.insert(bytes.into(), name.clone());
+        name
+    }
+}

@@ -1,0 +1,141 @@
+//! A steady program with a stall planted in some frames.
+
+use std::alloc::Layout;
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use ash::vk;
+
+use crate::args::Args;
+use crate::gpu::{Gpu, Options, Recorder, Swapchain, Usage, present, spirv};
+
+const STALL: Duration = Duration::from_millis(400);
+
+/// A driver's call is made slow from within, by an allocator that sleeps the first time.
+fn slow_allocator(has_slept: &AtomicBool) -> vk::AllocationCallbacks<'_> {
+    unsafe extern "system" fn allocate(
+        has_slept: *mut c_void,
+        size: usize,
+        align: usize,
+        _: vk::SystemAllocationScope,
+    ) -> *mut c_void {
+        // SAFETY: the flag outlives the objects, and their memory is never freed.
+        unsafe {
+            if !(*has_slept.cast::<AtomicBool>()).swap(true, Ordering::Relaxed) {
+                thread::sleep(STALL);
+            }
+            std::alloc::alloc(Layout::from_size_align(size.max(1), align).unwrap()).cast()
+        }
+    }
+    unsafe extern "system" fn reallocate(
+        _: *mut c_void,
+        _: *mut c_void,
+        _: usize,
+        _: usize,
+        _: vk::SystemAllocationScope,
+    ) -> *mut c_void {
+        std::ptr::null_mut()
+    }
+    unsafe extern "system" fn free(_: *mut c_void, _: *mut c_void) {}
+    vk::AllocationCallbacks::default()
+        .user_data(std::ptr::from_ref(has_slept).cast_mut().cast())
+        .pfn_allocation(Some(allocate))
+        .pfn_reallocation(Some(reallocate))
+        .pfn_free(Some(free))
+}
+
+/// One pipeline after another, as a game does when it meets a new material.
+fn compile(device: &ash::Device, layout: vk::PipelineLayout, code: &[u32]) {
+    let start = Instant::now();
+    // SAFETY: each object is destroyed unused.
+    unsafe {
+        let module = device
+            .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None)
+            .unwrap();
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .module(module)
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .name(c"compute");
+        let infos = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout); 8];
+        while start.elapsed() < STALL {
+            let pipelines =
+                device.create_compute_pipelines(Default::default(), &infos, None).unwrap();
+            pipelines.into_iter().for_each(|pipeline| device.destroy_pipeline(pipeline, None));
+        }
+        device.destroy_shader_module(module, None);
+    }
+}
+
+fn on_thread(name: &str, work: impl FnOnce() + Send) {
+    thread::scope(|scope| drop(thread::Builder::new().name(name.into()).spawn_scoped(scope, work)));
+}
+
+fn stall(kind: &str, gpu: &Gpu, code: &[u32]) {
+    let (device, layout, has_slept) = (&gpu.device, gpu.scene.layout, AtomicBool::new(false));
+    // SAFETY: each object is destroyed unused, with the allocator that made it.
+    unsafe {
+        match kind {
+            "compile" => compile(device, layout, code),
+            "background" => on_thread("loader", || compile(device, layout, code)),
+            "allocation" => {
+                let (info, slow) = (
+                    vk::MemoryAllocateInfo::default().allocation_size(1 << 20),
+                    slow_allocator(&has_slept),
+                );
+                device
+                    .free_memory(device.allocate_memory(&info, Some(&slow)).unwrap(), Some(&slow));
+            }
+            "wait" => {
+                let fence = device.create_fence(&Default::default(), None).unwrap();
+                let waited = device.wait_for_fences(&[fence], true, STALL.as_nanos() as u64);
+                assert_eq!(waited, Err(vk::Result::TIMEOUT));
+                device.destroy_fence(fence, None);
+            }
+            "cpu" => thread::sleep(STALL),
+            "present" => crate::args::pause(),
+            _ => {}
+        }
+    }
+}
+
+fn frame(c: &Recorder, particles: u32, draws: u32) {
+    c.label("frame", |c| {
+        c.label("particles", |c| c.dispatch(particles));
+        c.label("shade", |c| {
+            c.pass(|c| {
+                c.draw(1);
+                (0..draws).for_each(|_| c.draw(0));
+            })
+        });
+    });
+}
+
+/// `stalls=gpu@35,cpu@42` plants them. With `present`, the test does it during a pause.
+/// `draws=N` adds so many empty ones to each frame.
+pub fn stutter(args: &Args) {
+    let options = Options::from(args);
+    let gpu = Gpu::new(&options);
+    let swapchain = options.window.then(|| Swapchain::new(&gpu));
+    let stalls =
+        args.text("stalls").split_terminator(',').map(|stall| stall.split_once('@').unwrap());
+    let buffer = gpu.allocate(gpu.pool, Usage::OneTime);
+    let code = spirv(include_str!("gpu/scene.wgsl"));
+    let mut quickest = Duration::MAX;
+    for number in 0..args.frames() {
+        let kind =
+            stalls.clone().find(|stall| stall.1 == number.to_string()).map_or("", |stall| stall.0);
+        stall(kind, &gpu, &code);
+        let particles = if kind == "gpu" { 4 * STALL.div_duration_f64(quickest) as u32 } else { 4 };
+        gpu.record_into(buffer, Usage::OneTime, |c| {
+            frame(c, particles.min(1000), args.get("draws").unwrap_or(0))
+        });
+        let start = Instant::now();
+        match &swapchain {
+            Some(swapchain) => present(&[swapchain], &[buffer]),
+            None => gpu.submit_and_wait(&[buffer]),
+        }
+        quickest = quickest.min(start.elapsed());
+    }
+}
