@@ -146,8 +146,8 @@ impl State {
     }
 
     fn gather(&mut self, last_chance: bool) {
-        // SAFETY: the queue settles a readback before it resets or destroys the fence.
         if let Phase::InFlight { ref gpu, fence: Some(fence), .. } = self.phase
+            // SAFETY: the queue settles a readback before it resets or destroys the fence.
             && unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS
         {
             self.read_tapes(|_| true);

@@ -22,8 +22,8 @@ pub struct Session {
 impl Session {
     pub fn new(Context { library, id: context }: Context) -> Result<Self, Failure> {
         let mut id = 0;
-        // SAFETY: the context is open.
         library.with(|gpa| {
+            // SAFETY: the context is open.
             unsafe { (gpa.create_session)(context, DISCRETE_COUNTERS, &mut id) }.check()
         })?;
         Ok(Self { library, id })

@@ -55,6 +55,8 @@ void amd_device_begins(const VkDeviceCreateInfo *info);
 void amd_device_ends(void);
 
 PFN_vkVoidFunction queries_hook(const char *name);
+void queries_device_begins(const VkDeviceCreateInfo *info);
+void queries_device_is_made(void);
 int has_profiling_lock(void);
 void queries_submit(const Recording *recording);
 void queries_device_ends(void);

@@ -108,23 +108,33 @@ static void end_pass(VkCommandBuffer buffer) {
     NEXT(vkCmdEndRenderPass)(buffer);
 }
 
-static void note_submission(uint32_t count, const VkSubmitInfo *batches, VkFence fence) {
+static void note_submission(uint32_t batches, VkFence fence) {
     LOCKED;
-    submitted += count > 0;
-    if (count) fprintf(stderr, "double: submit %s\n", has_profiling_lock() ? "locked" : "free");
+    submitted += batches > 0;
+    if (batches) fprintf(stderr, "double: submit %s\n", has_profiling_lock() ? "locked" : "free");
     if (fence) find((uint64_t)fence)->submission = submitted;
-    for (uint32_t batch = 0; batch < count; batch++) {
-        for (uint32_t at = 0; at < batches[batch].commandBufferCount; at++) {
-            Recording *one = recording(batches[batch].pCommandBuffers[at]);
-            one->submission = submitted;
-            queries_submit(one);
-        }
-    }
+}
+
+static void note_execution(VkCommandBuffer buffer) {
+    LOCKED;
+    recording(buffer)->submission = submitted;
+    queries_submit(recording(buffer));
 }
 
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *batches, VkFence fence) {
-    note_submission(count, batches, fence);
+    note_submission(count, fence);
+    for (uint32_t batch = 0; batch < count; batch++)
+        for (uint32_t at = 0; at < batches[batch].commandBufferCount; at++)
+            note_execution(batches[batch].pCommandBuffers[at]);
     return NEXT(vkQueueSubmit)(queue, count, batches, fence);
+}
+
+static VkResult submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batches, VkFence fence) {
+    note_submission(count, fence);
+    for (uint32_t batch = 0; batch < count; batch++)
+        for (uint32_t at = 0; at < batches[batch].commandBufferInfoCount; at++)
+            note_execution(batches[batch].pCommandBufferInfos[at].commandBuffer);
+    return NEXT(vkQueueSubmit2)(queue, count, batches, fence);
 }
 
 /* Without a fence, everything is. */
@@ -231,7 +241,9 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
     next_device = ours->u.pLayerInfo->pfnNextGetDeviceProcAddr;
     ours->u.pLayerInfo = ours->u.pLayerInfo->pNext;
     amd_device_begins(info);
+    queries_device_begins(info);
     VkResult result = BY_INSTANCE(vkCreateDevice)(physical, info, allocator, out);
+    queries_device_is_made();
     device = *out;
     return result;
 }
@@ -246,6 +258,7 @@ EXPORT PFN_vkVoidFunction double_get_device_proc_addr(VkDevice handle, const cha
     HOOK("vkCmdBeginRenderPass", begin_pass);
     HOOK("vkCmdEndRenderPass", end_pass);
     HOOK("vkQueueSubmit", submit);
+    HOOK("vkQueueSubmit2", submit2);
     HOOK("vkGetFenceStatus", fence_status);
     HOOK("vkWaitForFences", wait_for_fences);
     HOOK("vkQueueWaitIdle", queue_wait_idle);

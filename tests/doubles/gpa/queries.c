@@ -46,7 +46,23 @@ static struct Pool {
     } *queries;
 } pools[MOST_POOLS];
 
-static int has_lock;
+static int has_feature, has_lock;
+static VkBool32 *hidden;
+
+/* Hides the feature until the device is made, as lavapipe 22.3 would refuse it. */
+void queries_device_begins(const VkDeviceCreateInfo *info) {
+    for (VkBaseOutStructure *chain = (void *)info->pNext; chain; chain = chain->pNext) {
+        if (chain->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PERFORMANCE_QUERY_FEATURES_KHR) continue;
+        hidden = &((VkPhysicalDevicePerformanceQueryFeaturesKHR *)chain)->performanceCounterQueryPools;
+        has_feature = *hidden;
+        *hidden = VK_FALSE;
+    }
+}
+
+void queries_device_is_made(void) {
+    if (hidden) *hidden = has_feature;
+    hidden = NULL;
+}
 
 int has_profiling_lock(void) { return has_lock; }
 
@@ -115,6 +131,7 @@ static VkResult create(VkDevice device, const VkQueryPoolCreateInfo *info,
     struct Pool *pool = find(VK_NULL_HANDLE);
     uint32_t passes;
     get_passes(VK_NULL_HANDLE, chosen, &passes);
+    require(has_feature, "performanceCounterQueryPools is enabled");
     require(pool && passes == 1, "a pool has one pass, as nothing is run twice");
     *pool = (struct Pool){.counter_count = chosen->counterIndexCount,
                           .query_count = info->queryCount,
@@ -221,7 +238,8 @@ static VkResult get_results(VkDevice device, VkQueryPool handle, uint32_t first,
             "results are not waited for, and have their room");
     if (has_word("lost") || !has_run(pool->recording)) return VK_NOT_READY;
     for (const struct Query *query = pool->queries + first; count--; query++) {
-        require(query->submission != 0, "a query that is read has run");
+        /* Those of a multiview pass's later views are never begun, and hold 0. */
+        require(query->submission || (query->stage == UNUSED && query->is_reset), "a query that is read has run");
         for (uint32_t at = 0; at < pool->counter_count; at++)
             *out++ = result(&counters[pool->indices[at]], query);
     }
