@@ -12,11 +12,13 @@ use crate::model::{Counter, Unavailable};
 /// Asking whether a counter fits can take milliseconds, and `*` may name hundreds.
 const OPEN_GROUPS: usize = 6;
 
+type Opened = Result<Box<dyn Probe>, Unavailable>;
+
 /// A pass has one meter, so that none disturbs another, and the sampler beside it.
 #[derive(Default)]
 pub struct Plan {
     /// Those that were tried, the best first.
-    sources: Vec<(&'static str, Result<Box<dyn Probe>, Unavailable>)>,
+    sources: Vec<(&'static str, Opened)>,
     pub(crate) meters: Vec<Box<dyn Meter>>,
     pub(crate) sampler: Option<Arc<dyn Sampler>>,
     /// Only named counters go into buffers that can be resubmitted.
