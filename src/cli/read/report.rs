@@ -96,7 +96,8 @@ fn lines(profile: &Profile, path: &Path, all: bool) -> Vec<String> {
         format!("{} on {}", head.application.name, head.device.name),
         format!("{frames}, {} trigger, {}", word(head.trigger.kind), head.started_at),
     ];
-    let files = summary::files(capture, path).into_iter().map(|it| titled(&it.tool, &it.text));
+    let files =
+        summary::files(capture, path, path).into_iter().map(|it| titled(&it.tool, &it.text));
     let loaded = head.loaded_tools.iter().map(|tool| {
         titled("Note", &format!("{tool} was loaded, which slows even clean frames on the CPU"))
     });
@@ -248,7 +249,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         trigger: head.trigger,
         pace: &profile.pace,
         hitches: summary::hitches(capture).into_iter().map(hitch).collect(),
-        files: summary::files(capture, path),
+        files: summary::files(capture, path, path),
         loaded_tools: &head.loaded_tools,
         warnings: &head.warnings,
         counters: &head.counters,

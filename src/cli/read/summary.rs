@@ -132,12 +132,13 @@ pub struct ToolFile {
     pub text: String,
 }
 
-pub fn files(capture: &Capture, sidecar: &Path) -> Vec<ToolFile> {
+/// They are named as they would lie beside `shown`.
+pub fn files(capture: &Capture, sidecar: &Path, shown: &Path) -> Vec<ToolFile> {
     let describe = |outcome: &ToolOutcome| match outcome {
         ToolOutcome::Captured { file, frame } => {
             let path = sidecar.with_file_name(file);
             let missing = if path.exists() { "" } else { " (not beside the sidecar)" };
-            format!("frame {frame}{missing}: {}", opening(&path))
+            format!("frame {frame}{missing}: {}", opening(&shown.with_file_name(file)))
         }
         ToolOutcome::Unavailable { reason } => format!("unavailable: {reason}"),
         ToolOutcome::Failed { reason } => format!("failed: {reason}"),
@@ -146,8 +147,9 @@ pub fn files(capture: &Capture, sidecar: &Path) -> Vec<ToolFile> {
     let mut files: Vec<_> =
         tools.map(|it| ToolFile { tool: it.name.clone(), text: describe(&it.outcome) }).collect();
     let trace = sidecar.with_extension("pftrace");
-    if trace.exists() {
-        files.push(ToolFile { tool: "perfetto".into(), text: opening(&trace) });
+    if let Some(name) = trace.file_name().filter(|_| trace.exists()) {
+        files
+            .push(ToolFile { tool: "perfetto".into(), text: opening(&shown.with_file_name(name)) });
     }
     files
 }
@@ -168,5 +170,9 @@ fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
     let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
     let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_-./+".contains(c));
-    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    match is_plain {
+        true => text,
+        false if cfg!(windows) => format!("\"{}\"", text.replace('"', "")),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
 }

@@ -28,9 +28,13 @@ pub fn counter(value: f64, unit: &str) -> String {
         "nanoseconds" => time(value),
         "bytes" if value.abs() < 1e3 => format!("{value:.0} B"),
         "bytes" => format!("{}B", scaled(value, " ")),
-        _ if value.abs() >= 1e6 => scaled(value, ""),
-        _ if value.fract() == 0.0 => format!("{value:.0}"),
-        _ => three_digits(value),
+        "bytes_per_second" => counter(value, "bytes") + "/s",
+        "" | "items" | "cycles" | "ratio" => match value {
+            _ if value.abs() >= 1e6 => scaled(value, ""),
+            _ if value.fract() == 0.0 => format!("{value:.0}"),
+            _ => three_digits(value),
+        },
+        _ => format!("{} {}", counter(value, ""), unit.replace('_', " ")),
     }
 }
 
@@ -68,6 +72,8 @@ mod tests {
         assert_eq!(counter(230_400.0, "items"), "230400");
         assert_eq!(counter(2_073_600.0, "items"), "2.07M");
         assert_eq!(counter(1536.0, "bytes"), "1.54 kB");
+        assert_eq!(counter(3.2e11, "bytes_per_second"), "320 GB/s");
+        assert_eq!(counter(41.5, "watts"), "41.5 watts");
         assert_eq!(counter(0.012_34, "ratio"), "0.0123");
     }
 }

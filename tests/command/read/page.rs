@@ -1,9 +1,20 @@
 //! `report --html`, driven in Chromium by `tests/viewer/page.test.mjs`.
 
+use std::fs;
 use std::process::Command;
 
 use super::synthetic::{FIRST_RELEASE, capture, game};
 use crate::home::{Finish, Home};
+
+#[test]
+fn the_page_names_no_folder_of_the_machine_that_made_it() {
+    let home = Home::new();
+    fs::create_dir(home.path("user's")).unwrap();
+    home.write("user's/a.json", FIRST_RELEASE);
+    let page = home.prints("report user's/a.json --html -", 0);
+    assert!(page.contains("qrenderdoc scenario_20261225-155358-728_frame2.rdc"));
+    assert!(!page.contains("user'"));
+}
 
 #[test]
 fn the_page_works_in_a_browser() {

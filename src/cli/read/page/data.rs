@@ -31,9 +31,7 @@ pub fn write(profile: &Profile, sidecar: &Path, out: &mut dyn Write) -> io::Resu
     let mut map = json.serialize_map(None)?;
 
     // The page may be passed on, so it names no folder.
-    let mut files = summary::files(capture, sidecar);
-    let folder = sidecar.with_file_name("").to_string_lossy().into_owned();
-    files.iter_mut().for_each(|file| file.text = file.text.replacen(&folder, "", 1));
+    let files = summary::files(capture, sidecar, Path::new(""));
     let hitches = (0..).zip(&capture.frames).filter_map(|(place, frame): (u32, _)| {
         Some(json!({"frame": place, "text": summary::hitch(capture, frame, frame.hitch.as_ref()?)}))
     });

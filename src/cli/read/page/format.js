@@ -27,8 +27,10 @@ export function amount(value, unit) {
   if (unit === "percent") return percent(value / 100);
   if (unit === "nanoseconds") return time(value);
   if (unit === "bytes") return scaled(value, ["B", "kB", "MB", "GB", "TB"]);
+  if (unit === "bytes_per_second") return scaled(value, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
   const size = Math.abs(value);
-  return (size >= 1e8 ? compact : size < 1 ? threeDigits : inFull).format(value);
+  const number = (size >= 1e8 ? compact : size < 1 ? threeDigits : inFull).format(value);
+  return unit && !["items", "cycles", "ratio"].includes(unit) ? `${number} ${unit.replaceAll("_", " ")}` : number;
 }
 
 /** The least of 1, 2, 5, 10, 20 and so on that is at least this. @param {number} value */

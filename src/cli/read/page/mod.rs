@@ -9,9 +9,9 @@ use super::save;
 use crate::output::Result;
 use crate::sidecar::refuse;
 
-/// Past these, the page's data nears the longest string that a browser takes.
-const MOST_BARS: usize = 3_000_000;
-const MOST_VALUES: usize = 12_000_000;
+/// Past these, the page's data nears the longest string that a browser takes, of 512 MB.
+const MOST_BARS: usize = 2_000_000;
+const MOST_VALUES: usize = 16_000_000;
 
 /// Each comes after those that it imports. They share one scope in the page, so no two may declare
 /// the same name.

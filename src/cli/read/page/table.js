@@ -11,6 +11,7 @@ const ROW_HEIGHT = 22;
 const NAME_WIDTH = 260;
 /** Browsers limit an element's height, so a longer list scrolls by more than a row's height a row. */
 const TALLEST = 8_000_000;
+const SORT_MARK_WIDTH = 22;
 const NAME_TITLE = "Name";
 
 const tableScroller = byId("table-scroller");
@@ -139,10 +140,10 @@ function drawHeadings() {
       listRows();
       grid.querySelectorAll("button")[nth].focus();
     };
-    const look = nth === 0 ? { class: "text" } : { style: `width: ${width}px` };
+    const look = nth === 0 ? { class: "text" } : { style: `width: ${width + Math.abs(sign) * SORT_MARK_WIDTH}px` };
     return element("th", { ...look, "aria-sort": ["descending", undefined, "ascending"][sign + 1] }, button);
   });
-  grid.style.minWidth = `${columns.reduce((sum, { width }) => sum + width, NAME_WIDTH)}px`;
+  grid.style.minWidth = `${columns.reduce((sum, { width }) => sum + width, NAME_WIDTH + SORT_MARK_WIDTH)}px`;
   grid.tHead?.replaceChildren(element("tr", {}, ...cells));
 }
 
