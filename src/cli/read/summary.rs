@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::Serialize;
-use vkshutter::model::{Cause, Hitch, ToolOutcome};
+use vkshutter::model::{Hitch, ToolOutcome};
 
 use super::capture::{Capture, Frame};
 use super::pace::{Limit, Pace};
@@ -89,20 +89,8 @@ pub fn dearest(profile: &Profile) -> Option<String> {
 }
 
 pub fn hitch(capture: &Capture, frame: &Frame, hitch: &Hitch) -> String {
-    let name = fitted(&hitch.name);
-    let mut place = match hitch.cause {
-        Cause::Gpu if name.is_empty() => "on the GPU".into(),
-        Cause::Gpu => format!("in {name} on the GPU"),
-        Cause::Cpu if name.is_empty() => "in the program's own code".into(),
-        _ => format!("in {name}"),
-    };
-    place.extend(hitch.thread.map(|id| format!(" on thread {}", capture.thread_name(id))));
-    let cause = match hitch.cause_ns {
-        Some(ns) => format!("{} of it {place}", time(ns as f64)),
-        None => format!("{} more than usual, mostly {place}", time(hitch.excess_ns as f64)),
-    };
-    let mut line =
-        format!("frame {} took {}; {cause}", frame.index, time(frame.duration_ns() as f64));
+    let thread = hitch.thread.map(|id| capture.thread_name(id));
+    let mut line = hitch.describe(frame.index, frame.duration_ns(), thread.as_deref());
     for (nth, work) in hitch.concurrent.iter().enumerate() {
         line += &format!(
             "{} {} in {} on thread {}",

@@ -26,6 +26,7 @@ pub fn counter(value: f64, unit: &str) -> String {
     match unit {
         "percent" => format!("{value:.1}%"),
         "nanoseconds" => time(value),
+        "milliseconds" => time(value * 1e6),
         "bytes" if value.abs() < 1e3 => format!("{value:.0} B"),
         "bytes" => format!("{}B", scaled(value, " ")),
         "bytes_per_second" => counter(value, "bytes") + "/s",

@@ -26,6 +26,7 @@ export const percent = (fraction) => `${(fraction * 100).toFixed(1)}%`;
 export function amount(value, unit) {
   if (unit === "percent") return percent(value / 100);
   if (unit === "nanoseconds") return time(value);
+  if (unit === "milliseconds") return time(value * 1e6);
   if (unit === "bytes") return scaled(value, ["B", "kB", "MB", "GB", "TB"]);
   if (unit === "bytes_per_second") return scaled(value, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
   const size = Math.abs(value);
