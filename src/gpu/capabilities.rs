@@ -14,7 +14,6 @@ const WITH_QUERY_COMMANDS: vk::QueueFlags =
 #[derive(Clone, Copy)]
 pub struct Physical<'a> {
     pub instance: vk::Instance,
-    pub get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     pub handle: vk::PhysicalDevice,
     pub functions: &'a vk::InstanceFunctions,
     pub lookup: &'a dyn Fn(&CStr) -> vk::PFN_vkVoidFunction,

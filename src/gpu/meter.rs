@@ -18,6 +18,16 @@ pub trait Meter: Send + Sync {
         false
     }
 
+    /// Comes before the program's `vkBeginCommandBuffer`. What it gives is kept until after
+    /// [`Self::start`], which follows only if this succeeds.
+    fn permit(
+        &self,
+        _target: &Target,
+        _usage: vk::CommandBufferUsageFlags,
+    ) -> Result<Option<Permit>, Problem> {
+        Ok(None)
+    }
+
     /// Follows the program's `vkBeginCommandBuffer`. Nothing has been recorded yet.
     ///
     /// # Safety
@@ -28,6 +38,8 @@ pub trait Meter: Send + Sync {
         usage: vk::CommandBufferUsageFlags,
     ) -> Result<Tally, Problem>;
 }
+
+pub type Permit = Box<dyn Send>;
 
 /// Where a segment may lie. None is open across `vkCmdExecuteCommands` or a suspended pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

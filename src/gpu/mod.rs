@@ -23,7 +23,7 @@ use parking_lot::Mutex;
 
 pub use capabilities::{Capabilities, Family, Physical, Request, ResultPath};
 pub use markers::{Marker, Markers};
-pub use meter::{Meter, Reach, Statistics, Tally, Tape};
+pub use meter::{Meter, Permit, Reach, Statistics, Tally, Tape};
 pub use plan::{Batch, Entry};
 pub use queue::Queue;
 pub use readback::{Measured, Readback};

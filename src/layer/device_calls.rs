@@ -72,7 +72,7 @@ hook_table! { device_hook;
     Active vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Allocator) => |device, next| { guard(|| device.buffers.remove_pool(pool)); next(handle, pool, allocator) };
     Active vkAllocateCommandBuffers(handle: vk::Device, info: *const vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> vk::Result => |device, next| allocate_buffers(device, &*info, out, || next(handle, info, out));
     Active vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, first: *const vk::CommandBuffer) => |device, next| { guard(|| device.buffers.remove(pool, items(first, count))); next(handle, pool, count, first) };
-    Active vkBeginCommandBuffer(handle: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo) -> vk::Result => |_, next| if_made(next(handle, info), || recording::begin(handle, &*info));
+    Active vkBeginCommandBuffer(handle: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo) -> vk::Result => |_, next| { let choice = guard(|| recording::choose(handle, (*info).flags)).flatten(); if_made(next(handle, info), || recording::begin(handle, &*info, choice)) };
     Active vkEndCommandBuffer(handle: vk::CommandBuffer) -> vk::Result => |_, next| { guard(|| recording::end(handle)); next(handle) };
     Active vkCmdExecuteCommands(handle: vk::CommandBuffer, count: u32, first: *const vk::CommandBuffer) => |_, next| recording::execute(handle, items(first, count), |some| next(handle, some.len() as u32, some.as_ptr()));
 

@@ -76,7 +76,6 @@ impl Instance {
         let lookup = |name: &CStr| self.driver.lookup(name);
         work(gpu::Physical {
             instance: self.driver.handle,
-            get_proc_addr: self.driver.get_proc_addr,
             handle,
             functions: &self.driver.functions,
             lookup: &lookup,

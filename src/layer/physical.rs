@@ -17,18 +17,20 @@ const OFFERED: [(&CStr, u32); 3] = [
     (vk::EXT_TOOLING_INFO_NAME, vk::EXT_TOOLING_INFO_SPEC_VERSION),
 ];
 
-const OPTIONAL: [&CStr; 14] = [
+const OPTIONAL: [&CStr; 16] = [
     c"vkCreateDevice",
     c"vkCreateWaylandSurfaceKHR",
     c"vkCreateXcbSurfaceKHR",
     c"vkCreateXlibSurfaceKHR",
     c"vkDestroySurfaceKHR",
+    c"vkEnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR",
     c"vkGetPhysicalDeviceFeatures2",
     c"vkGetPhysicalDeviceFeatures2KHR",
     c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT",
     c"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR",
     c"vkGetPhysicalDeviceProperties2",
     c"vkGetPhysicalDeviceProperties2KHR",
+    c"vkGetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR",
     c"vkGetPhysicalDeviceSurfaceCapabilitiesKHR",
     c"vkGetPhysicalDeviceToolProperties",
     c"vkGetPhysicalDeviceToolPropertiesEXT",

@@ -3,9 +3,9 @@
 use super::buffers::{self, Buffer};
 use super::device::{DEVICES, Device};
 use crate::config::Detail;
-use crate::gpu::{Beginning, Command, Recorder};
+use crate::gpu::{Beginning, Command, Meter, Permit, Recorder};
 use crate::guard::{self, guard};
-use crate::track::Signature;
+use crate::track::{Problem, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 /// Makes a call on a command buffer. `describe` runs only if the buffer is instrumented.
@@ -98,17 +98,36 @@ unsafe fn note<'a>(
     }
 }
 
+/// A buffer's counters, with what their source must hold while the buffer is begun.
+pub struct Choice(Result<(&'static dyn Meter, Option<Permit>), Problem>);
+
+/// # Safety
+/// Comes before a `vkBeginCommandBuffer` goes down, with its arguments.
+#[inline]
+pub unsafe fn choose(handle: vk::CommandBuffer, usage: Usage) -> Option<Choice> {
+    // SAFETY: passed on to the caller.
+    let buffer = unsafe { buffers::recording_into(handle) }?;
+    let meter = buffer.device.session.as_ref()?.meter(usage.contains(Usage::ONE_TIME_SUBMIT));
+    Some(Choice(
+        meter.and_then(|meter| Ok((meter, meter.permit(buffer.recorder.target(), usage)?))),
+    ))
+}
+
 /// Follows a `vkBeginCommandBuffer` that succeeded.
 ///
 /// # Safety
 /// The arguments are that call's.
-pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo) {
+pub unsafe fn begin(
+    handle: vk::CommandBuffer,
+    info: &vk::CommandBufferBeginInfo,
+    choice: Option<Choice>,
+) {
     // SAFETY: passed on to the caller. Only a secondary's inheritance may be read.
     unsafe {
         let Some(buffer) = buffers::recording_into(handle) else { return };
         let device = buffer.device;
         // A buffer that can be resubmitted may be in a capture at any later time.
-        let Some(session) = &device.session else { return };
+        let (Some(session), Some(Choice(chosen))) = (&device.session, &choice) else { return };
         let runs_once = info.flags.contains(Usage::ONE_TIME_SUBMIT);
         let is_near = session.is_instrumenting();
         let is_wanted = is_near || !runs_once;
@@ -130,7 +149,7 @@ pub unsafe fn begin(handle: vk::CommandBuffer, info: &vk::CommandBufferBeginInfo
                 .is_some_and(|inherited| !inherited.pipeline_statistics.is_empty()),
             detail,
             is_near,
-            meter: session.meter(runs_once),
+            meter: chosen.as_ref().map(|chosen| chosen.0).map_err(|&problem| problem),
             frame: session.frame_if_near().filter(|_| runs_once),
         };
         buffer.constants.clear();

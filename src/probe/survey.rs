@@ -24,7 +24,6 @@ pub unsafe fn survey<T>(
         let functions = vk::InstanceFunctions::load(lookup).ok_or(vk::FAILED)?;
         let physical = Physical {
             instance: instance.handle(),
-            get_proc_addr: entry.static_fn().get_instance_proc_addr,
             handle,
             functions: &functions,
             lookup: &lookup,

@@ -37,6 +37,8 @@ problems! {
     CountedOutsidePasses: "samples with a render pass in them lack the counters that the driver measures only outside one",
     GpaRefused: "some samples have no counters, because GPUPerfAPI refused to measure them; VK_CAPTURE_LOG=debug shows its error",
     GpaRanBefore: "samples in a command buffer that has run before have none of GPUPerfAPI's counters, because it measures only the first execution; pipeline statistics work there",
+    NoProfilingLock: "some samples have no counters, because the driver would not give its profiling lock; close any other profiler, or name pipeline statistics, as in VK_CAPTURE_COUNTERS=*Invocations",
+    TooManyQueries: "later samples of a command buffer have no counters, because it has room for 1024 performance queries, or 8192 when each draw is timed",
     NoName: "a label has a null or empty name, and is called (unnamed)",
     LongName: "a label's name was cut to 1024 bytes",
     NotUtf8: "a label's name is not UTF-8, and its bad bytes were replaced",
