@@ -38,6 +38,9 @@ pub unsafe fn survey<T>(
             .queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
 
+        // Under `default`, a source that has no such set stays out.
+        let all = Some(CounterChoice::Named(vec!["*".into()]));
+        let settings = &Settings { counters: all, ..settings.clone() };
         let mut request = Request::new(&info);
         let capabilities = physical.capabilities(&info, Some(&mut request));
         let prepared = Prepared::new(&Wish { physical, info: &info, settings }, &mut request);
