@@ -23,9 +23,13 @@ pub fn is_switched_off() -> bool {
     SWITCHED_OFF.load(Ordering::Relaxed)
 }
 
-/// Runs `work`, and gives `None` if it panicked.
+/// Runs `work`, and gives `None` if it panicked. Late in an exit on Windows it isn't run, since the
+/// other threads are dead by then, and may have held our locks.
 #[inline(always)]
 pub fn guard<T>(work: impl FnOnce() -> T) -> Option<T> {
+    if crate::os::is_last_thread() {
+        return None;
+    }
     catch_unwind(AssertUnwindSafe(work)).ok()
 }
 

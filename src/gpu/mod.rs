@@ -124,7 +124,8 @@ impl Gpu {
                 get(self.device, 2, domains.as_ptr(), values.as_mut_ptr(), &mut deviation_ns)
             };
             if result == vk::Result::SUCCESS {
-                *latest = Some(Calibration { ticks: values[0], cpu_ns: values[1] });
+                let cpu_ns = os::calibrated_ns(values[1]);
+                *latest = Some(Calibration { ticks: values[0], cpu_ns });
             }
         }
         *latest
