@@ -24,6 +24,7 @@ mod lifetimes;
 mod more_programs;
 mod naming;
 mod nsight;
+mod perfetto;
 mod performance_queries;
 mod process;
 mod radv;

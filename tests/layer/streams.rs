@@ -13,7 +13,7 @@ use std::fmt::Write;
 
 use vkshutter::model::{Frame, SampleKind};
 
-use crate::harness::{Capture, RIGS, Rig, Run, Switch};
+use crate::harness::{Capture, Outcome, RIGS, Rig, Run, Switch};
 use generate::{Feature, generate};
 use stream::{Step, Stream};
 
@@ -126,6 +126,12 @@ impl Case {
 
 fn one_capture() -> String {
     format!("{FIRST_CAPTURED}-")
+}
+
+/// One stream with every feature, for other tests to read.
+pub fn captured_at_draw() -> Outcome {
+    let case = cases(&[Rig::New], false).next().unwrap();
+    case.run().timings(&one_capture()).set("DETAIL", "draw").succeed()
 }
 
 #[test]
