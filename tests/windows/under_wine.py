@@ -25,10 +25,15 @@ def setUpModule():
     shutil.copy(os.environ["LOADER"], SYSTEM)
     shutil.copy(BUILT / "bcryptprimitives.dll", SYSTEM)
     os.environ["WINEDLLOVERRIDES"] += ";vulkan-1=n"
+    # Keeps Wine's desktop up. It would otherwise restart in each test, and hold that test's pipes open.
+    notepad = subprocess.Popen(["wine", "notepad"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    unittest.addModuleCleanup(notepad.wait)
+    unittest.addModuleCleanup(notepad.kill)
+    xdotool("search", "--sync", "--name", "Notepad")
 
 
 def xdotool(*words):
-    subprocess.run(["xdotool", *words], check=True, timeout=PATIENCE)
+    subprocess.run(["xdotool", *words], check=True, timeout=PATIENCE, stdout=subprocess.DEVNULL)
 
 
 class UnderWine(unittest.TestCase):
