@@ -1,0 +1,116 @@
+//! The counters that a chip offers: those of NVIDIA's metrics whose samples can be combined.
+
+use std::collections::HashSet;
+
+use super::SOURCE;
+use super::abi::{self, Result};
+use super::host::{Base, Chip};
+use crate::model::{Combine, Counter};
+
+const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
+
+/// The most telling first, as a chip may not measure them all at once. Blackwell has the `op` names.
+const DEFAULTS: [(&str, &str); 9] = [
+    ("dram__bytes_read", ".sum"),
+    ("dram__bytes_write", ".sum"),
+    ("dram__bytes_op_read", ".sum"),
+    ("dram__bytes_op_write", ".sum"),
+    ("sm__cycles_active", OF_PEAK),
+    ("sm__inst_executed_realtime", OF_PEAK),
+    ("dram__throughput", OF_PEAK),
+    ("lts__t_sectors", ".sum"),
+    ("gr__cycles_active", OF_PEAK),
+];
+
+#[derive(Default)]
+pub struct Catalog {
+    pub counters: Vec<Counter>,
+    /// Places among the counters, of one pass.
+    pub defaults: Vec<usize>,
+}
+
+impl Catalog {
+    pub fn read(chip: &Chip) -> Result<Self> {
+        let mut catalog = Self::default();
+        let counts = chip.bases(abi::METRIC_COUNTER)?;
+        // Times and the `in_` counts describe the sample itself, and not the GPU's work.
+        let is_work =
+            |base: &&Base| base.dimension != "nanosecond" && !base.name.contains("__cycles_in_");
+        for base in counts.iter().filter(is_work) {
+            let unit = match &*base.dimension {
+                "byte" => "bytes",
+                // Products, such as `gpc_cyclewarp`, are not cycles.
+                dimension if dimension.split_once('_').is_some_and(|(_, rest)| rest == "cycle") => {
+                    "cycles"
+                }
+                _ => "items",
+            };
+            catalog.add(base, ".sum", unit, Combine::Sum);
+            catalog.add(base, OF_PEAK, "percent", Combine::ByTime);
+        }
+        for base in &chip.bases(abi::METRIC_THROUGHPUT)? {
+            catalog.add(base, OF_PEAK, "percent", Combine::ByTime);
+        }
+        let counted: HashSet<_> = counts.iter().map(|base| &*base.name).collect();
+        for base in &chip.bases(abi::METRIC_RATIO)? {
+            if weight_of(&base.name)
+                .is_some_and(|sum| counted.contains(sum.trim_end_matches(".sum")))
+            {
+                catalog.add(base, ".pct", "percent", Combine::Never);
+            }
+        }
+        catalog.counters.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(catalog)
+    }
+
+    /// The places of those of the default counters that the chip has.
+    pub fn candidates(&self) -> Vec<usize> {
+        let place = |&(base, suffix): &(&str, &str)| {
+            self.counters.iter().position(|one| one.name.strip_suffix(suffix) == Some(base))
+        };
+        DEFAULTS.iter().filter_map(place).collect()
+    }
+
+    fn add(&mut self, base: &Base, suffix: &str, unit: &str, combine: Combine) {
+        // Such as `TPC.TriageCompute.sm__cycles_active`, which is in a set of Nsight's.
+        if base.name.contains('.') {
+            return;
+        }
+        let share = if suffix == OF_PEAK { ", as a share of the peak rate" } else { "" };
+        let (name, description) =
+            (format!("{}{suffix}", base.name), format!("{}{share}", base.description));
+        let counter = Counter {
+            category: Some(base.hardware.clone()),
+            device_wide: true,
+            ..Counter::new(SOURCE, &name, &description, unit, combine)
+        };
+        self.counters.push(if combine == Combine::Sum { counter } else { counter.float() });
+    }
+}
+
+/// For a cache's hit rate, the metric that counts the sectors of which it is a share.
+pub fn weight_of(rate: &str) -> Option<String> {
+    let (which, rest) = rate.split_once("_hit_rate")?;
+    let (cache, kind) = which.split_once("t_sector")?;
+    let is_whole = ["", "_realtime"].contains(&rest.trim_end_matches(".pct"));
+    is_whole.then(|| format!("{}t_sectors{kind}.sum", cache.trim_end_matches("average_")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::weight_of;
+
+    #[test]
+    fn a_hit_rate_is_weighted_by_its_own_sectors_or_not_offered() {
+        for (rate, weight) in [
+            ("l1tex__t_sector_hit_rate.pct", Some("l1tex__t_sectors.sum")),
+            ("l1tex__t_sector_pipe_tex_hit_rate", Some("l1tex__t_sectors_pipe_tex.sum")),
+            ("lts__average_t_sector_hit_rate_realtime.pct", Some("lts__t_sectors.sum")),
+            ("lts__average_t_sector_hit_rate_srcunit_tex_realtime", None),
+            ("idc__request_hit_rate", None),
+            ("lts__t_sectors.sum", None),
+        ] {
+            assert_eq!(weight_of(rate).as_deref(), weight, "{rate}");
+        }
+    }
+}
