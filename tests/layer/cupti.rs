@@ -12,7 +12,7 @@ use vkshutter::model::Sample;
 use crate::harness::{Capture, FrameExt, Outcome, Rig, Run, Switch, command, source};
 
 const READ: &str = "dram__bytes_read.sum";
-const BUSY: &str = "sm__cycles_active.avg.pct_of_peak_sustained_elapsed";
+const BUSY: &str = "sm__inst_executed_realtime.avg.pct_of_peak_sustained_elapsed";
 const ALU: &str = "sm__inst_executed_pipe_alu.sum";
 const FMA: &str = "sm__inst_executed_pipe_fma.sum";
 const INTERVAL_NS: u64 = 10_000;
@@ -135,7 +135,7 @@ fn passes_take_turns_and_each_value_stays_on_its_frame() {
 }
 
 #[test]
-fn an_overflow_leaves_no_value_and_sampling_goes_on() {
+fn sampling_goes_on_after_an_overflow() {
     let run =
         run("frames frames=2 pause-at=1").set("SUBMIT", "0-1").env("CUPTI_DOUBLE", "overflow");
     let mut program = run.spawn();
@@ -180,7 +180,7 @@ fn a_glob_is_cut_short_and_what_fits_no_pass_is_named() {
     assert_eq!(sizes, [61, 2]);
     let warnings = device["warnings"].to_string();
     assert!(
-        warnings.contains("first 64 of 217") && warnings.contains("can't sample sm__throughput"),
+        warnings.contains("first 64 of 219") && warnings.contains("can't sample sm__throughput"),
         "{warnings}"
     );
 }

@@ -10,12 +10,12 @@ use crate::model::{Combine, Counter};
 const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 
 /// The most telling first, as a chip may not measure them all at once. Blackwell has the `op` names.
-const DEFAULTS: [(&str, &str); 9] = [
+/// Only one is from the SMs, as each of those makes every sample much larger.
+const DEFAULTS: [(&str, &str); 8] = [
     ("dram__bytes_read", ".sum"),
     ("dram__bytes_write", ".sum"),
     ("dram__bytes_op_read", ".sum"),
     ("dram__bytes_op_write", ".sum"),
-    ("sm__cycles_active", OF_PEAK),
     ("sm__inst_executed_realtime", OF_PEAK),
     ("dram__throughput", OF_PEAK),
     ("lts__t_sectors", ".sum"),

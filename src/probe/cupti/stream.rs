@@ -13,8 +13,8 @@ use crate::os;
 /// fit in the image is lost, and it fills first.
 const BUFFER_BYTES: usize = 32 << 20;
 const IMAGE_BYTES: usize = 32 << 20;
-/// Reading a sample takes about 1.4 ns for each of its bytes in the image, and must keep up.
-const INTERVAL_NS_PER_BYTE: u64 = 2;
+/// Reading a sample takes up to 2.3 ns for each of its bytes in the image, and must keep up.
+const INTERVAL_NS_PER_BYTE: u64 = 3;
 const INTERVAL_STEP_NS: u64 = 10_000;
 const CLOCK_TOLERANCE_NS: u64 = 10_000;
 const MOST_FULL_IMAGES_IN_A_ROW: u32 = 3;

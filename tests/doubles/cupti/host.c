@@ -20,6 +20,7 @@ static const Metric METRICS[] = {
     {"dram__bytes_read", "byte", COUNTER, DRAM, 3, 30},
     {"dram__bytes_write", "byte", COUNTER, DRAM, 2, 20},
     {"sm__cycles_active", "gpc_cycle", COUNTER, SM, 1, 75},
+    {"sm__inst_executed_realtime", "instruction", COUNTER, SM, 6, 75},
     {"sm__warps_active", "gpc_cyclewarp", COUNTER, SM, 8, 40},
     {"sm__inst_executed_pipe_alu", "instruction", COUNTER, ALU, 5, 10},
     {"sm__inst_executed_pipe_fma", "instruction", COUNTER, FMA, 7, 15},
