@@ -202,7 +202,7 @@ fn each_refusal_has_its_remedy_and_the_default_falls_back() {
         ("CUPTI_DOUBLE", "cuInit=100", "nvidia-uvm"),
         ("CUPTI_DOUBLE_UUID", "00112233445566778899aabbccddeeff", "CUDA_VISIBLE_DEVICES"),
         ("VK_CAPTURE_CUPTI_LIB", "/no/such/library", "pip install nvidia-cuda-cupti"),
-        ("VK_CAPTURE_CUPTI_LIB", "libm.so.6", "12.6 or later"),
+        ("VK_CAPTURE_CUPTI_LIB", "libm.so.6", "12.8 or later"),
         ("VK_CAPTURE_CUPTI_LIB", "", "use another source"),
     ] {
         let device = device(listing("").env(variable, value));

@@ -1,6 +1,6 @@
 //! The part of CUPTI's C interface that PM sampling needs.
 //!
-//! Each struct ends where the first release's did: a library refuses one longer than its own.
+//! Each struct ends where CUPTI 12.8's does: a library refuses one longer than its own.
 
 use std::ffi::{c_char, c_void};
 use std::mem::offset_of;
@@ -121,8 +121,8 @@ impl Api {
     /// # Safety
     /// The library is never unloaded.
     pub unsafe fn load(library: &Library) -> std::result::Result<Self, &'static str> {
-        // SAFETY: every one of them takes a pointer to its parameters, and returns a status.
         let find = |name: &&'static str| {
+            // SAFETY: every one of them takes a pointer to its parameters, and returns a status.
             unsafe { library.get(name.as_bytes()) }.map(|found| *found).or(Err(*name))
         };
         NAMES.iter().map(find).collect::<std::result::Result<_, _>>().map(Self)

@@ -32,7 +32,7 @@ pub struct Catalog {
 impl Catalog {
     pub fn read(chip: &Chip) -> Result<Self> {
         let mut catalog = Self::default();
-        let counts = chip.bases(abi::METRIC_COUNTER)?;
+        let counts = chip.bases(abi::METRIC_COUNTER, ".sum")?;
         // Times and the `in_` counts describe the sample itself, and not the GPU's work.
         let is_work =
             |base: &&Base| base.dimension != "nanosecond" && !base.name.contains("__cycles_in_");
@@ -48,11 +48,11 @@ impl Catalog {
             catalog.add(base, ".sum", unit, Combine::Sum);
             catalog.add(base, OF_PEAK, "percent", Combine::ByTime);
         }
-        for base in &chip.bases(abi::METRIC_THROUGHPUT)? {
+        for base in &chip.bases(abi::METRIC_THROUGHPUT, OF_PEAK)? {
             catalog.add(base, OF_PEAK, "percent", Combine::ByTime);
         }
         let counted: HashSet<_> = counts.iter().map(|base| &*base.name).collect();
-        for base in &chip.bases(abi::METRIC_RATIO)? {
+        for base in &chip.bases(abi::METRIC_RATIO, ".pct")? {
             if weight_of(&base.name)
                 .is_some_and(|sum| counted.contains(sum.trim_end_matches(".sum")))
             {

@@ -65,14 +65,16 @@ impl Chip {
         !self.name.as_bytes().starts_with(b"TU") && *self.name != *c"GA100"
     }
 
-    /// The metrics of one of the `METRIC_` kinds.
-    pub fn bases(&self, kind: u32) -> Result<Vec<Base>> {
+    /// The metrics of one of the `METRIC_` kinds, which all take this suffix.
+    pub fn bases(&self, kind: u32, suffix: &str) -> Result<Vec<Base>> {
         let Host(api, host) = &self.host()?;
         // SAFETY: the names and their properties live as long as the host object.
         unsafe {
             let listed = call!(api, BaseMetrics { host: *host, kind })?;
             let describe = |&name: &Text| {
-                let found = call!(api, Properties { host: *host, name }).ok()?;
+                // CUPTI 12 knows a metric only by its whole name.
+                let whole = CString::new(string(name) + suffix).ok()?;
+                let found = call!(api, Properties { host: *host, name: whole.as_ptr() }).ok()?;
                 let [name, description, hardware, dimension] =
                     [name, found.description, found.hardware, found.dimension]
                         .map(|text| string(text));

@@ -14,7 +14,7 @@ use crate::os;
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 /// CUDA's major versions, the newest first.
 const MAJORS: [i32; 2] = [13, 12];
-const HOW_TO_GET_IT: &str = "install the CUDA toolkit, 12.6 or later, or run `pip install nvidia-cuda-cupti` and name its libcupti.so.13 in VK_CAPTURE_CUPTI_LIB";
+const HOW_TO_GET_IT: &str = "install the CUDA toolkit, 12.8 or later, or run `pip install nvidia-cuda-cupti` and name its libcupti.so.13 in VK_CAPTURE_CUPTI_LIB";
 const MATCH_THE_DRIVER: &str = "use a CUPTI that is no newer than the CUDA version that nvidia-smi shows, or update NVIDIA's driver";
 
 static LOADED: OnceLock<Result<Cupti, Unavailable>> = OnceLock::new();
@@ -192,7 +192,7 @@ impl From<Failure> for Unavailable {
             ),
             _ => (
                 "CUPTI can't sample this GPU",
-                "it needs Turing or later, without MIG or SLI, and a CUPTI that is newer than the GPU and no newer than the driver",
+                "it needs Turing or later, without MIG or SLI, and CUPTI 12.8 or later, newer than the GPU and no newer than the driver",
             ),
         };
         Self::new(format!("{reason} ({function} gave {code})"), remedy)

@@ -68,7 +68,7 @@ EXPORT int cuDeviceGetUuid_v2(unsigned char *uuid, int device) {
     const char *hex = getenv("CUPTI_DOUBLE_UUID");
     memset(uuid, 0xee, 16);
     for (int i = 0; device == 100 + OUR_DEVICE && hex && i < 16; i++)
-        sscanf(hex + 2 * i, "%2hhx", uuid + i);
+        uuid[i] = (unsigned char)strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
     return 0;
 }
 

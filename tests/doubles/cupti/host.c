@@ -100,7 +100,8 @@ FUNCTION(ProfilerHost, GetBaseMetrics, count, Host *host; int kind; const char *
 FUNCTION(ProfilerHost, GetMetricProperties, kind,
          Host *host; const char *name; const char *description; const char *hardware; const char *dimension; int kind;) {
     const Metric *metric = base_of(p->name);
-    if (!metric)
+    /* As CUPTI 12 does, it refuses a name with no suffix. */
+    if (!metric || !strchr(p->name, '.'))
         return INVALID_PARAMETER;
     p->description = "# of things";
     p->hardware = metric->counters == DRAM ? "dram" : "sm";
