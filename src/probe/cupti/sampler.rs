@@ -84,7 +84,7 @@ impl Handle {
 
     /// Returns once the GPU's counters are free for the next device.
     pub fn close(&self) {
-        if self.pid == std::process::id() && self.dismiss() {
+        if self.pid == std::process::id() && !os::is_last_thread() && self.dismiss() {
             drop(self.wait(CLOSE_PATIENCE, |_| false));
         }
     }
