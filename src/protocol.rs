@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Live;
 use crate::os::Stream;
 
 /// Goes up when a message changes its meaning. New kinds and new fields leave it alone.
@@ -29,6 +30,8 @@ pub enum Request {
     Capture { frames: u64 },
     /// Write the open captures now.
     Finish,
+    /// Record every frame, and send [`Response::Live`] until the caller hangs up.
+    Watch,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +46,7 @@ pub enum Response {
         sidecar: OsString,
     },
     Finished,
+    Live(Live),
     /// There are too many clients for now.
     Busy,
     Failed {

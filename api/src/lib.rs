@@ -1,4 +1,4 @@
-//! Lets a Vulkan program tell the vkshutter layer when to capture.
+//! Lets a Vulkan program tell the vkshutter layer when to capture, and what its threads are doing.
 //!
 //! Without the layer the calls do nothing, so they can stay in a program that ships. Any thread may
 //! make them.
@@ -25,6 +25,7 @@
 #[cfg_attr(windows, path = "windows.rs")]
 #[cfg_attr(not(any(target_os = "linux", windows)), path = "unsupported.rs")]
 mod os;
+mod scopes;
 mod table;
 
 use std::fmt;
@@ -32,7 +33,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::time::Duration;
 
-use table::Table;
+pub use scopes::{use_labels, GpuScope, Scope};
+use table::{Table, Table2};
 
 static CONNECTION: AtomicPtr<Table> = AtomicPtr::new(std::ptr::null_mut());
 
@@ -84,6 +86,9 @@ impl std::error::Error for Error {}
 pub fn connect() -> Status {
     let Some(table) = os::find_table() else { return Status::Inactive };
     CONNECTION.store(table.cast_mut(), Ordering::Release);
+    if connection().is_some_and(|table| table.size as usize >= size_of::<Table2>()) {
+        scopes::SCOPES.store(table.cast_mut().cast(), Ordering::Release);
+    }
     Status::Done
 }
 

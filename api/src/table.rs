@@ -24,3 +24,11 @@ pub struct Table {
     pub wait: extern "C" fn(u32) -> i32,
     pub last_capture: unsafe extern "C" fn(*mut c_char, usize, *mut usize) -> i32,
 }
+
+/// Version 2, with scopes.
+#[repr(C)]
+pub struct Table2 {
+    pub first: Table,
+    pub scope_begin: unsafe extern "C" fn(*const c_char, usize, u32, u64) -> u64,
+    pub scope_end: extern "C" fn(u64),
+}

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <vulkan/vulkan.h>
 
 static VkInstance instance;
 static VkDevice device;
@@ -41,7 +40,7 @@ static void create_device(void) {
     vkGetDeviceQueue(device, 0, 0, &queue);
 }
 
-void gpu_create(void) {
+VkInstance gpu_create(void) {
     create_device();
     VkCommandPoolCreateInfo pool_info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO};
     check(vkCreateCommandPool(device, &pool_info, NULL, &pool));
@@ -57,11 +56,10 @@ void gpu_create(void) {
     while (!(needs.memoryTypeBits >> info.memoryTypeIndex & 1)) info.memoryTypeIndex++;
     check(vkAllocateMemory(device, &info, NULL, &memory));
     check(vkBindBufferMemory(device, buffer, memory, 0));
+    return instance;
 }
 
-#define LOAD(name) ((PFN_##name)vkGetInstanceProcAddr(instance, #name))
-
-void gpu_work(const char *label) {
+VkCommandBuffer gpu_begin(void) {
     VkCommandBuffer commands;
     VkCommandBufferAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                         .commandPool = pool,
@@ -70,12 +68,13 @@ void gpu_work(const char *label) {
 
     VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                       .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    VkDebugUtilsLabelEXT name = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,
-                                 .pLabelName = label};
     check(vkBeginCommandBuffer(commands, &begin));
-    LOAD(vkCmdBeginDebugUtilsLabelEXT)(commands, &name);
-    vkCmdFillBuffer(commands, buffer, 0, VK_WHOLE_SIZE, 0);
-    LOAD(vkCmdEndDebugUtilsLabelEXT)(commands);
+    return commands;
+}
+
+void gpu_fill(VkCommandBuffer commands) { vkCmdFillBuffer(commands, buffer, 0, VK_WHOLE_SIZE, 0); }
+
+void gpu_submit(VkCommandBuffer commands) {
     check(vkEndCommandBuffer(commands));
 
     VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
@@ -84,6 +83,18 @@ void gpu_work(const char *label) {
     check(vkQueueSubmit(queue, 1, &submit, VK_NULL_HANDLE));
     check(vkQueueWaitIdle(queue));
     vkFreeCommandBuffers(device, pool, 1, &commands);
+}
+
+#define LOAD(name) ((PFN_##name)vkGetInstanceProcAddr(instance, #name))
+
+void gpu_work(const char *label) {
+    VkCommandBuffer commands = gpu_begin();
+    VkDebugUtilsLabelEXT name = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT,
+                                 .pLabelName = label};
+    LOAD(vkCmdBeginDebugUtilsLabelEXT)(commands, &name);
+    gpu_fill(commands);
+    LOAD(vkCmdEndDebugUtilsLabelEXT)(commands);
+    gpu_submit(commands);
 }
 
 void gpu_destroy(void) {

@@ -2,22 +2,19 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::thread;
+
 use std::time::{Duration, Instant};
 
 use clap::{Arg, ArgMatches, Command};
-use vkshutter::os::{Endpoint, Folders, Peer};
+
 use vkshutter::protocol::{Request, Response};
 
-use crate::call::{Call, is_started_by};
+use crate::call::{Call, program};
 use crate::output::{Failure, Result, note, print_path};
 
 const TICK: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(10);
 const PATIENCE_WHILE_WRITING: Duration = Duration::from_secs(120);
-
-const SWITCH_ON: &str = "start the program with `vkshutter run -- PROGRAM`, or with VK_CAPTURE=1 \
-    after `vkshutter install`, as this user; it listens once it begins to record or present";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,19 +31,13 @@ pub fn command() -> Command {
         .after_help(EXAMPLES)
         .args_override_self(true)
         .args([
-            option("pid", "PID", "The program, or what started it; needed only if several run")
-                .value_parser(count::<u32>),
+            program::pid_option(),
             option("frames", "N", "Capture at least this many frames")
-                .value_parser(count::<u64>)
+                .value_parser(program::count::<u64>)
                 .default_value("1"),
             option("timeout", "TIME", "Wait this long in all, such as 30s or 5m [default: until the program makes no progress for 10s]")
                 .value_parser(duration),
         ])
-}
-
-fn count<T: TryFrom<u64>>(text: &str) -> std::result::Result<T, &'static str> {
-    let number = text.trim().parse::<u64>().ok().filter(|&number| number > 0);
-    number.and_then(|number| number.try_into().ok()).ok_or("expected a whole number from 1 up")
 }
 
 fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
@@ -60,13 +51,8 @@ fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let limit = Limit { start: Instant::now(), timeout: arguments.get_one("timeout").copied() };
     let frames = *arguments.get_one("frames").expect("it has a default");
-    let endpoint = match arguments.get_one("pid") {
-        Some(&pid) => find(pid, limit)?,
-        None => only(Folders::from_environment().endpoints())?.ok_or_else(|| {
-            Failure::new(format!("no running program has the layer on; {SWITCH_ON}"))
-        })?,
-    };
-    let name = describe(endpoint.process);
+    let endpoint = program::choose(arguments, limit.timeout.unwrap_or(PATIENCE))?;
+    let name = program::describe(endpoint.process);
     let sidecar = await_capture(Call::new(endpoint, Request::Capture { frames }), limit)
         .map_err(|reason| Failure::new(format!("no capture from process {name}: {reason}")))?;
     print_path(&sidecar)?;
@@ -86,43 +72,6 @@ impl Limit {
             None => last_progress.elapsed() > patience,
         }
     }
-}
-
-/// Waits for a program that is still starting.
-fn find(pid: u32, limit: Limit) -> Result<Endpoint> {
-    let folders = Folders::from_environment();
-    loop {
-        let mut endpoints = folders.endpoints();
-        if let Some(exact) = endpoints.iter().find(|endpoint| endpoint.process.pid == pid) {
-            return Ok(exact.clone());
-        }
-        endpoints.retain(|endpoint| is_started_by(endpoint.process, pid));
-        if let Some(descendant) = only(endpoints)? {
-            return Ok(descendant);
-        }
-        let process =
-            Peer::find(pid).ok_or_else(|| Failure::new(format!("no process has the pid {pid}")))?;
-        if limit.is_reached(limit.start, PATIENCE) {
-            let name = describe(process);
-            return Err(Failure::new(format!(
-                "the layer does not listen in process {name} or in any that it started; {SWITCH_ON}"
-            )));
-        }
-        thread::sleep(TICK);
-    }
-}
-
-fn only(mut endpoints: Vec<Endpoint>) -> Result<Option<Endpoint>> {
-    if endpoints.len() < 2 {
-        return Ok(endpoints.pop());
-    }
-    let message = format!("{} programs have the layer on; choose one with --pid:", endpoints.len());
-    let candidates = endpoints.iter().map(|endpoint| describe(endpoint.process));
-    Err(Failure::usage(vec![message]).listing(candidates))
-}
-
-fn describe(process: Peer) -> String {
-    format!("{} ({})", process.pid, process.executable().display())
 }
 
 fn await_capture(mut call: Call, limit: Limit) -> std::result::Result<PathBuf, String> {

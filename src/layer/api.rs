@@ -10,6 +10,7 @@ use crate::log::log;
 use crate::model::TriggerKind;
 use crate::session::{HUB, NothingToEnd};
 use crate::trigger::Target;
+use crate::{cpu, vk};
 
 const POLL: Duration = Duration::from_millis(1);
 
@@ -22,6 +23,8 @@ static TABLE: Table = Table {
     is_capturing,
     wait,
     last_capture,
+    scope_begin,
+    scope_end,
 };
 
 /// The process in which this copy of the layer is at work. A second copy never makes an instance,
@@ -109,4 +112,23 @@ unsafe extern "C" fn last_capture(path: *mut c_char, capacity: usize, needed: *m
         unsafe { path.copy_from_nonoverlapping(bytes.as_ptr().cast(), bytes.len()) };
         OK
     })
+}
+
+/// Doesn't ask whether the layer is active, as that is a system call. If it isn't, nobody reads this.
+///
+/// # Safety
+/// `name` is null or has `length` bytes.
+unsafe extern "C" fn scope_begin(
+    name: *const c_char,
+    length: usize,
+    colour: u32,
+    group: u64,
+) -> u64 {
+    // SAFETY: passed on to the caller.
+    let name = || unsafe { vk::items(name.cast(), length.min(cpu::LONGEST_SCOPE_NAME) as u32) };
+    guard(|| cpu::begin_scope(name, colour, group)).unwrap_or(0)
+}
+
+extern "C" fn scope_end(token: u64) {
+    guard(|| cpu::end_scope(token));
 }

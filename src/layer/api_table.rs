@@ -5,7 +5,7 @@
 
 use std::ffi::c_char;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 pub const OK: i32 = 0;
 pub const INACTIVE: i32 = 1;
@@ -29,4 +29,7 @@ pub struct Table {
     pub wait: extern "C" fn(timeout_ms: u32) -> i32,
     pub last_capture:
         unsafe extern "C" fn(path: *mut c_char, capacity: usize, needed: *mut usize) -> i32,
+    pub scope_begin:
+        unsafe extern "C" fn(name: *const c_char, length: usize, colour: u32, group: u64) -> u64,
+    pub scope_end: extern "C" fn(token: u64),
 }

@@ -128,6 +128,14 @@ impl Target for Hub {
         )
     }
 
+    fn watch(&self) -> Arc<Mutex<Live>> {
+        let (live, mut watchers) = (Arc::default(), self.watchers.lock());
+        watchers.retain(|watcher| watcher.strong_count() > 0);
+        watchers.push(Arc::downgrade(&live));
+        self.is_watched.store(true, Ordering::Relaxed);
+        live
+    }
+
     fn finish_open_captures(&self) {
         process::sessions().iter().for_each(|session| session.finish(TOLD_TO_STOP, false));
     }
@@ -178,15 +186,6 @@ impl Hub {
     #[inline]
     pub(super) fn wants_attention(&self) -> bool {
         self.has_requests() || self.is_begun() || self.is_watched()
-    }
-
-    /// Every frame is recorded and added to the result, until that is dropped.
-    pub fn watch(&self) -> Arc<Mutex<Live>> {
-        let (live, mut watchers) = (Arc::default(), self.watchers.lock());
-        watchers.retain(|watcher| watcher.strong_count() > 0);
-        watchers.push(Arc::downgrade(&live));
-        self.is_watched.store(true, Ordering::Relaxed);
-        live
     }
 
     /// From a worker. Where any device presents, only such a one is shown.

@@ -12,6 +12,7 @@ use super::schedule::{CaptureId, Means, Schedule, Step};
 use super::tools::{Now, Tools};
 use super::worker::Worker;
 use crate::config::Tool;
+use crate::log::log;
 use crate::model::TriggerKind;
 use crate::os;
 use crate::probe::Hold;
@@ -122,6 +123,7 @@ impl State {
     pub fn stop_watching(&mut self) {
         if std::mem::take(&mut self.is_watching) {
             self.worker.send(Note::Unwatch);
+            log!(Debug, "no longer recording every frame");
         }
     }
 

@@ -4,7 +4,11 @@ pub(crate) mod control;
 pub mod hotkey;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+use crate::analysis::Live;
 use crate::model::TriggerKind;
 
 /// The sidecar's path, or why there is none.
@@ -35,6 +39,9 @@ pub trait Target: Sync {
     fn withdraw(&self, ticket: Ticket) -> bool;
 
     fn activity(&self) -> Activity;
+
+    /// Every frame is recorded and added to the result, until that is dropped.
+    fn watch(&self) -> Arc<Mutex<Live>>;
 
     /// Ends the open captures, and waits until they are on disk.
     fn finish_open_captures(&self);

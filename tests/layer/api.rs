@@ -15,7 +15,7 @@ use vkshutter::model::TriggerKind;
 use crate::harness::{Capture, FrameExt, Outcome, RIGS, Rig, Run, Switch, source, usual_tree};
 
 const C: &str = "cc -std=c99";
-const CPP: &str = "c++ -std=c++11 -x c++";
+pub const CPP: &str = "c++ -std=c++11 -x c++";
 
 static GPU: LazyLock<PathBuf> =
     LazyLock::new(|| compile(C, "gpu.o", &["-c", "examples/api/gpu.c"]));
@@ -39,7 +39,7 @@ fn compile(compiler: &str, name: &str, arguments: &[&str]) -> PathBuf {
     scratch(name)
 }
 
-fn link(compiler: &str, name: &str, sources: &[&str]) -> PathBuf {
+pub fn link(compiler: &str, name: &str, sources: &[&str]) -> PathBuf {
     let libraries = ["-x", "none", GPU.to_str().unwrap(), "-lvulkan"];
     compile(compiler, name, &[sources, &libraries].concat())
 }

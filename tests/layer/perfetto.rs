@@ -40,6 +40,16 @@ fn assert_slices_are_the_sidecars(capture: &Capture, mut slices: Vec<String>) {
     assert_eq!(slices, wanted);
 }
 
+fn assert_export_is_the_same(capture: &Capture) {
+    let mut export = std::process::Command::new(env!("CARGO_BIN_EXE_vkshutter"));
+    let exported = export
+        .args(["export", "--format", "perfetto", "-o", "-"])
+        .arg(&capture.path)
+        .output()
+        .unwrap();
+    assert!(exported.stdout == std::fs::read(capture.path.with_extension("pftrace")).unwrap());
+}
+
 const SLICES: &str =
     "select name || ' ' || ts || ' ' || (ts + dur) from slice where category glob '?pu.*'";
 
@@ -48,6 +58,7 @@ fn sql_finds_the_threads_queues_frames_counters_and_flows() {
     let outcome =
         Run::scenario(Rig::Old, "counted").set("FRAME", "2").set("TOOLS", "none").succeed();
     let capture = outcome.capture();
+    assert_export_is_the_same(&capture);
     let [slices, threads, frames, tree, flows, counts, plots] = query(
         &capture,
         [
@@ -94,6 +105,7 @@ fn samples_that_overlap_without_nesting_keep_their_times() {
             .flat_map(|frame| &frame.cpu_events)
             .any(|event| event.kind == CpuKind::Label)
     );
+    assert_export_is_the_same(&capture);
     let [slices] = query(&capture, [SLICES]);
     assert_slices_are_the_sidecars(&capture, slices);
 }

@@ -18,6 +18,7 @@ mod naming;
 mod process;
 mod queues;
 mod rare_label;
+mod scoped;
 mod service;
 mod streams;
 mod stutter;
@@ -74,6 +75,7 @@ fn main() {
         "rare-label" => rare_label::rare_label,
         "late-signal" => waits::late_signal,
         "stutter" => stutter::stutter,
+        "scoped" => scoped::scoped,
         "stream" => streams::play,
         "group" => queues::group,
         "protected" => queues::protected,

@@ -1,19 +1,25 @@
 //! `vkshutter export`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::builder::PossibleValue;
 use clap::{ArgMatches, Command, arg};
+use vkshutter::model::{CpuEvent, Frame, Head, Sample};
+use vkshutter::perfetto::Trace;
 
 use super::load::load;
 use super::passes::Profile;
 use super::{path_argument, path_of, save, spreadsheet};
-use crate::output::Result;
+use crate::output::{Failure, Result};
+use crate::sidecar::{self, Flaw, Sink};
 
 pub fn command() -> Command {
     let formats = [
         PossibleValue::new("csv").help("A row for each sample, with a column for each counter"),
         PossibleValue::new("frames").help("A row for each frame, with PresentMon's column names"),
+        PossibleValue::new("perfetto")
+            .help("A trace for Perfetto, the same as the .pftrace beside a capture"),
     ];
     let output = path_argument("output", "The file to write, or - for standard output");
     Command::new("export")
@@ -32,10 +38,54 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let (path, target) = (path_of(arguments, "SIDECAR"), path_of(arguments, "output"));
     save::check_target(target, path)?;
     let format = arguments.get_one::<String>("format").expect("clap requires it");
-    let capture = load(path)?;
+
     match &*format.to_lowercase() {
-        "csv" => save::save(target, |out| spreadsheet::samples(&Profile::new(capture), out))?,
-        _ => save::save(target, |out| spreadsheet::frames(&capture, out))?,
+        "csv" => {
+            let profile = Profile::new(load(path)?);
+            save::save(target, |out| spreadsheet::samples(&profile, out))?
+        }
+        "frames" => {
+            let capture = load(path)?;
+            save::save(target, |out| spreadsheet::frames(&capture, out))?
+        }
+        _ => {
+            let (trace, head) = trace_of(path)?;
+            save::save(target, |mut out| trace.finish(&head, &mut out))?
+        }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn trace_of(sidecar: &Path) -> Result<(Trace, Head)> {
+    let scratch = tempfile::tempfile()
+        .map_err(|error| Failure::file("write to", &std::env::temp_dir(), error))?;
+    let mut tracer =
+        Tracer { trace: Trace::new(scratch), samples: Vec::new(), cpu_events: Vec::new() };
+    let head = sidecar::read(sidecar, &mut tracer)?;
+    Ok((tracer.trace, head))
+}
+
+struct Tracer {
+    trace: Trace,
+    samples: Vec<Sample>,
+    cpu_events: Vec<CpuEvent>,
+}
+
+impl Sink for Tracer {
+    type Sample<'a> = Sample;
+
+    fn sample(&mut self, sample: Sample) {
+        self.samples.push(sample);
+    }
+
+    fn cpu_event(&mut self, event: CpuEvent) {
+        self.cpu_events.push(event);
+    }
+
+    fn frame(&mut self, frame: Frame) -> std::result::Result<(), Flaw> {
+        let (samples, cpu_events) =
+            (std::mem::take(&mut self.samples), std::mem::take(&mut self.cpu_events));
+        self.trace.add(&Frame { samples, cpu_events, ..frame });
+        Ok(())
+    }
 }

@@ -1,4 +1,4 @@
-//! The commands that read sidecars.
+//! The commands that read sidecars, and `top`, which shows the same live.
 
 // A capture in memory.
 mod capture;
@@ -10,6 +10,7 @@ mod comparison;
 mod numbering;
 mod pace;
 mod passes;
+mod recent;
 mod stage;
 mod statistics;
 
@@ -24,6 +25,7 @@ mod units;
 mod diff;
 mod export;
 pub mod report;
+mod top;
 
 use std::path::{Path, PathBuf};
 
@@ -33,6 +35,7 @@ pub const SUBCOMMANDS: &[crate::Subcommand] = &[
     (report::command, report::execute),
     (export::command, export::execute),
     (diff::command, diff::execute),
+    (top::command, top::execute),
 ];
 
 fn path_argument(name: &'static str, help: &'static str) -> Arg {

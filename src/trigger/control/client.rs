@@ -13,6 +13,7 @@ use crate::trigger::{Activity, Outcome, Target};
 
 const TIME_TO_ASK: Duration = Duration::from_secs(2);
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
+const LIVE_INTERVAL: Duration = Duration::from_millis(500);
 
 static CLIENTS: Seats = Seats::new(32);
 /// Fewer, so that those who wait for captures can't keep `run` from having them finished.
@@ -64,6 +65,7 @@ fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
     let failed = |reason| Some(Response::Failed { reason });
     let last_word = match receiver.receive(TIME_TO_ASK) {
         Ok(Some(Request::Capture { frames })) => capture(stream, receiver, frames, target),
+        Ok(Some(Request::Watch)) => watch(stream, receiver, target),
         Ok(Some(Request::Finish)) => {
             super::stop::finish(target);
             Some(Response::Finished)
@@ -78,6 +80,18 @@ fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
         }
     };
     last_word.map(|response| send(stream, &response));
+}
+
+fn watch(stream: &Stream, mut receiver: Receiver, target: &dyn Target) -> Option<Response> {
+    let Some(_seat) = WAITERS.take() else { return Some(Response::Busy) };
+    let live = target.watch();
+    while receiver.receive::<Request>(LIVE_INTERVAL) == Ok(None) {
+        let news = live.lock().take();
+        if !send(stream, &Response::Live(news)) {
+            break;
+        }
+    }
+    None
 }
 
 /// Gives a response only if the request could not be queued.

@@ -1,5 +1,7 @@
 //! A request to a running program.
 
+pub mod program;
+
 use std::io::ErrorKind;
 use std::sync::Arc;
 use std::thread;

@@ -1,0 +1,168 @@
+//! The last few seconds of a running program.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::Serialize;
+use vkshutter::analysis::Live;
+
+use super::statistics::{low_fps, median};
+use super::table::Table;
+use super::units;
+use crate::output::printable;
+
+/// Enough for a 1% low to be the mean of ten.
+const MOST_FRAMES: usize = 1000;
+/// Passes are averaged over two seconds, so that they can be read.
+const MOST_UPDATES: usize = 4;
+const MOST_PASSES: usize = 15;
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+#[derive(Default)]
+pub struct Recent {
+    frames: VecDeque<(u64, Option<u64>)>,
+    updates: VecDeque<Live>,
+    newest: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    /// The newest frame's number, and how many frames the figures are of.
+    frame: Option<u64>,
+    frames: usize,
+    /// No frame has ended in the last two seconds.
+    idle: bool,
+    median_frame_ns: Option<f64>,
+    longest_frame_ns: Option<f64>,
+    fps: Option<f64>,
+    low_1_percent_fps: Option<f64>,
+    median_gpu_busy_ns: Option<f64>,
+    gpu_busy_share: Option<f64>,
+    passes: Vec<Pass>,
+}
+
+#[derive(Serialize)]
+struct Pass {
+    name: String,
+    /// In a frame, less that of the passes in it.
+    gpu_ns: f64,
+}
+
+impl Recent {
+    pub fn add(&mut self, mut live: Live) {
+        self.newest = (live.count > 0).then_some(live.newest).or(self.newest);
+        self.frames.extend(live.frames.drain(..));
+        self.frames.drain(..self.frames.len().saturating_sub(MOST_FRAMES));
+        self.updates.push_back(live);
+        self.updates.drain(..self.updates.len().saturating_sub(MOST_UPDATES));
+    }
+
+    pub fn summary(&self) -> Summary {
+        let mut times = Vec::from_iter(self.frames.iter().map(|frame| frame.0 as f64));
+        times.sort_by(f64::total_cmp);
+        let timed =
+            self.frames.iter().filter_map(|&(ns, gpu_ns)| Some((ns as f64, gpu_ns? as f64)));
+        let (timed_ns, mut gpu_ns): (Vec<_>, Vec<_>) = timed.unzip();
+        let ratio = |part: f64, whole: &[f64]| {
+            Some(part / whole.iter().sum::<f64>()).filter(|ratio| ratio.is_finite())
+        };
+
+        let count: u64 = self.updates.iter().map(|live| live.count).sum();
+        let mut totals = BTreeMap::<&str, u64>::new();
+        for (name, ns) in self.updates.iter().flat_map(|live| &live.passes) {
+            *totals.entry(name).or_default() += ns;
+        }
+        let each = totals
+            .into_iter()
+            .map(|(name, ns)| Pass { name: name.into(), gpu_ns: ns as f64 / count as f64 });
+        let mut passes = Vec::from_iter(each);
+        passes.sort_by(|one, other| other.gpu_ns.total_cmp(&one.gpu_ns));
+        passes.truncate(MOST_PASSES);
+        Summary {
+            frame: self.newest,
+            frames: times.len(),
+            idle: count == 0,
+            longest_frame_ns: times.last().copied(),
+            fps: ratio(1e9 * times.len() as f64, &times),
+            low_1_percent_fps: low_fps(&times, 100),
+            median_frame_ns: median(&mut times),
+            gpu_busy_share: ratio(gpu_ns.iter().sum(), &timed_ns),
+            median_gpu_busy_ns: median(&mut gpu_ns),
+            passes,
+        }
+    }
+
+    /// The newest frames, a column each, against the longest of them.
+    fn graph(&self, columns: usize) -> String {
+        let shown = self.frames.range(self.frames.len().saturating_sub(columns)..);
+        let longest_ns = shown.clone().map(|frame| frame.0).max().unwrap_or(0).max(1);
+        shown.map(|frame| BARS[(frame.0 * (BARS.len() as u64 - 1) / longest_ns) as usize]).collect()
+    }
+}
+
+impl Summary {
+    pub fn lines(&self, process: &str, recent: &Recent, columns: usize) -> Vec<String> {
+        let state = match (self.frame, self.idle) {
+            (None, _) => "waiting for a frame".into(),
+            (Some(frame), true) => format!("idle since frame {frame}"),
+            (Some(frame), false) => format!("frame {frame}"),
+        };
+        let mut lines = vec![format!("Process {}, {state}", printable(process))];
+        if let (Some(median), Some(longest), Some(fps), Some(low)) =
+            (self.median_frame_ns, self.longest_frame_ns, self.fps, self.low_1_percent_fps)
+        {
+            let (median, longest) = (units::time(median), units::time(longest));
+            lines.push(format!(
+                "Frame time  {median} median, {longest} longest, over {}",
+                units::count(self.frames, "frame")
+            ));
+            lines.push(format!("Frame rate  {fps:.1} fps, 1% low {low:.1}"));
+        }
+        if let (Some(median), Some(share)) = (self.median_gpu_busy_ns, self.gpu_busy_share) {
+            lines.push(format!(
+                "GPU busy    {} median, {} of the time",
+                units::time(median),
+                units::percent(share)
+            ));
+        }
+        lines.extend([recent.graph(columns), String::new()]);
+        let mut table = Table::new(&["GPU ms a frame", "<Pass"]);
+        self.passes
+            .iter()
+            .for_each(|pass| table.add([units::milliseconds(pass.gpu_ns), pass.name.clone()]));
+        lines
+            .extend(table.lines().iter().filter(|_| !table.is_empty()).map(|line| printable(line)));
+        lines
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_span_updates_and_passes_are_per_frame() {
+        let mut recent = Recent::default();
+        for (newest, frame_ns) in [(99, 10_000_000), (199, 30_000_000)] {
+            let passes = [("shade".into(), 400), ("cull".into(), 100)].into();
+            recent.add(Live {
+                count: 100,
+                newest,
+                frames: vec![(frame_ns, Some(5_000_000)); 100],
+                passes,
+            });
+        }
+        let summary = recent.summary();
+        assert_eq!(
+            (summary.frame, summary.fps, summary.gpu_busy_share),
+            (Some(199), Some(50.0), Some(0.25))
+        );
+        assert_eq!(summary.low_1_percent_fps.map(f64::round), Some(33.0));
+        assert!(
+            summary
+                .passes
+                .iter()
+                .map(|pass| (&*pass.name, pass.gpu_ns))
+                .eq([("shade", 4.0), ("cull", 1.0)])
+        );
+    }
+}

@@ -1,0 +1,40 @@
+//! `vkshutter top`, on a real program.
+
+use serde_json::Value;
+
+use crate::harness::{Rig, Run, Switch};
+
+const VKSHUTTER: &str = env!("CARGO_BIN_EXE_vkshutter");
+
+#[test]
+fn top_shows_frame_times_and_passes_and_records_only_while_it_watches() {
+    let runtime = tempfile::tempdir().unwrap();
+    let run =
+        Run::scenario(Rig::Old, "stutter frames=4000000000").env("XDG_RUNTIME_DIR", runtime.path());
+    let mut running = run.set("TOOLS", "none").set("LOG", "debug").spawn();
+    let top = |flags: &str| {
+        let run =
+            Run::program(Rig::Old, VKSHUTTER, &format!("top --pid {} {flags}", running.pid()));
+        run.switch(Switch::Off).env("XDG_RUNTIME_DIR", runtime.path()).succeed().stdout
+    };
+    let update: Value = top("--json --count 4").lines().last().unwrap().parse().unwrap();
+    let figure = |name: &str| update[name].as_f64().unwrap();
+    assert!(
+        figure("low_1_percent_fps") <= figure("fps")
+            && figure("median_gpu_busy_ns") < figure("median_frame_ns")
+    );
+    let mut passes = Vec::from_iter(
+        update["passes"].as_array().unwrap().iter().map(|pass| pass["name"].as_str().unwrap()),
+    );
+    passes.sort();
+    assert_eq!(passes, ["frame", "particles", "shade"]);
+    let text = top("--count 3");
+    assert!(
+        ["(scenario), frame ", "1% low", "GPU busy", "particles"]
+            .iter()
+            .all(|part| text.contains(part)),
+        "{text}"
+    );
+    running.wait_for_text("no longer recording every frame");
+    assert!(running.sidecars().is_empty());
+}
