@@ -10,6 +10,11 @@ const WAITING: Setup = Setup::Ours(&[]);
 const RECORDING: Setup = Setup::Ours(&["--frame", "0-"]);
 const RECORDING_DRAWS: Setup = Setup::Ours(&["--frame", "0-", "--detail", "draw"]);
 
+/// A process stands still between its turns, which must not count as a hitch.
+const ALWAYS_ON: Setup = Setup::Ours(&["--hitch", "1000s"]);
+const CATCHING: Setup = Setup::Ours(&["--hitch", "200ms", "--limit", "100"]);
+const CATCHING_ALL: Setup = Setup::Ours(&["--hitch", "200ms", "--history", "100000"]);
+
 /// Each turn's median, the turns being taken one after the other in every round.
 fn interleave<const COUNT: usize>(
     subjects: &mut [Subject],
@@ -33,11 +38,12 @@ fn interleave_all(subjects: &mut [Subject], turns: &[(usize, &str)]) -> Vec<f64>
             std::thread::sleep(Duration::from_millis(6));
         }
     }
-    let median = |mut values: Vec<f64>| {
-        values.sort_by(f64::total_cmp);
-        values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
-    };
     results.into_iter().map(median).collect()
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
 fn against(value: f64, base: f64) -> String {
@@ -54,6 +60,8 @@ pub fn print(peers: &[Setup]) {
     );
     calls(peers);
     recording();
+    flight_recorder();
+    scopes();
     memory();
 }
 
@@ -125,6 +133,47 @@ fn recording() {
         two / one,
         bare_two / bare_one
     );
+}
+
+fn flight_recorder() {
+    let subjects = &mut [Setup::Bare, ALWAYS_ON, CATCHING].each_ref().map(Subject::start);
+    let groups = groups_for_16_ms(&mut subjects[0]);
+    println!("\n| Flight recorder | Bare | Always on |\n|---|---|---|");
+    let frames = [("100", format!("frame {groups}")), ("20", format!("coarse-frame {groups}"))];
+    for (passes, frame) in frames {
+        let [bare, ours] = interleave(subjects, [(0, &frame), (1, &frame)]);
+        println!(
+            "| A frame of {passes} labelled passes | {:.1} ms | {:.3}x |",
+            bare / 1e6,
+            ours / bare
+        );
+    }
+    let after_stall = format!("after-stall {groups}");
+    let rounds = [(); 3]
+        .map(|()| [0, 2].map(|subject| subjects[subject].ask(&after_stall).unwrap_or(f64::NAN)));
+    let [bare, ours] = [0, 1].map(|side| median(rounds.map(|round| round[side]).into()));
+    println!(
+        "| The longest frame while a hitch is written, against the median | {bare:.3}x | {ours:.3}x |"
+    );
+    let [bare, usual, full] = [Setup::Bare, CATCHING, CATCHING_ALL]
+        .map(|setup| Subject::start(&setup).ask("peak-memory").unwrap_or(f64::NAN) / 1e6);
+    println!(
+        "| Peak memory, writing included | {bare:.0} MB | {:+.1} MB; with the history full, {:+.1} MB |",
+        usual - bare,
+        full - bare
+    );
+}
+
+fn scopes() {
+    let subjects = &mut [Setup::Bare, WAITING, ALWAYS_ON].each_ref().map(Subject::start);
+    let [clock, times @ ..] =
+        interleave(subjects, [(0, "clock"), (0, "scope"), (1, "scope"), (2, "scope")]);
+    println!(
+        "\n| A scope | Costs | Against reading the clock twice, {clock:.0} ns |\n|---|---|---|"
+    );
+    for (title, ns) in ["Without the layer", "Waiting", "Recording"].into_iter().zip(times) {
+        println!("| {title} | {ns:.1} ns | {:.2}x |", ns / clock);
+    }
 }
 
 fn groups_for_16_ms(bare: &mut Subject) -> u32 {

@@ -2,12 +2,15 @@
 //!
 //! A name that ends in `+own` writes the timestamps itself that the layer would write.
 
+use std::hint::black_box;
 use std::sync::Barrier;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ash::vk;
+use vkshutter_api::Scope;
 
 use crate::gpu::{Gpu, Options, Recorder, Usage, create_pool};
+use crate::report::median;
 
 const CALLS: u32 = 2000;
 const SUBMISSIONS: usize = 64;
@@ -220,6 +223,26 @@ impl Bench {
         })
     }
 
+    fn frame(&self, own: bool, passes: u32, groups: u32) -> f64 {
+        let pass = |calls: Calls, index| {
+            calls.label(|| calls.dispatch(index, groups));
+            calls.compute_barrier();
+        };
+        let own_queries = if own { passes } else { 0 };
+        nanoseconds(|| {
+            self.record(own_queries, |_, calls| (0..passes).for_each(|index| pass(calls, index)))
+        }) + self.execute()
+    }
+
+    /// Gives the times of those that run while the capture is written. The first two wake the GPU.
+    fn frames_around_a_stall(&self, before: u32, groups: u32) -> Vec<f64> {
+        (0..before).for_each(|_| _ = self.frame(false, PASSES, groups));
+        std::thread::sleep(Duration::from_millis(300));
+        let start = Instant::now();
+        let frames = std::iter::repeat_with(|| self.frame(false, PASSES, groups));
+        frames.take_while(|_| start.elapsed() < Duration::from_millis(600)).skip(2).collect()
+    }
+
     fn run(&self, name: &str, number: u32) -> f64 {
         let (name, own) = name.strip_suffix("+own").map_or((name, false), |name| (name, true));
         let own_queries = |count| if own { count } else { 0 };
@@ -246,17 +269,20 @@ impl Bench {
                 });
                 self.execute()
             }
-            "frame" => {
-                let pass = |calls: Calls, index| {
-                    calls.label(|| calls.dispatch(index, number));
-                    calls.compute_barrier();
-                };
-                nanoseconds(|| {
-                    self.record(own_queries(PASSES), |_, calls| {
-                        (0..PASSES).for_each(|index| pass(calls, index))
-                    })
-                }) + self.execute()
+            "frame" => self.frame(own, PASSES, number),
+            "coarse-frame" => self.frame(own, PASSES / 5, number * 5),
+            "after-stall" => {
+                let times = self.frames_around_a_stall(130, number);
+                times.iter().copied().fold(0.0, f64::max) / median(times)
             }
+            "peak-memory" => {
+                self.frames_around_a_stall(1000, 0);
+                status_bytes("VmHWM:")
+            }
+            "scope" => {
+                per_call(|_| drop(black_box(Scope::new(black_box("Shadow cascade 2"), 0, 0))))
+            }
+            "clock" => per_call(|_| _ = black_box((Instant::now(), Instant::now()))),
             "threads" => self.threads(number as usize),
             "memory" => {
                 for _ in 0..number {
@@ -265,23 +291,24 @@ impl Bench {
                     });
                     self.execute();
                 }
-                resident_bytes()
+                status_bytes("VmRSS:")
             }
             _ => panic!("no workload is called {name}"),
         }
     }
 }
 
-fn resident_bytes() -> f64 {
+fn status_bytes(key: &str) -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let kilobytes = status.lines().find_map(|line| {
-        line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
-    });
+    let kilobytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
     kilobytes.unwrap() * 1024.0
 }
 
 pub fn serve() {
     let bench = Bench::new();
+    vkshutter_api::connect();
     for line in std::io::stdin().lines().map_while(Result::ok) {
         let (name, number) = line.split_once(' ').unwrap_or((&line, "0"));
         println!("= {}", bench.run(name, number.parse().unwrap()));

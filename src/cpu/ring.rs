@@ -188,8 +188,8 @@ impl Ring {
             );
             text.truncate((header >> 8) as u8 as usize);
             let record = match header as u8 {
-                // SAFETY: the slot is intact, so this is the `&'static Call` that was written.
                 CALL => Record::Call {
+                    // SAFETY: the slot is intact, so this is the `&'static Call` that was written.
                     call: unsafe { &*ptr::with_exposed_provenance(c as usize) },
                     begin_ns: a,
                     end_ns: b,

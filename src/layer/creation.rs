@@ -215,9 +215,16 @@ impl<'a> Creation<'a> {
                 let capabilities =
                     described.capabilities(info, with_additions.then_some(&mut request));
                 sources = counted.map(|settings| match with_additions {
-                    true => {
-                        Prepared::new(&Wish { physical: described, info, settings }, &mut request)
-                    }
+                    true => Prepared::new(
+                        &Wish {
+                            physical: described,
+                            info,
+                            settings,
+                            may_stay_idle: settings.frames.is_empty()
+                                && settings.submits.is_empty(),
+                        },
+                        &mut request,
+                    ),
                     false => Prepared::refused(),
                 });
                 *out = loaders;

@@ -131,12 +131,10 @@ pub unsafe fn begin(
         let runs_once = info.flags.contains(Usage::ONE_TIME_SUBMIT);
         let is_near = session.is_instrumenting();
         let is_wanted = is_near || !runs_once;
-        let inherited = buffer
-            .recorder
-            .target()
-            .is_secondary
-            .then(|| info.p_inheritance_info.as_ref())
-            .flatten();
+        let inherited = match buffer.recorder.target().is_secondary {
+            true => info.p_inheritance_info.as_ref(),
+            false => None,
+        };
         let subpass = inherited
             .filter(|_| info.flags.contains(Usage::RENDER_PASS_CONTINUE))
             .map(|inherited| device.objects.inherited_subpass(inherited));

@@ -43,6 +43,8 @@ pub(crate) struct Wish<'a> {
     /// As the program gave it.
     pub info: &'a vk::DeviceCreateInfo<'a>,
     pub settings: &'a Settings,
+    /// No capture is certain to come, so a dear source would be opened for nothing.
+    pub may_stay_idle: bool,
 }
 
 /// A source of counters, on one device.
@@ -83,7 +85,8 @@ pub(crate) trait Sampler: Send + Sync {
     /// nor dropping one waits, as the program's threads do both.
     fn hold(&self) -> Hold;
 
-    /// Waits, within bounds, until a hold has taken effect. Only a device's creation does this.
+    /// Waits, within bounds, until a hold has taken effect. For a device's creation, and for
+    /// whoever asks for a capture that may begin at once.
     fn await_start(&self);
 
     /// Whether the samples up to this time of `os::now_ns` are in, or never will be. This and the

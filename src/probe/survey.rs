@@ -43,7 +43,10 @@ pub unsafe fn survey<T>(
         let settings = &Settings { counters: all, ..settings.clone() };
         let mut request = Request::new(&info);
         let capabilities = physical.capabilities(&info, Some(&mut request));
-        let prepared = Prepared::new(&Wish { physical, info: &info, settings }, &mut request);
+        let prepared = Prepared::new(
+            &Wish { physical, info: &info, settings, may_stay_idle: false },
+            &mut request,
+        );
         let device = request.with_info(&info, |info| instance.create_device(handle, info, None))?;
         let gpu =
             Gpu::new(device.handle(), instance.fp_v1_0().get_device_proc_addr, None, capabilities);

@@ -206,6 +206,8 @@ impl<'a> Desk<'a> {
     }
 
     fn with(&mut self, id: CaptureId, change: impl FnOnce(&mut Draft, &Reader)) {
-        self.drafts.iter_mut().find(|draft| draft.id() == id).map(|draft| change(draft, &self.cpu));
+        if let Some(draft) = self.drafts.iter_mut().find(|draft| draft.id() == id) {
+            change(draft, &self.cpu);
+        }
     }
 }

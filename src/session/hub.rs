@@ -13,6 +13,7 @@ use crate::analysis::Live;
 use crate::guard;
 use crate::log::log;
 use crate::model::{Frame, TriggerKind};
+use crate::probe::Hold;
 use crate::trigger::{Activity, Outcome, Reply, Target, Ticket};
 
 const MOST_QUEUED: usize = 64;
@@ -24,7 +25,7 @@ pub static HUB: Hub = Hub {
     is_watched: AtomicBool::new(false),
     watchers: Mutex::new(Vec::new()),
     has_work: AtomicBool::new(false),
-    turn: Mutex::new(()),
+    turn: Mutex::new(Vec::new()),
     tickets: AtomicU64::new(0),
     unfinished: AtomicUsize::new(0),
     presenting_devices: AtomicUsize::new(0),
@@ -41,8 +42,8 @@ pub struct Hub {
     watchers: Mutex<Vec<Weak<Mutex<Live>>>>,
     /// A device has captured work since the begin. That device may be gone by the end.
     has_work: AtomicBool,
-    /// Keeps one thread's begin out of another's end.
-    turn: Mutex<()>,
+    /// Keeps one thread's begin out of another's end, and the samplers running between the two.
+    turn: Mutex<Vec<Hold>>,
     tickets: AtomicU64,
     unfinished: AtomicUsize,
     presenting_devices: AtomicUsize,
@@ -54,6 +55,7 @@ pub(super) struct Request {
     pub kind: TriggerKind,
     pub frames: u64,
     pub promise: Promise,
+    _samplers: Vec<Hold>,
 }
 
 /// A capture that is asked for and not yet on disk, and whoever waits for it.
@@ -92,8 +94,16 @@ impl Drop for Promise {
     }
 }
 
+/// The very next submission may be the one to capture, so they must be running before it is asked for.
+fn start_samplers() -> Vec<Hold> {
+    let sessions = process::sessions();
+    let samplers = sessions.iter().filter_map(|session| session.context.counters.sampler.as_ref());
+    samplers.map(|sampler| (sampler.hold(), sampler.await_start()).0).collect()
+}
+
 impl Target for Hub {
     fn request(&self, kind: TriggerKind, frames: u64, reply: Reply) -> Result<Ticket, String> {
+        let _samplers = start_samplers();
         let ticket = Ticket(self.tickets.fetch_add(1, Ordering::Relaxed));
         self.change_queue(|queue| {
             if guard::is_switched_off() {
@@ -106,6 +116,7 @@ impl Target for Hub {
                 kind,
                 frames: frames.max(1),
                 promise: Promise::new(Some(reply)),
+                _samplers,
             });
             Ok(ticket)
         })
@@ -144,13 +155,15 @@ impl Target for Hub {
 impl Hub {
     /// From now until [`Self::end`], each device that is given work captures it. False if begun already.
     pub fn begin(&self) -> bool {
-        let _turn = self.turn.lock();
+        let mut turn = self.turn.lock();
+        *turn = start_samplers();
         !self.is_begun.swap(true, Ordering::Relaxed)
     }
 
     /// Doesn't wait for the files, as the GPU may be waiting for the caller.
     pub fn end(&self) -> Result<(), NothingToEnd> {
-        let _turn = self.turn.lock();
+        let mut turn = self.turn.lock();
+        let _samplers = std::mem::take(&mut *turn);
         if !self.is_begun.swap(false, Ordering::Relaxed) {
             return Err(NothingToEnd::NotBegun);
         }

@@ -212,11 +212,16 @@ fn the_header_the_crate_and_the_layer_agree_on_the_table() {
         ("VKSHUTTER_API_VERSION".into(), in_layer::VERSION.into()),
         ("VKSHUTTER_ERROR_NO_CAPTURE".into(), in_layer::ERROR_NO_CAPTURE.into()),
     ];
-    assert_eq!(size_of::<in_crate::Table>(), size_of::<in_layer::Table>());
+    assert_eq!(size_of::<in_crate::Table2>(), size_of::<in_layer::Table>());
     macro_rules! members {
-        ($($name:ident at $offset:literal)*) => {
+        ($($name:ident at $offset:literal)*; $($later:ident at $later_offset:literal)*) => {
             // This compiles only if the members' types are the same.
-            let _ = |table: in_layer::Table| in_crate::Table { $($name: table.$name),* };
+            let _ = |table: in_layer::Table| in_crate::Table2 { first: in_crate::Table { $($name: table.$name),* }, $($later: table.$later),* };
+            $(
+                assert_eq!(offset_of!(in_layer::Table, $later), $later_offset);
+                assert_eq!(offset_of!(in_crate::Table2, $later), $later_offset);
+                facts.push((format!("offsetof(vkshutter_table, {})", stringify!($later)), $later_offset));
+            )*
             $(
                 assert_eq!(offset_of!(in_layer::Table, $name), $offset);
                 assert_eq!(offset_of!(in_crate::Table, $name), $offset);
@@ -232,7 +237,7 @@ fn the_header_the_crate_and_the_layer_agree_on_the_table() {
     }
     // Programs in the wild hold these offsets.
     members!(version at 0 size at 4 trigger at 8 begin at 16 end at 24 is_capturing at 32
-        wait at 40 last_capture at 48);
+        wait at 40 last_capture at 48; scope_begin at 56 scope_end at 64);
     codes!(OK INACTIVE ERROR_ALREADY_BEGUN ERROR_NOT_BEGUN ERROR_NO_WORK ERROR_QUEUE_FULL
         ERROR_TIMEOUT ERROR_BUFFER_TOO_SMALL);
 

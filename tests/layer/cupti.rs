@@ -95,6 +95,12 @@ fn by_default_each_sample_that_is_long_enough_has_the_counters_of_its_own_time()
 }
 
 #[test]
+fn it_is_sampling_by_the_time_that_the_apis_begin_returns() {
+    let capture = run("api-frames begin=2 end=3").succeed().capture();
+    assert_rate(&capture.frames[0].samples[0], READ, 3);
+}
+
+#[test]
 fn it_samples_only_near_a_capture() {
     let mut program = run("frames frames=60 pause-at=59").set("FRAME", "0").spawn();
     program.wait_for_pause();

@@ -30,7 +30,7 @@ fn top_shows_frame_times_and_passes_and_records_only_while_it_watches() {
     assert_eq!(passes, ["frame", "particles", "shade"]);
     let text = top("--count 3");
     assert!(
-        ["(scenario), frame ", "1% low", "GPU busy", "particles"]
+        ["scenario), frame ", "1% low", "GPU busy", "particles"]
             .iter()
             .all(|part| text.contains(part)),
         "{text}"

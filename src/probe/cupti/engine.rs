@@ -42,7 +42,7 @@ pub struct Mail {
     pub chosen: Option<Vec<usize>>,
     /// The passes, and warnings.
     pub arranged: Option<(Vec<Arc<Layout>>, Vec<String>)>,
-    /// It has started sampling, or failed to.
+    /// It has started sampling, or failed to, since it last stopped.
     pub has_tried: bool,
     pub has_ended: bool,
 }
@@ -135,6 +135,7 @@ impl<'a> Engine<'a> {
         if let Err(Trouble::Failed(failure)) = stream.read() {
             return Err(failure.into());
         }
+        shared.post(|mail| mail.has_tried = false);
         stream.stop()?;
         let (stream, passes) =
             if order.is_default { (Some(stream), vec![pass]) } else { (None, Vec::new()) };

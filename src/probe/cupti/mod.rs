@@ -34,14 +34,14 @@ pub fn prepare(wish: &Wish, _: &mut Request) -> Result<Open, Unavailable> {
         return Err(Unavailable::new("the device is not NVIDIA's", "use another source"));
     }
     let choice = wish.settings.wanted_counters();
-    check_is_welcome(choice)?;
+    check_is_welcome(choice, wish.may_stay_idle && path.is_none())?;
     let handle =
         Handle::start(Order { path, uuid, is_default: *choice == CounterChoice::Default })?;
     Ok(Box::new(move |_| Ok(Box::new(Source { catalog: handle.catalog()?, handle }))))
 }
 
 /// CUPTI takes the GPU's counters for itself, so it gives way unless it may have been named.
-fn check_is_welcome(choice: &CounterChoice) -> Result<(), Unavailable> {
+fn check_is_welcome(choice: &CounterChoice, is_unasked: bool) -> Result<(), Unavailable> {
     // Each of NVIDIA's names has underscores.
     let is_anothers = |item: &String| {
         item.chars().all(char::is_alphanumeric) && !item.eq_ignore_ascii_case("default")
@@ -51,6 +51,7 @@ fn check_is_welcome(choice: &CounterChoice) -> Result<(), Unavailable> {
             "the list has none of its counters"
         }
         CounterChoice::Named(_) => return Ok(()),
+        _ if is_unasked => "it takes 270 MB, and no frame or submission was asked for",
         _ if library::program_has_cuda() => "the program uses CUDA, and may want CUPTI itself",
         _ if os::open_if_loaded(GPU_TRACE).is_some() => {
             "Nsight's GPU Trace needs the GPU's counters"
