@@ -8,15 +8,30 @@ const RTLD_DL_LINKMAP: c_int = 2;
 const DT_PLTRELSZ: usize = 2;
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
-const DT_RELA: usize = 7;
-const DT_RELASZ: usize = 8;
 const DT_JMPREL: usize = 23;
 
 /// The tags of a table of relocations, and of its size.
 type Table = (usize, usize);
 const CALLS: Table = (DT_JMPREL, DT_PLTRELSZ);
-/// Has the calls too, in a library built with `-fno-plt`.
-const ADDRESSES: Table = (DT_RELA, DT_RELASZ);
+
+#[cfg(target_pointer_width = "64")]
+mod elf {
+    pub type Symbol = libc::Elf64_Sym;
+    /// The place, the symbol and type, and the addend.
+    pub type Relocation = [usize; 3];
+    pub const TYPE_BITS: u32 = 32;
+    /// `DT_RELA` and `DT_RELASZ`. Has the calls too, in a library built with `-fno-plt`.
+    pub const ADDRESSES: super::Table = (7, 8);
+}
+
+#[cfg(target_pointer_width = "32")]
+mod elf {
+    pub type Symbol = libc::Elf32_Sym;
+    pub type Relocation = [usize; 2];
+    pub const TYPE_BITS: u32 = 8;
+    /// `DT_REL` and `DT_RELSZ`.
+    pub const ADDRESSES: super::Table = (17, 18);
+}
 
 #[repr(C)]
 struct LinkMap {
@@ -66,7 +81,7 @@ pub(super) unsafe fn replace_imports(address: usize, names: &[&CStr], function: 
     let Some(map) = link_map(address) else { return false };
     // SAFETY: the map is that of a loaded library, and a slot is its place for a function's address.
     unsafe {
-        let all = [CALLS, ADDRESSES].into_iter().filter_map(|table| imports(&*map, table));
+        let all = [CALLS, elf::ADDRESSES].into_iter().filter_map(|table| imports(&*map, table));
         let named = all.flatten().filter(|(name, _)| names.contains(name));
         named.filter(|&(_, slot)| overwrite(slot, function)).count() > 0
     }
@@ -95,28 +110,24 @@ fn link_map(address: usize) -> Option<*const LinkMap> {
     (found != 0).then_some(map.cast_const().cast())
 }
 
-/// Each function that a 64-bit library calls by name, and where it keeps the address.
+/// Each function that a library calls by name, and where it keeps the address.
 unsafe fn imports<'a>(map: &LinkMap, (start, size): Table) -> Option<Vec<(&'a CStr, *mut usize)>> {
     // SAFETY: the dynamic section ends with a zero tag, and glibc has made its addresses absolute.
     unsafe {
         let entries =
             || (0..).map(|index| *map.dynamic.add(index)).take_while(|entry| entry[0] != 0);
-        let value = |tag| {
-            entries()
-                .find(|entry| entry[0] == tag && cfg!(target_pointer_width = "64"))
-                .map(|entry| entry[1])
-        };
+        let value = |tag| entries().find(|entry| entry[0] == tag).map(|entry| entry[1]);
         let (names, symbols) =
-            (value(DT_STRTAB)? as *const c_char, value(DT_SYMTAB)? as *const libc::Elf64_Sym);
+            (value(DT_STRTAB)? as *const c_char, value(DT_SYMTAB)? as *const elf::Symbol);
         let relocations = std::slice::from_raw_parts(
-            value(start)? as *const [u64; 3],
-            value(size)? / size_of::<[u64; 3]>(),
+            value(start)? as *const elf::Relocation,
+            value(size)? / size_of::<elf::Relocation>(),
         );
-        let import = |&[offset, info, _]: &[u64; 3]| {
-            let symbol = &*symbols.add((info >> 32) as usize);
+        let import = |&[offset, info, ..]: &elf::Relocation| {
+            let symbol = &*symbols.add(info >> elf::TYPE_BITS);
             (
                 CStr::from_ptr(names.add(symbol.st_name as usize)),
-                (map.base + offset as usize) as *mut usize,
+                (map.base + offset) as *mut usize,
             )
         };
         Some(relocations.iter().map(import).collect())

@@ -32,8 +32,10 @@ pub fn open_if_loaded(name: &str) -> Option<libloading::Library> {
 
 /// Where a vendor's library may be, beyond the dynamic linker's own search path.
 pub fn library_folders(vendor_folder: &str) -> Vec<PathBuf> {
-    let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
-    let system = [&multiarch, "/usr/lib64", "/usr/lib", "/usr/local/lib"];
+    let processor = if cfg!(target_arch = "x86") { "i386" } else { std::env::consts::ARCH };
+    let by_processor = format!("/usr/lib/{processor}-linux-gnu");
+    let by_word_size = format!("/usr/lib{}", usize::BITS);
+    let system = [&by_processor, &by_word_size, "/usr/lib", "/usr/local/lib"];
     let mut folders: Vec<_> = system.iter().map(|lib| Path::new(lib).join(vendor_folder)).collect();
     folders.push(Path::new("/opt").join(vendor_folder).join("lib"));
     folders
