@@ -125,10 +125,7 @@ unsafe fn imports<'a>(map: &LinkMap, (start, size): Table) -> Option<Vec<(&'a CS
         );
         let import = |&[offset, info, ..]: &elf::Relocation| {
             let symbol = &*symbols.add(info >> elf::TYPE_BITS);
-            (
-                CStr::from_ptr(names.add(symbol.st_name as usize)),
-                (map.base + offset) as *mut usize,
-            )
+            (CStr::from_ptr(names.add(symbol.st_name as usize)), (map.base + offset) as *mut usize)
         };
         Some(relocations.iter().map(import).collect())
     }
