@@ -79,6 +79,8 @@ settings! {
     /// What is timed: submit for submissions alone, pass for labels and passes too, or draw for each
     /// draw, dispatch and copy as well.
     DETAIL => detail: Detail = "pass";
+    /// Keeps the SPIR-V of the pipelines that a capture used, for `vkshutter shaders` and the report.
+    SHADERS => shaders: bool = "0";
     /// The folder for captures, created when first needed.
     DIR => dir: PathBuf = "captures";
     /// The executables to act in, for launchers that start many. Others are left alone.
@@ -110,10 +112,11 @@ impl Settings {
         self.counters.as_ref().unwrap_or(default)
     }
 
-    /// What command buffers are recorded with. `LABEL` and named counters need their notes even if
-    /// no sample does.
+    /// What command buffers are recorded with. `LABEL`, `SHADERS` and named counters need their
+    /// notes even if no sample does.
     pub fn recording_detail(&self) -> Detail {
-        if self.label.is_some() || matches!(self.counters, Some(CounterChoice::Named(_))) {
+        let has_named_counters = matches!(self.counters, Some(CounterChoice::Named(_)));
+        if self.label.is_some() || self.shaders || has_named_counters {
             self.detail.max(Detail::Pass)
         } else {
             self.detail

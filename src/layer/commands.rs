@@ -92,6 +92,18 @@ unsafe fn begin_rendering(
     move |buffer| unsafe { buffer.device.objects.begin_rendering(info) }
 }
 
+fn bind_shaders(
+    stages: &[vk::ShaderStageFlags],
+    shaders: &[Handle],
+) -> impl FnOnce(&mut Buffer) -> Command<'static> {
+    move |buffer| {
+        if buffer.device.names.shelf.is_some() {
+            buffer.recorder.bind_stages(stages, shaders);
+        }
+        programs::bind_shaders(stages, shaders)
+    }
+}
+
 pub fn next_push_constants(device: &Device) -> Option<vk::PFN_vkCmdPushConstants> {
     // SAFETY: the slot holds the function of this name.
     unsafe { std::mem::transmute(device.next_commands[Slot::vkCmdPushConstants as usize]) }
@@ -121,7 +133,7 @@ hook_table! { command_hook;
     Passes vkCmdEndRenderPass2 | vkCmdEndRenderPass2KHR | vkCmdEndRendering2KHR | vkCmdEndRendering2EXT(end: Pointer) => Command::EndPass;
 
     Passes vkCmdBindPipeline(point: vk::PipelineBindPoint, pipeline: Handle) => programs::bind_pipeline(point, pipeline);
-    Passes vkCmdBindShadersEXT(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const Handle) => programs::bind_shaders(items(stages, count), items(shaders, count));
+    Passes vkCmdBindShadersEXT(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const Handle) => bind_shaders(items(stages, count), items(shaders, count));
 
     Constants vkCmdPushConstants(layout: vk::PipelineLayout, stage_flags: vk::ShaderStageFlags, offset: u32, size: u32, p_values: Pointer) => constants::pushed(vk::PushConstantsInfoKHR { layout, stage_flags, offset, size, p_values, ..Default::default() });
     Constants vkCmdPushConstants2 | vkCmdPushConstants2KHR(info: *const vk::PushConstantsInfoKHR) => constants::pushed(*info);

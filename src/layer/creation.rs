@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use super::instance::Instance;
 use super::links::Links;
 use super::lower::{self, Errand};
+use super::shelf::Statistics;
 use super::splice::{self, RenderDoc};
 use super::{addresses, boundary, physical};
 use crate::config::{CounterChoice, Detail};
@@ -28,6 +29,8 @@ pub struct Made {
     pub passes_boundaries: bool,
     /// RenderDoc does not know that buffer addresses are on.
     pub conceals_addresses: bool,
+    /// If pipelines are kept, and the driver tells what it makes of them.
+    pub statistics: Option<Statistics>,
 }
 
 pub struct Creation<'a> {
@@ -205,6 +208,8 @@ impl<'a> Creation<'a> {
                     && settings.recording_detail() > Detail::Submit
             });
             let (mut passes_boundaries, mut sources) = (false, None);
+            let keeps_shaders = instance.setup.is_some_and(|setup| setup.settings.shaders);
+            let mut has_statistics = false;
             let mut attempt = |with_additions: bool| {
                 let mut request = Request::new(info);
                 request.extensions.retain(|name| !is_missing(name));
@@ -227,6 +232,9 @@ impl<'a> Creation<'a> {
                     ),
                     false => Prepared::refused(),
                 });
+                has_statistics = with_additions
+                    && keeps_shaders
+                    && Statistics::request(&mut request, &available);
                 *out = loaders;
                 request.with_info(info, |info| {
                     self.links.lead_down(info.p_next);
@@ -251,6 +259,7 @@ impl<'a> Creation<'a> {
             )
             .ok_or(FAILED)?;
             Ok(Made {
+                statistics: has_statistics.then(|| Statistics::new(&gpu)).flatten(),
                 gpu,
                 sources,
                 get_proc_addr: next.second,

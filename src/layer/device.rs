@@ -11,6 +11,7 @@ use super::instance::{INSTANCES, Instance, Level};
 use super::names::Names;
 use super::objects::Objects;
 use super::queue::Queues;
+use super::shelf::Shelf;
 use super::splice::RenderDoc;
 use super::surfaces::Swapchains;
 use super::{actions, addresses, commands, device_calls, lower, setup};
@@ -107,7 +108,15 @@ unsafe fn register(
     handle: vk::Device,
     made: Made,
 ) {
-    let Made { gpu, sources, get_proc_addr, refusal, passes_boundaries, conceals_addresses } = made;
+    let Made {
+        gpu,
+        sources,
+        get_proc_addr,
+        refusal,
+        passes_boundaries,
+        conceals_addresses,
+        statistics,
+    } = made;
     let bypass = refusal.is_some().then_some((instance.next, physical));
     let level = if bypass.is_some() { &instance.driver } else { &instance.next };
     // SAFETY: the caller passes on the loader's arguments, and the device made from them.
@@ -141,6 +150,7 @@ unsafe fn register(
             )
         })
         .flatten();
+        let keeps_shaders = session.as_ref().is_some_and(|it| it.context().settings.shaders);
         let device = Device {
             next_commands: commands::HOOKS.each_ref().map(|hook| lookup(hook.name)),
             next_actions: actions::HOOKS.each_ref().map(|hook| lookup(hook.name)),
@@ -154,7 +164,7 @@ unsafe fn register(
             session,
             buffers: Buffers::default(),
             objects: Objects::default(),
-            names: Names::default(),
+            names: Names::new(keeps_shaders.then(|| Shelf::new(info, statistics))),
             queues,
             swapchains: Swapchains::default(),
             is_spliced: instance.renderdoc.is_spliced() && bypass.is_none(),

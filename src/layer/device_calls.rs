@@ -6,6 +6,7 @@ use super::commands::Pointer;
 use super::device::{DEVICES, Device};
 use super::hook::hook_table;
 use super::lower::{self, Errand};
+use super::shelf::{self, Shelf};
 use super::{programs, queue, recording, splice};
 use crate::config::Detail;
 use crate::cpu::{self, Call};
@@ -76,9 +77,14 @@ hook_table! { device_hook;
     Active vkEndCommandBuffer(handle: vk::CommandBuffer) -> vk::Result => |_, next| { guard(|| recording::end(handle)); next(handle) };
     Active vkCmdExecuteCommands(handle: vk::CommandBuffer, count: u32, first: *const vk::CommandBuffer) => |_, next| recording::execute(handle, items(first, count), |some| next(handle, some.len() as u32, some.as_ptr()));
 
-    Active vkCreateRenderPass(handle: vk::Device, info: *const vk::RenderPassCreateInfo, allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.objects.add_render_pass(*out, view_masks(&*info)));
-    Active vkCreateRenderPass2 | vkCreateRenderPass2KHR(handle: vk::Device, info: *const vk::RenderPassCreateInfo2, allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.objects.add_render_pass(*out, items((*info).p_subpasses, (*info).subpass_count).iter().map(|subpass| subpass.view_mask).collect()));
-    Active vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: Allocator) => |device, next| { guard(|| device.objects.remove_render_pass(pass)); next(handle, pass, allocator) };
+    Active vkCreateRenderPass(handle: vk::Device, info: *const vk::RenderPassCreateInfo, allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || { device.objects.add_render_pass(*out, view_masks(&*info)); shelve(device, |shelf| shelf.add_render_pass(*out, &*info)) });
+    Active vkCreateRenderPass2 | vkCreateRenderPass2KHR(handle: vk::Device, info: *const vk::RenderPassCreateInfo2, allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || { device.objects.add_render_pass(*out, items((*info).p_subpasses, (*info).subpass_count).iter().map(|subpass| subpass.view_mask).collect()); shelve(device, |shelf| shelf.add_render_pass2(*out, &*info)) });
+    Active vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: Allocator) => |device, next| { guard(|| device.objects.remove_render_pass(pass)); unshelve(device, pass); next(handle, pass, allocator) };
+
+    Shaders vkCreateDescriptorSetLayout(handle: vk::Device, info: *const vk::DescriptorSetLayoutCreateInfo, allocator: Allocator, out: *mut vk::DescriptorSetLayout) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || shelve(device, |shelf| shelf.add_set_layout(*out, &*info)));
+    Shaders vkCreatePipelineLayout(handle: vk::Device, info: *const vk::PipelineLayoutCreateInfo, allocator: Allocator, out: *mut vk::PipelineLayout) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || shelve(device, |shelf| shelf.add_layout(*out, &*info)));
+    Shaders vkDestroyDescriptorSetLayout(handle: vk::Device, object: vk::DescriptorSetLayout, allocator: Allocator) => |device, next| { unshelve(device, object); next(handle, object, allocator) };
+    Shaders vkDestroyPipelineLayout(handle: vk::Device, object: vk::PipelineLayout, allocator: Allocator) => |device, next| { unshelve(device, object); next(handle, object, allocator) };
 
     Counters vkCreateQueryPool(handle: vk::Device, info: *const vk::QueryPoolCreateInfo, allocator: Allocator, out: *mut vk::QueryPool) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || device.objects.add_query_pool(*out, &*info));
     Counters vkDestroyQueryPool(handle: vk::Device, pool: vk::QueryPool, allocator: Allocator) => |device, next| { guard(|| device.objects.remove_query_pool(pool)); next(handle, pool, allocator) };
@@ -89,8 +95,8 @@ hook_table! { device_hook;
     Passes vkGetSwapchainImagesKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, count: *mut u32, out: *mut vk::Image) -> vk::Result => |device, next| if_made(next(handle, swapchain, count, out), || device.names.add_swapchain(swapchain, items(out, *count)));
     Active vkCreateShaderModule(handle: vk::Device, info: *const vk::ShaderModuleCreateInfo, allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result => |device, next| if_made(cpu::time(call!(Compile), || next(handle, info, allocator, out)), || if device.detail >= Detail::Pass { programs::add_module(&device.names, *out, &*info) });
     Active vkCreateShadersEXT(handle: vk::Device, count: u32, first: *const vk::ShaderCreateInfoEXT, allocator: Allocator, out: *mut vk::ShaderEXT) -> vk::Result => |device, next| each_made(cpu::time(call!(Compile), || next(handle, count, first, allocator, out)), items(first, count), items(out, count), |made, info| if device.detail >= Detail::Pass { programs::add_shader(&device.names, made, info) });
-    Active vkCreateComputePipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::ComputePipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(cpu::time(call!(Compile), || next(handle, cache, count, first, allocator, out)), items(first, count), items(out, count), |made, info| if device.detail >= Detail::Pass { programs::add_compute(&device.names, made, info) });
-    Active vkCreateGraphicsPipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::GraphicsPipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(cpu::time(call!(Compile), || next(handle, cache, count, first, allocator, out)), items(first, count), items(out, count), |made, info| if device.detail == Detail::Draw { programs::add_graphics(&device.names, made, info) });
+    Active vkCreateComputePipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::ComputePipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(shelf::create(device, (first, count, out), |first| cpu::time(call!(Compile), || next(handle, cache, count, first, allocator, out))), items(first, count), items(out, count), |made, info| if device.detail >= Detail::Pass { programs::add_compute(&device.names, made, info) });
+    Active vkCreateGraphicsPipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, first: *const vk::GraphicsPipelineCreateInfo, allocator: Allocator, out: *mut vk::Pipeline) -> vk::Result => |device, next| each_made(shelf::create(device, (first, count, out), |first| cpu::time(call!(Compile), || next(handle, cache, count, first, allocator, out))), items(first, count), items(out, count), |made, info| if device.detail == Detail::Draw || device.names.shelf.is_some() { programs::add_graphics(&device.names, made, info) });
     Passes vkDestroyImage(handle: vk::Device, object: vk::Image, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
     Passes vkDestroyImageView(handle: vk::Device, object: vk::ImageView, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
     Passes vkDestroyFramebuffer(handle: vk::Device, object: vk::Framebuffer, allocator: Allocator) => |device, next| { guard(|| device.names.remove(object)); next(handle, object, allocator) };
@@ -174,6 +180,16 @@ fn each_made<Info, Made: Handle + Copy>(
             .for_each(|(&made, info)| note(made, info))
     });
     result
+}
+
+fn shelve(device: &Device, add: impl FnOnce(&Shelf)) {
+    if let Some(shelf) = &device.names.shelf {
+        add(shelf);
+    }
+}
+
+fn unshelve<H: Handle>(device: &Device, object: H) {
+    guard(|| shelve(device, |shelf| shelf.remove((H::TYPE, object.as_raw()))));
 }
 
 /// Debug markers number Vulkan 1.0's object types the same.

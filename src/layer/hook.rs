@@ -22,8 +22,10 @@ pub enum Need {
     Active,
     /// While command buffers get timestamps.
     Passes,
-    /// While each draw does.
+    /// While each draw does, or its pipeline is noted.
     Draws,
+    /// While pipelines are kept.
+    Shaders,
     /// While command buffers get counters.
     Counters,
     /// `Counters`, on a driver whose queries disturb push constants.
@@ -54,16 +56,18 @@ impl Hook {
             .session
             .as_ref()
             .is_some_and(|session| !session.context().counters.meters.is_empty());
+        let keeps = device.names.shelf.is_some();
         let is_wanted = match self.need {
             Need::Marker if next.is_none() => {
                 return self.pointer().filter(|_| device.has_debug_marker);
             }
             Need::Active | Need::Marker => is_active,
             Need::Passes => device.detail >= Detail::Pass,
-            Need::Draws => device.detail == Detail::Draw,
+            Need::Draws => keeps || device.detail == Detail::Draw,
+            Need::Shaders => keeps,
             Need::Counters => counts,
             Need::Constants => counts && device.gpu.capabilities.flushes_at_queries,
-            Need::Meshes => counts || device.detail == Detail::Draw,
+            Need::Meshes => counts || keeps || device.detail == Detail::Draw,
             Need::Waits => device.session.as_ref().is_some_and(|session| session.follows_waits),
 
             Need::Bypass => device.bypass.is_some(),

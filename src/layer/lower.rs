@@ -8,11 +8,12 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
-use super::addresses;
 use super::batch::SubmitInfo;
 use super::hook::erase;
 use super::injection::Injection;
 use super::instance::Level;
+use super::shelf::{CreateInfo, Found, Statistics};
+use super::{addresses, setup};
 use crate::vk::loader::{self, DeviceLink, InstanceLink};
 use crate::vk::{self, FAILED, Registry};
 
@@ -25,6 +26,8 @@ pub enum Errand<'a, 'device> {
     Queue(&'a mut vk::Queue),
     Buffers(&'a mut vk::CommandPool, &'a mut [vk::CommandBuffer]),
     Submit(&'a mut Injection<'device>),
+    /// The statistics of a call that makes so many.
+    Pipelines(&'a Statistics, u32, &'a mut Vec<Found>),
 }
 
 /// Makes the device beneath. Gives the function through which it is then reached, and whether its
@@ -60,6 +63,8 @@ struct LowerDevice {
     allocate_command_buffers: vk::PFN_vkAllocateCommandBuffers,
     get_queue: vk::PFN_vkGetDeviceQueue,
     get_queue2: Option<vk::PFN_vkGetDeviceQueue2>,
+    /// For graphics and for compute.
+    create_pipelines: [vk::PFN_vkVoidFunction; 2],
     submit: vk::PFN_vkQueueSubmit,
     submit2: [Option<vk::PFN_vkQueueSubmit2>; 2],
     addresses: Option<addresses::Lower>,
@@ -135,7 +140,14 @@ unsafe extern "system" fn get_device_proc_addr(
     // SAFETY: RenderDoc passes a live device and a C string.
     let (next, name) =
         unsafe { ((LOWER_DEVICES.get(device)?.get_proc_addr)(device, name), CStr::from_ptr(name)) };
+    let keeps_shaders = setup::get().is_some_and(|setup| setup.settings.shaders);
     next.and(match name.to_bytes() {
+        b"vkCreateGraphicsPipelines" if keeps_shaders => {
+            erase!(create_pipelines::<_, 0>, CreatePipelines<vk::GraphicsPipelineCreateInfo>)
+        }
+        b"vkCreateComputePipelines" if keeps_shaders => {
+            erase!(create_pipelines::<_, 1>, CreatePipelines<vk::ComputePipelineCreateInfo>)
+        }
         b"vkGetDeviceProcAddr" => erase!(get_device_proc_addr, vk::PFN_vkGetDeviceProcAddr),
         b"vkAllocateCommandBuffers" => {
             erase!(allocate_command_buffers, vk::PFN_vkAllocateCommandBuffers)
@@ -186,6 +198,8 @@ unsafe extern "system" fn create_device(
                 .ok_or(FAILED)?,
             get_queue: vk::load(lookup, c"vkGetDeviceQueue").ok_or(FAILED)?,
             get_queue2: vk::load(lookup, c"vkGetDeviceQueue2"),
+            create_pipelines: [c"vkCreateGraphicsPipelines", c"vkCreateComputePipelines"]
+                .map(lookup),
             submit: vk::load(lookup, c"vkQueueSubmit").ok_or(FAILED)?,
             submit2: [c"vkQueueSubmit2", c"vkQueueSubmit2KHR"].map(|name| vk::load(lookup, name)),
         };
@@ -247,6 +261,40 @@ unsafe extern "system" fn allocate_command_buffers(
             real.copy_from_slice(vk::items(out, (*info).command_buffer_count));
         }
         result
+    }
+}
+
+type CreatePipelines<Info> = unsafe extern "system" fn(
+    vk::Device,
+    vk::PipelineCache,
+    u32,
+    *const Info,
+    *const vk::AllocationCallbacks,
+    *mut vk::Pipeline,
+) -> vk::Result;
+
+unsafe extern "system" fn create_pipelines<Info: CreateInfo, const KIND: usize>(
+    device: vk::Device,
+    cache: vk::PipelineCache,
+    count: u32,
+    first: *const Info,
+    allocator: *const vk::AllocationCallbacks,
+    out: *mut vk::Pipeline,
+) -> vk::Result {
+    // SAFETY: RenderDoc passes valid arguments, and the function is that for this kind of info.
+    unsafe {
+        let next = LOWER_DEVICES.get(device).and_then(|lower| lower.create_pipelines[KIND]);
+        let Some(next) = vk::load::<CreatePipelines<Info>>(|_| next, c"") else { return FAILED };
+        let call = |first| next(device, cache, count, first, allocator, out);
+        match errand() {
+            // The program's come first. RenderDoc may then make pipelines for itself.
+            Some(Errand::Pipelines(statistics, wanted, found))
+                if *wanted == count && found.is_empty() =>
+            {
+                statistics.create(vk::items(first, count), out, found, call)
+            }
+            _ => call(first),
+        }
     }
 }
 

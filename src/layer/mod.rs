@@ -27,6 +27,7 @@ mod programs;
 mod queue;
 mod recording;
 mod setup;
+mod shelf;
 mod splice;
 mod surfaces;
 mod vendors;

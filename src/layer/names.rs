@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+use super::shelf::Shelf;
 use crate::gpu::Subject;
+use crate::model::Keeping;
 use crate::track::BindPoint;
 use crate::vk::{self, Handle, ObjectType};
 
@@ -46,14 +48,21 @@ struct Object {
 struct Objects(HashMap<(ObjectType, u64), Object>);
 
 /// One device's.
-#[derive(Default)]
-pub struct Names(RwLock<Objects>);
+pub struct Names {
+    objects: RwLock<Objects>,
+    /// With `SHADERS=1`.
+    pub shelf: Option<Shelf>,
+}
 
 fn key<H: Handle>(handle: H) -> (ObjectType, u64) {
     (H::TYPE, handle.as_raw())
 }
 
 impl Names {
+    pub fn new(shelf: Option<Shelf>) -> Self {
+        Self { objects: RwLock::default(), shelf }
+    }
+
     pub fn add_image(&self, image: vk::Image, info: &vk::ImageCreateInfo) {
         if info.usage.intersects(
             vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
@@ -111,7 +120,7 @@ impl Names {
 
     /// With the object's debug name as its title, if it has one.
     pub fn code(&self, handle: impl Handle) -> Code {
-        match self.0.read().0.get(&key(handle)) {
+        match self.objects.read().0.get(&key(handle)) {
             Some(Object { name, facts: Facts::Code(code) }) => {
                 Code { title: name.clone().or(code.title.clone()), ..*code }
             }
@@ -120,8 +129,10 @@ impl Names {
     }
 
     pub fn remove(&self, handle: impl Handle) {
-        let objects = &mut self.0.write().0;
-        if let Some(Object { facts: Facts::Swapchain(images), .. }) = objects.remove(&key(handle)) {
+        let own = key(handle);
+        self.shelf.iter().for_each(|shelf| shelf.remove(own));
+        let objects = &mut self.objects.write().0;
+        if let Some(Object { facts: Facts::Swapchain(images), .. }) = objects.remove(&own) {
             images.into_iter().for_each(|image| drop(objects.remove(&key(image))));
         }
     }
@@ -138,16 +149,22 @@ impl Names {
         .contains(&kind)
         {
             let name = (!name.is_empty()).then(|| String::from_utf8_lossy(name).into());
-            self.0.write().0.entry((kind, handle)).or_default().name = name;
+            self.objects.write().0.entry((kind, handle)).or_default().name = name;
         }
     }
 
-    pub fn of(&self, subjects: &[Subject]) -> Vec<Arc<str>> {
-        let objects = self.0.read();
+    /// Each one's name and, with `SHADERS=1`, what is kept of it.
+    pub fn of(&self, subjects: &[Subject]) -> (Vec<Arc<str>>, Vec<Option<Keeping>>) {
+        let kept = self.shelf.as_ref().map(|shelf| shelf.of(subjects));
+        (self.names_of(subjects), kept.unwrap_or_default())
+    }
+
+    fn names_of(&self, subjects: &[Subject]) -> Vec<Arc<str>> {
+        let objects = self.objects.read();
         // Programs switch between a few pipelines many times.
         let mut programs = HashMap::new();
         let name = |subject: &Subject| match subject {
-            &Subject::Program(point, handle) => programs
+            &Subject::Program(point, handle, _) => programs
                 .entry((point as u8, handle))
                 .or_insert_with(|| objects.program(point, handle))
                 .clone(),
@@ -165,7 +182,7 @@ impl Names {
     }
 
     fn add(&self, handle: impl Handle, facts: Facts) {
-        self.0.write().0.insert(key(handle), Object { name: None, facts });
+        self.objects.write().0.insert(key(handle), Object { name: None, facts });
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Each `unsafe` function needs the valid create info of an object that was made.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
 
@@ -10,7 +10,7 @@ use super::names::{Code, Names};
 use crate::gpu::Command;
 use crate::os;
 use crate::track::{BindPoint, LONGEST_NAME};
-use crate::vk::{self, chain, items};
+use crate::vk::{self, GraphicsPipelineLibraryFlagsEXT as Subset, chain, items};
 
 pub fn bind_pipeline(point: vk::PipelineBindPoint, pipeline: u64) -> Command<'static> {
     let points = [
@@ -44,7 +44,10 @@ pub unsafe fn add_module(
     info: &vk::ShaderModuleCreateInfo,
 ) {
     // SAFETY: passed on to the caller.
-    names.add_code(module, unsafe { code(info.p_code.cast(), info.code_size) });
+    unsafe {
+        names.add_code(module, code(info.p_code.cast(), info.code_size));
+        names.shelf.iter().for_each(|shelf| shelf.add_module(module, info));
+    }
 }
 
 pub unsafe fn add_shader(names: &Names, shader: vk::ShaderEXT, info: &vk::ShaderCreateInfoEXT) {
@@ -56,6 +59,8 @@ pub unsafe fn add_shader(names: &Names, shader: vk::ShaderEXT, info: &vk::Shader
             info.p_specialization_info,
         )
     });
+    // SAFETY: as above.
+    names.shelf.iter().for_each(|shelf| unsafe { shelf.add_shader(shader, info) });
 }
 
 pub unsafe fn add_compute(
@@ -72,23 +77,11 @@ pub unsafe fn add_graphics(
     pipeline: vk::Pipeline,
     info: &vk::GraphicsPipelineCreateInfo,
 ) {
-    use vk::GraphicsPipelineLibraryFlagsEXT as Part;
     // SAFETY: passed on to the caller. The stages are read only where the driver reads them.
     let parts: Vec<_> = unsafe {
-        let libraries = chain::find::<vk::PipelineLibraryCreateInfoKHR>(info.p_next)
-            .map(|linked| items(linked.p_libraries, linked.library_count))
-            .unwrap_or_default();
-        let flags = chain::find::<vk::PipelineCreateFlags2CreateInfoKHR>(info.p_next)
-            .map_or(info.flags.as_raw().into(), |newer| newer.flags.as_raw());
-        let has_stages = match chain::find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next)
-        {
-            Some(library) => {
-                library.flags.intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER)
-            }
-            None => {
-                libraries.is_empty() && flags & vk::PipelineCreateFlags2KHR::LIBRARY.as_raw() == 0
-            }
-        };
+        let (own, libraries) = subsets(info);
+        let has_stages =
+            own.intersects(Subset::PRE_RASTERIZATION_SHADERS | Subset::FRAGMENT_SHADER);
         let stages = items(info.p_stages, if has_stages { info.stage_count } else { 0 });
         libraries
             .iter()
@@ -102,6 +95,36 @@ pub unsafe fn add_graphics(
         pipeline,
         Code { hash, title: parts.into_iter().rev().find_map(|part| part.title) },
     );
+}
+
+/// The subsets of the state that a create info may have itself, and the libraries that it links.
+pub unsafe fn subsets<'a>(
+    info: &vk::GraphicsPipelineCreateInfo<'a>,
+) -> (Subset, &'a [vk::Pipeline]) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let libraries = chain::find::<vk::PipelineLibraryCreateInfoKHR>(info.p_next)
+            .map(|linked| items(linked.p_libraries, linked.library_count))
+            .unwrap_or_default();
+        let is_library =
+            create_flags(info.p_next, info.flags).contains(vk::PipelineCreateFlags2KHR::LIBRARY);
+        let own = match chain::find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next) {
+            Some(library) => library.flags,
+            None if is_library || !libraries.is_empty() => Subset::empty(),
+            None => !Subset::empty(),
+        };
+        (own, libraries)
+    }
+}
+
+/// Those in the chain stand in for a create info's own.
+pub unsafe fn create_flags(
+    next: *const c_void,
+    own: vk::PipelineCreateFlags,
+) -> vk::PipelineCreateFlags2KHR {
+    // SAFETY: passed on to the caller.
+    unsafe { chain::find::<vk::PipelineCreateFlags2CreateInfoKHR>(next) }
+        .map_or(vk::PipelineCreateFlags2KHR::from_raw(own.as_raw().into()), |newer| newer.flags)
 }
 
 unsafe fn stage(names: &Names, info: &vk::PipelineShaderStageCreateInfo) -> Code {

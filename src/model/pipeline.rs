@@ -206,3 +206,41 @@ pub struct PipelineExecutable {
     /// By the driver's own names. A boolean is 0 or 1.
     pub statistics: BTreeMap<String, Number>,
 }
+
+/// A pipeline as the layer holds it until a capture is written.
+#[derive(Debug, Default)]
+pub(crate) struct Kept {
+    /// What its id spells.
+    pub hash: u64,
+    /// With no name yet, and no folder in its stages' files.
+    pub pipeline: Pipeline,
+    /// For each of its stages.
+    pub code: Vec<Arc<Spirv>>,
+}
+
+/// Or the warning that says why a pipeline is not kept.
+pub(crate) type Keeping = Result<Arc<Kept>, &'static str>;
+
+/// With the pipeline's name.
+pub(crate) type Used = (Arc<str>, Keeping);
+
+#[derive(Debug)]
+pub(crate) struct Spirv {
+    pub hash: u64,
+    pub bytes: Box<[u8]>,
+}
+
+impl Kept {
+    /// Stages stay in the order in which they run.
+    pub fn add(&mut self, stage: ShaderStage, code: Arc<Spirv>) {
+        let place = self.pipeline.stages.partition_point(|known| known.stage < stage.stage);
+        self.pipeline.stages.insert(place, stage);
+        self.code.insert(place, code);
+    }
+}
+
+impl Spirv {
+    pub fn file_name(&self) -> String {
+        format!("{:016x}.spv", self.hash)
+    }
+}

@@ -1,6 +1,7 @@
 //! Puts a frame together from its submissions and CPU events. Times are those of `os::now_ns`.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::Context;
 use super::note::Submission;
@@ -8,7 +9,7 @@ use crate::analysis::Busy;
 use crate::config::Detail;
 use crate::cpu::Reader;
 use crate::gpu::Measured;
-use crate::model::{CpuEvent, Frame, SampleKind, Thread};
+use crate::model::{CpuEvent, Frame, Sample, SampleKind, Thread, Used};
 use crate::probe::{Hold, Sampler};
 use crate::track::{Problems, Timeline, Values};
 
@@ -46,6 +47,7 @@ impl Caveats {
 pub struct Assembled {
     pub frame: Frame,
     pub threads: Vec<Thread>,
+    pub(crate) pipelines: Vec<Used>,
     pub caveats: Caveats,
 }
 
@@ -163,6 +165,7 @@ impl<'a> Assembly<'a> {
     /// The next frame begins at once.
     pub fn end_frame(&mut self, end_ns: u64, cpu: &Reader) -> Assembled {
         self.frame.cpu_end_ns = end_ns;
+        let pipelines = self.timelines.iter_mut().flat_map(|it| it.used.drain(..)).collect();
         self.collect_samples();
         self.add_sampled_counters();
         self.measure_gpu();
@@ -178,6 +181,7 @@ impl<'a> Assembly<'a> {
         Assembled {
             frame: std::mem::replace(&mut self.frame, next),
             threads: threads.into_iter().map(|id| cpu.thread(id)).collect(),
+            pipelines,
             caveats: std::mem::take(&mut self.caveats),
         }
     }
@@ -206,6 +210,7 @@ impl<'a> Assembly<'a> {
                 .zip(0..)
                 .for_each(|(sample, id)| (sample.id, sample.parent) = (id, None));
         }
+        leave_pipelines_to_children(samples);
     }
 
     fn add_sampled_counters(&mut self) {
@@ -229,5 +234,18 @@ impl<'a> Assembly<'a> {
                 Some(since.end.saturating_sub(since.start) - work.within(&since));
         }
         self.gpu_end_ns = self.gpu_end_ns.max(self.latest_gpu_ns);
+    }
+}
+
+/// A parent comes before its children, so each still has its own children's when its turn comes.
+fn leave_pipelines_to_children(samples: &mut [Sample]) {
+    for index in 0..samples.len() {
+        let (earlier, [child, ..]) = samples.split_at_mut(index) else { continue };
+        if let Some(parent) = child.parent.and_then(|parent| earlier.get_mut(parent as usize)) {
+            parent.pipelines.retain(|id| !child.pipelines.iter().any(|own| Arc::ptr_eq(own, id)));
+            if parent.pipelines.is_empty() {
+                parent.pipelines = Vec::new();
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! A capture's files. Each appears under its name only when whole, and none replaces another.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -8,9 +8,10 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::model::{Frame, Head};
+use crate::model::{Frame, Head, Spirv};
 
-const EXTENSIONS: [&str; 6] = ["json", "pftrace", "rdc", "rgp", "ngfx-capture", "ngfx-gputrace"];
+const EXTENSIONS: [&str; 7] =
+    ["json", "pftrace", "shaders", "rdc", "rgp", "ngfx-capture", "ngfx-gputrace"];
 /// Leaves room for the rest of the name within any file system's 255 bytes.
 const LONGEST_PROGRAM_NAME: usize = 160;
 
@@ -22,7 +23,7 @@ pub struct Spool {
 
 impl Spool {
     pub fn new(folder: &Path) -> io::Result<Self> {
-        std::fs::create_dir_all(folder)?;
+        fs::create_dir_all(folder)?;
         Ok(Self {
             file: BufWriter::with_capacity(1 << 16, tempfile::tempfile_in(folder)?),
             is_empty: true,
@@ -72,7 +73,7 @@ impl Reservation {
         suffix: &str,
     ) -> io::Result<Self> {
         // The folder may have been cleared away during a long capture.
-        std::fs::create_dir_all(folder)?;
+        fs::create_dir_all(folder)?;
         let program = program.trim_start_matches('.').replace(char::is_control, "_");
         let program = &program[..program.floor_char_boundary(LONGEST_PROGRAM_NAME)];
         loop {
@@ -114,6 +115,27 @@ impl Reservation {
         self.publish(&file.into_temp_path(), extension).map(drop)
     }
 
+    pub fn shaders_folder(&self) -> String {
+        format!("{}.shaders", self.stem)
+    }
+
+    /// Makes that folder, with a file for each piece of code.
+    pub(crate) fn write_shaders<'a>(
+        &self,
+        mut code: impl Iterator<Item = &'a Spirv>,
+    ) -> io::Result<()> {
+        let name = self.shaders_folder();
+        let hidden = self.folder.join(format!(".{name}"));
+        fs::create_dir(&hidden)?;
+        let write = |one: &Spirv| match File::create_new(hidden.join(one.file_name())) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            file => file?.write_all(&one.bytes),
+        };
+        code.try_for_each(write)
+            .and_then(|()| fs::rename(&hidden, self.folder.join(name)))
+            .inspect_err(|_| drop(fs::remove_dir_all(&hidden)))
+    }
+
     pub fn publish_sidecar(mut self, head: &Head, spool: Spool) -> io::Result<PathBuf> {
         let mut frames = spool.file.into_inner()?;
         frames.rewind()?;
@@ -147,7 +169,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let reserve =
             || Reservation::new(folder.path(), "game", SystemTime::UNIX_EPOCH, "frame7").unwrap();
-        std::fs::write(folder.path().join("game_19700101-000000-000_frame7.rdc"), "").unwrap();
+        fs::write(folder.path().join("game_19700101-000000-000_frame7.rdc"), "").unwrap();
         let (first, second) = (reserve(), reserve());
         assert_eq!(
             [first.stem, second.stem],

@@ -1,7 +1,7 @@
 //! A capture on its way to disk. Frames go there at once, so a long range takes no more memory than a
 //! short one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use super::assembly::{Assembled, Caveats};
 use super::files::{Reservation, Spool};
 use super::hub::Promise;
 use crate::log::log;
-use crate::model::{self, Frame, Head, Thread, ToolOutcome, ToolReport, Trigger};
+use crate::model::{self, Frame, Head, Kept, Pipeline, Thread, ToolOutcome, ToolReport, Trigger};
 use crate::perfetto::{self, Trace};
 
 const PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
@@ -36,6 +36,9 @@ pub struct Manuscript<'a> {
     threads: BTreeMap<u64, String>,
     /// The counters that any sample has had.
     measured: BTreeSet<Arc<str>>,
+    /// With their names, as they first ran.
+    pipelines: Vec<(Arc<str>, Arc<Kept>)>,
+    pipeline_hashes: HashSet<u64>,
     pub caveats: Caveats,
 }
 
@@ -51,6 +54,8 @@ impl<'a> Manuscript<'a> {
                 .and_then(|spool| Ok((spool, Trace::new(tempfile::tempfile_in(folder)?)))),
             threads: BTreeMap::new(),
             measured: BTreeSet::new(),
+            pipelines: Vec::new(),
+            pipeline_hashes: HashSet::new(),
             caveats,
         }
     }
@@ -59,8 +64,17 @@ impl<'a> Manuscript<'a> {
         self.files.is_err()
     }
 
-    pub fn add(&mut self, Assembled { mut frame, threads, caveats }: Assembled) {
+    pub fn add(&mut self, Assembled { mut frame, threads, pipelines, caveats }: Assembled) {
         self.caveats.add_all(&caveats);
+        for (name, keeping) in pipelines {
+            match keeping {
+                Ok(kept) if self.pipeline_hashes.insert(kept.hash) => {
+                    self.pipelines.push((name, kept))
+                }
+                Ok(_) => {}
+                Err(why) => self.caveats.warn(why),
+            }
+        }
         self.threads.extend(threads.into_iter().map(|thread| (thread.id, thread.name)));
         self.measured
             .extend(frame.samples.iter().flat_map(|sample| sample.counters.keys().cloned()));
@@ -131,7 +145,7 @@ impl<'a> Manuscript<'a> {
             queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
             counters,
             threads: self.threads.into_iter().map(|(id, name)| Thread { id, name }).collect(),
-            pipelines: Vec::new(),
+            pipelines: describe(&self.pipelines, &stem.shaders_folder()),
             warnings: self
                 .caveats
                 .lines()
@@ -139,11 +153,29 @@ impl<'a> Manuscript<'a> {
                 .chain(context.counters.warnings.iter().cloned())
                 .collect(),
         };
+        let code = self.pipelines.iter().flat_map(|(_, kept)| &kept.code).map(|code| &**code);
+        if !self.pipelines.is_empty()
+            && let Err(error) = stem.write_shaders(code)
+        {
+            head.warnings.push(format!("the shaders' SPIR-V could not be written ({error})"));
+        }
         if let Err(error) = stem.write(perfetto::EXTENSION, |file| trace.finish(&head, file)) {
             head.warnings.push(format!("the .pftrace could not be written ({error}); `vkshutter export` makes it from this file"));
         }
         Ok((stem.publish_sidecar(&head, spool)?, head.tools))
     }
+}
+
+fn describe(pipelines: &[(Arc<str>, Arc<Kept>)], folder: &str) -> Vec<Pipeline> {
+    let describe = |(name, kept): &(Arc<str>, Arc<Kept>)| {
+        let mut pipeline = Pipeline { name: name.clone(), ..kept.pipeline.clone() };
+        pipeline
+            .stages
+            .iter_mut()
+            .for_each(|stage| stage.file = format!("{folder}/{}", stage.file));
+        pipeline
+    };
+    pipelines.iter().map(describe).collect()
 }
 
 fn count_from(origin_ns: u64, frame: &mut Frame) {

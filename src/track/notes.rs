@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Action, Columns, Problem, Problems, Recorded, Signature};
+use crate::model::Keeping;
 
 /// Label names are cut to this many bytes.
 pub const LONGEST_NAME: usize = 1024;
@@ -33,6 +34,8 @@ pub enum Event {
     /// A run of dispatches with one pipeline. It is named and closed as a pass is.
     OpenRun(u32),
     ClosePass,
+    /// Draws that are not timed have used the pipeline that is this one of [`Notes::names`].
+    DrawWith(u32),
     /// This one of [`Notes::actions`] runs.
     Action(u32),
     /// This one of [`Notes::secondaries`] runs.
@@ -47,6 +50,8 @@ pub struct Notes {
     /// The labels' names end to end, as the program gave them.
     pub text: Vec<u8>,
     pub names: Vec<Arc<str>>,
+    /// With `SHADERS=1`, the pipeline behind each name that is one's.
+    pub(crate) kept: Vec<Option<Keeping>>,
     pub actions: Vec<Action>,
     pub arguments: Vec<i64>,
     pub secondaries: Vec<Secondary>,
@@ -76,6 +81,7 @@ impl Default for Notes {
             events: Vec::new(),
             text: Vec::new(),
             names: Vec::new(),
+            kept: Vec::new(),
             actions: Vec::new(),
             arguments: Vec::new(),
             secondaries: Vec::new(),
@@ -159,6 +165,7 @@ impl Notes {
             + size_of_val(&self.actions[..])
             + size_of_val(&self.arguments[..])
             + size_of_val(&self.recorded.labels[..])
+            + size_of_val(&self.kept[..])
             + self.text.len()
             + self.value_count as usize * size_of::<u64>()
     }

@@ -1,13 +1,14 @@
 //! One queue's command order within a frame. Labels are matched here, the only place where their
 //! nesting is known, which makes spanning, resubmitted and secondary buffers one case.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::ledger::Ledger;
 use super::splits::Splits;
 use super::tree::{self, Span};
-use super::{Event, Interner, Notes, Problem, Problems};
-use crate::model::{Sample, SampleKind};
+use super::{Action, Event, Interner, Notes, Problem, Problems};
+use crate::model::{Sample, SampleKind, Used};
 
 /// A timestamp that was not measured.
 pub const MISSING: u64 = u64::MAX;
@@ -72,6 +73,12 @@ pub struct Timeline {
     /// By [`Owner`].
     labels: [Labels; 2],
     open_pass: Option<usize>,
+    open_submit: Option<usize>,
+    /// The ids of the frame's pipelines as they first ran, and their places there by hash.
+    pipeline_ids: Vec<Arc<str>>,
+    pipeline_places: HashMap<u64, u32>,
+    /// Each of those pipelines, and each reason why others are not kept.
+    pub(crate) used: Vec<Used>,
     /// The newest timestamp, and whether nothing has run since.
     latest_ns: Option<u64>,
     latest_is_now: bool,
@@ -111,6 +118,7 @@ impl Timeline {
         self.stamp(values.times.first());
         let span = self.open(SampleKind::Submit, format!("submit {number}").into());
         self.spans[span].submission = Some(number);
+        self.open_submit = Some(span);
         self.just_opened.clear();
         let mut first_value = SUBMIT_STAMPS;
         for (index, execution) in executions.iter().enumerate() {
@@ -208,12 +216,13 @@ impl Timeline {
             self.problems.add_all(self.suspects);
         }
         self.problems.add_all(self.names.problems);
+        let pipeline_ids = std::mem::take(&mut self.pipeline_ids);
         *self = Self {
             labels: std::mem::take(&mut self.labels),
             problems: self.problems,
             ..Self::new(self.splits.is_some())
         };
-        tree::samples(spans, ledger, queue, first_id)
+        tree::samples(spans, ledger, pipeline_ids, queue, first_id)
     }
 
     fn execute(&mut self, notes: &Arc<Notes>, values: Values, limit: usize) {
@@ -253,13 +262,16 @@ impl Timeline {
                     let span = self.open(SampleKind::Pass, notes.names[name as usize].clone());
                     self.spans[span].is_run = matches!(event, Event::OpenRun(_));
                     self.open_pass = Some(span);
+                    self.ran(notes, name, None);
                 }
+                Event::DrawWith(name) => self.ran(notes, name, None),
                 Event::Action(index) => {
-                    let signature = notes.actions[index as usize].signature;
+                    let Action { signature, pipeline, .. } = notes.actions[index as usize];
                     let name = self.names.get(signature.name.as_bytes());
                     let span = self.open(signature.role.kind(), name);
                     self.spans[span].action = Some((notes.clone(), index));
                     self.spans[span].marks[0] = self.ledger.mark_for_action();
+                    pipeline.into_iter().for_each(|name| self.ran(notes, name, Some(span)));
                     self.work_in(notes);
                     self.close(span);
                 }
@@ -277,6 +289,33 @@ impl Timeline {
                     self.ledger.gap();
                     self.work();
                 }
+            }
+        }
+    }
+
+    /// Every open span gets the pipeline, since any of them may turn out to have no times.
+    fn ran(&mut self, notes: &Notes, name: u32, action: Option<usize>) {
+        let Some(Some(keeping)) = notes.kept.get(name as usize) else { return };
+        let used = || (notes.names[name as usize].clone(), keeping.clone());
+        let kept = match keeping {
+            Ok(kept) => kept,
+            Err(why) => {
+                if !self.used.iter().any(|(_, known)| known.as_ref().err() == Some(why)) {
+                    self.used.push(used());
+                }
+                return;
+            }
+        };
+        let place = *self.pipeline_places.entry(kept.hash).or_insert_with(|| {
+            self.used.push(used());
+            self.pipeline_ids.push(kept.pipeline.id.clone());
+            self.pipeline_ids.len() as u32 - 1
+        });
+        let labels = self.labels.iter().flat_map(|labels| &labels.open).copied();
+        for span in labels.chain([self.open_submit, self.open_pass, action].into_iter().flatten()) {
+            let known = &mut self.spans[span].pipelines;
+            if let Err(at) = known.binary_search(&place) {
+                known.insert(at, place);
             }
         }
     }

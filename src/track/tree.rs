@@ -25,6 +25,8 @@ pub struct Span {
     pub cpu_ns: Option<u64>,
     /// A label of DXVK's that goes on in a later buffer.
     pub is_rejoined: bool,
+    /// The pipelines that ran in it, by their rising places among the frame's.
+    pub pipelines: Vec<u32>,
 }
 
 impl Span {
@@ -43,14 +45,16 @@ impl Span {
             group: None,
             cpu_ns: None,
             is_rejoined: false,
+            pipelines: Vec::new(),
         }
     }
 }
 
-/// `spans` are in the order in which they opened.
+/// `spans` are in the order in which they opened. Each sample lists its children's pipelines too.
 pub fn samples(
     mut spans: Vec<Span>,
     ledger: Ledger,
+    pipeline_ids: Vec<Arc<str>>,
     queue: u32,
     first_id: u32,
 ) -> impl ExactSizeIterator<Item = Sample> {
@@ -74,7 +78,7 @@ pub fn samples(
             submission: span.submission,
             group: span.group,
             cpu_ns: span.cpu_ns,
-            pipelines: Vec::new(),
+            pipelines: span.pipelines.iter().map(|&at| pipeline_ids[at as usize].clone()).collect(),
         }
     })
 }

@@ -3,6 +3,7 @@
 use vkshutter::model::{Sample, SampleKind};
 
 use crate::harness::{Capture, FrameExt, Rig, Run, source};
+use crate::shaders::assert_all_live_within_allocation;
 
 fn last_frames(capture: &Capture, kind: SampleKind) -> Vec<&Sample> {
     let samples = capture.frames.last().unwrap().samples.iter();
@@ -17,7 +18,8 @@ fn neverball_through_zink_has_a_named_pass_of_draws() {
         .env("GALLIUM_DRIVER", "zink")
         .env("LIBGL_ALWAYS_SOFTWARE", "1")
         .env("SDL_AUDIODRIVER", "dummy");
-    let outcome = run.set("FRAME", "10").set("DETAIL", "draw").set("QUIT", "1").succeed();
+    let run = run.set("FRAME", "10").set("DETAIL", "draw").set("SHADERS", "1");
+    let outcome = run.set("QUIT", "1").succeed();
     let capture = outcome.capture();
     let pass = last_frames(&capture, SampleKind::Pass)[0];
     assert!(pass.name.starts_with("800x600 B8G8R8A8_UNORM + D"), "{pass:?}");
@@ -27,6 +29,9 @@ fn neverball_through_zink_has_a_named_pass_of_draws() {
             && draws.iter().all(|draw| draw.parent == Some(pass.id) && draw.pipeline.is_some())
     );
     assert!(capture.rdc().draws > 50);
+    assert!(draws.iter().all(|draw| draw.pipelines.len() == 1));
+    // LLVM 15 can't decode an instruction or two in some of them.
+    assert!(assert_all_live_within_allocation(&capture, &["the disassembler failed"]) >= 4);
 }
 
 #[test]

@@ -1,15 +1,12 @@
 //! Shaders, from a capture to their ISA.
 
-use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
-use naga::ShaderStage as Naga;
-use naga::valid::{Capabilities, ValidationFlags, Validator};
-use serde_json::Value;
-use tempfile::TempDir;
-use vkshutter::model::{Pipeline, ShaderStage, Sidecar, Stage};
+use serde_json::{Value, json};
+use vkshutter::model::{Pipeline, Sample, SampleKind, ShaderStage, ToolOutcome};
 
-use crate::harness::{Rig, Run, Switch, command, source};
+use crate::harness::{Capture, FrameExt, Rig, Run, Switch, command, source};
 
 /// `vkshutter shaders`. Debian's rig lists only lavapipe, so there it has to find RADV by itself.
 fn shaders(rig: Rig, input: &Path, archs: &str) -> Run {
@@ -30,7 +27,8 @@ fn stages(run: Run) -> Vec<(Value, String)> {
 
 /// Compiles all of a sidecar's pipelines, and checks their live registers against what the compiler
 /// allocated and what the hardware can have filled in. Returns how many programs that was.
-pub fn assert_live_within_allocation(rig: Rig, sidecar: &Path, archs: &str) -> usize {
+/// Any note must start with one of `excused`.
+fn assert_live_within_allocation(rig: Rig, sidecar: &Path, archs: &str, excused: &[&str]) -> usize {
     let stages = stages(shaders(rig, sidecar, archs));
     for (stage, _) in &stages {
         let figure = |name: &str| stage["statistics"][name].as_u64().unwrap();
@@ -39,63 +37,172 @@ pub fn assert_live_within_allocation(rig: Rig, sidecar: &Path, archs: &str) -> u
         // A write that was taken for a read would show here.
         let inputs = if stage["name"] == "comp" { 3 } else { 10 };
         assert!(stage["instructions"][0]["live_vgprs"].as_u64().unwrap() <= inputs, "{stage:#}");
-        assert_eq!(stage["notes"], Value::Array(Vec::new()));
+        let is_excused =
+            |note: &Value| excused.iter().any(|start| note.as_str().unwrap().starts_with(start));
+        assert!(stage["notes"].as_array().unwrap().iter().all(is_excused), "{stage:#}");
     }
     stages.len()
 }
 
-/// Keeps a WGSL file's entry points as one pipeline.
-fn keep(wgsl: &Path, folder: &Path) -> Pipeline {
-    let world = source("examples/renderer/shaders/world.wgsl");
-    let mut text = fs::read_to_string(wgsl).unwrap();
-    if wgsl.parent() == world.parent() {
-        text += &fs::read_to_string(world).unwrap();
-    }
-    let module = naga::front::wgsl::parse_str(&text).unwrap();
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::PUSH_CONSTANT);
-    let checked = validator.validate(&module).unwrap();
-    let words = naga::back::spv::write_vec(&module, &checked, &Default::default(), None).unwrap();
-    let name = wgsl.file_stem().unwrap().to_str().unwrap();
-    let bytes: Vec<_> = words.into_iter().flat_map(u32::to_le_bytes).collect();
-    fs::write(folder.join(format!("{name}.spv")), bytes).unwrap();
-    let stage = |entry: &naga::EntryPoint| ShaderStage {
-        stage: match entry.stage {
-            Naga::Vertex => Stage::Vertex,
-            Naga::Fragment => Stage::Fragment,
-            _ => Stage::Compute,
-        },
-        file: format!("{name}.spv"),
-        entry_point: entry.name.clone(),
-        specialization: Vec::new(),
-        subgroup_size: None,
-        flags: 0,
+fn keeping(run: Run, frames: &str) -> Run {
+    run.timings(frames).set("SHADERS", "1")
+}
+
+/// Those that a sample lists itself.
+fn pipelines<'a>(capture: &'a Capture, sample: &Sample) -> Vec<&'a Pipeline> {
+    let find = |id: &Arc<str>| capture.head.pipelines.iter().find(|it| it.id == *id).unwrap();
+    sample.pipelines.iter().map(find).collect()
+}
+
+fn entry_points(pipeline: &Pipeline) -> String {
+    Vec::from_iter(pipeline.stages.iter().map(|it| &*it.entry_point)).join("+")
+}
+
+/// The last frame's samples that list any, as `kind:entry+entry,entry`. A label goes by its name.
+fn owners(capture: &Capture) -> String {
+    let describe = |sample: &Sample| {
+        let listed = Vec::from_iter(pipelines(capture, sample).into_iter().map(entry_points));
+        match sample.kind {
+            SampleKind::Label => format!("{}:{}", sample.name, listed.join(",")),
+            kind => format!("{kind:?}:{}", listed.join(",")),
+        }
     };
-    let stages = module.entry_points.iter().map(stage).collect();
-    Pipeline { id: name.into(), name: name.into(), stages, ..Default::default() }
+    let samples = capture.frames.last().unwrap().samples.iter();
+    Vec::from_iter(samples.filter(|it| !it.pipelines.is_empty()).map(describe)).join(" ")
 }
 
 #[test]
-fn the_examples_never_have_more_live_than_allocated() {
-    let folder = TempDir::new().unwrap();
-    let files = ["examples/renderer/shaders", "examples/compute"].into_iter();
-    let files = files.flat_map(|path| fs::read_dir(source(path)).unwrap());
-    let files = files.map(|file| file.unwrap().path()).filter(|path| {
-        path.extension().is_some_and(|it| it == "wgsl") && !path.ends_with("world.wgsl")
+fn the_innermost_sample_lists_a_pipeline_at_every_detail() {
+    for (rig, detail, expected) in [
+        (Rig::Old, "submit", "Submit:compute,vertex+fragment"),
+        (Rig::Old, "pass", "cull:compute Pass:vertex+fragment"),
+        (Rig::New, "draw", "Dispatch:compute Draw:vertex+fragment"),
+    ] {
+        let run = keeping(Run::scenario(rig, "frames frames=5"), "1-2").set("DETAIL", detail);
+        let capture = run.validated().succeed().capture();
+        assert_eq!(owners(&capture), expected);
+        assert_eq!(capture.head.pipelines.len(), 2);
+    }
+}
+
+#[test]
+fn nothing_is_kept_unless_it_is_asked_for() {
+    let run = Run::scenario(Rig::Old, "frames frames=2").timings("1").set("DETAIL", "draw");
+    let capture = run.succeed().capture();
+    assert!(capture.head.pipelines.is_empty() && owners(&capture).is_empty());
+}
+
+#[test]
+fn libraries_inline_modules_and_shader_objects_are_kept_whatever_the_ignored_pointers_hold() {
+    let run = |flag| keeping(Run::scenario(Rig::New, &format!("pipelines frames=2 {flag}")), "1");
+    let outcome = run("garbage").succeed();
+    let capture = outcome.capture();
+    assert_eq!(
+        owners(&capture),
+        "whole:vertex+fragment linked:vertex+fragment discard:vertex objects:vertex+fragment \
+         vertex object:vertex Pass:compute Pass:compute"
+    );
+    let of = |label| pipelines(&capture, capture.frames[0].sample(label))[0];
+    assert_eq!(of("whole").id, of("linked").id);
+    let json = |value: &Pipeline| serde_json::to_value(value).unwrap();
+    let whole = json(of("whole"));
+    let input = json!([
+        {"location": 2, "binding": 1, "format": 103, "offset": 8, "stride": 24, "per_instance": false}
+    ]);
+    let state = json!({
+        "vertex_attributes": input, "topology": 4, "samples": 1, "cull_mode": 1, "view_mask": 0,
+        "color_targets": [{"format": 37, "write_mask": 3, "blend_factors": [6, 0, 0, 1]}],
+        "depth_stencil_format": 0, "alpha_to_coverage": false, "rasterizer_discard": false,
     });
-    let mut sidecar: Sidecar =
-        serde_json::from_str(include_str!("../fixtures/sidecar-v1.json")).unwrap();
-    sidecar.head.pipelines = files.map(|wgsl| keep(&wgsl, folder.path())).collect();
-    let path = folder.path().join("examples.json");
-    fs::write(&path, serde_json::to_vec(&sidecar).unwrap()).unwrap();
+    assert_eq!(whole["graphics"], state);
+    let binding = json!({"binding": 0, "descriptor_type": 7, "count": 1, "stages": 32});
+    assert_eq!(whole["layout"]["sets"], json!([{"flags": 0, "bindings": [binding]}]));
+    let discard = of("discard").graphics.as_ref().unwrap();
+    assert!(discard.rasterizer_discard && discard.color_targets.is_none());
+    assert_eq!(&*of("discard").name, "no pixels");
+    let objects = json(of("objects"));
+    assert_eq!(
+        objects["layout"]["push_constants"],
+        json!([{"stages": 16, "offset": 0, "size": 16}])
+    );
+    assert!(objects["graphics"].is_null());
+    let [_, _, _, _, first, second] = &capture.head.pipelines[..] else {
+        panic!("{:#?}", capture.head)
+    };
+    for (pipeline, value) in [(first, 1), (second, 2)] {
+        let constants = json!([{"id": 7, "bytes": [value, 0, 0, 0]}]);
+        assert_eq!(json(pipeline)["stages"][0]["specialization"], constants);
+    }
+    assert_eq!(assert_live_within_allocation(Rig::Radv, &capture.path, "gfx1030", &[]), 8);
 
-    let count: usize = sidecar.head.pipelines.iter().map(|it| it.stages.len()).sum();
-    assert!(count >= 12);
-    assert_eq!(assert_live_within_allocation(Rig::Old, &path, "gfx900,gfx1030"), 2 * count);
-    assert_eq!(assert_live_within_allocation(Rig::Radv, &path, "gfx1100"), count);
+    let ids =
+        |capture: &Capture| Vec::from_iter(capture.head.pipelines.iter().map(|it| it.id.clone()));
+    assert_eq!(ids(&run("").validated().succeed().capture()), ids(&capture));
+}
 
-    // Alone, each entry point of a module is a shader.
-    let alone = stages(shaders(Rig::Radv, &folder.path().join("columns.spv"), "gfx1030"));
-    assert_eq!(alone.iter().map(|(it, _)| &it["name"]).collect::<Vec<_>>(), ["vert", "frag"]);
+#[test]
+fn a_hitch_has_the_pipelines_of_the_frames_around_it() {
+    let run = Run::scenario(Rig::Old, "stutter frames=40 stalls=cpu@32").set("HITCH", "150ms");
+    let capture = run.set("LIMIT", "1").set("SHADERS", "1").succeed().capture();
+    assert!(capture.head.pipelines.iter().any(|it| entry_points(it) == "compute"));
+    // The program's start or end may cut the outer frames short.
+    for frame in &capture.frames[1..capture.frames.len() - 1] {
+        assert!(frame.samples.iter().any(|sample| !sample.pipelines.is_empty()));
+    }
+}
+
+#[test]
+fn the_drivers_statistics_are_recorded_with_and_without_renderdoc() {
+    for (scenario, tools, count) in [("pipelines", "none", 4), ("frames", "renderdoc", 2)] {
+        let run = keeping(Run::scenario(Rig::Radv, &format!("{scenario} frames=2")), "1");
+        let capture = run.set("TOOLS", tools).succeed().capture();
+        if tools == "renderdoc" {
+            assert!(matches!(capture.tool(tools), ToolOutcome::Captured { .. }));
+        }
+        // Shader objects have none.
+        let told =
+            Vec::from_iter(capture.head.pipelines.iter().filter(|it| !it.executables.is_empty()));
+        assert_eq!(told.len(), count, "{:#?}", capture.head);
+        for pipeline in told {
+            for ShaderStage { stage, .. } in &pipeline.stages {
+                let runs =
+                    pipeline.executables.iter().find(|it| it.stages.contains(stage)).unwrap();
+                assert!(runs.statistics["VGPRs"].as_u64().unwrap() > 0 && runs.subgroup_size >= 32);
+            }
+        }
+    }
+}
+
+/// Checks every shader of a capture on both RADVs, and gives their number.
+pub fn assert_all_live_within_allocation(capture: &Capture, excused: &[&str]) -> usize {
+    let count: usize = capture.head.pipelines.iter().map(|it| it.stages.len()).sum();
+    assert_eq!(
+        assert_live_within_allocation(Rig::Old, &capture.path, "gfx900,gfx1030", excused),
+        2 * count
+    );
+    assert_eq!(assert_live_within_allocation(Rig::Radv, &capture.path, "gfx1100", excused), count);
+    count
+}
+
+#[test]
+fn vkcube_and_the_examples_never_have_more_live_than_allocated() {
+    for (run, frames, count) in [
+        (Run::program(Rig::Old, "vkcube", "--c 3"), "1", 2),
+        (Run::example(Rig::Old, "renderer", "--frames 3"), "1", 10),
+        (Run::example(Rig::Old, "compute", ""), "0-", 2),
+    ] {
+        let outcome = keeping(run, frames).succeed();
+        assert_eq!(assert_all_live_within_allocation(&outcome.capture(), &[]), count);
+    }
+}
+
+#[test]
+fn each_entry_point_of_a_captured_module_is_a_shader_by_itself() {
+    let outcome = keeping(Run::scenario(Rig::Old, "frames frames=1"), "0").succeed();
+    let capture = outcome.capture();
+    let module = capture.path.with_file_name(&capture.head.pipelines[0].stages[0].file);
+    let alone = stages(shaders(Rig::Radv, &module, "gfx1030"));
+    assert_eq!(Vec::from_iter(alone.iter().map(|(it, _)| &it["name"])), ["comp", "vert", "frag"]);
 }
 
 /// With its scheduler off, ACO's own count is of nearly the same code, before it adds copies.

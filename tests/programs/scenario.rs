@@ -15,6 +15,7 @@ mod keys;
 mod labels;
 mod lifetimes;
 mod naming;
+mod pipelines;
 mod process;
 mod queues;
 mod rare_label;
@@ -64,6 +65,7 @@ fn main() {
         "swapchains" => lifetimes::swapchains,
         "split-labels" => naming::split_labels,
         "unlabelled" => naming::unlabelled,
+        "pipelines" => pipelines::pipelines,
         "environment" => process::environment,
         "exit" => process::exit,
         "fork" => process::fork,

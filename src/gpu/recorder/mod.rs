@@ -13,6 +13,7 @@ use super::recording::{Slots, Suspension};
 use super::{Family, Gpu, Meter, Recording, ResultPath};
 use crate::config::Detail;
 use crate::cpu;
+use crate::model::{Keeping, Stage};
 use crate::track::{BindPoint, Event, Notes, Problem, Role, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
@@ -51,11 +52,14 @@ pub struct Subpass {
     pub secondaries_only: bool,
 }
 
+/// The shader object at each graphics [`Stage`], or 0.
+type Stages = [u64; Stage::Compute as usize];
+
 /// What a sample is named after. Names are looked up together at the buffer's end, under one lock.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
-    /// A pipeline or a shader object.
-    Program(BindPoint, u64),
+    /// A pipeline or a shader object. Where they are followed, all the graphics shader objects too.
+    Program(BindPoint, u64, Option<Box<Stages>>),
     /// `views` are those that a framebuffer without images was given.
     Framebuffer {
         handle: vk::Framebuffer,
@@ -135,6 +139,7 @@ pub struct Recorder {
     /// The pipeline of the run of dispatches that is open.
     run: Option<u64>,
     bound: [Bound; BindPoint::COUNT],
+    stages: Option<Box<Stages>>,
     subjects: Vec<Subject>,
     notes: Notes,
     slots: Slots,
@@ -157,6 +162,7 @@ impl Recorder {
             counting: None,
             run: None,
             bound: Default::default(),
+            stages: None,
             subjects: Vec::new(),
             notes: Notes::default(),
             slots: Slots::default(),
@@ -241,8 +247,10 @@ impl Recorder {
                     self.act(gpu);
                     self.mark(gpu);
                     self.notes.events.push(Event::OpenPass(self.subjects.len() as u32));
-                    self.subjects
-                        .push(std::mem::replace(subject, Subject::Program(BindPoint::Graphics, 0)));
+                    self.subjects.push(std::mem::replace(
+                        subject,
+                        Subject::Program(BindPoint::Graphics, 0, None),
+                    ));
                     self.cross(gpu, Some(*subpass), *suspends);
                     self.work();
                 }
@@ -319,11 +327,23 @@ impl Recorder {
         }
     }
 
+    /// Follows shader objects stage by stage. Stages beyond the end of `shaders` are unbound.
+    pub fn bind_stages(&mut self, stages: &[vk::ShaderStageFlags], shaders: &[u64]) {
+        let bound = self.stages.get_or_insert_default();
+        for (index, bits) in stages.iter().enumerate() {
+            let stage = Stage::all_in(bits.as_raw()).next();
+            if let Some(slot) = stage.and_then(|stage| bound.get_mut(stage as usize)) {
+                *slot = shaders.get(index).copied().unwrap_or(0);
+                self.bound[BindPoint::Graphics as usize].subject = None;
+            }
+        }
+    }
+
     /// Comes before `vkEndCommandBuffer`.
     pub unsafe fn end(
         &mut self,
         gpu: &Gpu,
-        name: impl FnOnce(&[Subject]) -> Vec<Arc<str>>,
+        name: impl FnOnce(&[Subject]) -> (Vec<Arc<str>>, Vec<Option<Keeping>>),
     ) -> Option<Arc<Recording>> {
         if self.is_instrumented() {
             self.note_unseen_draws();
@@ -347,7 +367,7 @@ impl Recorder {
         };
         self.detail = Detail::Submit;
         if !self.subjects.is_empty() {
-            self.notes.names = name(&std::mem::take(&mut self.subjects));
+            (self.notes.names, self.notes.kept) = name(&std::mem::take(&mut self.subjects));
         }
         self.notes.recorded.ticks.end = cpu::ticks();
         let bounds = self.slots.bounds(&self.notes);
@@ -461,11 +481,23 @@ impl Recorder {
             self.count(gpu);
         }
         if self.detail != Detail::Draw {
-            return self.work();
+            self.work();
+            // A dispatch's pipeline is that of its run.
+            if matches!(signature.role, Role::Draw | Role::Mesh) {
+                self.note_drawing();
+            }
+            return;
         }
         let pipeline = point.map(|point| self.subject(point));
         self.notes.action(signature, pipeline, arguments);
         (self.last, self.owes_stamp) = (Last::Work, false);
+    }
+
+    fn note_drawing(&mut self) {
+        let event = Event::DrawWith(self.subject(BindPoint::Graphics));
+        if self.notes.events.last() != Some(&event) {
+            self.notes.events.push(event);
+        }
     }
 
     #[inline]
@@ -481,7 +513,8 @@ impl Recorder {
     fn subject(&mut self, point: BindPoint) -> u32 {
         let bound = &mut self.bound[point as usize];
         *bound.subject.get_or_insert_with(|| {
-            self.subjects.push(Subject::Program(point, bound.handle));
+            let stages = if point == BindPoint::Graphics { self.stages.clone() } else { None };
+            self.subjects.push(Subject::Program(point, bound.handle, stages));
             self.subjects.len() as u32 - 1
         })
     }

@@ -1,5 +1,6 @@
 //! A capture on disk, and short ways to ask about it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -54,6 +55,20 @@ impl Capture {
                 files.push(self.path.with_file_name(file));
             }
         }
+        if !self.head.pipelines.is_empty() {
+            let folder = self.path.with_extension("shaders");
+            let stages = self.head.pipelines.iter().flat_map(|pipeline| &pipeline.stages);
+            let code = BTreeSet::from_iter(stages.map(|it| self.path.with_file_name(&it.file)));
+            assert_eq!(
+                files_in(&folder),
+                Vec::from_iter(code),
+                "the SPIR-V that the sidecar names"
+            );
+            files.push(folder);
+        }
+        let ids = BTreeSet::from_iter(self.head.pipelines.iter().map(|pipeline| &pipeline.id));
+        assert_eq!(ids.len(), self.head.pipelines.len(), "each pipeline comes once");
+        assert!(self.samples().flat_map(|sample| &sample.pipelines).all(|id| ids.contains(id)));
         files
     }
 
