@@ -136,6 +136,44 @@ onPage("markup", "names stay text", async (page) => {
   assert.equal(await page.locator("img").count(), 0);
 });
 
+async function openShader(page, pass) {
+  await page.locator("#table bdi", { hasText: pass }).click();
+  await page.locator("#details .pipeline").click();
+}
+
+onPage("shaders", "a pass opens the shaders that ran inside it, for each architecture", async (page) => {
+  await page.locator("#table bdi", { hasText: "post" }).click();
+  assert.equal(await page.locator("#details .pipeline").count(), 0);
+  await openShader(page, "scene");
+  assert.equal(await text(page, "#shaders h2"), "</script><!--<img src=x onerror=alert(1)>");
+  assert.match(await text(page, "#shaders output"), /RADV/);
+  const newer = await text(page, "#isa-text");
+  await page.getByRole("button", { name: "gfx900" }).click();
+  const isa = await text(page, "#isa-text");
+  assert(isa !== newer && isa.includes("s_endpgm"));
+  assert.equal(await page.locator("#flow .edge.back").count(), 1);
+
+  const markedLine = () => page.locator("#isa-mark").evaluate((mark) => mark.offsetTop / 16);
+  const peak = await text(page, "#shader-figures div:nth-child(2) dd");
+  await page.getByRole("button", { name: `Go to the peak, ${peak} VGPRs` }).click();
+  assert.equal((await text(page, "#isa pre")).split("\n")[await markedLine()].slice(0, 4).trim(), peak);
+  assert.equal(await page.locator("#isa .vgprs").evaluate((bars) => bars.getBBox().width), Number(peak));
+  const block = page.locator("#flow .block").nth(1);
+  await block.click();
+  assert(isa.split("\n")[await markedLine()].startsWith(`${await block.locator("text").first().textContent()}:`));
+
+  await press(page, "Escape");
+  assert.equal(await text(page, "#details h2"), "scene");
+  await openShader(page, "shadow");
+  assert.match(await text(page, "#shaders .notice"), /gone.spv: can't read it/);
+});
+
+onPage("uncompiled", "with no compiler the page says why, and has the driver's statistics", async (page) => {
+  await openShader(page, "scene");
+  assert.match(await text(page, "#shaders .notice"), /no compiler .*\nNo radv: /);
+  assert.match(await text(page, "#shaders details"), /On Some GPU.*Registers7/);
+});
+
 onPage("large", "only the rows in view exist, and the last can be reached", async (page) => {
   await page.getByRole("button", { name: "Calls in frame" }).click();
   assert.equal(await text(page, "#row-count"), "20,001 calls");

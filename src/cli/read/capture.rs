@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_json::Number;
-use vkshutter::model::{Counter, CpuKind, Head, Hitch, SampleKind};
+use vkshutter::model::{Counter, CpuKind, Head, Hitch, Pipeline, SampleKind};
 
 use super::names::{Name, Names};
 
@@ -18,6 +18,8 @@ pub struct Capture {
     /// Its keys index `head.counters`.
     pub counters: Values,
     pub arguments: Values,
+    /// Each sample, in order, with each of the `head.pipelines` that it lists.
+    pub uses: Vec<(u32, u32)>,
 }
 
 pub struct Frame {
@@ -102,6 +104,17 @@ impl Sample {
 impl Capture {
     pub fn counter(&self, key: Name) -> &Counter {
         &self.head.counters[key as usize]
+    }
+
+    /// By the time of the samples that list them, each of which is shared evenly among its pipelines.
+    pub fn dearest_pipelines(&self) -> Vec<&Pipeline> {
+        let mut times: Vec<_> = self.head.pipelines.iter().map(|pipeline| (0, pipeline)).collect();
+        for uses in self.uses.chunk_by(|one, other| one.0 == other.0) {
+            let share = self.samples[uses[0].0 as usize].gpu_ns() / uses.len() as u64;
+            uses.iter().for_each(|&(_, it)| times[it as usize].0 += u128::from(share));
+        }
+        times.sort_by_key(|&(time, _)| std::cmp::Reverse(time));
+        times.into_iter().map(|(_, pipeline)| pipeline).collect()
     }
 
     pub fn events_of(&self, frame: &Frame) -> &[Event] {

@@ -32,6 +32,9 @@ struct Loader {
     events: Vec<Event>,
     counters: Values,
     arguments: Values,
+    /// Samples, each with one of `pipeline_ids`.
+    uses: Vec<(u32, u32)>,
+    pipeline_ids: Names,
     /// The samples that are submissions, with their numbers.
     submissions: Vec<(usize, u64)>,
     /// How long each submission's call took.
@@ -57,6 +60,8 @@ struct RawSample<'a> {
     arguments: Option<Pairs<'a>>,
     #[serde(borrow)]
     counters: Option<Pairs<'a>>,
+    #[serde(borrow)]
+    pipelines: Option<Vec<Text<'a>>>,
     submission: Option<u64>,
     cpu_ns: Option<u64>,
 }
@@ -111,6 +116,9 @@ impl Sink for Loader {
     fn sample(&mut self, raw: RawSample<'_>) {
         if let (SampleKind::Submit, Some(number)) = (raw.kind, raw.submission) {
             self.submissions.push((self.samples.len(), number));
+        }
+        for id in raw.pipelines.iter().flatten() {
+            self.uses.push((self.samples.len() as u32, self.pipeline_ids.add(&id.0)));
         }
         self.counters.add_sample(raw.counters);
         self.arguments.add_sample(raw.arguments);
@@ -226,8 +234,14 @@ impl Loader {
             sample.cpu_ns = self.calls.get(&number).copied().or(sample.cpu_ns);
         }
         order_counters(&mut self.counters, &mut head.counters);
+        let mut places = vec![None; self.pipeline_ids.count() as usize];
+        for (pipeline, place) in head.pipelines.iter().zip(0..) {
+            self.pipeline_ids.find(&pipeline.id).inspect(|&id| places[id as usize] = Some(place));
+        }
+        let uses =
+            self.uses.iter().filter_map(|&(it, id)| Some((it, places[id as usize]?))).collect();
         let Self { names, frames, samples, events, counters, arguments, .. } = self;
-        Ok(Capture { head, names, frames, samples, events, counters, arguments })
+        Ok(Capture { head, names, frames, samples, events, counters, arguments, uses })
     }
 }
 

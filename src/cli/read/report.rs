@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{ArgMatches, Command, arg, value_parser};
+use clap::{ArgAction, ArgMatches, Command, arg, value_parser};
 use serde::Serialize;
 use serde_json::{Value, json};
 use vkshutter::model::{Application, Counter, Device, Hitch, SampleKind, Trigger};
@@ -20,6 +20,7 @@ use super::statistics::Distribution;
 use super::table::Table;
 use super::{page, path_argument, path_of, summary, units};
 use crate::output::{self, Result};
+use crate::shaders::Gallery;
 
 const MOST_PASSES: usize = 60;
 const MOST_COUNTERS: usize = 4;
@@ -32,6 +33,19 @@ pub fn command() -> Command {
         .arg(
             arg!(--html <FILE> "Write one page that works offline, with a timeline")
                 .value_parser(value_parser!(PathBuf)),
+        )
+        .arg(
+            arg!(--arch <LIST> "The AMD architectures that the page shows a capture's shaders for \
+                                [default: gfx900,gfx1010,gfx1030,gfx1100]")
+            .value_delimiter(',')
+            .action(ArgAction::Append)
+            .requires("html"),
+        )
+        .arg(
+            arg!(--"shader-limit" <COUNT> "How many pipelines to compile for the page, dearest first")
+                .value_parser(value_parser!(usize))
+                .default_value("50")
+                .requires("html"),
         )
         .arg(arg!(--json "Print every pass and counter as JSON").conflicts_with("html"))
         .arg(
@@ -50,7 +64,11 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     html.map_or(Ok(()), |html| save::check_target(html, path))?;
     let profile = Profile::new(load(path)?);
     if let Some(html) = html {
-        page::save(&profile, path, html)?;
+        let archs = arguments.get_many::<String>("arch").into_iter().flatten();
+        let archs: Vec<_> = archs.map(String::as_str).collect();
+        let limit = *arguments.get_one("shader-limit").expect("it has a default");
+        let shaders = || Gallery::new(&profile.capture.dearest_pipelines(), path, &archs, limit);
+        page::save(&profile, shaders, path, html)?;
     } else if arguments.get_flag("json") {
         print_json(&profile, path)?;
     } else {

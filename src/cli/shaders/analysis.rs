@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Number;
 use vkshutter::model::Stage;
@@ -56,12 +57,18 @@ pub struct StageReport {
 
 pub fn analyse(shaders: &[Shader], targets: &[Target], timeout: Duration) -> Report {
     let pairs = shaders.iter().flat_map(|shader| targets.iter().map(move |it| (shader, it)));
+    let style = ProgressStyle::with_template("compiling shaders {wide_bar} {pos}/{len}");
+    let bar = ProgressBar::new((shaders.len() * targets.len()) as u64)
+        .with_style(style.expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear);
+    bar.tick();
     let builds = in_parallel(&pairs.collect::<Vec<_>>(), |(shader, target)| {
         let job = shader.job.as_ref().map_err(Clone::clone);
         let (stages, error) = match job.and_then(|job| build(job, target, timeout)) {
             Ok(stages) => (stages, None),
             Err(error) => (Vec::new(), Some(error)),
         };
+        bar.inc(1);
         Build { arch: target.arch.clone(), compiler: target.compiler.clone(), error, stages }
     });
     let mut builds = builds.into_iter();

@@ -6,7 +6,10 @@ use std::path::{Component, Path};
 use std::time::Duration;
 
 use ash::vk;
-use vkshutter::model::{GraphicsState, Pipeline, PipelineLayout, ShaderStage, Stage};
+use serde::de::IgnoredAny;
+use vkshutter::model::{
+    CpuEvent, Frame, GraphicsState, Pipeline, PipelineLayout, ShaderStage, Stage,
+};
 use wildmatch::WildMatch;
 
 use super::child::Folder;
@@ -14,7 +17,7 @@ use super::compiler::Error;
 use super::front_end;
 use super::spirv::{self, EntryPoint, Module, partner, reflect};
 use crate::output::Failure;
-use crate::sidecar;
+use crate::sidecar::{self, Flaw, Sink};
 
 /// Those for which stand-ins can be made.
 pub const LONE_STAGES: [Stage; 6] = [
@@ -65,14 +68,8 @@ pub fn load(
     let fail = |error| failure(&path.display().to_string(), &error);
     let is_sidecar = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
     let mut shaders = if is_sidecar {
-        let head = sidecar::read_head(path).map_err(|e| fail(Error::bad_input(e.to_string())))?;
-        let folder = path.parent().unwrap_or(path);
-        let shader = |pipeline: Pipeline| Shader {
-            name: pipeline.name.to_string(),
-            id: Some(pipeline.id.to_string()),
-            job: captured(pipeline, folder),
-        };
-        head.pipelines.into_iter().map(shader).collect()
+        let head = sidecar::read(path, &mut NoFrames)?;
+        head.pipelines.into_iter().map(|pipeline| of_capture(pipeline, path)).collect()
     } else {
         entry_points(path, stage, timeout).map_err(fail)?
     };
@@ -89,6 +86,29 @@ pub fn load(
         return Err(Failure::with_status(2, message).listing(names.into_iter()));
     }
     Ok(shaders)
+}
+
+/// One of the pipelines of that sidecar.
+pub fn of_capture(pipeline: Pipeline, sidecar: &Path) -> Shader {
+    Shader {
+        name: pipeline.name.to_string(),
+        id: Some(pipeline.id.to_string()),
+        job: captured(pipeline, sidecar.parent().unwrap_or(sidecar)),
+    }
+}
+
+struct NoFrames;
+
+impl Sink for NoFrames {
+    type Sample<'a> = IgnoredAny;
+
+    fn sample(&mut self, _: IgnoredAny) {}
+
+    fn cpu_event(&mut self, _: CpuEvent) {}
+
+    fn frame(&mut self, _: Frame) -> Result<(), Flaw> {
+        Ok(())
+    }
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Error> {

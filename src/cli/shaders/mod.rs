@@ -5,6 +5,7 @@ mod child;
 mod compiler;
 mod files;
 mod front_end;
+mod gallery;
 mod input;
 mod isa;
 mod radv;
@@ -23,6 +24,7 @@ use wildmatch::WildMatch;
 
 use crate::output::{self, Failure, Result};
 use compiler::Compilers;
+pub use gallery::Gallery;
 
 pub const SUBCOMMANDS: &[crate::Subcommand] =
     &[(command, execute), (radv::worker::command, radv::worker::execute)];

@@ -13,6 +13,7 @@ use crate::read::passes::Profile;
 use crate::read::save::{Each, Inert, Plain};
 use crate::read::stage::{STAGES, is_minor, stage};
 use crate::read::summary;
+use crate::shaders::Gallery;
 
 /// Adds an array for each column, under the key "name.column".
 macro_rules! columns {
@@ -25,7 +26,12 @@ fn or_absent(number: Option<impl Into<i128>>) -> i128 {
     number.map_or(-1, Into::into)
 }
 
-pub fn write(profile: &Profile, sidecar: &Path, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(
+    profile: &Profile,
+    shaders: &Gallery,
+    sidecar: &Path,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let Profile { capture, pace, passes, .. } = profile;
     let mut json = serde_json::Serializer::new(Inert(out));
     let mut map = json.serialize_map(None)?;
@@ -36,6 +42,7 @@ pub fn write(profile: &Profile, sidecar: &Path, out: &mut dyn Write) -> io::Resu
         Some(json!({"frame": place, "text": summary::hitch(capture, frame, frame.hitch.as_ref()?)}))
     });
     map.serialize_entry("head", &capture.head)?;
+    map.serialize_entry("shaders", shaders)?;
     map.serialize_entry("pace", pace)?;
     map.serialize_entry("basis", &summary::basis(pace))?;
     map.serialize_entry("limit", &summary::limit(pace))?;
@@ -79,6 +86,8 @@ pub fn write(profile: &Profile, sidecar: &Path, out: &mut dyn Write) -> io::Resu
     columns!(map, "samples", (0..capture.samples.len()), |sample| {
         "pass": or_absent(profile.pass_of(sample)),
     });
+    columns!(map, "uses", capture.uses.iter(), |&(sample, _)| { "sample": sample, });
+    columns!(map, "uses", capture.uses.iter(), |&(_, pipeline)| { "pipeline": pipeline, });
     columns!(map, "events", capture.events.iter(), |event| {
         "begin": event.begin_ns,
         "duration": event.end_ns - event.begin_ns,

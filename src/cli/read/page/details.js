@@ -4,10 +4,11 @@ import { counterPanel } from "./counters.js";
 import { data, events, frames, head, hitchTexts, names, passes, pathTo, samples, threadName, valuesOf } from "./data.js";
 import { byId, element, facts, swatch } from "./dom.js";
 import { amount, eventColour, passColour, percent, sampleColour, time } from "./format.js";
+import { shaderPanel } from "./shaders.js";
 import { follow, picked } from "./state.js";
 
 /** Each gives an element, or nothing if it has nothing to say. @type {((picked: Picked) => Node | false)[]} */
-const PANELS = [callPanel, counterPanel, eventPanel, framePanel, capturePanel];
+const PANELS = [callPanel, shaderPanel, counterPanel, eventPanel, framePanel, capturePanel];
 
 /** @param {number} ns */
 const timeIfKnown = (ns) => ns >= 0 && time(ns);

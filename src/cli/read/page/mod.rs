@@ -7,6 +7,7 @@ use std::path::Path;
 use super::passes::Profile;
 use super::save;
 use crate::output::Result;
+use crate::shaders::Gallery;
 use crate::sidecar::refuse;
 
 /// Past these, the page's data nears the longest string that a browser takes, of 512 MB.
@@ -27,11 +28,20 @@ const SCRIPTS: &[&str] = &[
     include_str!("sheets.js"),
     include_str!("table.js"),
     include_str!("counters.js"),
+    include_str!("flow.js"),
+    include_str!("isa.js"),
+    include_str!("shaders.js"),
     include_str!("details.js"),
     include_str!("main.js"),
 ];
 
-pub fn save(profile: &Profile, sidecar: &Path, target: &Path) -> Result<()> {
+/// `shaders` takes long, so it is called only once the capture is known to fit.
+pub fn save(
+    profile: &Profile,
+    shaders: impl FnOnce() -> Result<Gallery>,
+    sidecar: &Path,
+    target: &Path,
+) -> Result<()> {
     let capture = &profile.capture;
     for (count, most, what) in [
         (capture.samples.len() + capture.events.len(), MOST_BARS, "samples and CPU events"),
@@ -47,12 +57,13 @@ pub fn save(profile: &Profile, sidecar: &Path, target: &Path) -> Result<()> {
             return Err(refuse(sidecar, &flaw));
         }
     }
+    let shaders = shaders()?;
     let (top, bottom) = include_str!("page.html").split_once("</body>").expect("it has a body");
     let style = concat!("<style>\n", include_str!("page.css"), "</style>\n</head>");
     save::save(target, |out| {
         out.write_all(top.replacen("</head>", style, 1).as_bytes())?;
         out.write_all(br#"<script id="data" type="application/json">"#)?;
-        data::write(profile, sidecar, out)?;
+        data::write(profile, &shaders, sidecar, out)?;
         out.write_all(b"</script>\n<script type=\"module\">\n")?;
         for line in SCRIPTS.iter().flat_map(|script| script.lines()) {
             if !line.starts_with("import ") {

@@ -21,6 +21,38 @@ interface Distribution {
   max_ns: number;
 }
 
+interface Pipeline {
+  id: string;
+  name: string;
+  stages?: { stage: string }[];
+  executables?: { name: string; statistics: Record<string, number> }[];
+}
+
+/** Its ends index the blocks. */
+interface Edge {
+  from: number;
+  to: number;
+  taken: boolean;
+  back: boolean;
+}
+
+/** The live counts are empty where they are not known. */
+interface Listing {
+  text: string[];
+  vgprs: number[];
+  sgprs: number[];
+  blocks: { labels: string[]; begin: number; end: number }[];
+  edges: Edge[];
+}
+
+/** What the hardware runs for one stage, or for several that it merges. */
+interface Program {
+  name: string;
+  statistics: Record<string, number>;
+  notes: string[];
+  listing: Listing | null;
+}
+
 interface Data {
   /** The sidecar without its frames. */
   head: {
@@ -32,8 +64,17 @@ interface Data {
     queues: { family: number; index: number; name: string }[];
     counters: Counter[];
     threads?: { id: number; name: string }[];
+    pipelines?: Pipeline[];
     warnings: string[];
   };
+  shaders: {
+    archs: string[];
+    compiled: { pipeline: string; builds: { arch: string; compiler: string; error: string[]; programs: Program[] }[] }[];
+    /** Why the other pipelines were not compiled. */
+    why: string[];
+  };
+  /** In the order of the samples. `pipeline` indexes `head.pipelines`. */
+  uses: Columns<"sample" | "pipeline">;
   pace: {
     clean_frames: number;
     frame_time: Distribution | null;

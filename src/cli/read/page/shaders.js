@@ -1,0 +1,98 @@
+// The pipelines that ran in the selection, and the dialog that shows what one compiles to.
+
+import { bisect, data, frames, head, partOf, samples } from "./data.js";
+import { byId, element, facts, onKeys } from "./dom.js";
+import { amount } from "./format.js";
+import { listingView } from "./isa.js";
+
+const MOST_PIPELINES_LISTED = 200;
+const compiled = new Map(data.shaders.compiled.map((shader) => [shader.pipeline, shader.builds]));
+
+/** The choices outlast the dialog, so that pipelines are compared on one architecture. */
+const wantedBuild = { arch: data.shaders.archs.at(-1), stage: "frag" };
+
+/** Those of a sample and all in it, or of a pass in every frame. @param {Picked} picked */
+function pipelinesIn({ frame, sample, pass }) {
+  const { uses } = data;
+  const [first, end] = sample < 0 ? [0, samples.parent.length] : partOf(frames.samplesEnd, frame);
+  const found = new Set(/** @type {number[]} */ ([]));
+  for (let use = bisect(0, uses.sample.length, (at) => uses.sample[at] >= first); uses.sample[use] < end; use++) {
+    let at = uses.sample[use];
+    while (at >= 0 && (sample < 0 ? samples.pass[at] !== pass : at !== sample)) at = samples.parent[at];
+    if (at >= 0) found.add(uses.pipeline[use]);
+  }
+  return [...found].map((place) => (head.pipelines ?? [])[place]);
+}
+
+/** @param {Picked} picked */
+export function shaderPanel(picked) {
+  const pipelines = picked.sample < 0 && picked.pass < 0 ? [] : pipelinesIn(picked);
+  const buttons = pipelines.slice(0, MOST_PIPELINES_LISTED).map((pipeline) => {
+    const stages = (pipeline.stages ?? []).map(({ stage }) => stage.replace("_", " ")).join(", ");
+    const button = element("button", { class: "pipeline" }, element("bdi", {}, pipeline.name), element("span", { class: "faint" }, stages));
+    button.onclick = () => openShaders(pipeline);
+    return button;
+  });
+  const more = pipelines.length - buttons.length;
+  return pipelines.length > 0 &&
+    element("div", {}, element("h3", {}, "Shaders"), ...buttons, more > 0 && element("p", { class: "faint" }, `and ${amount(more)} more`));
+}
+
+/** @param {"arch" | "stage"} what @param {string[]} choices @param {string | undefined} current @param {Pipeline} pipeline */
+function choiceTabs(what, choices, current, pipeline) {
+  return element("span", { role: "group", "aria-label": what === "arch" ? "Architecture" : "Stage" }, ...choices.map((choice) => {
+    const tab = element("button", { class: "tab", id: `${what}-${choice}`, "aria-pressed": String(choice === current) }, choice);
+    tab.onclick = () => {
+      wantedBuild[what] = choice;
+      openShaders(pipeline);
+      byId(tab.id).focus();
+    };
+    return tab;
+  }));
+}
+
+/** @param {Program["statistics"]} statistics */
+function shaderFigures(statistics) {
+  /** @type {[string, string][]} */
+  const titles = [
+    ["VGPRs", "vgprs"], ["Live at the peak", "peak_live_vgprs"], ["Spilled VGPRs", "spilled_vgprs"], ["SGPRs", "sgprs"],
+    ["Spilled SGPRs", "spilled_sgprs"], ["LDS bytes", "lds_bytes"], ["Scratch bytes", "scratch_bytes"],
+    ["Code bytes", "code_bytes"], ["Wave size", "wave_size"], ["Waves per SIMD", "waves_per_simd"],
+  ];
+  return element("dl", { id: "shader-figures" }, ...titles.map(([title, key]) =>
+    key in statistics && element("div", {}, element("dt", {}, title), element("dd", {}, amount(statistics[key])))));
+}
+
+/** @param {Pipeline} pipeline */
+function driverStatistics({ executables = [] }) {
+  const columns = executables.map(({ name, statistics }) => element("div", {}, element("h3", {}, name),
+    facts(Object.entries(statistics).map(([term, value]) => [term, String(value)]))));
+  return columns.length > 0 &&
+    element("details", {}, element("summary", {}, `On ${head.device.name}, where it was captured`), element("div", {}, ...columns));
+}
+
+/** @param {Pipeline} pipeline */
+function openShaders(pipeline) {
+  const dialog = /** @type {HTMLDialogElement} */ (byId("shaders"));
+  const builds = compiled.get(pipeline.id) ?? [];
+  const build = builds.find(({ arch }) => arch === wantedBuild.arch);
+  const programs = build?.programs ?? [];
+  const program = programs.find(({ name }) => name === wantedBuild.stage) ?? programs.at(-1);
+  const close = element("button", {}, "Close");
+  close.onclick = () => dialog.close();
+  const notes = build ? [...build.error, ...(program?.notes ?? [])] : data.shaders.why;
+  dialog.replaceChildren(element("div", {},
+    element("header", {},
+      element("h2", {}, element("bdi", {}, pipeline.name)),
+      choiceTabs("stage", programs.map(({ name }) => name), program?.name, pipeline),
+      element("output", {}, build?.compiler),
+      choiceTabs("arch", builds.map(({ arch }) => arch), build?.arch, pipeline),
+      close),
+    program && shaderFigures(program.statistics),
+    notes.length > 0 && element("p", { class: "notice" }, notes.join("\n")),
+    driverStatistics(pipeline),
+    program?.listing ? listingView(program.listing) : false));
+  if (!dialog.open) dialog.showModal();
+}
+
+onKeys(byId("shaders"), { escape: () => /** @type {HTMLDialogElement} */ (byId("shaders")).close() });
