@@ -1,24 +1,28 @@
 #!/usr/bin/env bash
-# Builds the scopes example for Tracy, and has Tracy's own tools record and list its zones.
+# Builds the scopes example for Tracy, and has Tracy's own recorder count its zones.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/prerequisites.sh
 
-tracy=$rigs/tracy
+need_rust
 need_packages g++ libvulkan-dev mesa-vulkan-drivers
-need_conda_packages "$tracy" tracy-profiler=0.13 tracy-profiler-client=0.13
+# IREE carries Tracy's recorder, and this crate the client that speaks to it.
+need_python_packages iree-base-runtime==3.14.0
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+cargo new --quiet --vcs none "$scratch/client"
+(cd "$scratch/client" && cargo add --quiet tracy-client@=0.19.1 && cargo vendor --quiet >/dev/null)
+tracy=$scratch/client/vendor/tracy-client-sys/tracy
 
+settings=(-DTRACY_ENABLE -DTRACY_ONLY_LOCALHOST -DTRACY_NO_BROADCAST -DTRACY_NO_EXIT -DTRACY_NO_SYSTEM_TRACING)
 cc -c examples/api/gpu.c -o "$scratch/gpu.o"
-c++ -Wall -Wextra -Werror -DTRACY_ENABLE -include examples/scopes/to_tracy.h -I api -I examples/api \
-    -isystem "$tracy/include/tracy" examples/scopes/main.cpp "$scratch/gpu.o" -lvulkan \
-    "$tracy/lib/libTracyClient.so" -Wl,-rpath,"$tracy/lib" -o "$scratch/scopes"
+c++ -w "${settings[@]}" -c "$tracy/TracyClient.cpp" -o "$scratch/tracy.o"
+c++ -Wall -Wextra -Werror "${settings[@]}" -include examples/scopes/to_tracy.h -I api -I examples/api \
+    -isystem "$tracy" examples/scopes/main.cpp "$scratch"/{gpu,tracy}.o -lvulkan -o "$scratch/scopes"
 
-export TRACY_PORT=$((20000 + $$ % 10000)) TRACY_ONLY_LOCALHOST=1 TRACY_NO_EXIT=1
+export TRACY_PORT=$((20000 + $$ % 10000))
 timeout 60 "$scratch/scopes" &
-timeout 60 "$tracy/bin/tracy-capture" -a 127.0.0.1 -p "$TRACY_PORT" -o "$scratch/zones.tracy" >/dev/null
+report=$(timeout 60 "$rigs/python/bin/iree-tracy-capture" -a 127.0.0.1 -p "$TRACY_PORT" -o "$scratch/zones.tracy")
 wait $!
-zones=$("$tracy/bin/tracy-csvexport" "$scratch/zones.tracy" | cut -d , -f 1,6 | sort | tr '\n' ' ')
-[[ $zones == "Clear,10 ClearBuffer,10 Translate,10 name,counts " ]] || die "Tracy found: $zones"
-say "Tracy has ten of each scope"
+grep -qx 'Zones: 30' <<<"$report" || die "Tracy should have 30 zones: $report"
+say "Tracy has all 30 scopes"

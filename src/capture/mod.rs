@@ -17,6 +17,7 @@ use crate::config::{Settings, Tool};
 use crate::gpu::Markers;
 use crate::model::Unavailable;
 use crate::vk;
+pub use crate::vk::DeviceFacts;
 
 /// A tool, attached to one device. All but [`PendingFile`] runs on the program's threads.
 pub trait FrameCapture: Send {
@@ -65,14 +66,6 @@ pub type PendingFile = Box<dyn FnMut() -> Poll<Result<PathBuf, String>> + Send>;
 
 /// A tool that was asked for, as one device has it.
 pub type Attached = (Tool, Result<Box<dyn FrameCapture>, Unavailable>);
-
-/// What a tool may need to know of a device.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct DeviceFacts {
-    pub vendor_id: u32,
-    pub driver_id: vk::DriverId,
-    pub driver_version: u32,
-}
 
 /// A GPU vendor's tool, made ready before an instance exists.
 pub trait Vendor: Send + Sync {

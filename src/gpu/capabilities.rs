@@ -2,9 +2,9 @@
 
 use std::ffi::{CStr, CString};
 
-use crate::capture::DeviceFacts;
+
 use crate::track::{Problem, Ticks};
-use crate::vk::{self, chain};
+use crate::vk::{self, DeviceFacts, chain};
 use crate::{model, os};
 
 const WITH_QUERY_COMMANDS: vk::QueueFlags =

@@ -16,6 +16,14 @@ pub const FAILED: Result = Result::ERROR_INITIALIZATION_FAILED;
 /// The outcome of a Vulkan call that makes something.
 pub type Fallible<T> = std::result::Result<T, Result>;
 
+/// What a tool may need to know of a device.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeviceFacts {
+    pub vendor_id: u32,
+    pub driver_id: DriverId,
+    pub driver_version: u32,
+}
+
 /// An array as Vulkan passes it, where the pointer may be null or garbage if the count is 0.
 ///
 /// # Safety

@@ -135,7 +135,6 @@ impl<'a> Engine<'a> {
         if let Err(Trouble::Failed(failure)) = stream.read() {
             return Err(failure.into());
         }
-        shared.post(|mail| mail.has_tried = false);
         stream.stop()?;
         let (stream, passes) =
             if order.is_default { (Some(stream), vec![pass]) } else { (None, Vec::new()) };
@@ -193,6 +192,7 @@ impl<'a> Engine<'a> {
                 // Each frame keeps a hold until it has been read.
                 *shared.history.lock() = History::default();
                 shared.pending_from_ns.store(0, Ordering::Release);
+                shared.post(|mail| mail.has_tried = false);
                 stream.stop()?;
             }
             _ => {}
