@@ -11,11 +11,11 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use x11rb::connection::{Connection, RequestConnection};
 use x11rb::errors::ReplyError;
-use x11rb::protocol::Event;
 use x11rb::protocol::xinput::{self, ConnectionExt as _};
 use x11rb::protocol::xkb::{self, ConnectionExt as _};
-use x11rb::protocol::xproto::{ConnectionExt as _, InputFocus, Window};
+use x11rb::protocol::xproto::{ConnectionExt as _, GE_GENERIC_EVENT, InputFocus, Window};
 use x11rb::rust_connection::RustConnection;
+use x11rb::x11_utils::TryParse;
 
 use super::Binding;
 use super::layout::{self, LEVELS, Place};
@@ -97,6 +97,12 @@ struct Keyboard {
     layout: u32,
 }
 
+enum Event {
+    State(xkb::StateNotifyEvent),
+    Press(xinput::RawKeyPressEvent),
+    Other,
+}
+
 const CORE_KEYBOARD: xkb::DeviceSpec = 0x100;
 
 impl Keyboard {
@@ -132,13 +138,13 @@ impl Keyboard {
         stopped: &os::Stopped,
     ) -> Result<(), Box<dyn Error>> {
         loop {
-            match self.server.poll_for_event()? {
+            match self.next_event()? {
                 // These come in order with the presses, so even the briefest chord is read right.
-                Some(Event::XkbStateNotify(state)) => {
+                Some(Event::State(state)) => {
                     self.modifiers = (state.base_mods | state.latched_mods).into();
                     self.layout = state.group.into();
                 }
-                Some(Event::XinputRawKeyPress(press)) if binding.has_modifiers(self.modifiers) => {
+                Some(Event::Press(press)) if binding.has_modifiers(self.modifiers) => {
                     let windows = windows.lock().clone();
                     match self.is_hotkey(press.detail, binding.chord, &windows) {
                         Ok(true) => binding.pressed(),
@@ -152,6 +158,25 @@ impl Keyboard {
                 None => return Ok(()),
             }
         }
+    }
+
+    /// The library's parser for every kind of event would add 50 kB to the layer.
+    fn next_event(&self) -> Result<Option<Event>, Box<dyn Error>> {
+        let Some(bytes) = self.server.poll_for_raw_event()? else { return Ok(None) };
+        let xkb = self.server.extension_information(xkb::X11_EXTENSION_NAME)?.ok_or("no XKB")?;
+        let xinput =
+            self.server.extension_information(xinput::X11_EXTENSION_NAME)?.ok_or("no XInput")?;
+        // An event has 32 bytes or more. A generic one names its extension, and later its own type.
+        let kind = (bytes[0], bytes[1]);
+        Ok(Some(if kind == (xkb.first_event, xkb::STATE_NOTIFY_EVENT) {
+            Event::State(TryParse::try_parse(&bytes)?.0)
+        } else if kind == (GE_GENERIC_EVENT, xinput.major_opcode)
+            && u16::try_parse(&bytes[8..])?.0 == xinput::RAW_KEY_PRESS_EVENT
+        {
+            Event::Press(TryParse::try_parse(&bytes)?.0)
+        } else {
+            Event::Other
+        }))
     }
 
     fn is_hotkey(
