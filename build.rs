@@ -1,5 +1,10 @@
 //! Links the layer so that it stays loaded and, for a release, builds the copy that the command
 //! carries, since `cargo install` delivers only executables.
+//!
+//! | Variable | |
+//! |---|---|
+//! | `VKSHUTTER_LAYER_32` | A layer for 32-bit programs, which the command then carries too. |
+//! | `VKSHUTTER_LAYER_TARGET_DIR` | Where to build the copy. With it, a debug build carries one. |
 
 use std::env;
 use std::path::PathBuf;
@@ -7,7 +12,7 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(embedded_layer)");
+    println!("cargo::rustc-check-cfg=cfg(embedded_layer, embedded_layer_32)");
 
     // The loader unloads a layer with its last instance, while our threads and exit hook live on.
     if variable("CARGO_CFG_TARGET_OS") == "linux" {
@@ -15,20 +20,33 @@ fn main() {
     }
 
     // The nested build has no `cli` feature, which ends the recursion.
-    if env::var_os("CARGO_FEATURE_CLI").is_some() && variable("PROFILE") == "release" {
+    if env::var_os("CARGO_FEATURE_CLI").is_none() {
+        return;
+    }
+    if let Some(library) = chosen_path("VKSHUTTER_LAYER_32") {
+        println!("cargo::rustc-env=VKSHUTTER_LAYER_32={}", library.display());
+        println!("cargo::rustc-cfg=embedded_layer_32");
+    }
+    let folder = chosen_path("VKSHUTTER_LAYER_TARGET_DIR");
+    if folder.is_some() || variable("PROFILE") == "release" {
+        // The outer cargo holds the lock on its own folder.
+        let folder = folder.unwrap_or_else(|| PathBuf::from(variable("OUT_DIR")).join("layer"));
         for input in ["src", "Cargo.toml", "Cargo.lock"] {
             println!("cargo::rerun-if-changed={input}");
         }
-        println!("cargo::rustc-env=VKSHUTTER_LAYER={}", build_layer().display());
+        println!("cargo::rustc-env=VKSHUTTER_LAYER={}", build_layer(folder).display());
         println!("cargo::rustc-cfg=embedded_layer");
     }
 }
 
-fn build_layer() -> PathBuf {
-    let target = variable("TARGET");
-    // The outer cargo holds the lock on its own folder.
-    let folder = PathBuf::from(variable("OUT_DIR")).join("layer");
+fn chosen_path(name: &str) -> Option<PathBuf> {
+    println!("cargo::rerun-if-env-changed={name}");
+    // An empty value is an unset one.
+    std::path::absolute(env::var_os(name)?).ok()
+}
 
+fn build_layer(folder: PathBuf) -> PathBuf {
+    let target = variable("TARGET");
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args(["rustc", "--lib", "--crate-type=cdylib", "--no-default-features"]);
     cargo.args(["--profile", "layer", "--locked", "--target", &target]);

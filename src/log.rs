@@ -1,4 +1,4 @@
-//! The layer's lines on standard error.
+//! The layer's lines on standard error, and under Steam in a file too.
 //!
 //! Nothing here is thread-local, because lines are also written while the process exits.
 
@@ -27,6 +27,7 @@ pub fn write(level: LogLevel, message: fmt::Arguments<'_>) {
     // Names come from the program, and must neither steer the terminal nor break the line.
     let text = message.to_string().replace(char::is_control, "\u{fffd}");
     os::write_stderr(&format!("vkshutter: {prefix}{text}\n"));
+    os::logbook::add(&format!("{prefix}{text}"));
 }
 
 /// `log!(Warn, "…", …)`

@@ -10,7 +10,7 @@ use serde::Serialize;
 use vkshutter::os;
 
 use crate::library::{self, Library};
-use crate::manifest::{self, LAYER_NAME};
+use crate::manifest::{self, LAYER_NAME, Manifest, Programs};
 use crate::output::{self, Failure, Result};
 
 pub fn install_command() -> Command {
@@ -47,60 +47,104 @@ pub fn warn_if_loader_ignores_user() {
 
 pub fn install(_: &ArgMatches) -> Result<ExitCode> {
     let (home, library) = (library::data_home()?, Library::carried()?);
-    let path = library.path(&home);
-    let path = path.to_str().ok_or_else(|| {
+    if home.to_str().is_none() {
         let (home, variable) =
             (home.display(), os::linux_or_windows("XDG_DATA_HOME", "LOCALAPPDATA"));
-        Failure::new(format!("a manifest can't name {home}, which is not UTF-8; set {variable}"))
-    })?;
-
-    // In this order, a program that starts meanwhile always finds a whole layer.
-    library.unpack(&home)?;
-    for manifest in &manifest::INSTALLED {
-        let file = manifest.path(&home);
-        library::write_whole(&file, manifest.text(path).as_bytes())?;
-        os::register(manifest.kind, &file)
-            .map_err(|error| Failure::file("register", &file, error))?;
+        return Err(Failure::new(format!(
+            "a manifest can't name {home}, which is not UTF-8; set {variable}"
+        )));
     }
-    for version in fs::read_dir(library::versions_folder(&home)).into_iter().flatten().flatten() {
-        if version.path() != library.folder(&home) {
-            // What can't be removed only takes up space.
-            let _ = fs::remove_dir_all(version.path());
+    let packaged = packaged_library();
+    let mut lines = Vec::new();
+    // A second manifest of the same name would only make new loaders warn.
+    if let Some(file) = packaged.as_ref().filter(|file| library.is_the_same_as(file)) {
+        withdraw_all(&home, &mut lines)?;
+        lines.push(format!("{LAYER_NAME} is installed for every user: {}", file.display()));
+    } else {
+        register(&library, &home, &mut lines)?;
+        if let Some(other) = packaged {
+            output::note(format_args!(
+                "warning: a package has installed another version, {}; remove one of the two",
+                other.display()
+            ));
         }
     }
 
-    output::print_lines(&[format!("Installed {LAYER_NAME}: {path}")])?;
+    output::print_lines(&lines)?;
     output::print_lines(&ways_to_switch_on())?;
     warn_if_loader_ignores_user();
     Ok(ExitCode::SUCCESS)
 }
 
+fn register(library: &Library, home: &Path, lines: &mut Vec<String>) -> Result<()> {
+    // In this order, a program that starts meanwhile always finds a whole layer.
+    library.unpack(home)?;
+    for programs in Programs::ALL {
+        let path = library.path(home, programs).display().to_string();
+        for manifest in &manifest::INSTALLED {
+            if !library.serves(programs) {
+                withdraw(manifest, &manifest.path(home, programs), lines)?;
+                continue;
+            }
+            let file = manifest.path(home, programs);
+            library::write_whole(&file, manifest.text(programs, &path).as_bytes())?;
+            os::register(manifest.kind, &file)
+                .map_err(|error| Failure::file("register", &file, error))?;
+        }
+        lines.extend(library.serves(programs).then(|| format!("Installed {LAYER_NAME}: {path}")));
+    }
+    for version in fs::read_dir(library::versions_folder(home)).into_iter().flatten().flatten() {
+        if version.path() != library.folder(home) {
+            // What can't be removed only takes up space.
+            let _ = fs::remove_dir_all(version.path());
+        }
+    }
+    Ok(())
+}
+
+fn withdraw_all(home: &Path, lines: &mut Vec<String>) -> Result<()> {
+    for programs in Programs::ALL {
+        for manifest in &manifest::INSTALLED {
+            withdraw(manifest, &manifest.path(home, programs), lines)?;
+        }
+    }
+    Ok(())
+}
+
+fn withdraw(manifest: &Manifest, file: &Path, lines: &mut Vec<String>) -> Result<()> {
+    os::unregister(manifest.kind, file)
+        .map_err(|error| Failure::file("unregister", file, error))?;
+    report_removal(file, fs::remove_file(file), lines)
+}
+
+fn report_removal(path: &Path, outcome: io::Result<()>, lines: &mut Vec<String>) -> Result<()> {
+    match outcome {
+        Ok(()) => lines.push(format!("Removed {}", path.display())),
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) => return Err(Failure::file("remove", path, error)),
+    }
+    Ok(())
+}
+
+/// The library that a package has registered for every user.
+fn packaged_library() -> Option<PathBuf> {
+    manifest::INSTALLED[0].installed_library(os::SYSTEM_DATA_HOME?.as_ref(), Programs::Native)
+}
+
 pub fn uninstall(_: &ArgMatches) -> Result<ExitCode> {
     let home = library::data_home()?;
     let mut lines = Vec::new();
-    let mut remove = |path: &Path, how: fn(&Path) -> io::Result<()>| match how(path) {
-        Ok(()) => {
-            lines.push(format!("Removed {}", path.display()));
-            Ok(())
-        }
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Err(error) => Err(Failure::file("remove", path, error)),
-    };
-
-    for manifest in &manifest::INSTALLED {
-        let file = manifest.path(&home);
-        os::unregister(manifest.kind, &file)
-            .map_err(|error| Failure::file("unregister", &file, error))?;
-        remove(&file, |path| fs::remove_file(path))?;
-    }
+    withdraw_all(&home, &mut lines)?;
     for home in [home].into_iter().chain(library::cache_home()) {
         let versions = library::versions_folder(&home);
-        remove(&versions, |path| fs::remove_dir_all(path))?;
+        report_removal(&versions, fs::remove_dir_all(&versions), &mut lines)?;
         // Fails, as it should, if the user keeps something there.
         let _ = versions.parent().map(fs::remove_dir);
     }
 
-    if lines.is_empty() {
+    if let Some(file) = packaged_library() {
+        lines.push(format!("{} stays; remove the package that it belongs to.", file.display()));
+    } else if lines.is_empty() {
         lines.push("The layer is not installed; there was nothing to remove.".into());
     }
     output::print_lines(&lines)?;
@@ -118,21 +162,34 @@ pub enum State {
 }
 
 pub fn state() -> State {
-    let Ok(home) = library::data_home() else { return State::NotInstalled };
-    if !manifest::INSTALLED.iter().any(|manifest| manifest.path(&home).exists()) {
-        return State::NotInstalled;
+    let own = library::data_home().ok().and_then(|home| users_state(&home));
+    own.or_else(packaged_state).unwrap_or(State::NotInstalled)
+}
+
+fn users_state(home: &Path) -> Option<State> {
+    let path_of = |manifest: &Manifest| manifest.path(home, Programs::Native);
+    manifest::INSTALLED.iter().find(|manifest| path_of(manifest).exists())?;
+    if !manifest::INSTALLED.iter().all(|file| os::is_registered(file.kind, &path_of(file))) {
+        return Some(State::Broken);
     }
-    if !manifest::INSTALLED.iter().all(|file| os::is_registered(file.kind, &file.path(&home))) {
-        return State::Broken;
-    }
-    let [explicit, implicit] = manifest::INSTALLED.map(|file| file.installed_library(&home));
+    let [explicit, implicit] =
+        manifest::INSTALLED.map(|file| file.installed_library(home, Programs::Native));
     let whole = |path: &PathBuf| path.is_file() && Some(path) == implicit.as_ref();
-    let Some(path) = explicit.filter(whole) else { return State::Broken };
+    let Some(path) = explicit.filter(whole) else { return Some(State::Broken) };
 
     let library = path.display().to_string();
-    match Library::carried().ok().filter(|ours| ours.path(&home) == path) {
-        Some(ours) if ours.is_unpacked(&home) => State::Installed { library },
+    Some(match Library::carried().ok().filter(|ours| ours.path(home, Programs::Native) == path) {
+        Some(ours) if ours.is_unpacked(home) => State::Installed { library },
         Some(_) => State::Broken,
         None => State::OtherVersion { library },
-    }
+    })
+}
+
+fn packaged_state() -> Option<State> {
+    let path = packaged_library()?;
+    let library = path.display().to_string();
+    Some(match Library::carried().is_ok_and(|ours| ours.is_the_same_as(&path)) {
+        true => State::Installed { library },
+        false => State::OtherVersion { library },
+    })
 }

@@ -1,32 +1,52 @@
-//! The layer's library that this command carries, and the folders that it is unpacked into.
+//! The layer's libraries that this command carries, and the folders that they are unpacked into.
 
 use std::borrow::Cow;
 use std::env;
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use vkshutter::os;
 
-use crate::manifest;
+use crate::manifest::{self, Programs};
 use crate::output::{Failure, Result};
 
 const FILE_NAME: &str = os::linux_or_windows("libvkshutter.so", "vkshutter.dll");
 
+/// The layer, built for the command's own word size and perhaps for 32-bit programs too.
 pub struct Library {
-    bytes: Cow<'static, [u8]>,
-    run_manifest: String,
+    builds: Vec<Build>,
     /// Named after the contents, so that versions never share a file.
     folder_name: String,
 }
 
+#[derive(Hash)]
+struct Build {
+    programs: Programs,
+    bytes: Cow<'static, [u8]>,
+    run_manifest: String,
+}
+
+impl Build {
+    fn new(programs: Programs, bytes: Cow<'static, [u8]>) -> Self {
+        let beside = format!(".{MAIN_SEPARATOR}{}", programs.file_name(FILE_NAME));
+        Self { programs, bytes, run_manifest: manifest::for_run(programs, &beside) }
+    }
+}
+
 impl Library {
     pub fn carried() -> Result<Self> {
-        let (bytes, run_manifest) = (carried_bytes()?, manifest::for_run(FILE_NAME));
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((&bytes, &run_manifest));
+        let narrow = CARRIED_32.map(|bytes| Build::new(Programs::Of32Bits, bytes.into()));
+        let native = Build::new(Programs::Native, carried_bytes()?);
+        let builds = Vec::from_iter([native].into_iter().chain(narrow));
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&builds);
         let folder_name = format!("{}-{hash:016x}", env!("CARGO_PKG_VERSION"));
-        Ok(Self { bytes, run_manifest, folder_name })
+        Ok(Self { builds, folder_name })
+    }
+
+    pub fn serves(&self, programs: Programs) -> bool {
+        self.builds.iter().any(|build| build.programs == programs)
     }
 
     /// Where it is unpacked under the user's data or cache folder.
@@ -34,20 +54,33 @@ impl Library {
         versions_folder(home).join(&self.folder_name)
     }
 
-    pub fn path(&self, home: &Path) -> PathBuf {
-        self.folder(home).join(FILE_NAME)
+    pub fn path(&self, home: &Path, programs: Programs) -> PathBuf {
+        self.folder(home).join(programs.file_name(FILE_NAME))
     }
 
     pub fn is_unpacked(&self, home: &Path) -> bool {
-        holds(&self.path(home), &self.bytes)
+        self.builds.iter().all(|build| holds(&self.path(home, build.programs), &build.bytes))
     }
 
-    /// Puts the library and the manifest for `run` in their folder, or mends them.
+    /// Whether this file is the library for the command's own word size.
+    pub fn is_the_same_as(&self, file: &Path) -> bool {
+        holds(file, &self.builds[0].bytes)
+    }
+
+    /// Puts the libraries and the manifests for `run` in their folder, or mends them.
     pub fn unpack(&self, home: &Path) -> Result<()> {
-        write_whole(&self.path(home), &self.bytes)?;
-        write_whole(&self.folder(home).join("run.json"), self.run_manifest.as_bytes())
+        self.builds.iter().try_for_each(|Build { programs, bytes, run_manifest }| {
+            write_whole(&self.path(home, *programs), bytes)?;
+            let manifest = self.folder(home).join(programs.file_name("run.json"));
+            write_whole(&manifest, run_manifest.as_bytes())
+        })
     }
 }
+
+#[cfg(embedded_layer_32)]
+const CARRIED_32: Option<&[u8]> = Some(include_bytes!(env!("VKSHUTTER_LAYER_32")));
+#[cfg(not(embedded_layer_32))]
+const CARRIED_32: Option<&[u8]> = None;
 
 #[cfg(embedded_layer)]
 fn carried_bytes() -> Result<Cow<'static, [u8]>> {

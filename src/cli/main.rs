@@ -7,6 +7,7 @@ mod doctor;
 mod install;
 mod library;
 mod manifest;
+mod manual;
 mod output;
 mod read;
 mod run;
@@ -32,6 +33,8 @@ const SUBCOMMANDS: &[Subcommand] = &[
     (doctor::command, doctor::execute),
     (counters::command, counters::execute),
     (schema::command, schema::execute),
+    (manual::completions_command, manual::completions),
+    (manual::pages_command, manual::pages),
 ];
 
 const EXAMPLES: &str = "\
@@ -45,8 +48,8 @@ fn subcommands() -> impl Iterator<Item = &'static Subcommand> {
     [SUBCOMMANDS, read::SUBCOMMANDS, shaders::SUBCOMMANDS].into_iter().flatten()
 }
 
-fn main() -> ExitCode {
-    let matches = Command::new("vkshutter")
+fn command() -> Command {
+    Command::new("vkshutter")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Captures a frame of an unmodified Vulkan program, with the GPU time of every pass")
         .after_help(EXAMPLES)
@@ -54,7 +57,15 @@ fn main() -> ExitCode {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommands(subcommands().map(|(command, _)| command()))
-        .get_matches();
+}
+
+fn main() -> ExitCode {
+    let matches = command().try_get_matches().unwrap_or_else(|error| {
+        if error.use_stderr() {
+            run::log_bad_usage(&error.to_string());
+        }
+        error.exit()
+    });
 
     let (execute, arguments) = subcommands()
         .find_map(|(command, execute)| {

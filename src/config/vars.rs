@@ -2,13 +2,17 @@
 
 use std::ffi::OsString;
 
-use super::value::{Value, quoted, trim};
-use super::{SETTINGS, Settings};
+use super::value::{Value, parse_default, quoted, trim};
+use super::{Hotkey, SETTINGS, Settings};
+use crate::os;
 
 pub(super) const PREFIX: &str = "VK_CAPTURE_";
 
 /// Switches the layer off, however it was switched on.
 pub const DISABLE_VARIABLE: &str = "VK_CAPTURE_DISABLE";
+
+/// Steam takes a screenshot on F12.
+const STEAM_HOTKEY: &str = "Shift+F12";
 
 /// What an environment says.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +20,8 @@ pub struct Parsed {
     /// Holds every good value, even if others are bad.
     pub settings: Settings,
     pub disabled: bool,
+    /// Whether Steam started the program, which changes two defaults.
+    pub is_under_steam: bool,
     /// One line for each bad value.
     pub errors: Vec<String>,
     /// One line for each variable that looks like a setting and is none.
@@ -24,7 +30,14 @@ pub struct Parsed {
 
 impl Settings {
     pub fn from_vars(vars: impl IntoIterator<Item = (OsString, OsString)>) -> Parsed {
-        let mut parsed = Parsed::default();
+        let (mut parsed, vars) = (Parsed::default(), Vec::from_iter(vars));
+        // Windows keeps no name's case for certain.
+        let named = |wanted: &str| vars.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        if let Some(folder) = os::steam::captures_folder(|name| Some(&named(name)?.1)) {
+            parsed.is_under_steam = true;
+            parsed.settings.dir = folder;
+            parsed.settings.hotkey = parse_default::<Hotkey>(STEAM_HOTKEY);
+        }
         for (name, text) in vars {
             let name = name.to_string_lossy();
             let upper = name.to_ascii_uppercase();

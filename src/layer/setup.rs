@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{LazyLock, Once};
 
-use crate::config::{Settings, quoted};
+use wildmatch::WildMatch;
+
+use crate::config::{Glob, Settings, quoted};
 use crate::guard::{self, guard};
 use crate::log::{self, log};
 use crate::os;
@@ -25,18 +27,52 @@ fn read() -> Option<Setup> {
     guard::report_panics();
     let parsed = Settings::from_vars(std::env::vars_os());
     let (settings, executable) = (parsed.settings, os::executable_name());
+    let folder = os::start_directory().join(&settings.dir);
     log::set_level(settings.log);
+    if parsed.is_under_steam {
+        os::logbook::keep_in(&folder);
+    }
     if parsed.disabled {
         return None;
     }
-    if !settings.process.matches(&executable) {
+    if !is_chosen(&settings.process, &executable) {
         log!(Debug, "leaving {executable} alone: VK_CAPTURE_PROCESS is {}", settings.process);
+        return None;
+    }
+    if is_helper(&executable, &settings.process.to_string(), parsed.is_under_steam) {
         return None;
     }
     parsed.warnings.iter().for_each(|warning| log!(Warn, "{warning}"));
     parsed.errors.iter().for_each(|error| log!(Error, "{error}; nothing will be captured"));
-    let folder = os::start_directory().join(&settings.dir);
     parsed.errors.is_empty().then_some(Setup { settings, executable, folder })
+}
+
+/// Windows ignores the case of a name, and so do its users.
+fn is_chosen(process: &Glob, executable: &str) -> bool {
+    let is_for_windows = executable.to_ascii_lowercase().ends_with(".exe");
+    process.matches(executable)
+        || is_for_windows
+            && WildMatch::new_case_insensitive(&process.to_string()).matches(executable)
+}
+
+fn is_helper(executable: &str, process: &str, is_under_steam: bool) -> bool {
+    if process.eq_ignore_ascii_case(executable) || os::steam::is_named_like_a_helper(process) {
+        return false;
+    }
+    if os::is_system_service() {
+        log!(Debug, "leaving {executable} alone: it is a part of Wine");
+        return true;
+    }
+    let is_likely = is_under_steam && os::steam::is_named_like_a_helper(executable);
+    if is_likely {
+        // A guess, so the user has to hear of it.
+        log!(
+            Info,
+            "leaving {executable} alone, as it is named like a helper; if it is the game, set VK_CAPTURE_PROCESS to {}",
+            quoted(executable)
+        );
+    }
+    is_likely
 }
 
 /// The start-up line. It comes with the first device, since instances are often only probes.
@@ -54,7 +90,9 @@ pub fn greet(context: &Context) {
         let key = context.settings.hotkey.0.as_ref().filter(|_| context.frames_are_presents);
         let key = key.map(|key| format!("; {key} captures a frame")).unwrap_or_default();
         log!(Info, "on in {}, {plan}{key}; {tools}", context.application.executable);
- if context.counters.is_named { context.counters.warnings.iter().for_each(|warning| log!(Warn, "{warning}")); }
+        if context.counters.is_named {
+            context.counters.warnings.iter().for_each(|warning| log!(Warn, "{warning}"));
+        }
     });
 }
 

@@ -1,6 +1,8 @@
 //! Platform calls. Nothing outside this module and the hotkey's back ends names an operating system.
 
+pub mod logbook;
 mod portable;
+pub mod steam;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]

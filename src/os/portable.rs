@@ -11,7 +11,7 @@ pub enum LayerKind {
 }
 
 pub fn executable_name() -> String {
-    let path = std::env::current_exe().unwrap_or_default();
+    let path = super::executable().unwrap_or_default();
     path.file_name().map_or_else(|| "program".into(), |name| name.to_string_lossy().into_owned())
 }
 

@@ -60,6 +60,17 @@ fn installing_removes_other_versions() {
 }
 
 #[test]
+fn installing_without_a_32_bit_layer_withdraws_an_earlier_one() {
+    let home = Home::new();
+    home.vkshutter(&["install"]).exits(0);
+    let earlier =
+        home.path(".local/share/vulkan/implicit_layer.d/VkLayer_vkshutter_implicit32.json");
+    fs::write(&earlier, "").unwrap();
+    home.vkshutter(&["install"]).exits(0);
+    assert!(!earlier.exists());
+}
+
+#[test]
 fn run_uses_the_installed_library_when_it_is_the_same() {
     let home = Home::new();
     home.vkshutter(&["install"]).exits(0);

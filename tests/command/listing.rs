@@ -52,10 +52,20 @@ fn each_tool_has_its_file_or_its_reason_as_plain_text() {
 }
 
 #[test]
+fn a_sidecar_that_is_slow_to_read_is_left_to_report() {
+    let lines = listed(&Home::new(), "capture a game 1; truncate -s 1G captures/a.json");
+    assert_eq!(lines[2], "`vkshutter report` sums up captures/a.json, which is large");
+}
+
+#[test]
 fn no_capture_comes_with_a_likely_reason() {
     let home = Home::new();
     let said = |flags, variable| home.run_script(flags, "true").env(variable, "1").exits(0).stderr;
     assert_has(&said(&[], "UNRELATED"), "no captures: no frame was asked for");
+    assert_has(
+        &said(&["--hitch", "33ms"], "UNRELATED"),
+        "no hitches; no frame was seen to take over",
+    );
     assert_has(&said(&["--frame", "90,70"], "UNRELATED"), "ended before frame 70");
     assert_has(&said(&["--frame", "1", "--process", "x*"], "UNRELATED"), "--process \"x*\"");
     assert_has(&said(&["--frame", "1"], "VK_CAPTURE_DISABLE"), "VK_CAPTURE_DISABLE is set");

@@ -87,8 +87,10 @@ fn run_lists_the_files_that_the_layer_wrote() {
     // Some versions of xvfb-run send standard error to standard output.
     let said = ended.stdout + &ended.stderr;
     let (_, listing) = said.split_once("2 captures:\n").expect(&said);
+    let (listing, headline) = listing.split_once("vkshutter: in the last of them:\n").expect(&said);
+    assert_has(headline, "vkshutter: Frame time");
     let files = home.files("my shots");
-    assert_eq!((files.len(), listing.lines().count()), (4, 4), "{files:?}\n{said}");
+    assert_eq!((files.len(), listing.lines().count()), (6, 6), "{files:?}\n{said}");
     for file in files {
         assert_has(listing, &format!(" my shots/{}\n", file.file_name().unwrap().display()));
     }

@@ -11,4 +11,5 @@ mod read;
 mod run;
 mod shaders;
 mod signals;
+mod steam;
 mod trigger;

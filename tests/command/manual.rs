@@ -28,6 +28,22 @@ fn every_setting_is_in_the_help_and_the_manual() {
 }
 
 #[test]
+fn the_manual_pages_and_the_completions_have_every_setting() {
+    let home = Home::new();
+    home.vkshutter(&["manual", "my pages"]).exits(0);
+    let page = std::fs::read_to_string(home.path("my pages/vkshutter-run.1")).unwrap();
+    let script = home.vkshutter(&["completions", "Bash"]).exits(0).stdout;
+    let complete = "COMP_WORDS=(vkshutter run --) COMP_CWORD=2; _vkshutter vkshutter -- run
+                    printf '%s\n' \"${COMPREPLY[@]}\"";
+    std::fs::write(home.path("script"), script + complete).unwrap();
+    let offered = home.command("bash").arg("script").exits(0).stdout;
+    for setting in SETTINGS {
+        assert_has(&page, &setting.variable());
+        assert_has(&offered, &format!("--{}\n", setting.flag()));
+    }
+}
+
+#[test]
 fn a_closed_pipe_is_no_error_but_a_full_disk_is() {
     let home = Home::new();
     let closed = || io::pipe().unwrap().1;

@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 
+use vkshutter::config::SETTINGS;
+
 use crate::home::{Finish, Home, assert_has};
 
 /// The value that the program sees, or "unset".
@@ -75,8 +77,10 @@ fn paths_are_made_absolute_whatever_their_bytes() {
     assert_eq!(home.path("captures"), seen(&home, &[], &[], "VK_CAPTURE_DIR"));
     let library = |path| seen(&home, &["--renderdoc-lib", path], &[], "VK_CAPTURE_RENDERDOC_LIB");
     assert_eq!(home.path("lib/rd.so"), library("lib/rd.so"));
-    let devdriver = seen(&home, &["--devdriver-lib", "lib/dd.so"], &[], "VK_CAPTURE_DEVDRIVER_LIB");
-    assert_eq!(home.path("lib/dd.so"), devdriver);
+    for setting in SETTINGS.iter().filter(|setting| setting.name.ends_with("_LIB")) {
+        let flag = format!("--{}=lib/a.so", setting.flag());
+        assert_eq!(home.path("lib/a.so"), seen(&home, &[&flag], &[], &setting.variable()));
+    }
     assert_eq!(library("on-the-search-path.so"), "on-the-search-path.so");
 
     let name = OsStr::from_bytes(b"caf\xe9");

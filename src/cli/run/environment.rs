@@ -22,6 +22,8 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
     let libraries = [
         ("VK_CAPTURE_RENDERDOC_LIB", &settings.renderdoc_lib),
         ("VK_CAPTURE_DEVDRIVER_LIB", &settings.devdriver_lib),
+        ("VK_CAPTURE_GPA_LIB", &settings.gpa_lib),
+        ("VK_CAPTURE_CUPTI_LIB", &settings.cupti_lib),
     ];
     for (variable, library) in libraries {
         if let Some(library) = library
@@ -37,7 +39,7 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
 ///
 /// New loaders order layers as `VK_INSTANCE_LAYERS` does, and 1.3.239 as it finds their manifests,
 /// so ours comes first in both lists.
-pub fn switch_layer_on(program: &mut Command) -> Result<()> {
+pub fn switch_layer_on(folder: &Path, program: &mut Command) -> Result<()> {
     // A loader that is given VK_LAYER_PATH ignores VK_ADD_LAYER_PATH.
     let search_path = if entries("VK_LAYER_PATH").is_empty() {
         program.env_remove("VK_LAYER_PATH");
@@ -45,7 +47,7 @@ pub fn switch_layer_on(program: &mut Command) -> Result<()> {
     } else {
         "VK_LAYER_PATH"
     };
-    program.env(search_path, join(layer_folder()?, entries(search_path))?);
+    program.env(search_path, join(folder.into(), entries(search_path))?);
 
     // Either of these would bring in an installed layer as well, perhaps of another version.
     let mut layers = entries("VK_INSTANCE_LAYERS");
@@ -79,7 +81,7 @@ fn label_variables(
 
 /// Prefers an identical installed library: a program that also switches that on then loads one
 /// file, which can tell that it is in the chain twice.
-fn layer_folder() -> Result<PathBuf> {
+pub fn layer_folder() -> Result<PathBuf> {
     let library = Library::carried()?;
     let installed = library::data_home().ok().filter(|home| library.is_unpacked(home));
     let home = installed.map_or_else(library::cache_home, Ok)?;
@@ -87,7 +89,7 @@ fn layer_folder() -> Result<PathBuf> {
     Ok(library.folder(&home))
 }
 
-fn entries(variable: &str) -> Vec<PathBuf> {
+pub fn entries(variable: &str) -> Vec<PathBuf> {
     let list = env::var_os(variable).unwrap_or_default();
     env::split_paths(&list).filter(|entry| !entry.as_os_str().is_empty()).collect()
 }

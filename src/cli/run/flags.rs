@@ -41,5 +41,7 @@ pub fn apply(arguments: &ArgMatches, program: &mut Command) -> Result<Parsed> {
         parsed.errors.extend(setting.apply(&mut parsed.settings, &source, value).err());
         program.env(setting.variable(), value);
     }
+    super::steam::open_log(&parsed);
+    parsed.errors.iter().for_each(|error| super::steam::log_error(error));
     if parsed.errors.is_empty() { Ok(parsed) } else { Err(Failure::usage(parsed.errors)) }
 }

@@ -8,10 +8,14 @@ use std::process::ExitStatus;
 
 use vkshutter::config::{DISABLE_VARIABLE, Parsed, Settings, quoted};
 use vkshutter::model::{Head, ToolOutcome};
-use vkshutter::os;
+use vkshutter::{os, perfetto};
 
-use crate::output::note;
+use super::steam::note;
+use crate::read::report;
 use crate::sidecar;
+
+/// Reading one of this size takes about a second.
+const LARGEST_TO_SUM_UP: u64 = 100 << 20;
 
 /// Remembers what the captures' folder held before the program started.
 pub struct Listing<'a> {
@@ -46,6 +50,9 @@ impl<'a> Listing<'a> {
         for (path, head) in &captures {
             print_capture(path, head, &self.parsed.settings);
         }
+        if let Some((newest, _)) = captures.last() {
+            print_headline(newest, captures.len() > 1);
+        }
     }
 
     /// Oldest first.
@@ -71,7 +78,7 @@ impl<'a> Listing<'a> {
         let label =
             settings.label.as_ref().map(|glob| format!("label {}", quoted(glob.to_string())));
         let Some(wanted) = frame.or(submission).or(label) else {
-            return "no frame was asked for; add, for example, --frame 100".into();
+            return self.why_nothing_was_asked(status);
         };
         if let Some(signal) = os::fatal_signal(status) {
             return format!("signal {signal} ended the program before {wanted} was written");
@@ -86,10 +93,42 @@ impl<'a> Listing<'a> {
             quoted(shown(&settings.dir))
         )
     }
+
+    fn why_nothing_was_asked(&self, status: ExitStatus) -> String {
+        let settings = &self.parsed.settings;
+        match (settings.hitch, os::fatal_signal(status), &settings.hotkey.0) {
+            (Some(limit), Some(signal), _) => {
+                format!(
+                    "no frame was seen to take over {limit} before signal {signal} ended the program"
+                )
+            }
+            (Some(limit), None, _) => format!("no hitches; no frame was seen to take over {limit}"),
+            (None, _, Some(key)) => {
+                format!("no frame was asked for; press {key}, or add, for example, --frame 100")
+            }
+            (None, _, None) => "no frame was asked for; add, for example, --frame 100".into(),
+        }
+    }
+}
+
+fn print_headline(sidecar: &Path, is_one_of_many: bool) {
+    if sidecar.metadata().is_ok_and(|file| file.len() > LARGEST_TO_SUM_UP) {
+        return note(format_args!("`vkshutter report` sums up {}, which is large", shown(sidecar)));
+    }
+    // `vkshutter report` says what is wrong with a file that it can't read.
+    let lines = report::headline(sidecar).unwrap_or_default();
+    if is_one_of_many && !lines.is_empty() {
+        note("in the last of them:");
+    }
+    lines.iter().for_each(note);
 }
 
 fn print_capture(sidecar: &Path, head: &Head, settings: &Settings) {
     note(format_args!("  {}", shown(sidecar)));
+    let trace = sidecar.with_extension(perfetto::EXTENSION);
+    if trace.is_file() {
+        note(format_args!("  {}", shown(&trace)));
+    }
     for tool in &head.tools {
         match &tool.outcome {
             ToolOutcome::Unavailable { .. } if !settings.expects_tool(&tool.name) => {}

@@ -4,8 +4,10 @@ mod environment;
 mod finish;
 mod flags;
 mod listing;
+mod steam;
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::{self, ExitCode};
@@ -17,12 +19,14 @@ use vkshutter::os::{self, Relay};
 use crate::install;
 use crate::output::{Failure, Result};
 use listing::Listing;
+pub use steam::log_bad_usage;
 
 const EXAMPLES: &str = "\
 Examples:
   vkshutter run --frame 100 -- ./game --windowed      A RenderDoc capture and timings of frame 100
   vkshutter run --frame 100-160 --quit -- ./game      Timings of 61 frames, then end the game
   vkshutter run --frame 5 --process 'game*' -- ./launcher.sh
+  vkshutter run -- %command%                          As a game's launch options in Steam
 
 A flag wins over its variable. The exit status is the program's own.";
 
@@ -51,7 +55,11 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut parsed = flags::apply(arguments, &mut command)?;
     environment::pin_paths(&mut parsed.settings, &mut command)?;
     if !parsed.disabled {
-        environment::switch_layer_on(&mut command)?;
+        let layer = environment::layer_folder()?;
+        environment::switch_layer_on(&layer, &mut command)?;
+        if parsed.is_under_steam {
+            steam::share_folders(&layer, &parsed.settings.dir, &mut command);
+        }
         environment::switch_labels_on(&mut command);
         install::warn_if_loader_ignores_user();
     }
@@ -68,9 +76,13 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
 
 /// With the statuses that a shell gives.
 fn cannot_start(program: &Path, error: &io::Error) -> Failure {
-    let name = quoted(program);
+    let fail = |status, cause: &dyn Display| {
+        let message = format!("can't start {}: {cause}", quoted(program));
+        steam::log_error(&message);
+        Failure::with_status(status, message)
+    };
     if error.kind() != ErrorKind::NotFound {
-        return Failure::with_status(126, format!("can't start {name}: {error}"));
+        return fail(126, error);
     }
     let cause = match (is_bare_name(program), program.is_file()) {
         (true, true) => "it is not on PATH; for the file in this folder, put ./ before it",
@@ -78,7 +90,7 @@ fn cannot_start(program: &Path, error: &io::Error) -> Failure {
         (false, true) => "its interpreter is missing; check its #! line and its line ends",
         (false, false) => "there is no such file",
     };
-    Failure::with_status(127, format!("can't start {name}: {cause}"))
+    fail(127, &cause)
 }
 
 /// Whether the system looks this name up in a search path.

@@ -44,7 +44,13 @@ impl Folders {
         let named = |variable| path::absolute(env::var_os(variable)?).ok();
         let runtime = named("XDG_RUNTIME_DIR").map(|folder| folder.join("vkshutter"));
         let temporary = named("TMPDIR").unwrap_or("/tmp".into());
-        Self(runtime.into_iter().chain([temporary.join(format!("vkshutter-{}", user()))]).collect())
+        let mut folders = Vec::from_iter(runtime);
+        folders.push(temporary.join(format!("vkshutter-{}", user())));
+        // Steam's container has a runtime folder of its own, but shares the temporary one.
+        if Path::new("/run/pressure-vessel").is_dir() {
+            folders.reverse();
+        }
+        Self(folders)
     }
 
     pub fn listen(&self) -> io::Result<Listener> {

@@ -10,6 +10,9 @@ use crate::os::LayerKind;
 /// The variables that move [`cache_home`] and [`data_home`].
 pub const HOME_VARIABLES: &[&str] = &["XDG_CACHE_HOME", "XDG_DATA_HOME"];
 
+/// Where a package registers the layer for every user.
+pub const SYSTEM_DATA_HOME: Option<&str> = Some("/usr/share");
+
 pub fn data_home() -> Result<PathBuf, String> {
     user_folder("XDG_DATA_HOME", ".local/share")
 }

@@ -3,6 +3,7 @@ mod clock;
 mod display;
 mod diversion;
 mod endpoint;
+mod executable;
 mod gpus;
 mod home;
 mod library;
@@ -23,10 +24,11 @@ pub use clock::{TIME_DOMAIN, calibrated_ns, now_ns};
 pub use display::{xcb_display_name, xlib_display_name};
 pub use diversion::RadvDiversion;
 pub use endpoint::{Endpoint, Folders, stop_listening};
+pub use executable::{executable, is_system_service};
 pub use gpus::{HAS_RADV, amdgpu_families, has_gpu_from};
 pub use home::{
-    HOME_VARIABLES, cache_home, data_home, is_registered, manifest_path, register,
-    share_for_reading, unregister, why_loader_ignores_user,
+    HOME_VARIABLES, SYSTEM_DATA_HOME, cache_home, data_home, is_registered, manifest_path,
+    register, share_for_reading, unregister, why_loader_ignores_user,
 };
 pub use library::{
     CodeOwner, callers, code_owner, library_folders, linux_or_windows, open_if_loaded,

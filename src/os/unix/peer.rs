@@ -32,7 +32,7 @@ impl Peer {
     }
 
     pub fn executable(self) -> PathBuf {
-        fs::read_link(format!("/proc/{}/exe", self.pid)).unwrap_or_else(|_| "program".into())
+        super::executable::of_process(&self.pid.to_string()).unwrap_or_else(|| "program".into())
     }
 
     pub fn descends_from(self, ancestor: u32) -> bool {

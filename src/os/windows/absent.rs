@@ -50,3 +50,11 @@ pub fn share_for_reading<'a, 'b, 'c>(
 ) -> &'a mut tempfile::Builder<'b, 'c> {
     file
 }
+
+/// No package registers the layer for every user.
+pub const SYSTEM_DATA_HOME: Option<&str> = None;
+
+/// Windows' own programs are not started by a game's launcher, and so don't get the layer.
+pub fn is_system_service() -> bool {
+    false
+}

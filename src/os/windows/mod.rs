@@ -42,6 +42,10 @@ pub use relay::{Relay, end_as};
 pub use thread::{spawn, this_thread};
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 
+pub fn executable() -> Option<std::path::PathBuf> {
+    std::env::current_exe().ok()
+}
+
 /// A string as Windows takes it.
 fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
     text.as_ref().encode_wide().chain([0]).collect()

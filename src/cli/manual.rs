@@ -1,0 +1,43 @@
+//! `vkshutter completions` and `vkshutter manual`, both made from the help.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+use clap_complete::Shell;
+
+use crate::output::{self, Failure, Result};
+
+pub fn completions_command() -> Command {
+    let shell = Arg::new("SHELL").required(true).ignore_case(true);
+    Command::new("completions")
+        .about("Print a shell's completions for this command")
+        .arg(shell.value_parser(value_parser!(Shell)).help("The shell"))
+        .after_help("Example:\n  source <(vkshutter completions bash)")
+}
+
+pub fn completions(arguments: &ArgMatches) -> Result<ExitCode> {
+    let shell = *arguments.get_one::<Shell>("SHELL").expect("clap requires it");
+    // Written to memory first, as the generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut crate::command(), "vkshutter", &mut script);
+    output::print_with(|out| out.write_all(&script))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn pages_command() -> Command {
+    let folder = Arg::new("FOLDER").required(true).value_parser(value_parser!(PathBuf));
+    Command::new("manual")
+        .about("Write the manual pages, one for each command")
+        .arg(folder.help("Where they go; created if need be"))
+        .after_help("Example:\n  vkshutter manual ~/.local/share/man/man1")
+}
+
+pub fn pages(arguments: &ArgMatches) -> Result<ExitCode> {
+    let folder = arguments.get_one::<PathBuf>("FOLDER").expect("clap requires it");
+    fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(crate::command(), folder))
+        .map_err(|error| Failure::file("write to", folder, error))?;
+    Ok(ExitCode::SUCCESS)
+}

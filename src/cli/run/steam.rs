@@ -1,0 +1,48 @@
+//! `run` as a launch option in Steam, where nobody sees standard error and the game is in a container.
+
+use std::fmt::Display;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use vkshutter::config::{LogLevel, Parsed, Settings};
+use vkshutter::os::logbook;
+
+use super::environment::entries;
+use crate::output::{self, printable};
+
+/// Has the container share two folders that it might leave out.
+pub fn share_folders(layer: &Path, captures: &Path, program: &mut Command) {
+    // Only what exists can be shared. If it can't be made, the layer says so.
+    let _ = fs::create_dir_all(captures);
+    let lists =
+        [("PRESSURE_VESSEL_FILESYSTEMS_RO", layer), ("PRESSURE_VESSEL_FILESYSTEMS_RW", captures)];
+    for (list, folder) in lists {
+        // A name with a colon can't be listed, but under the home folder it is shared all the same.
+        if let Ok(joined) = env::join_paths(entries(list).into_iter().chain([folder.into()])) {
+            program.env(list, joined);
+        }
+    }
+}
+
+pub fn open_log(parsed: &Parsed) {
+    if parsed.is_under_steam && !parsed.disabled && parsed.settings.log != LogLevel::Off {
+        logbook::keep_in(&parsed.settings.dir);
+    }
+}
+
+/// A line for standard error and the log file alike.
+pub fn note(message: impl Display) {
+    logbook::add(&printable(&message.to_string()));
+    output::note(message);
+}
+
+pub fn log_error(message: &str) {
+    logbook::add(&format!("error: {}", printable(message)));
+}
+
+/// A slip in the launch options would otherwise be a game that just doesn't start.
+pub fn log_bad_usage(message: &str) {
+    open_log(&Settings::from_vars(env::vars_os()));
+    message.lines().filter(|line| !line.is_empty()).for_each(|line| logbook::add(&printable(line)));
+}
