@@ -45,9 +45,23 @@ need_packages() {
 need_backports() { need_from_release bookworm-backports "$@"; }
 
 # need_from_release RELEASE FOLDER NAME...: packages of another Debian release, unpacked likewise.
-need_from_release() {
-    local release=$1 folder=$2 mirror work package
-    shift 2
+need_from_release() { unpack_with download_alone "$@"; }
+
+# need_i386_packages FOLDER NAME...: Debian 12's 32-bit packages and all that they need, unpacked likewise.
+need_i386_packages() { unpack_with download_for_i386 bookworm "$@"; }
+
+# These two use the variables of their caller, unpack_with.
+download_alone() { "${apt[@]}" update && "${apt[@]}" download "${@/%//$release}"; }
+
+download_for_i386() {
+    apt+=(-o APT::Architecture=i386 -o APT::Architectures=i386 -o Dir::State::Status=/dev/null
+        -o "Dir::Cache::Archives=$work" -o Debug::NoLocking=1)
+    "${apt[@]}" update && "${apt[@]}" install --yes --download-only --no-install-recommends "$@"
+}
+
+unpack_with() {
+    local download=$1 release=$2 folder=$3 mirror work package
+    shift 3
     [[ -f $folder/packages && $(<"$folder/packages") == "$*" ]] && return
 
     # shellcheck disable=SC2016 # The fields are apt's.
@@ -59,14 +73,13 @@ need_from_release() {
     say "Unpacking from Debian's $release into $folder: $*"
     work=$folder.partial
     rm -rf "$work"
-    mkdir -p "$work"/{lists/partial,cache,sources.d}
+    mkdir -p "$work"/{lists/partial,partial,cache,sources.d}
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" \
         >"$work/sources.list"
     # Lists of its own leave the system's apt as it is, and need no root.
     local apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/sources.d"
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o "APT::Sandbox::User=$(id -un)")
-    (cd "$work" && "${apt[@]}" update && "${apt[@]}" download "${@/%//$release}") ||
-        die "apt could not download from $release: $*"
+    (cd "$work" && "$download" "$@") || die "apt could not download from $release: $*"
     for package in "$work"/*.deb; do
         dpkg -x "$package" "$work/root"
     done

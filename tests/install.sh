@@ -1,60 +1,66 @@
 #!/usr/bin/env bash
-# Proves the product as a user gets it: packaged, installed by cargo, and with its source deleted.
-# Needs what tests/run.sh installs.
+# Proves the product as a user gets it: from cargo with its source deleted, as an archive and as a .deb.
+# Only the 64-bit layer is optimised, which is slow. Needs what tests/run.sh installs.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/prerequisites.sh
+source scripts/release/layers.sh
+source scripts/release/packages.sh
+source tests/packaging/needs.sh
 need_rust
+need_32_bit_programs
+use_old_glibc
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-say "Packaging and installing"
-# Fixed paths keep a second run quick. Under target/package, cargo looks for no workspace above.
+# Fixed paths keep a second run quick.
 build=$checkout/target/install-test
+export VKSHUTTER_LAYER_TARGET_DIR=$build/layers
+
+# The command's dependencies are those that the other tests have just compiled.
+borrow_dependencies() {
+    local from=${CARGO_TARGET_DIR:-$checkout/target}/debug to=$build/target/debug
+    [[ -d $from/deps && ! -d $to ]] || return 0
+    mkdir -p "$to"
+    # Cargo holds this lock while it builds.
+    (cd "$from" && flock --shared .cargo-lock tar --create --format=posix --exclude '*vkshutter*' \
+        .fingerprint build deps/lib* deps/*.d) | tar --extract -C "$to"
+}
+
+say "Building the 32-bit layer"
+build_layer_32 "$VKSHUTTER_LAYER_TARGET_DIR" debug
+
+say "Packaging and installing"
+# Under target/package, cargo looks for no workspace above.
 unpacked=$build/target/package/unpacked
 rm -rf "$build/target/package"
 cargo package --quiet --locked --no-verify --allow-dirty --target-dir "$build/target"
 mkdir "$unpacked"
 # A package's files all carry one old date, by which cargo would miss a change.
 tar --extract --touch --strip-components 1 -C "$unpacked" -f "$build"/target/package/*.crate
-cargo install --quiet --locked --path "$unpacked" --root "$scratch" --target-dir "$build/target"
+borrow_dependencies
+CARGO_INCREMENTAL=0 cargo install --quiet --locked --debug --path "$unpacked" --root "$scratch" \
+    --target-dir "$build/target" --config profile.dev.package.vkshutter.debug=false
 rm -r "$unpacked"
+command=$scratch/bin/vkshutter
+strip "$command"
 
-home="$scratch/a home"
-mkdir "$home"
-cd "$home"
-as_user() { timeout 120 env -i HOME="$home" PATH="$scratch/bin:$PATH" "$@"; }
+say "Checking the libraries"
+unpack_layers "$command" "$scratch/carried"
+check_size "$scratch/carried/libvkshutter.so"
+check_layer "$scratch/carried/libvkshutter.so"
+check_layer "$scratch/carried/libvkshutter32.so"
 
-# has_capture FOLDER FRAME
-has_capture() {
-    local sidecars=("$1"/vkcube_*_frame"$2".json)
-    [[ -s ${sidecars[0]} && -s ${sidecars[0]%.json}.rdc ]] || die "no .json and .rdc of frame $2 in $1"
-}
+say "Using what cargo installed"
+PATH=$scratch/bin:$PATH tests/packaging/use.sh installed
 
-say "Capturing with no install step"
-as_user xvfb-run -a vkshutter run --frame 3 --dir first -- vkcube --c 20
-has_capture first 3
+say "Using the archive"
+in_staging pack_linux_archive "$command" "$scratch"
+tar --extract -C "$scratch" -f "$scratch"/*.tar.gz
+cmp "$command" "$scratch"/vkshutter-*-linux/bin/vkshutter
 
-say "Capturing with the installed layer"
-as_user vkshutter install
-as_user VK_INSTANCE_LAYERS=VK_LAYER_VKSHUTTER_capture VK_CAPTURE_FRAME=100 xvfb-run -a vkcube --c 120
-has_capture captures 100
-
-say "Checking the library"
-libraries=("$home"/.local/share/vkshutter/layer/*/libvkshutter.so)
-library=${libraries[0]}
-size=$(stat -c %s "$library")
-exports=$(nm --dynamic --defined-only --format=just-symbols "$library")
-dynamic=$(readelf --dynamic "$library")
-((size < 2500000)) || die "the layer has $size bytes; the limit is 2.5 MB"
-grep -qx vkNegotiateLoaderLayerInterfaceVersion <<<"$exports" || die "the loader's entry is missing"
-(($(wc -l <<<"$exports") <= 2)) || die "the layer exports too much: $exports"
-grep -q NODELETE <<<"$dynamic" || die "the layer can be unloaded"
-if grep NEEDED <<<"$dynamic" | grep -vE '\[(lib(c|m|dl|rt|pthread|gcc_s)\.so|ld-linux)'; then
-    die "the layer links more than the C runtime"
-fi
-
-as_user vkshutter uninstall
-[[ ! -e $library ]] || die "uninstall left $library"
-say "The installed product works; its layer has $size bytes"
+say "Using the .deb"
+DPKG_DEB_COMPRESSOR_TYPE=none in_staging pack_deb "$command" "$scratch"
+tests/packaging/with_deb.sh "$scratch"/*.deb tests/packaging/use.sh packaged
+say "The installed product works"
