@@ -2,7 +2,6 @@
 
 use std::ffi::{CStr, CString};
 
-
 use crate::track::{Problem, Ticks};
 use crate::vk::{self, DeviceFacts, chain};
 use crate::{model, os};

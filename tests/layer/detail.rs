@@ -108,8 +108,10 @@ fn a_frame_of_very_many_draws_is_captured_whole() {
 fn past_a_million_samples_the_capture_ends_and_is_written_and_the_program_runs_on() {
     let outcome = Run::scenario(Rig::New, "crowd labels=1000100").timings("0-").succeed();
     assert!(outcome.stdout.ends_with("done\n"));
-    let mut files = Vec::from_iter(fs::read_dir(&outcome.folder).unwrap().map(|file| file.unwrap().path())); files.sort();
-assert!(files.iter().map(|file| file.extension().unwrap()).eq(["json", "pftrace"]));
+    let mut files =
+        Vec::from_iter(fs::read_dir(&outcome.folder).unwrap().map(|file| file.unwrap().path()));
+    files.sort();
+    assert!(files.iter().map(|file| file.extension().unwrap()).eq(["json", "pftrace"]));
     // Checking so many samples against the schema would take minutes.
     let text = fs::read_to_string(&files[0]).unwrap();
     assert!(text.contains("ended early, because a frame had more than 1,000,000 samples"));

@@ -7,11 +7,13 @@ use vkshutter::model::SampleKind;
 
 use crate::harness::{Capture, Outcome, RIGS, Rig, Run, Switch, source};
 
-static MODULE: LazyLock<PathBuf> = LazyLock::new(|| { let module = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cube.vmfb");
+static MODULE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let module = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cube.vmfb");
     let compiler = Rig::python_tool("iree-compile");
     let run = Run::program(Rig::Old, compiler, "--iree-hal-target-device=vulkan -o");
     run.arg(&module).arg(source("tests/programs/cube.mlir")).switch(Switch::Off).succeed();
-    module });
+    module
+});
 
 fn run(rig: Rig) -> Run {
     let arguments = "--device=vulkan --input=64x64xf32=1 --expected_output=64x64xf32=4096";
