@@ -156,11 +156,8 @@ impl Ring {
         // A reader that sees these slots must also see the head that they follow.
         fence(Ordering::Release);
         put([u64::from(tag) | (text.len() as u64) << 8 | u64::from(self.thread()) << 32, a, b, c]);
-        for chunk in text.chunks(TEXT_BYTES) {
-            let mut bytes = [[0; 8]; 3];
-            bytes.as_flattened_mut()[..chunk.len()].copy_from_slice(chunk);
-            let [a, b, c] = bytes.map(u64::from_ne_bytes);
-            put([TEXT.into(), a, b, c]);
+        for start in (0..text.len()).step_by(TEXT_BYTES) {
+            put([TEXT.into(), word(text, start), word(text, start + 8), word(text, start + 16)]);
         }
         self.head.store(head, Ordering::Release);
         (from, head)
@@ -184,7 +181,7 @@ impl Ring {
             let [header, a, b, c] = record[0];
             text.clear();
             text.extend(
-                record[1..].iter().flat_map(|slot| &slot[1..]).flat_map(|word| word.to_ne_bytes()),
+                record[1..].iter().flat_map(|slot| &slot[1..]).flat_map(|word| word.to_le_bytes()),
             );
             text.truncate((header >> 8) as u8 as usize);
             let record = match header as u8 {
@@ -202,6 +199,18 @@ impl Ring {
             see((header >> 32) as u32, record, &text);
         }
         is_whole
+    }
+}
+
+/// Up to eight bytes from `start` on, the first lowest. Copying them to a buffer first costs as much
+/// as all the rest of a scope.
+#[inline(always)]
+fn word(text: &[u8], start: usize) -> u64 {
+    let rest = text.get(start..).unwrap_or_default();
+    match (rest.first_chunk(), text.last_chunk()) {
+        (Some(&bytes), _) => u64::from_le_bytes(bytes),
+        (None, Some(&last)) => u64::from_le_bytes(last).unbounded_shr(64 - 8 * rest.len() as u32),
+        (None, None) => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
     }
 }
 

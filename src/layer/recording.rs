@@ -33,11 +33,27 @@ pub unsafe fn record_action<const COUNT: usize>(
     arguments: impl FnOnce() -> [i64; COUNT],
     call: impl FnOnce(&Device) + Copy,
 ) {
+    /// One copy of these serves all the hooks, of which there are over a hundred.
+    #[inline(never)]
+    unsafe fn before(buffer: &mut Buffer, signature: &'static Signature, arguments: &[i64]) {
+        // SAFETY: as for `record`.
+        guard(|| unsafe {
+            buffer.recorder.before(&buffer.device.gpu, &mut Command::Action(signature, arguments))
+        });
+    }
+    #[inline(never)]
+    unsafe fn after(buffer: &mut Buffer, signature: &'static Signature) {
+        // SAFETY: as for `record`.
+        guard(|| unsafe {
+            buffer.recorder.after(&buffer.device.gpu, &Command::Action(signature, &[]))
+        });
+    }
     // SAFETY: passed on to the caller.
     unsafe {
         route(handle, call, move |buffer| {
-            let arguments = guard(arguments).unwrap_or([0; COUNT]);
-            note(handle, buffer, |_| Command::Action(signature, &arguments), call);
+            before(buffer, signature, &guard(arguments).unwrap_or([0; COUNT]));
+            call(buffer.device);
+            after(buffer, signature);
         });
     }
 }
