@@ -56,9 +56,12 @@ impl Lanes {
     pub fn end_frame(&mut self, tell: &mut impl FnMut(Edge)) {
         for (lane, Lane { taken, outermost, open }) in self.0.iter_mut().enumerate() {
             open.drain(..).rev().for_each(|ns| tell(Edge::End { lane, ns }));
-            *taken = Busy::from_iter(taken.drain(..).chain(outermost.drain(..))).into_stretches();
-            if let Some(surplus) = taken.len().checked_sub(MOST_REMEMBERED) {
-                taken.drain(..surplus);
+            let Some(first) = outermost.first() else { continue };
+            let touched = taken.partition_point(|one| one.end < first.start);
+            let merged = Busy::from_iter(taken.drain(touched..).chain(outermost.drain(..)));
+            taken.extend(merged.into_stretches());
+            if taken.len() > 2 * MOST_REMEMBERED {
+                taken.drain(..taken.len() - MOST_REMEMBERED);
                 taken[0].start = 0;
             }
         }
