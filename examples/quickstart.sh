@@ -46,8 +46,8 @@ done
 [[ $sidecar ]] || die "no capture was written; the lines above say why"
 rdc=${sidecar%.json}.rdc
 
-printf '\nThe GPU time of every pass of frame %s is in the sidecar (see docs/sidecar.md):\n' "$frame"
-printf '    less %q\n' "$sidecar"
+printf '\nThe GPU time of every pass of frame %s is in the sidecar. To read it:\n' "$frame"
+printf '    %q report %q\n' "$target/debug/vkshutter" "$sidecar"
 [[ -f $rdc ]] || die "RenderDoc did not capture the frame; \"tools\" in the sidecar says why"
 printf 'The frame itself opens in RenderDoc (Debian package qrenderdoc):\n'
 printf '    qrenderdoc %q\n' "$rdc"

@@ -280,8 +280,12 @@ impl Session {
             state.retire();
             self.set_near(false);
         }
+        state.flushes += 1;
         drop(state);
         self.worker.flush();
+        if !is_over {
+            self.state.lock().flushes -= 1;
+        }
     }
 
     fn end_begun_capture(&self) {

@@ -50,6 +50,8 @@ pub struct State {
     pub to_cut: Vec<(CaptureId, &'static str)>,
     presents: bool,
     free_passes: u64,
+    /// How many wait for the worker to finish, which it never would if the watch began again.
+    pub flushes: u32,
     pub is_over: bool,
 }
 
@@ -85,6 +87,7 @@ impl State {
             to_cut: Vec::new(),
             presents: false,
             free_passes: 0,
+            flushes: 0,
             is_over: false,
         }
     }
@@ -314,7 +317,9 @@ impl State {
         self.schedule.is_watched = self.context.settings.hitch.is_some() || HUB.is_watched();
         match self.frame_begin_ns {
             _ if !self.schedule.is_watched => self.stop_watching(),
-            Some(cpu_ns) if !self.is_watching && !self.worker.is_overloaded() => {
+            Some(cpu_ns)
+                if !self.is_watching && self.flushes == 0 && !self.worker.is_overloaded() =>
+            {
                 process::capture_opens(TriggerKind::Hitch);
                 self.is_watching = true;
                 self.worker.send(Note::Watch { frame: self.schedule.frame(), cpu_ns });

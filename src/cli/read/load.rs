@@ -7,11 +7,12 @@ use std::path::Path;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
+use vkshutter::analysis::Busy;
 use vkshutter::model::{self, Counter, CpuEvent, CpuKind, Head, SampleKind};
 
 use super::capture::{Capture, Event, Frame, Sample, Values};
 use super::names::{Names, NumberMap};
-use super::statistics::covered;
+
 use crate::output;
 use crate::sidecar::{self, Flaw, Sink, invalid};
 
@@ -173,7 +174,11 @@ impl Sink for Loader {
             end_ns: frame.cpu_end_ns,
             disturbed_by: disturbed_by.map(|text| self.names.add(&text)),
             gpu_span,
-            gpu_busy_ns: frame.gpu_busy_ns.or_else(|| gpu_span.map(|_| covered(work))),
+            gpu_busy_ns: frame.gpu_busy_ns.or_else(|| {
+                gpu_span.map(|_| {
+                    Busy::from_iter(work.iter().map(|&(begin, end)| begin..end)).total_ns()
+                })
+            }),
             gpu_idle_ns: frame.gpu_idle_ns,
             submit_latency_ns: frame.submit_latency_ns,
             hitch: frame.hitch.map(Box::new),

@@ -1,10 +1,11 @@
 //! How fast the frames came, and what held them back.
 
 use serde::Serialize;
+use vkshutter::analysis::Busy;
 use vkshutter::model::CpuKind;
 
 use super::capture::{Capture, Frame};
-use super::statistics::{Distribution, covered, low_fps, median};
+use super::statistics::{Distribution, low_fps, median};
 
 /// Busy for this much of a frame is as good as all of it.
 const SATURATED: f64 = 0.85;
@@ -82,8 +83,8 @@ fn blocked_ns(capture: &Capture, frame: &Frame) -> Option<u64> {
         event.thread == thread
             && matches!(event.kind, CpuKind::Wait | CpuKind::Acquire | CpuKind::Present)
     });
-    let within = blocks.map(|it| (it.begin_ns.max(frame.begin_ns), it.end_ns.min(frame.end_ns)));
-    Some(covered(within.collect()))
+    let blocked = blocks.map(|it| it.begin_ns..it.end_ns);
+    Some(Busy::from_iter(blocked).within(&(frame.begin_ns..frame.end_ns)))
 }
 
 fn limit(frame: f64, gpu: f64, blocked: Option<f64>) -> Limit {

@@ -61,17 +61,6 @@ pub fn low_fps(sorted_ns: &[f64], one_in: usize) -> Option<f64> {
     Some(1e9 * slowest.len() as f64 / slowest.iter().sum::<f64>()).filter(|fps| fps.is_finite())
 }
 
-/// How much time at least one of the intervals covers.
-pub fn covered(mut intervals: Vec<(u64, u64)>) -> u64 {
-    intervals.sort_unstable();
-    let (mut total, mut reached) = (0, 0);
-    for (begin, end) in intervals {
-        total += end.saturating_sub(begin.max(reached));
-        reached = reached.max(end);
-    }
-    total
-}
-
 /// By what fraction one median may exceed the other by chance. `None` with too few frames to say.
 pub fn noise(before: &Distribution, after: &Distribution) -> Option<f64> {
     /// Chance gives this many errors once in 2,000 times, which allows for dozens of passes.
@@ -105,10 +94,5 @@ mod tests {
         let times = [vec![1e7; 198], vec![3e7, 5e7]].concat();
         assert_eq!((low_fps(&times, 100), low_fps(&times, 1000)), (Some(25.0), Some(20.0)));
         assert_eq!((low_fps(&[], 100), low_fps(&[0.0], 100)), (None, None));
-    }
-
-    #[test]
-    fn overlapping_work_counts_once() {
-        assert_eq!(covered(vec![(20, 30), (0, 10), (5, 12), (6, 7)]), 22);
     }
 }

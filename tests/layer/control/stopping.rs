@@ -43,6 +43,21 @@ fn a_signal_to_run_is_passed_on_after_the_capture_is_written() {
 }
 
 #[test]
+fn the_flight_recorder_does_not_start_again_while_a_signal_waits_for_it() {
+    let desktop = Desktop::new();
+    let run = desktop.scenario("busy").switch(Switch::Off);
+    let run =
+        desktop.start(run.through(&[command().to_str().unwrap(), "run", "--hitch", "60s", "--"]));
+    signal(run.pid(), libc::SIGTERM);
+    let outcome = run.finish();
+    assert_eq!(outcome.status.signal(), Some(libc::SIGTERM));
+    assert!(
+        outcome.stderr.contains("no longer recording")
+            && !outcome.stderr.contains("not written within")
+    );
+}
+
+#[test]
 fn ctrl_c_leaves_a_whole_capture_also_behind_a_launcher() {
     for launcher in [&[], LAUNCHER] {
         let desktop = Desktop::new();
