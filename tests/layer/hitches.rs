@@ -5,7 +5,9 @@ use vkshutter::model::{Cause, Frame, Hitch, TriggerKind};
 use crate::harness::{Capture, FrameExt, Outcome, Rig, Run, Xvfb};
 
 fn stutter(rig: Rig, arguments: &str) -> Run {
-    Run::scenario(rig, &format!("stutter {arguments}")).set("HITCH", "150ms")
+    Run::scenario(rig, &format!("stutter {arguments}"))
+        .set("HITCH", "150ms")
+        .env("LP_NUM_THREADS", "0")
 }
 
 #[track_caller]

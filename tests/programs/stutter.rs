@@ -12,6 +12,17 @@ use crate::args::Args;
 use crate::gpu::{Gpu, Options, Recorder, Swapchain, Usage, present, spirv};
 
 const STALL: Duration = Duration::from_millis(400);
+/// One early frame has so much work, to learn how much of it makes a stall.
+const TRIAL_FRAME: u32 = 2;
+const TRIAL: u32 = 200;
+
+/// lavapipe's work takes at least this long on one thread, however busy the machine is.
+fn processor_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is a valid place for the result.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
 
 /// A driver's call is made slow from within, by an allocator that sleeps the first time.
 fn slow_allocator(has_slept: &AtomicBool) -> vk::AllocationCallbacks<'_> {
@@ -102,7 +113,7 @@ fn stall(kind: &str, gpu: &Gpu, code: &[u32]) {
 
 fn frame(c: &Recorder, particles: u32, draws: u32) {
     c.label("frame", |c| {
-        c.label("particles", |c| c.dispatch(particles));
+        c.label("particles", |c| (0..particles).for_each(|_| c.dispatch(1)));
         c.label("shade", |c| {
             c.pass(|c| {
                 c.draw(1);
@@ -122,20 +133,26 @@ pub fn stutter(args: &Args) {
         args.text("stalls").split_terminator(',').map(|stall| stall.split_once('@').unwrap());
     let buffer = gpu.allocate(gpu.pool, Usage::OneTime);
     let code = spirv(include_str!("gpu/scene.wgsl"));
-    let mut quickest = Duration::MAX;
+    let mut trial = STALL;
     for number in 0..args.frames() {
         let kind =
             stalls.clone().find(|stall| stall.1 == number.to_string()).map_or("", |stall| stall.0);
         stall(kind, &gpu, &code);
-        let particles = if kind == "gpu" { 4 * STALL.div_duration_f64(quickest) as u32 } else { 4 };
+        let particles = match (kind, number) {
+            ("gpu", _) => (TRIAL as f64 * STALL.div_duration_f64(trial)) as u32,
+            (_, TRIAL_FRAME) => TRIAL,
+            _ => 1,
+        };
         gpu.record_into(buffer, Usage::OneTime, |c| {
-            frame(c, particles.min(1000), args.get("draws").unwrap_or(0))
+            frame(c, particles, args.get("draws").unwrap_or(0))
         });
-        let start = Instant::now();
+        let start = processor_time();
         match &swapchain {
             Some(swapchain) => present(&[swapchain], &[buffer]),
             None => gpu.submit_and_wait(&[buffer]),
         }
-        quickest = quickest.min(start.elapsed());
+        if number == TRIAL_FRAME {
+            trial = processor_time() - start;
+        }
     }
 }

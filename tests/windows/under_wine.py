@@ -83,7 +83,9 @@ class UnderWine(unittest.TestCase):
 
     def take_capture(self, trigger):
         """Checks that there is just one, and that its times are real. Removes and returns it."""
-        [path] = (self.folder / "captures").iterdir()
+        path, trace = sorted((self.folder / "captures").iterdir())
+        self.assertEqual(trace, path.with_suffix(".pftrace"))
+        trace.unlink()
         sidecar = json.loads(path.read_bytes())
         path.unlink()
         self.assertEqual(sidecar["trigger"]["kind"], trigger)
@@ -218,6 +220,7 @@ class UnderWine(unittest.TestCase):
             check=True,
         )
         self.assertIn('"heavy"', self.sidecars()[0].read_text("utf-8"))
+        self.assertTrue(self.sidecars()[0].name.startswith("game.exe_"))
 
     def test_the_header_finds_the_dll(self):
         out, _ = self.run_game(ending="api")
