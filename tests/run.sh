@@ -15,13 +15,14 @@ fi
 need_wine
 need_windows_loader
 
-# Side by side, since each leaves a core idle for long stretches. Their logs follow the tests' own.
+# These get only the time that the tests leave, so as not to distort the times that those measure.
+# Their logs follow the tests' own.
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 scripts=(tests/install.sh tests/windows/run.sh)
 running=()
 for script in "${scripts[@]}"; do
-    nice "$script" &>"$logs/${#running[@]}" &
+    chrt --idle 0 "$script" &>"$logs/${#running[@]}" &
     running+=($!)
 done
 status=0

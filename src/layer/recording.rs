@@ -142,10 +142,10 @@ pub unsafe fn begin(
     unsafe {
         let Some(buffer) = buffers::recording_into(handle) else { return };
         let device = buffer.device;
-        // A buffer that can be resubmitted may be in a capture at any later time.
         let (Some(session), Some(Choice(chosen))) = (&device.session, &choice) else { return };
         let runs_once = info.flags.contains(Usage::ONE_TIME_SUBMIT);
         let is_near = session.is_instrumenting();
+        // A buffer that can be resubmitted may be in a capture at any later time.
         let is_wanted = is_near || !runs_once;
         let inherited = match buffer.recorder.target().is_secondary {
             true => info.p_inheritance_info.as_ref(),

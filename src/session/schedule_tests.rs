@@ -163,3 +163,30 @@ fn submissions_are_skipped_right_up_to_where_a_capture_comes_near() {
     outline(&mut schedule, "sP");
     assert_eq!((schedule.is_near(), schedule.submissions_until_near()), (true, 0));
 }
+
+/// What each of a capture's frames is for, as its pass or `-`.
+fn passes(last: u64, means: Means) -> String {
+    let schedule =
+        Schedule::new(&Settings { frames: vec![span(0, last)], ..Settings::default() }, means);
+    let letter = |frame| match schedule.purpose(frame) {
+        Purpose::Pass(pass) => char::from_digit(pass, 10),
+        Purpose::Clean => Some('-'),
+        Purpose::Unbooked => None,
+    };
+    (0..).map_while(letter).collect()
+}
+
+#[test]
+fn counter_passes_follow_the_tools_and_leave_five_clean_frames() {
+    let means = Means { counter_passes: 3, ..Means::default() };
+    assert_eq!(passes(0, means), "012-----");
+    assert_eq!(passes(0, Means { tool_count: 1, ..means }), "-012-----");
+    assert_eq!(passes(0, Means { tool_count: 2, shares_first_frame: true, ..means }), "0-12-----");
+}
+
+#[test]
+fn only_named_counters_go_on_rotating_through_a_range() {
+    let means = Means { counter_passes: 2, ..Means::default() };
+    assert_eq!(passes(9, means), "01--------");
+    assert_eq!(passes(9, Means { rotates: true, ..means }), "01-----010");
+}

@@ -44,13 +44,13 @@ fn labels_in_a_multiview_pass_have_true_times() {
 #[test]
 fn each_draw_and_dispatch_has_a_true_time() {
     for rig in RIGS {
-        let run = Run::scenario(rig, "uneven-work frames=6").timings("0-").set("DETAIL", "draw");
+        let run = Run::scenario(rig, "uneven-work frames=12").timings("0-").set("DETAIL", "draw");
         let capture = run.validated().succeed().capture();
-        assert_one_eight_one(capture.named("vkCmdDispatch"), 6);
+        assert_one_eight_one(capture.named("vkCmdDispatch"), 12);
         // Each frame has three draws in passes of their own, then three in one pass.
         let draws: Vec<_> = capture.named("vkCmdDraw").collect();
         for first in [0, 1] {
-            assert_one_eight_one(draws.chunks(3).skip(first).step_by(2).flatten().copied(), 6);
+            assert_one_eight_one(draws.chunks(3).skip(first).step_by(2).flatten().copied(), 12);
         }
     }
 }
