@@ -40,3 +40,14 @@ pub fn fault_at() -> Option<u64> {
         std::sync::LazyLock::new(|| std::env::var("VKSHUTTER_PANIC_AT_SUBMIT").ok()?.parse().ok());
     *AT
 }
+
+/// Marks a step of the set-up at which the tests can make a debug build panic.
+#[inline]
+pub fn fault_point(step: &str) {
+    if cfg!(debug_assertions) {
+        assert!(
+            std::env::var("VKSHUTTER_PANIC_IN").as_deref() != Ok(step),
+            "VKSHUTTER_PANIC_IN is set"
+        );
+    }
+}

@@ -15,6 +15,7 @@ pub mod model;
 pub mod os;
 pub mod perfetto;
 pub mod probe;
+mod process;
 pub mod protocol;
 mod session;
 mod track;

@@ -60,6 +60,15 @@ pub trait FrameCapture: Send {
     fn end(&mut self, scratch: &Path) -> PendingFile;
 }
 
+/// How soon a tool has to stop.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Urgency {
+    /// The call that follows idles the device in any case, so there is nothing to gain by waiting.
+    Now,
+    /// The stop is put off while it could deadlock, or collide with another thread's use of a queue.
+    WhenSafe,
+}
+
 /// Asked by the worker until it gives the tool's file, whole and in the capture folder, or the
 /// reason why there is none.
 pub type PendingFile = Box<dyn FnMut() -> Poll<Result<PathBuf, String>> + Send>;

@@ -58,7 +58,7 @@ impl Family {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Capabilities {
     pub description: model::Device,
     pub facts: DeviceFacts,

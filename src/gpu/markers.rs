@@ -2,15 +2,11 @@
 
 use std::ptr::null;
 use std::sync::Arc;
-use std::time::Duration;
 
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::Mutex;
 
 use super::{Gpu, Queue};
 use crate::vk;
-
-/// How long a marker waits for other threads to leave their calls on the device's queues.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Marker {
@@ -41,9 +37,8 @@ struct Marked {
 pub struct Markers {
     gpu: Arc<Gpu>,
     set_tag: vk::PFN_vkSetDebugUtilsObjectTagEXT,
-    /// A capture can end on a thread that has no right to the queue. So the program's calls on
-    /// queues share this lock, and a marker takes it alone. The last entry had the latest marker.
-    marked: RwLock<Vec<Marked>>,
+    /// The last entry had the latest marker.
+    marked: Mutex<Vec<Marked>>,
     next_place: Mutex<Option<Place>>,
 }
 
@@ -51,12 +46,7 @@ impl Markers {
     /// # Safety
     /// `set_tag` is that of the layers beneath, and [`Self::destroy`] comes before the device's end.
     pub unsafe fn new(gpu: Arc<Gpu>, set_tag: vk::PFN_vkSetDebugUtilsObjectTagEXT) -> Self {
-        Self { gpu, set_tag, marked: RwLock::default(), next_place: Mutex::default() }
-    }
-
-    /// Keeps markers off the queues while the program's call goes down.
-    pub fn keep_off(&self) -> RwLockReadGuard<'_, impl Sized> {
-        self.marked.read_recursive()
+        Self { gpu, set_tag, marked: Mutex::default(), next_place: Mutex::default() }
     }
 
     /// Markers go to the graphics queue that the program used last, or else the compute queue.
@@ -70,9 +60,9 @@ impl Markers {
     }
 
     /// The driver looks for one marker in a submission, and wants the end where the begin was.
+    /// The caller holds the device's [`QueueLock`](super::QueueLock) alone.
     pub fn submit(&self, markers: impl IntoIterator<Item = Marker>) -> Result<(), String> {
-        let mut marked =
-            self.marked.try_write_for(PATIENCE).ok_or("another thread kept a queue busy")?;
+        let mut marked = self.marked.lock();
         let mut markers = markers.into_iter().peekable();
         let failed = |result: vk::Result| format!("the driver gave {result:?}");
         if markers.peek() == Some(&Marker::Begin) {
@@ -84,7 +74,7 @@ impl Markers {
         let Marked { queue, buffers, .. } = marked.last().ok_or("the device is gone")?;
         markers.try_for_each(|marker| {
             let batch = vk::SubmitInfo::default().command_buffers(&buffers[marker as usize..][..1]);
-            // SAFETY: the lock gives us the queue, and the buffer may be pending more than once.
+            // SAFETY: the caller's lock gives us the queue, and the buffer may be pending more than once.
             unsafe { (self.gpu.vk.queue_submit)(*queue, 1, &batch, vk::Fence::null()) }
                 .result()
                 .map_err(failed)
@@ -96,7 +86,7 @@ impl Markers {
     pub unsafe fn destroy(&self) {
         let (functions, device) = (&self.gpu.vk, self.gpu.device);
         *self.next_place.lock() = None;
-        for Marked { queue, pool, .. } in self.marked.write().drain(..) {
+        for Marked { queue, pool, .. } in self.marked.lock().drain(..) {
             // SAFETY: passed on to the caller. Only a marker can trail that work, and barely.
             unsafe {
                 let _ = (functions.queue_wait_idle)(queue);

@@ -1,7 +1,7 @@
 //! The timestamps and queries that the layer adds, and how they get back to the CPU.
 //!
 //! Everything here uses the driver's own handles and functions, beneath RenderDoc, so none of it
-//! shows in a `.rdc`. Nothing waits for the GPU but [`Queue::destroy`].
+//! shows in a `.rdc`. Nothing here waits for the GPU until the device is destroyed.
 
 mod capabilities;
 mod kit;
@@ -12,6 +12,7 @@ mod pages;
 mod placeholders;
 mod plan;
 mod queue;
+mod queue_lock;
 mod readback;
 mod recorder;
 mod recording;
@@ -26,6 +27,7 @@ pub use markers::{Marker, Markers};
 pub use meter::{Meter, Permit, Reach, Statistics, Tally, Tape};
 pub use plan::{Batch, Entry};
 pub use queue::Queue;
+pub use queue_lock::QueueLock;
 pub use readback::{Measured, Readback};
 pub use recorder::{Beginning, Command, Recorder, Subject, Subpass, Target};
 pub use recording::Recording;

@@ -6,14 +6,15 @@
 
 use std::ffi::{CStr, c_void};
 
+use super::allocators::{self, BUFFER, MEMORY};
 use super::hook::erase;
 use super::instance::{INSTANCES, Instance};
-use super::lower;
 use super::splice::unwrap_physical;
 use crate::gpu::Request;
 use crate::vk::{self, TaggedStructure, chain};
 
 type Core<'a> = vk::PhysicalDeviceVulkan12Features<'a>;
+type Ext<'a> = vk::PhysicalDeviceBufferDeviceAddressFeaturesEXT<'a>;
 type Alone<'a> = vk::PhysicalDeviceBufferDeviceAddressFeatures<'a>;
 
 pub const WARNING: &str = "the program enabled buffer addresses, which this driver can't replay: if it uses them, a .rdc holds its calls but does not replay";
@@ -25,13 +26,14 @@ unsafe fn real_features(
     physical: vk::PhysicalDevice,
 ) -> Option<Alone<'static>> {
     let mut real = Alone::default();
-    // SAFETY: passed on to the caller. The name goes with the type, and the struct with the version.
+    // SAFETY: passed on to the caller. The name goes with the type, and a driver skips a struct that it doesn't know.
     unsafe {
-        let version = super::splice::real_version(instance, physical)?.min(instance.version);
-        let lookup =
-            |name: &CStr| instance.driver.lookup(name).filter(|_| version >= vk::API_VERSION_1_2);
+        let name = match instance.version >= vk::API_VERSION_1_1 {
+            true => c"vkGetPhysicalDeviceFeatures2",
+            false => c"vkGetPhysicalDeviceFeatures2KHR",
+        };
         let get: vk::PFN_vkGetPhysicalDeviceFeatures2 =
-            vk::load(lookup, c"vkGetPhysicalDeviceFeatures2")?;
+            vk::load(|name| instance.driver.lookup(name), name)?;
         get(
             unwrap_physical(instance, physical)?,
             &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut real),
@@ -57,36 +59,62 @@ pub unsafe fn show(
     Some(())
 }
 
-/// Takes the feature out of what RenderDoc is asked for if need be, and says whether it did.
+/// How a device's buffer addresses stand with RenderDoc.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Addresses {
+    /// The driver can replay them, so RenderDoc needs no help.
+    Replayable,
+    /// The driver can't replay them, and the program has not asked for them.
+    Off,
+    /// The driver can't replay them, and RenderDoc is not told that they are on.
+    Concealed,
+}
+
+/// Takes the feature out of what RenderDoc is asked for, if the driver can't replay addresses.
 pub unsafe fn conceal(
     instance: &Instance,
     physical: vk::PhysicalDevice,
     request: &mut Request,
-) -> bool {
+) -> Addresses {
     // SAFETY: see `real_features`.
     let real = unsafe { real_features(instance, physical) };
-    real.is_some_and(|real| real.buffer_device_address_capture_replay == vk::FALSE)
-        && feature(request).is_some_and(|feature| std::mem::replace(feature, vk::FALSE) == vk::TRUE)
-}
-
-/// Puts it back, beneath RenderDoc.
-pub fn restore(request: &mut Request) {
-    feature(request).into_iter().for_each(|feature| *feature = vk::TRUE);
-}
-
-fn feature<'a>(request: &'a mut Request) -> Option<&'a mut vk::Bool32> {
-    match request.chain.has::<Core>() {
-        true => Some(&mut request.chain.edit::<Core>()?.buffer_device_address),
-        false => Some(&mut request.chain.edit::<Alone>()?.buffer_device_address),
+    if real.is_none_or(|real| real.buffer_device_address_capture_replay == vk::TRUE) {
+        return Addresses::Replayable;
+    }
+    match feature(request).map(|feature| std::mem::replace(feature, vk::FALSE)) {
+        Some(vk::TRUE) => Addresses::Concealed,
+        _ => Addresses::Off,
     }
 }
 
-/// What RenderDoc calls to make addresses replayable, beneath it on a device where they are concealed.
-pub struct Lower {
-    pub create_buffer: vk::PFN_vkCreateBuffer,
-    pub allocate_memory: vk::PFN_vkAllocateMemory,
+/// Undoes [`conceal`] beneath RenderDoc. RenderDoc also asks for replay wherever an extension's struct is
+/// in the chain, even with the feature off, and a driver that lacks it would refuse the device.
+pub fn restore(addresses: Addresses, request: &mut Request) {
+    if addresses == Addresses::Replayable {
+        return;
+    }
+    if let Some(features) = request.chain.edit::<Alone>() {
+        features.buffer_device_address_capture_replay = vk::FALSE;
+    }
+    if let Some(features) = request.chain.edit::<Ext>() {
+        features.buffer_device_address_capture_replay = vk::FALSE;
+    }
+    if let Some(feature) = feature(request).filter(|_| addresses == Addresses::Concealed) {
+        *feature = vk::TRUE;
+    }
 }
 
+fn feature<'a>(request: &'a mut Request) -> Option<&'a mut vk::Bool32> {
+    if request.chain.has::<Core>() {
+        Some(&mut request.chain.edit::<Core>()?.buffer_device_address)
+    } else if request.chain.has::<Alone>() {
+        Some(&mut request.chain.edit::<Alone>()?.buffer_device_address)
+    } else {
+        Some(&mut request.chain.edit::<Ext>()?.buffer_device_address)
+    }
+}
+
+/// The lower half's hook, on a device with concealed addresses, for what RenderDoc calls to make them replayable.
 pub fn hook(name: &CStr) -> vk::PFN_vkVoidFunction {
     match name.to_bytes().strip_suffix(b"KHR").unwrap_or(name.to_bytes()) {
         b"vkCreateBuffer" => erase!(create_buffer, vk::PFN_vkCreateBuffer),
@@ -112,9 +140,7 @@ unsafe extern "system" fn create_buffer(
     unsafe {
         let info =
             (*info).flags((*info).flags & !vk::BufferCreateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY);
-        lower::addresses(device).map_or(vk::Result::ERROR_UNKNOWN, |next| {
-            (next.create_buffer)(device, &info, allocator, out)
-        })
+        allocators::create::<BUFFER>(device, (&raw const info).cast(), allocator.cast(), out.cast())
     }
 }
 
@@ -131,8 +157,6 @@ unsafe extern "system" fn allocate_memory(
             flags.flags &= !vk::MemoryAllocateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY;
         }
         let info = vk::MemoryAllocateInfo { p_next: chain.head(), ..*info };
-        lower::addresses(device).map_or(vk::Result::ERROR_UNKNOWN, |next| {
-            (next.allocate_memory)(device, &info, allocator, out)
-        })
+        allocators::create::<MEMORY>(device, (&raw const info).cast(), allocator.cast(), out.cast())
     }
 }

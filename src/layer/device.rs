@@ -2,25 +2,34 @@
 
 use std::ffi::{CStr, c_char};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use parking_lot::Mutex;
+
+use super::addresses::{self, Addresses};
 use super::boundary::Boundaries;
 use super::buffers::Buffers;
 use super::creation::{Creation, Made};
 use super::hook::erase;
 use super::instance::{INSTANCES, Instance, Level};
+use super::layers_above::LayersAbove;
+use super::lower::Errand;
 use super::names::Names;
 use super::objects::Objects;
 use super::queue::Queues;
 use super::shelf::Shelf;
 use super::splice::RenderDoc;
 use super::surfaces::Swapchains;
-use super::{actions, addresses, commands, device_calls, lower, setup};
-use crate::capture::Attached;
+use super::{actions, commands, device_calls, lower, setup};
+use crate::capture::{Attached, Urgency};
 use crate::config::{Delimiter, Detail, Tool};
-use crate::gpu::{Gpu, Markers};
-use crate::guard::guard;
+use crate::gpu::{Gpu, Markers, QueueLock};
+use crate::guard::{self, guard};
+use crate::log::log;
 use crate::model::{self, Unavailable};
+use crate::os;
 use crate::probe::{Plan, Prepared};
+use crate::process::exit;
 use crate::session::{self, Context, ReadCounter, Session};
 use crate::vk::{self, FAILED, Handle, Registry};
 
@@ -42,6 +51,8 @@ pub struct Device {
     pub names: Names,
     pub queues: Queues,
     pub swapchains: Swapchains,
+    pub layers_above: LayersAbove,
+    instance: vk::Instance,
     /// RenderDoc lies between our hooks and the driver.
     pub is_spliced: bool,
     /// The device was made beneath RenderDoc, whose physical device and surfaces the program has.
@@ -56,7 +67,11 @@ impl Device {
     /// Passes down a call for which the program must have a queue to itself.
     #[inline]
     pub fn on_queue<T>(&self, call: impl FnOnce() -> T) -> T {
-        let _held = self.markers.as_ref().map(|markers| markers.keep_off());
+        let _shared = self
+            .session
+            .as_ref()
+            .filter(|session| session.has_tools)
+            .map(|session| session.context().queue_lock.share());
         call()
     }
 }
@@ -91,13 +106,14 @@ pub unsafe extern "system" fn create(
     out: *mut vk::Device,
 ) -> vk::Result {
     // SAFETY: the loader passes valid arguments.
-    let made = guard(|| unsafe {
+    let create = || unsafe {
         let instance = INSTANCES.get(physical).ok_or(FAILED)?;
         let creation = Creation::new(instance, &*info, allocator)?;
         let made = instance.vendors.around(|| creation.run(physical, &*info, &mut *out))?;
         register(instance, physical, &*info, *out, made);
         Ok(())
-    });
+    };
+    let made = os::with_default_float_environment(|| guard(create));
     made.unwrap_or(Err(FAILED)).err().unwrap_or(vk::Result::SUCCESS)
 }
 
@@ -108,15 +124,8 @@ unsafe fn register(
     handle: vk::Device,
     made: Made,
 ) {
-    let Made {
-        gpu,
-        sources,
-        get_proc_addr,
-        refusal,
-        passes_boundaries,
-        conceals_addresses,
-        statistics,
-    } = made;
+    let Made { gpu, sources, get_proc_addr, refusal, passes_boundaries, addresses, statistics } =
+        made;
     let bypass = refusal.is_some().then_some((instance.next, physical));
     let level = if bypass.is_some() { &instance.driver } else { &instance.next };
     // SAFETY: the caller passes on the loader's arguments, and the device made from them.
@@ -145,11 +154,13 @@ unsafe fn register(
                 &queues,
                 &extensions,
                 refusal,
-                conceals_addresses,
+                addresses,
                 read_counter,
             )
         })
         .flatten();
+        let layers_above =
+            session.as_ref().and_then(|_| guard(LayersAbove::find)).unwrap_or_default();
         let keeps_shaders = session.as_ref().is_some_and(|it| it.context().settings.shaders);
         let device = Device {
             next_commands: commands::HOOKS.each_ref().map(|hook| lookup(hook.name)),
@@ -164,9 +175,13 @@ unsafe fn register(
             session,
             buffers: Buffers::default(),
             objects: Objects::default(),
-            names: Names::new(keeps_shaders.then(|| Shelf::new(info, statistics))),
+            names: Names::new(
+                keeps_shaders.then(|| guard(|| Shelf::new(info, statistics))).flatten(),
+            ),
             queues,
             swapchains: Swapchains::default(),
+            layers_above,
+            instance: instance.next.handle,
             is_spliced: instance.renderdoc.is_spliced() && bypass.is_none(),
             bypass,
             has_debug_marker: extensions.contains(&vk::EXT_DEBUG_MARKER_NAME),
@@ -204,10 +219,11 @@ fn start_session(
     queues: &Queues,
     extensions: &[&CStr],
     refusal: Option<Unavailable>,
-    conceals_addresses: bool,
+    addresses: Addresses,
     read_counter: ReadCounter,
 ) -> Option<Arc<Session>> {
-    let setup = instance.setup?;
+    let setup = instance.setup.filter(|_| !guard::is_switched_off())?;
+    guard::fault_point("session");
     let is_loaded = !matches!(instance.renderdoc, RenderDoc::NotWanted | RenderDoc::Missing(_));
     let renderdoc = match (&instance.renderdoc, refusal) {
         (RenderDoc::NotWanted | RenderDoc::Unused, _) => None,
@@ -258,18 +274,35 @@ fn start_session(
         loaded_tools,
         warnings: [
             matches!(instance.renderdoc, RenderDoc::Above(_)).then_some(above),
-            conceals_addresses.then_some(addresses::WARNING),
+            (addresses == Addresses::Concealed).then_some(addresses::WARNING),
         ]
         .into_iter()
         .flatten()
         .collect(),
+        layers_with_own_work: Mutex::default(),
+        queue_lock: QueueLock::default(),
         submissions_are_frames,
         is_dxvk: instance.engine_name == "DXVK",
         frames_are_presents: has_swapchain && !submissions_are_frames,
     };
     let session = Session::start(context, attached, read_counter);
     setup::greet(session.context());
+    warn_of_unavailable_tools(session.context());
     Some(session)
+}
+
+/// The user hears at once that a tool can't work, and not only after waiting for a capture.
+fn warn_of_unavailable_tools(context: &Context) {
+    // Some programs make the same device again and again.
+    static SAID: Mutex<Vec<Unavailable>> = Mutex::new(Vec::new());
+    let mut said = SAID.lock();
+    for (tool, why) in context.tools.iter().filter(|(tool, _)| context.settings.expects_tool(tool))
+    {
+        if let Some(why) = why.as_ref().filter(|why| !said.contains(why)) {
+            log!(Warn, "there will be no {tool} capture: {why}");
+            said.push(why.clone());
+        }
+    }
 }
 
 pub unsafe extern "system" fn destroy(
@@ -287,17 +320,39 @@ pub unsafe extern "system" fn destroy(
             |name| (device.get_proc_addr)(handle, name.as_ptr()),
             c"vkDestroyDevice",
         );
+        // An `exit` from a signal handler may have interrupted a holder of our locks. The process is ending,
+        // so the device is left as it is.
+        if exit::is_interrupting() {
+            return;
+        }
+        release_own_objects(device);
+        lower::with_errand(Errand::Destroy(allocator), || {
+            next.inspect(|next| next(handle, allocator))
+        });
+        if let Some(instance) = INSTANCES.get(device.instance).filter(|_| device.is_spliced) {
+            instance.renderdoc_has_device.store(false, Ordering::Release);
+        }
+        lower::forget_device(key);
+        guard(|| DEVICES.remove(key));
+    }
+}
+
+/// # Safety
+/// The device is about to be destroyed, so the program's work is complete and no other thread uses it.
+unsafe fn release_own_objects(device: &Device) {
+    // SAFETY: nothing is recorded or submitted after this, and each object is destroyed once.
+    unsafe {
         guard(|| device.queues.destroy(&device.gpu));
-        // This waits for the files, since the program may leave by `_exit` next.
-        guard(|| device.session.as_ref().map(|session| session.finish(session::DEVICE_GONE, true)));
+        if let Some(session) = &device.session {
+            guard(|| session.stop_renderdoc(session::DEVICE_GONE, Urgency::Now));
+            // This waits for the files, since the program may leave by `_exit` next.
+            guard(|| session.finish(session::DEVICE_GONE, true));
+        }
         guard(|| {
             device.buffers.forget_all();
             device.session.as_ref().inspect(|session| session.context().counters.destroy());
             device.markers.as_ref().inspect(|markers| markers.destroy());
             device.gpu.destroy();
         });
-        next.inspect(|next| next(handle, allocator));
-        lower::forget_device(key);
-        guard(|| DEVICES.remove(key));
     }
 }

@@ -8,13 +8,15 @@ use super::hook::hook_table;
 use super::lower::{self, Errand};
 use super::shelf::{self, Shelf};
 use super::{programs, queue, recording, splice};
+use crate::capture::{Urgency, renderdoc};
 use crate::config::Detail;
 use crate::cpu::{self, Call};
 use crate::gpu::Family;
 use crate::guard::guard;
 use crate::model::CpuKind;
 use crate::os;
-use crate::session::HUB;
+use crate::process::exit;
+use crate::session::{HUB, QUEUE_TIMEOUT};
 use crate::track::{LONGEST_NAME, Problem, Waits};
 use crate::trigger::control;
 use crate::vk::{self, Handle, chain, items};
@@ -70,7 +72,7 @@ hook_table! { device_hook;
     Active vkQueueInsertDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT) => |device, next| { queue::label(device, handle, Some(label_name((*info).p_label_name))); device.on_queue(|| next(handle, &named(*info))); queue::label(device, handle, None) };
 
     Active vkCreateCommandPool(handle: vk::Device, info: *const vk::CommandPoolCreateInfo, allocator: Allocator, out: *mut vk::CommandPool) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || { device.buffers.add_pool(*out, pool_family(device, &*info)); control::start(&HUB) });
-    Active vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Allocator) => |device, next| { guard(|| device.buffers.remove_pool(pool)); next(handle, pool, allocator) };
+    Active vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Allocator) => |device, next| { guard(|| device.buffers.remove_pool(pool)); guard(|| device.layers_above.forget_pool(pool)); next(handle, pool, allocator) };
     Active vkAllocateCommandBuffers(handle: vk::Device, info: *const vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> vk::Result => |device, next| allocate_buffers(device, &*info, out, || next(handle, info, out));
     Active vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, first: *const vk::CommandBuffer) => |device, next| { guard(|| device.buffers.remove(pool, items(first, count))); next(handle, pool, count, first) };
     Active vkBeginCommandBuffer(handle: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo) -> vk::Result => |_, next| { let choice = guard(|| recording::choose(handle, (*info).flags)).flatten(); if_made(next(handle, info), || recording::begin(handle, &*info, choice)) };
@@ -106,8 +108,8 @@ hook_table! { device_hook;
 
     Active vkSetDebugUtilsObjectNameEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, (*info).object_type) { vk::Result::SUCCESS } else { set_name(device, (*info).object_type, (*info).object_handle, (*info).p_object_name); next(handle, info) };
     Active vkSetDebugUtilsObjectTagEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectTagInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, (*info).object_type) { vk::Result::SUCCESS } else { next(handle, info) };
-    Marker vkDebugMarkerSetObjectNameEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectNameInfoEXT) -> vk::Result => |device, next| { set_name(device, vk::ObjectType::from_raw((*info).object_type.as_raw()), (*info).object, (*info).p_object_name); next(handle, info) };
-    Marker vkDebugMarkerSetObjectTagEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectTagInfoEXT) -> vk::Result => |_, next| next(handle, info);
+    Marker vkDebugMarkerSetObjectNameEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectNameInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, marker_object_type((*info).object_type)) { vk::Result::SUCCESS } else { set_name(device, marker_object_type((*info).object_type), (*info).object, (*info).p_object_name); next(handle, info) };
+    Marker vkDebugMarkerSetObjectTagEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectTagInfoEXT) -> vk::Result => |device, next| if is_renderdocs(device, marker_object_type((*info).object_type)) { vk::Result::SUCCESS } else { next(handle, info) };
 
     Waits vkCreateSemaphore(handle: vk::Device, info: *const vk::SemaphoreCreateInfo, allocator: Allocator, out: *mut vk::Semaphore) -> vk::Result => |device, next| if_made(next(handle, info, allocator, out), || if is_timeline(&*info) { with_waits(device, |waits| waits.created((*out).as_raw())) });
     Waits vkDestroySemaphore(handle: vk::Device, semaphore: vk::Semaphore, allocator: Allocator) => |device, next| { with_waits(device, |waits| waits.destroyed(semaphore.as_raw())); next(handle, semaphore, allocator) };
@@ -128,9 +130,10 @@ hook_table! { device_hook;
     Active vkDeferredOperationJoinKHR(handle: vk::Device, deferred: u64) -> vk::Result => |_, next| cpu::time(call!(Compile), || next(handle, deferred));
 
     Swapchain vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| if_made(cpu::time(call!(Allocation), || next(handle, &(*info).surface(real_surface(device, (*info).surface)), allocator, out)), || device.swapchains.add(*out, (*info).surface));
-    Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator) => |device, next| { guard(|| device.swapchains.remove(swapchain)); guard(|| device.names.remove(swapchain)); next(handle, swapchain, allocator) };
+    Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Allocator) => |device, next| destroy_swapchain(device, swapchain, || next(handle, swapchain, allocator));
     Bypass vkCreateSharedSwapchainsKHR(handle: vk::Device, count: u32, first: *const vk::SwapchainCreateInfoKHR, allocator: Allocator, out: *mut vk::SwapchainKHR) -> vk::Result => |device, next| next(handle, count, Vec::from_iter(items(first, count).iter().map(|info| info.surface(real_surface(device, info.surface)))).as_ptr(), allocator, out);
     Bypass vkGetDeviceGroupSurfacePresentModesKHR(handle: vk::Device, surface: vk::SurfaceKHR, out: *mut vk::DeviceGroupPresentModeFlagsKHR) -> vk::Result => |device, next| next(handle, real_surface(device, surface), out);
+    Bypass vkGetDeviceGroupSurfacePresentModes2EXT(handle: vk::Device, info: *const vk::PhysicalDeviceSurfaceInfo2KHR, out: *mut vk::DeviceGroupPresentModeFlagsKHR) -> vk::Result => |device, next| next(handle, &(*info).surface(real_surface(device, (*info).surface)), out);
 }
 
 /// One byte past the limit, which shows that the name was cut.
@@ -192,7 +195,20 @@ fn unshelve<H: Handle>(device: &Device, object: H) {
     guard(|| shelve(device, |shelf| shelf.remove((H::TYPE, object.as_raw()))));
 }
 
-/// Debug markers number Vulkan 1.0's object types the same.
+/// Debug markers number the object types as `VkObjectType` does, apart from those of the first extensions.
+fn marker_object_type(kind: vk::DebugReportObjectTypeEXT) -> vk::ObjectType {
+    match kind {
+        vk::DebugReportObjectTypeEXT::SURFACE_KHR => vk::ObjectType::SURFACE_KHR,
+        vk::DebugReportObjectTypeEXT::SWAPCHAIN_KHR => vk::ObjectType::SWAPCHAIN_KHR,
+        vk::DebugReportObjectTypeEXT::DEBUG_REPORT_CALLBACK_EXT => {
+            vk::ObjectType::DEBUG_REPORT_CALLBACK_EXT
+        }
+        vk::DebugReportObjectTypeEXT::DISPLAY_KHR => vk::ObjectType::DISPLAY_KHR,
+        vk::DebugReportObjectTypeEXT::DISPLAY_MODE_KHR => vk::ObjectType::DISPLAY_MODE_KHR,
+        _ => vk::ObjectType::from_raw(kind.as_raw()),
+    }
+}
+
 unsafe fn set_name(device: &Device, kind: vk::ObjectType, object: u64, name: *const c_char) {
     if device.detail > Detail::Submit {
         // SAFETY: the caller has valid arguments.
@@ -225,6 +241,10 @@ unsafe fn allocate_buffers(
     ];
     let result = lower::with_errand(Errand::Buffers(&mut real_pool, &mut real), call);
     if_made(result, || {
+        let layers = device.layers_above.allocating_for_themselves(info.command_pool);
+        if let Some(session) = device.session.as_ref().filter(|_| !layers.is_empty()) {
+            session.context().layers_with_own_work.lock().extend(layers);
+        }
         // SAFETY: the call succeeded, so it filled the array.
         let handles = unsafe { items(out, info.command_buffer_count) };
         let real = (real_pool, if device.is_spliced { &real } else { handles });
@@ -253,11 +273,54 @@ unsafe fn is_timeline(info: &vk::SemaphoreCreateInfo) -> bool {
         .is_some_and(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE)
 }
 
-/// Whether the object has a handle that means nothing beneath RenderDoc, where this device is.
+/// Whether the object belongs to an instance that has RenderDoc in it. Such a handle may be the loader's,
+/// RenderDoc's or the driver's, depending on its type and on the loader, so its names and tags go no further.
 fn is_renderdocs(device: &Device, object: vk::ObjectType) -> bool {
-    device.bypass.is_some()
-        && [vk::ObjectType::INSTANCE, vk::ObjectType::PHYSICAL_DEVICE, vk::ObjectType::SURFACE_KHR]
-            .contains(&object)
+    use vk::ObjectType as Type;
+    (device.is_spliced || device.bypass.is_some())
+        && matches!(
+            object,
+            Type::INSTANCE
+                | Type::PHYSICAL_DEVICE
+                | Type::SURFACE_KHR
+                | Type::DISPLAY_KHR
+                | Type::DISPLAY_MODE_KHR
+                | Type::DEBUG_REPORT_CALLBACK_EXT
+                | Type::DEBUG_UTILS_MESSENGER_EXT
+        )
+}
+
+/// `call` passes on the program's `vkDestroySwapchainKHR`.
+fn destroy_swapchain(device: &Device, swapchain: vk::SwapchainKHR, call: impl FnOnce()) {
+    const WHY: &str = "the .rdc ends early, where the program destroyed its swapchain, because RenderDoc can't end a capture after that";
+    let session = device.session.as_ref().filter(|_| device.is_spliced && !swapchain.is_null());
+    guard(|| {
+        // RenderDoc reads the last presented image as it ends a capture, and crashes if that is gone.
+        if let Some((session, queue)) = session.zip(device.swapchains.last_presented_on(swapchain))
+        {
+            session.stop_renderdoc(WHY, Urgency::Now);
+            forget_last_present(device, queue);
+        }
+        device.swapchains.remove(swapchain);
+        device.names.remove(swapchain);
+    });
+    // RenderDoc idles the device here, though the program may be using a queue on another thread.
+    let _alone = session
+        .map(|session| session.context().queue_lock.take_alone(exit::timeout(QUEUE_TIMEOUT)));
+    call();
+}
+
+/// Has RenderDoc forget its last present, by one with no swapchain, which the lower half keeps from the driver.
+/// A capture that the program has open must not get that call.
+fn forget_last_present(device: &Device, queue: vk::Queue) {
+    // SAFETY: the slot holds the function of this name, and RenderDoc makes no use of the queue here.
+    unsafe {
+        let present: Option<vk::PFN_vkQueuePresentKHR> =
+            vk::load(|_| device.next_calls[Slot::vkQueuePresentKHR as usize], c"");
+        if let Some(present) = present.filter(|_| !renderdoc::is_capturing()) {
+            let _ = present(queue, &vk::PresentInfoKHR::default());
+        }
+    }
 }
 
 unsafe fn real_surface(device: &Device, surface: vk::SurfaceKHR) -> vk::SurfaceKHR {

@@ -20,7 +20,7 @@ pub struct Injection<'a> {
     /// The driver's handle for the first command buffer.
     first_buffer: Option<vk::CommandBuffer>,
     readback: Option<&'a Arc<Readback>>,
-    is_done: bool,
+    pub is_done: bool,
 }
 
 impl Injection<'_> {

@@ -1,9 +1,12 @@
 //! Instances: their creation, and the functions that are fetched through them.
 
 use std::ffi::{CStr, c_char};
+use std::sync::atomic::AtomicBool;
 
+use super::forwarding::{self, Forwarded};
 use super::hook::{Need, erase};
 use super::links::{self, Links};
+use super::lower::Errand;
 use super::setup::{self, Setup};
 use super::splice::{self, RenderDoc};
 use super::vendors::Vendors;
@@ -34,6 +37,9 @@ pub struct Instance {
     /// The layers that the loader put beneath us.
     pub driver: Level,
     pub renderdoc: RenderDoc,
+    pub forwarded: Forwarded,
+    /// RenderDoc takes only one live device in an instance.
+    pub renderdoc_has_device: AtomicBool,
     pub vendors: Vendors,
     pub version: u32,
     pub application_name: String,
@@ -107,7 +113,7 @@ pub unsafe extern "system" fn get_proc_addr(
     }
     // SAFETY: the loader passes a live instance.
     let instance = unsafe { INSTANCES.get(instance)? };
-    let next = instance.next.lookup(name);
+    let next = forwarding::instance_function(instance, name);
     let Some(hook) =
         device_calls::HOOKS.iter().chain(&commands::HOOKS).find(|hook| hook.name == name)
     else {
@@ -126,12 +132,8 @@ pub unsafe extern "system" fn get_physical_device_proc_addr(
 ) -> vk::PFN_vkVoidFunction {
     // SAFETY: the loader passes a live instance and a C string.
     unsafe {
-        let instance = INSTANCES.get(instance)?;
-        let next = instance
-            .next
-            .get_physical_device_proc_addr
-            .and_then(|get| get(instance.next.handle, name));
-        physical::hook(instance, CStr::from_ptr(name), next)
+        let (instance, name) = (INSTANCES.get(instance)?, CStr::from_ptr(name));
+        physical::hook(instance, name, forwarding::unknown_physical_device_function(instance, name))
     }
 }
 
@@ -141,12 +143,15 @@ unsafe extern "system" fn create(
     out: *mut vk::Instance,
 ) -> vk::Result {
     // SAFETY: the loader passes valid arguments.
-    let made = guard(|| unsafe { make(&*info, allocator, &mut *out) });
+    let create = || unsafe { make(&*info, allocator, &mut *out) };
+    let made = os::with_default_float_environment(|| guard(create));
     made.flatten().unwrap_or(vk::Result::ERROR_INITIALIZATION_FAILED)
 }
 
 /// The instance is always made beneath first, and RenderDoc is then shown it. So a RenderDoc that
 /// refuses costs nothing, and it never sees the failed creation on which it would crash.
+///
+/// Each step that the program could do without has a guard of its own, so a panic in it fails nothing.
 unsafe fn make(
     info: &vk::InstanceCreateInfo,
     allocator: *const vk::AllocationCallbacks,
@@ -206,7 +211,9 @@ unsafe fn make(
         let driver = Level::new(*out, next)?;
         let mut next = driver;
         if let RenderDoc::Spliced(library) = renderdoc {
-            match splice::instance(library, &driver, info, allocator) {
+            match guard(|| splice::instance(library, &driver, info, allocator))
+                .unwrap_or_else(|| Err(splice::internal_fault()))
+            {
                 Ok(level) => next = level,
                 Err(why) => renderdoc = RenderDoc::Refused(why),
             }
@@ -223,6 +230,8 @@ unsafe fn make(
                 next,
                 driver,
                 renderdoc,
+                forwarded: Forwarded::default(),
+                renderdoc_has_device: AtomicBool::new(false),
                 vendors,
                 version,
                 application_name,
@@ -245,7 +254,9 @@ unsafe extern "system" fn destroy(handle: vk::Instance, allocator: *const vk::Al
         let key = vk::dispatch_key(handle);
         guard(|| surfaces::forget_instance(handle));
         if let Some(instance) = INSTANCES.get(handle) {
-            (instance.next.functions.destroy_instance)(handle, allocator);
+            lower::with_errand(Errand::Destroy(allocator), || {
+                (instance.next.functions.destroy_instance)(handle, allocator)
+            });
         }
         lower::forget_instance(key);
         INSTANCES.remove(key);

@@ -8,12 +8,14 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
+use super::addresses::{self, Addresses};
+use super::allocators::{self, ObjectFunctions};
 use super::batch::SubmitInfo;
 use super::hook::erase;
 use super::injection::Injection;
 use super::instance::Level;
+use super::setup;
 use super::shelf::{CreateInfo, Found, Statistics};
-use super::{addresses, setup};
 use crate::vk::loader::{self, DeviceLink, InstanceLink};
 use crate::vk::{self, FAILED, Registry};
 
@@ -21,6 +23,8 @@ use crate::vk::{self, FAILED, Registry};
 pub enum Errand<'a, 'device> {
     ShowInstance(&'a Level),
     CreateDevice(&'a mut CreateDevice<'a>),
+    /// The program's allocator for the instance or device that is being destroyed. RenderDoc may pass none.
+    Destroy(*const vk::AllocationCallbacks<'a>),
     Physical(&'a mut vk::PhysicalDevice),
     Surface(&'a mut vk::SurfaceKHR),
     Queue(&'a mut vk::Queue),
@@ -30,13 +34,13 @@ pub enum Errand<'a, 'device> {
     Pipelines(&'a Statistics, u32, &'a mut Vec<Found>),
 }
 
-/// Makes the device beneath. Gives the function through which it is then reached, and whether its
-/// buffer addresses are concealed.
+/// Makes the device beneath. Gives the function through which it is then reached, and how its
+/// buffer addresses stand.
 pub type CreateDevice<'a> = dyn FnMut(
         vk::PhysicalDevice,
         &vk::DeviceCreateInfo,
         &mut vk::Device,
-    ) -> vk::Fallible<(vk::PFN_vkGetDeviceProcAddr, bool)>
+    ) -> vk::Fallible<(vk::PFN_vkGetDeviceProcAddr, Addresses)>
     + 'a;
 
 thread_local! {
@@ -44,10 +48,15 @@ thread_local! {
 }
 
 pub fn with_errand<T>(mut errand: Errand, call: impl FnOnce() -> T) -> T {
-    let outer = ERRAND.replace((&raw mut errand).cast());
-    let result = call();
-    ERRAND.set(outer);
-    result
+    /// A panic must not leave a pointer to a stack frame that is gone.
+    struct Restore(*mut c_void);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ERRAND.set(self.0);
+        }
+    }
+    let _restore = Restore(ERRAND.replace((&raw mut errand).cast()));
+    call()
 }
 
 /// # Safety
@@ -67,7 +76,10 @@ struct LowerDevice {
     create_pipelines: [vk::PFN_vkVoidFunction; 2],
     submit: vk::PFN_vkQueueSubmit,
     submit2: [Option<vk::PFN_vkQueueSubmit2>; 2],
-    addresses: Option<addresses::Lower>,
+    destroy: vk::PFN_vkDestroyDevice,
+    present: Option<vk::PFN_vkQueuePresentKHR>,
+    objects: ObjectFunctions,
+    addresses: Addresses,
 }
 
 static LOWER_INSTANCES: Registry<Level> = Registry::empty();
@@ -89,9 +101,9 @@ pub unsafe fn forget_device(key: usize) {
 
 /// # Safety
 /// `device` is live.
-pub unsafe fn addresses<'a>(device: vk::Device) -> Option<&'a addresses::Lower> {
+pub unsafe fn object_functions<'a>(device: vk::Device) -> Option<&'a ObjectFunctions> {
     // SAFETY: passed on to the caller.
-    unsafe { LOWER_DEVICES.get(device) }?.addresses.as_ref()
+    unsafe { LOWER_DEVICES.get(device) }.map(|lower| &lower.objects)
 }
 
 pub fn device_link() -> DeviceLink {
@@ -120,6 +132,7 @@ unsafe extern "system" fn get_instance_proc_addr(
     match name.to_bytes() {
         b"vkGetInstanceProcAddr" => erase!(get_instance_proc_addr, vk::PFN_vkGetInstanceProcAddr),
         b"vkCreateInstance" => erase!(create_instance, vk::PFN_vkCreateInstance),
+        b"vkDestroyInstance" => erase!(destroy_instance, vk::PFN_vkDestroyInstance),
         b"vkCreateDevice" => erase!(create_device, vk::PFN_vkCreateDevice),
         b"vkGetPhysicalDeviceFeatures" => erase!(get_features, vk::PFN_vkGetPhysicalDeviceFeatures),
         b"vkGetPhysicalDeviceSurfaceCapabilitiesKHR" => driver?.lookup(name).and(erase!(
@@ -138,8 +151,10 @@ unsafe extern "system" fn get_device_proc_addr(
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
     // SAFETY: RenderDoc passes a live device and a C string.
-    let (next, name) =
-        unsafe { ((LOWER_DEVICES.get(device)?.get_proc_addr)(device, name), CStr::from_ptr(name)) };
+    let (lower, next, name) = unsafe {
+        let lower = LOWER_DEVICES.get(device)?;
+        (lower, (lower.get_proc_addr)(device, name), CStr::from_ptr(name))
+    };
     let keeps_shaders = setup::get().is_some_and(|setup| setup.settings.shaders);
     next.and(match name.to_bytes() {
         b"vkCreateGraphicsPipelines" if keeps_shaders => {
@@ -152,13 +167,17 @@ unsafe extern "system" fn get_device_proc_addr(
         b"vkAllocateCommandBuffers" => {
             erase!(allocate_command_buffers, vk::PFN_vkAllocateCommandBuffers)
         }
+        b"vkDestroyDevice" => erase!(destroy_device, vk::PFN_vkDestroyDevice),
         b"vkGetDeviceQueue" => erase!(get_queue, vk::PFN_vkGetDeviceQueue),
         b"vkGetDeviceQueue2" => erase!(get_queue2, vk::PFN_vkGetDeviceQueue2),
+        b"vkQueuePresentKHR" => erase!(present, vk::PFN_vkQueuePresentKHR),
         b"vkQueueSubmit" => erase!(submit, vk::PFN_vkQueueSubmit),
         b"vkQueueSubmit2" => erase!(submit2::<0>, vk::PFN_vkQueueSubmit2),
         b"vkQueueSubmit2KHR" => erase!(submit2::<1>, vk::PFN_vkQueueSubmit2),
-        // SAFETY: as above.
-        _ => unsafe { addresses(device) }.and(addresses::hook(name)).or(next),
+        _ => addresses::hook(name)
+            .filter(|_| lower.addresses == Addresses::Concealed)
+            .or(allocators::hook(name))
+            .or(next),
     })
 }
 
@@ -185,15 +204,14 @@ unsafe extern "system" fn create_device(
     // SAFETY: RenderDoc passes valid arguments, and each name goes with its field's type.
     let made = crate::guard::guard(|| unsafe {
         let Some(Errand::CreateDevice(create)) = errand() else { return Err(FAILED) };
-        let (get_proc_addr, conceals_addresses) = create(physical, &*info, &mut *out)?;
+        let (get_proc_addr, addresses) = create(physical, &*info, &mut *out)?;
         let lookup = |name: &CStr| get_proc_addr(*out, name.as_ptr());
-        let addresses = addresses::Lower {
-            create_buffer: vk::load(lookup, c"vkCreateBuffer").ok_or(FAILED)?,
-            allocate_memory: vk::load(lookup, c"vkAllocateMemory").ok_or(FAILED)?,
-        };
         let lower = LowerDevice {
             get_proc_addr,
-            addresses: conceals_addresses.then_some(addresses),
+            addresses,
+            destroy: vk::load(lookup, c"vkDestroyDevice").ok_or(FAILED)?,
+            present: vk::load(lookup, c"vkQueuePresentKHR"),
+            objects: ObjectFunctions::load(lookup).ok_or(FAILED)?,
             allocate_command_buffers: vk::load(lookup, c"vkAllocateCommandBuffers")
                 .ok_or(FAILED)?,
             get_queue: vk::load(lookup, c"vkGetDeviceQueue").ok_or(FAILED)?,
@@ -207,6 +225,37 @@ unsafe extern "system" fn create_device(
         Ok(())
     });
     made.unwrap_or(Err(FAILED)).err().unwrap_or(vk::Result::SUCCESS)
+}
+
+unsafe extern "system" fn destroy_instance(
+    instance: vk::Instance,
+    allocator: *const vk::AllocationCallbacks,
+) {
+    // SAFETY: RenderDoc passes a live instance, which was created with the program's allocator.
+    unsafe {
+        LOWER_INSTANCES
+            .get(instance)
+            .inspect(|driver| (driver.functions.destroy_instance)(instance, programs(allocator)))
+    };
+}
+
+unsafe extern "system" fn destroy_device(
+    device: vk::Device,
+    allocator: *const vk::AllocationCallbacks,
+) {
+    // SAFETY: RenderDoc passes a live device, which was created with the program's allocator.
+    unsafe {
+        LOWER_DEVICES.get(device).inspect(|lower| (lower.destroy)(device, programs(allocator)))
+    };
+}
+
+/// The allocator that the program gave to the destroying call, in place of the one that RenderDoc passed on.
+fn programs(renderdocs: *const vk::AllocationCallbacks) -> *const vk::AllocationCallbacks {
+    // SAFETY: the errand is only read here, inside a lower hook.
+    match unsafe { errand() } {
+        Some(Errand::Destroy(allocator)) => allocator.cast(),
+        _ => renderdocs,
+    }
 }
 
 unsafe extern "system" fn get_features(
@@ -334,6 +383,18 @@ unsafe fn note_queue(queue: vk::Queue) {
         && **real == vk::Queue::null()
     {
         **real = queue;
+    }
+}
+
+/// A present of no swapchain is ours, and is meant for RenderDoc alone.
+unsafe extern "system" fn present(queue: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result {
+    // SAFETY: RenderDoc passes a live queue and a valid struct.
+    unsafe {
+        let next = LOWER_DEVICES
+            .get(queue)
+            .and_then(|lower| lower.present)
+            .filter(|_| (*info).swapchain_count > 0);
+        next.map_or(vk::Result::SUCCESS, |next| next(queue, info))
     }
 }
 

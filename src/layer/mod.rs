@@ -5,6 +5,7 @@
 
 mod actions;
 mod addresses;
+mod allocators;
 mod api;
 mod api_table;
 mod batch;
@@ -15,9 +16,11 @@ mod constants;
 mod creation;
 mod device;
 mod device_calls;
+mod forwarding;
 mod hook;
 mod injection;
 mod instance;
+mod layers_above;
 mod links;
 mod lower;
 mod names;

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
+use super::forwarding::DEBUG_CALLBACK_FUNCTIONS;
 use super::hook::erase;
 use super::instance::{INSTANCES, Instance};
 use super::{boundary, splice, surfaces};
@@ -17,12 +18,8 @@ const OFFERED: [(&CStr, u32); 3] = [
     (vk::EXT_TOOLING_INFO_NAME, vk::EXT_TOOLING_INFO_SPEC_VERSION),
 ];
 
-const OPTIONAL: [&CStr; 16] = [
+const OPTIONAL: [&CStr; 12] = [
     c"vkCreateDevice",
-    c"vkCreateWaylandSurfaceKHR",
-    c"vkCreateXcbSurfaceKHR",
-    c"vkCreateXlibSurfaceKHR",
-    c"vkDestroySurfaceKHR",
     c"vkEnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR",
     c"vkGetPhysicalDeviceFeatures2",
     c"vkGetPhysicalDeviceFeatures2KHR",
@@ -38,15 +35,23 @@ const OPTIONAL: [&CStr; 16] = [
 
 /// The next layer's functions that we call later, and that it may lack.
 #[derive(Clone, Copy)]
-pub struct OptionalFunctions([vk::PFN_vkVoidFunction; OPTIONAL.len()]);
+pub struct OptionalFunctions(
+    [vk::PFN_vkVoidFunction;
+        OPTIONAL.len() + surfaces::FUNCTIONS.len() + DEBUG_CALLBACK_FUNCTIONS.len()],
+);
 
 impl OptionalFunctions {
+    fn names() -> impl Iterator<Item = &'static CStr> {
+        OPTIONAL.into_iter().chain(surfaces::FUNCTIONS).chain(DEBUG_CALLBACK_FUNCTIONS)
+    }
+
     pub fn load(lookup: impl Fn(&CStr) -> vk::PFN_vkVoidFunction) -> Self {
-        Self(OPTIONAL.map(lookup))
+        let mut names = Self::names();
+        Self(std::array::from_fn(|_| names.next().and_then(&lookup)))
     }
 
     pub fn get(&self, name: &CStr) -> Option<vk::PFN_vkVoidFunction> {
-        OPTIONAL.iter().position(|&known| known == name).map(|index| self.0[index])
+        Self::names().position(|known| known == name).map(|index| self.0[index])
     }
 }
 

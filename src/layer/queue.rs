@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use parking_lot::{Mutex, MutexGuard};
+
 use super::batch::SubmitInfo;
 use super::buffers::recording;
 use super::device::Device;
@@ -13,11 +15,15 @@ use crate::gpu::{self, Capabilities, Gpu};
 use crate::guard::guard;
 use crate::model;
 use crate::session::{self, Session};
-use crate::track::{Operation, Ticks};
+use crate::track::{Operation, Problem, Ticks};
 use crate::trigger::control;
 use crate::vk::{self, Handle};
 
 type Next<S> = unsafe extern "system" fn(vk::Queue, u32, *const S, vk::Fence) -> vk::Result;
+
+/// `VK_DEVICE_QUEUE_CREATE_INTERNALLY_SYNCHRONIZED_BIT_KHR`, which is newer than ash.
+const INTERNALLY_SYNCHRONIZED: vk::DeviceQueueCreateFlags =
+    vk::DeviceQueueCreateFlags::from_raw(0x4);
 
 struct Slot {
     family: u32,
@@ -25,6 +31,8 @@ struct Slot {
     flags: vk::DeviceQueueCreateFlags,
     /// The program's handle, once it has asked for it.
     fetched: OnceLock<(vk::Queue, gpu::Queue)>,
+    /// Orders our work around submissions, on a queue that several threads may use at once.
+    submitting: Mutex<()>,
 }
 
 /// All that the device was made with. Their order is that of the sidecar's `queues`.
@@ -39,6 +47,7 @@ impl Queues {
                 index,
                 flags,
                 fetched: OnceLock::new(),
+                submitting: Mutex::new(()),
             })
         };
         Self(infos.iter().flat_map(slots).collect())
@@ -63,6 +72,14 @@ impl Queues {
             .iter()
             .filter_map(|slot| slot.fetched.get())
             .for_each(|(_, queue)| unsafe { queue.destroy(gpu) });
+    }
+
+    /// Our fences and the worker's notes rely on the order of a queue's submissions. The program sees to
+    /// that, unless the queue is internally synchronised.
+    #[inline]
+    fn serialize(&self, index: usize) -> Option<MutexGuard<'_, ()>> {
+        let slot = &self.0[index];
+        slot.flags.contains(INTERNALLY_SYNCHRONIZED).then(|| slot.submitting.lock())
     }
 
     #[inline]
@@ -118,7 +135,7 @@ pub unsafe fn submit<S: SubmitInfo>(
             && !queue.has_flights()
             && !recordings.any(|recording| recording.has_queries());
         if is_plain && session.lets_pass() {
-            let result = next(handle, count, first, fence);
+            let result = device.on_queue(|| next(handle, count, first, fence));
             guard(|| check_for_loss(device, session, result));
             return result;
         }
@@ -145,6 +162,7 @@ unsafe fn submit_attended<S: SubmitInfo>(
 ) -> vk::Result {
     // SAFETY: as for `submit`.
     unsafe {
+        let _in_order = device.queues.serialize(index);
         let marked = device.boundaries.read(vk::items(first, count));
         let batches = marked.infos();
         let first = if batches.is_empty() { first } else { batches.as_ptr() };
@@ -170,6 +188,10 @@ unsafe fn submit_attended<S: SubmitInfo>(
         // The worker makes the event of a submission that it is told of.
         let result = if readback.is_some() { pass_down() } else { cpu::time(call, pass_down) };
         guard(|| {
+            // RenderDoc has passed the submission on in a form that the lower half did not recognise.
+            if let Some(readback) = readback.filter(|_| injection.is_some_and(|it| !it.is_done)) {
+                readback.add_problem(Problem::NotInstrumented);
+            }
             readback.inspect(|readback| readback.submitted(result));
             note_result(session, handle, result);
             check_for_loss(device, session, result);
@@ -196,7 +218,7 @@ pub unsafe fn present(
     control::start_if_never_started(&session::HUB);
     // SAFETY: passed on to the caller.
     let swapchains = unsafe { vk::items(info.p_swapchains, info.swapchain_count) };
-    guard(|| device.swapchains.presenting(swapchains));
+    guard(|| device.swapchains.presenting(handle, swapchains));
     // SAFETY: passed on to the caller.
     let marked = unsafe { device.boundaries.read(std::slice::from_ref(info)) };
     let follows_boundary = device.boundaries.last_frame_ended_before_present();
@@ -255,6 +277,8 @@ pub unsafe fn bind_sparse(
         ..Default::default()
     };
     let batches: Vec<_> = binds.iter().map(as_batch).collect();
+    let _in_order =
+        device.queues.find(handle).and_then(|(index, _)| device.queues.serialize(index));
     // SAFETY: passed on to the caller.
     unsafe {
         let marked = device.boundaries.read(binds);

@@ -9,7 +9,7 @@ use crate::capture::renderdoc::{self, Library};
 use crate::config::Settings;
 use crate::model::Unavailable;
 use crate::vk::loader::{InstanceLink, LayerInfo};
-use crate::{os, vk};
+use crate::{guard, os, vk};
 
 /// Where RenderDoc is in an instance.
 pub enum RenderDoc {
@@ -27,6 +27,7 @@ pub enum RenderDoc {
 impl RenderDoc {
     /// Called inside `vkCreateInstance`, where a RenderDoc above us shows in the call stack.
     pub fn find(wanted_with: Option<&Settings>) -> Self {
+        guard::fault_point("renderdoc");
         let is_above = os::callers().any(|caller| caller.is(renderdoc::LIBRARY));
         match wanted_with.map(Library::get) {
             None if is_above => Self::Unused,
@@ -52,6 +53,7 @@ pub unsafe fn instance(
     info: &vk::InstanceCreateInfo,
     allocator: *const vk::AllocationCallbacks,
 ) -> Result<Level, Unavailable> {
+    guard::fault_point("splice");
     let mut lower = lower::instance_link(driver);
     let upper = InstanceLink {
         next: null_mut(),
@@ -94,6 +96,11 @@ pub unsafe fn instance(
         });
         made.and_then(|handle| Level::new(handle, upper)).ok_or_else(|| refusal(&complaint))
     }
+}
+
+/// Why RenderDoc is left out after a panic of ours.
+pub fn internal_fault() -> Unavailable {
+    Unavailable::new("vkshutter had an internal fault", "please report it")
 }
 
 fn refusal(complaint: &str) -> Unavailable {
@@ -186,6 +193,7 @@ pub unsafe fn check_version(
     instance: &Instance,
     physical: vk::PhysicalDevice,
 ) -> Result<(), Unavailable> {
+    guard::fault_point("device-check");
     // SAFETY: passed on to the caller.
     let version = unsafe { real_version(instance, physical) }.unwrap_or(0).min(instance.version);
     let owner = instance

@@ -44,6 +44,14 @@ pub fn hook(name: &CStr) -> vk::PFN_vkVoidFunction {
 }
 
 const DESTROY: &CStr = c"vkDestroySurfaceKHR";
+/// Every function that [`hook`] stands in for.
+pub const FUNCTIONS: [&CStr; 5] = [
+    vk::XcbSurfaceCreateInfoKHR::CREATE,
+    vk::XlibSurfaceCreateInfoKHR::CREATE,
+    vk::WaylandSurfaceCreateInfoKHR::CREATE,
+    vk::Win32SurfaceCreateInfoKHR::CREATE,
+    DESTROY,
+];
 
 trait CreateInfo {
     const CREATE: &CStr;
@@ -140,25 +148,40 @@ fn take(is_wanted: impl Fn(&Surface) -> bool) -> Vec<Arc<Surface>> {
     SURFACES.lock().extract_if(.., |surface| is_wanted(surface)).collect()
 }
 
-/// The surface of each of a device's swapchains.
+/// A device's swapchains.
 #[derive(Default)]
-pub struct Swapchains(Mutex<Vec<(vk::SwapchainKHR, Weak<Surface>)>>);
+pub struct Swapchains {
+    surfaces: Mutex<Vec<(vk::SwapchainKHR, Weak<Surface>)>>,
+    /// The queue and the swapchains of the latest present.
+    last_present: Mutex<(vk::Queue, Vec<vk::SwapchainKHR>)>,
+}
 
 impl Swapchains {
     pub fn add(&self, swapchain: vk::SwapchainKHR, surface: vk::SurfaceKHR) {
         let surface = SURFACES.lock().iter().find(|one| one.handle == surface).map(Arc::downgrade);
-        self.0.lock().extend(surface.map(|surface| (swapchain, surface)));
+        self.surfaces.lock().extend(surface.map(|surface| (swapchain, surface)));
     }
 
     pub fn remove(&self, swapchain: vk::SwapchainKHR) {
-        self.0.lock().retain(|(known, _)| *known != swapchain);
+        self.surfaces.lock().retain(|(known, _)| *known != swapchain);
+        self.last_present.lock().1.retain(|known| *known != swapchain);
     }
 
-    pub fn presenting(&self, swapchains: &[vk::SwapchainKHR]) {
+    /// The queue of the latest present, if this swapchain was in it.
+    pub fn last_presented_on(&self, swapchain: vk::SwapchainKHR) -> Option<vk::Queue> {
+        let (queue, swapchains) = &*self.last_present.lock();
+        swapchains.contains(&swapchain).then_some(*queue)
+    }
+
+    pub fn presenting(&self, queue: vk::Queue, swapchains: &[vk::SwapchainKHR]) {
+        let mut last = self.last_present.lock();
+        last.0 = queue;
+        swapchains.clone_into(&mut last.1);
+        drop(last);
         let Some(binding) = binding() else { return };
         for swapchain in swapchains {
             let surface = self
-                .0
+                .surfaces
                 .lock()
                 .iter()
                 .find(|(known, _)| known == swapchain)

@@ -6,6 +6,7 @@ use super::setup::Setup;
 use crate::capture::{self, Attached, DeviceFacts, Vendor};
 use crate::config::Tool;
 use crate::gpu::Markers;
+use crate::guard::{self, guard};
 use crate::os;
 
 #[derive(Default)]
@@ -13,6 +14,7 @@ pub struct Vendors(Vec<(Tool, Box<dyn Vendor>)>);
 
 impl Vendors {
     pub fn prepare(setup: Option<&Setup>) -> Self {
+        guard::fault_point("vendors");
         let Some(Setup { settings, .. }) = setup else { return Self::default() };
         Self(
             settings
@@ -25,10 +27,11 @@ impl Vendors {
 
     /// Runs the creation of the instance, or of one of its devices.
     pub fn around<T>(&self, create: impl FnOnce() -> T) -> T {
-        os::with_variables(
-            self.0.iter().flat_map(|(_, vendor)| vendor.variables()).collect(),
-            create,
-        )
+        let variables = guard(|| {
+            guard::fault_point("variables");
+            self.0.iter().flat_map(|(_, vendor)| vendor.variables()).collect()
+        });
+        os::with_variables(variables.unwrap_or_default(), create)
     }
 
     pub fn use_markers(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Platform calls. Nothing outside this module and the hotkey's back ends names an operating system.
 
+mod environment;
+mod float;
 pub mod logbook;
 mod portable;
 pub mod steam;
@@ -8,9 +10,9 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub use portable::{
-    LayerKind, bounded_bytes, executable_name, keeping_environment, with_variables,
-};
+pub use environment::{keeping_variables, users_variable, with_variables};
+pub use float::with_default_float_environment;
+pub use portable::{LayerKind, Room, bounded_bytes, executable_name};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

@@ -1,7 +1,6 @@
 //! What every system does alike.
 
-use std::collections::HashMap;
-use std::ffi::{OsString, c_char};
+use std::ffi::c_char;
 
 /// The Vulkan loader keeps a list of each.
 #[derive(Clone, Copy)]
@@ -10,37 +9,20 @@ pub enum LayerKind {
     Implicit,
 }
 
+/// Whether standard error can take a line.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Room {
+    /// Writing it won't block.
+    Now,
+    /// Writing it may block, so only a thread of ours may do that.
+    AfterWaiting,
+    /// The reader has fallen behind, and what room there is belongs to the program.
+    None,
+}
+
 pub fn executable_name() -> String {
     let path = super::executable().unwrap_or_default();
     path.file_name().map_or_else(|| "program".into(), |name| name.to_string_lossy().into_owned())
-}
-
-/// Runs `work`, then undoes whatever it did to the environment.
-pub fn keeping_environment<T>(work: impl FnOnce() -> T) -> T {
-    let before: HashMap<OsString, OsString> = std::env::vars_os().collect();
-    let result = work();
-    let after: HashMap<OsString, OsString> = std::env::vars_os().collect();
-    for name in after.keys().filter(|name| !before.contains_key(*name)) {
-        // SAFETY: only what `work` has just changed is changed back, which adds no new race.
-        unsafe { std::env::remove_var(name) };
-    }
-    for (name, value) in before.iter().filter(|(name, value)| after.get(*name) != Some(value)) {
-        // SAFETY: as above.
-        unsafe { std::env::set_var(name, value) };
-    }
-    result
-}
-
-/// Runs `work` with these variables set, and then puts the environment back.
-pub fn with_variables<T>(variables: Vec<(&str, OsString)>, work: impl FnOnce() -> T) -> T {
-    if variables.is_empty() {
-        return work();
-    }
-    keeping_environment(|| {
-        // SAFETY: this can race with another thread's `getenv`, but a driver has no other way in.
-        variables.into_iter().for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
-        work()
-    })
 }
 
 /// A C string's bytes, at most `limit` of them. Null reads as empty.

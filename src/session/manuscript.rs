@@ -151,6 +151,7 @@ impl<'a> Manuscript<'a> {
                 .lines()
                 .map(Into::into)
                 .chain(context.counters.warnings.iter().cloned())
+                .chain(context.layer_warnings())
                 .collect(),
         };
         let code = self.pipelines.iter().flat_map(|(_, kept)| &kept.code).map(|code| &**code);
@@ -196,6 +197,10 @@ fn log_capture(context: &Context, subject: &str, path: &Path, tools: Vec<ToolRep
     for ToolReport { name, outcome } in tools {
         match outcome {
             ToolOutcome::Unavailable { .. } if !context.settings.expects_tool(&name) => {}
+            // The reason was given at start-up.
+            _ if context.tools.iter().any(|(known, why)| *known == name && why.is_some()) => {
+                beside += &format!(", without {name}")
+            }
             ToolOutcome::Captured { file, .. } => beside += &format!(", {file}"),
             ToolOutcome::Unavailable { reason } | ToolOutcome::Failed { reason } => {
                 missing += &format!(", but no {name} capture: {reason}")

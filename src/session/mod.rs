@@ -16,22 +16,24 @@ mod state;
 mod tools;
 mod worker;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub use hub::{HUB, NothingToEnd};
-pub use tools::ReadCounter;
+pub use tools::{QUEUE_TIMEOUT, ReadCounter};
 
-use crate::capture::Attached;
+use crate::capture::{Attached, Urgency};
 use crate::config::{Settings, Tool};
 use crate::cpu::{self, Call};
-use crate::gpu::{Meter, Readback};
+use crate::gpu::{Meter, QueueLock, Readback};
 use crate::model::{self, Unavailable};
 use crate::probe::Plan;
+use crate::process::exit;
 use crate::track::{Execution, Problem, Ticks, Waits};
 use crate::trigger::Activity;
 use crate::{guard, os};
@@ -41,6 +43,9 @@ use schedule::CaptureId;
 use state::State;
 use tools::Tools;
 use worker::Worker;
+
+/// A tool that is starting or stopping on another thread may hold the state for this long.
+const STATE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub const DEVICE_GONE: &str = "the capture ended early, because the program destroyed the device";
 pub const DEVICE_LOST: &str = "the capture ended early, because the device was lost";
@@ -63,12 +68,25 @@ pub struct Context {
     pub counters: Plan,
     /// For every sidecar.
     pub warnings: Vec<&'static str>,
+    /// The libraries of layers above ours that have been seen to make command buffers of their own.
+    pub layers_with_own_work: Mutex<BTreeSet<String>>,
+    pub queue_lock: QueueLock,
     pub submissions_are_frames: bool,
     pub frames_are_presents: bool,
     pub is_dxvk: bool,
 }
 
 impl Context {
+    /// The warnings about other layers' work, for every sidecar.
+    fn layer_warnings(&self) -> Vec<String> {
+        let warning = |library| {
+            format!(
+                "the layer {library} lies above vkshutter and submits work of its own, which is counted and timed as the program's"
+            )
+        };
+        self.layers_with_own_work.lock().iter().map(warning).collect()
+    }
+
     /// A hidden name in the capture folder that nothing else uses.
     fn scratch_path(&self) -> PathBuf {
         static COUNT: AtomicU64 = AtomicU64::new(0);
@@ -86,7 +104,9 @@ pub struct Session {
     free_passes: AtomicU64,
     /// Whether a tool needs [`Self::with_waits`] kept up to date.
     pub follows_waits: bool,
-    /// Held for nanoseconds, except while a tool starts or stops.
+    /// Whether the device has a tool, so that calls on its queues must share the queue lock.
+    pub has_tools: bool,
+    /// This is held briefly, except while labels are matched for `LABEL`, or a tool starts or stops.
     state: Mutex<State>,
 }
 
@@ -126,6 +146,7 @@ impl Session {
                 aim: Aim::default(),
                 free_passes: AtomicU64::new(0),
                 follows_waits: state.tools.idle_device(),
+                has_tools: state.tools.count() > 0,
                 state: Mutex::new(state),
             }
         });
@@ -261,7 +282,9 @@ impl Session {
 
     /// Notes what the program does with timeline semaphores.
     pub fn with_waits(&self, change: impl FnOnce(&mut Waits)) {
-        change(&mut self.state.lock().tools.waits);
+        if let Some(mut state) = self.lock_state() {
+            change(&mut state.tools.waits);
+        }
     }
 
     /// A semaphore has been signalled, or will be, which may let a tool go on.
@@ -269,10 +292,20 @@ impl Session {
         self.change(|state| state.with_tools(Tools::catch_up));
     }
 
+    /// Ends RenderDoc's capture, if one is open. The timings go on. `why` is for the sidecar.
+    pub fn stop_renderdoc(&self, why: &'static str, urgency: Urgency) {
+        // This runs even after a panic has switched the layer off, since RenderDoc would crash otherwise.
+        if let Some(mut state) = self.lock_state() {
+            state.with_tools(|tools, now| {
+                tools.stop_early(Tool::RenderDoc.name(), why, urgency, now)
+            });
+        }
+    }
+
     /// Ends the open captures, and waits until they are on disk. `why` is for their sidecars.
     pub fn finish(&self, why: &'static str, is_over: bool) {
-        // `exit` from a signal handler may find this very thread holding the lock.
-        let Some(mut state) = self.state.try_lock_for(Duration::from_secs(10)) else { return };
+        // `exit` from a signal handler may have interrupted the thread that holds the lock.
+        let Some(mut state) = self.state.try_lock_for(exit::timeout(STATE_TIMEOUT)) else { return };
         self.count_free_passes(&mut state);
         state.apply(|schedule, steps| schedule.cut(None, why, steps));
         state.stop_watching();
@@ -330,13 +363,19 @@ impl Session {
         }
     }
 
+    /// Returns `None` after an `exit` from a signal handler, which may have interrupted the lock's holder.
+    #[inline]
+    fn lock_state(&self) -> Option<MutexGuard<'_, State>> {
+        (!exit::is_interrupting()).then(|| self.state.lock())
+    }
+
     fn count_free_passes(&self, state: &mut State) {
         state.count_free_passes(self.free_passes.swap(0, Ordering::Relaxed));
     }
 
     #[inline]
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
-        let mut state = self.state.lock();
+        let mut state = self.lock_state()?;
         if state.is_over || guard::is_switched_off() {
             return None;
         }

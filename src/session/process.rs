@@ -1,31 +1,38 @@
 //! What concerns all of a process's devices: its exit.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::{HUB, PROGRAM_ENDED, Session};
+use crate::capture::renderdoc;
 use crate::config::{Settings, quoted};
 use crate::guard::{self, guard};
 use crate::log::log;
 use crate::model::TriggerKind;
 use crate::os;
+use crate::process::exit::{self, Step};
+
+const PROGRAM_CAPTURES: &str =
+    "the .rdc ends early, where the program began a RenderDoc capture of its own";
 
 static SESSIONS: Mutex<Vec<Weak<Session>>> = Mutex::new(Vec::new());
 static SETTINGS: std::sync::OnceLock<&'static Settings> = std::sync::OnceLock::new();
-/// The process that made the newest device. A forked child inherits sessions, but not their workers.
-static OWNER: AtomicU32 = AtomicU32::new(0);
 static MOST_FRAMES: AtomicU64 = AtomicU64::new(0);
 static MOST_SUBMISSIONS: AtomicU64 = AtomicU64::new(0);
 static LABEL_WAS_FOUND: AtomicBool = AtomicBool::new(false);
 
 pub fn register(session: &Arc<Session>) {
-    if SETTINGS.set(session.context.settings).is_ok() {
-        os::at_exit(exiting);
-    }
-    OWNER.store(std::process::id(), Ordering::Relaxed);
+    SETTINGS.get_or_init(|| session.context.settings);
+    exit::register(Step::FinishCaptures, || {
+        finish_all();
+        warn_of_what_never_came();
+    });
+    renderdoc::on_program_capture(|urgency| {
+        sessions().iter().for_each(|session| session.stop_renderdoc(PROGRAM_CAPTURES, urgency));
+    });
     let mut sessions = SESSIONS.lock();
     sessions.retain(|session| session.strong_count() > 0);
     sessions.push(Arc::downgrade(session));
@@ -36,7 +43,7 @@ pub fn register(session: &Arc<Session>) {
 pub fn capture_opens(kind: TriggerKind) {
     LABEL_WAS_FOUND.fetch_or(kind == TriggerKind::Label, Ordering::Relaxed);
     static AGAIN: Once = Once::new();
-    AGAIN.call_once(|| os::at_exit(exiting));
+    AGAIN.call_once(exit::precede_destructors);
 }
 
 pub fn note_progress(frames_begun: u64, submissions: u64) {
@@ -49,6 +56,7 @@ pub fn quit() {
     let quitting = os::spawn("vkshutter-quit", || {
         guard(finish_all);
         guard(crate::capture::shut_down);
+        guard(crate::log::flush);
         os::quit_now()
     });
     if quitting.is_err() {
@@ -59,7 +67,7 @@ pub fn quit() {
 /// Those of this process, and not of a parent that forked it.
 pub fn sessions() -> Vec<Arc<Session>> {
     let sessions = SESSIONS
-        .try_lock_for(Duration::from_secs(1))
+        .try_lock_for(exit::timeout(Duration::from_secs(1)))
         .map(|sessions| sessions.clone())
         .unwrap_or_default();
     sessions
@@ -72,16 +80,6 @@ pub fn sessions() -> Vec<Arc<Session>> {
 fn finish_all() {
     sessions().iter().for_each(|session| session.finish(PROGRAM_ENDED, true));
     HUB.refuse_all();
-}
-
-extern "C" fn exiting() {
-    static DONE: AtomicBool = AtomicBool::new(false);
-    if OWNER.load(Ordering::Relaxed) == std::process::id() && !DONE.swap(true, Ordering::Relaxed) {
-        guard(|| {
-            finish_all();
-            warn_of_what_never_came();
-        });
-    }
 }
 
 /// Only now is it known that no later device will get further.

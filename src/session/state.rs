@@ -188,7 +188,7 @@ impl State {
             }
         }
         let number = self.apply(Schedule::submit_begins);
-        if self.tools.is_busy() {
+        if self.tools.is_busy() || self.open_captures > 0 {
             self.with_tools(Tools::work_passes);
         }
         number

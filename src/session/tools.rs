@@ -1,16 +1,26 @@
 //! Starts and stops a device's tools, one at a time, and never where that would deadlock.
 
+use std::task::Poll;
+use std::time::Duration;
+
 use super::Context;
 use super::note::{Note, ToolFile};
 use super::schedule::{CaptureId, SETTLING_FRAMES};
 use super::worker::Worker;
-use crate::capture::FrameCapture;
+use crate::capture::{FrameCapture, Urgency};
+use crate::os;
+use crate::process::exit;
 use crate::track::Waits;
 
+/// How long a tool waits for other threads to leave their calls on the device's queues.
+pub const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
+
+const QUEUE_IN_USE: &str = "the tool needs the device's queues to itself, and another thread kept a queue busy for over 2 seconds; ask for work that is submitted while none waits on a queue";
 const BLOCKED: &str = "the tool waits for the GPU to idle, and a submission was waiting for a timeline semaphore that the program had not yet signalled; ask for work that is submitted while none is";
 const BUSY: &str =
     "a tool was still taking another capture; ask for work that lies further from it";
 const STARTED_LATE: &str = "the tool's file lacks the first submissions, because it could not start while one waited for a timeline semaphore that was not yet signalled";
+const ENDED_LATE_FOR_QUEUE: &str = "the tool's file holds later work too, because it could not stop while another thread kept a queue busy";
 const ENDED_LATE: &str = "the tool's file holds later work too, because it could not stop while a submission waited for a timeline semaphore that was not yet signalled";
 
 /// Reads a timeline semaphore, named by its raw handle.
@@ -32,11 +42,17 @@ struct Job {
     phase: Phase,
     /// Work has been submitted while this phase was put off.
     is_late: bool,
+    /// Another thread has kept a queue busy for the whole timeout, so later tries don't wait again.
+    found_queue_busy: bool,
 }
 
 pub struct Tools {
     working: Vec<(&'static str, Box<dyn FrameCapture>)>,
     job: Option<Job>,
+    /// A capture whose tool was stopped early, and the warning that it gets if more work follows.
+    stopped_early: Option<(CaptureId, &'static str)>,
+    /// The slot of a tool that could not stop when its capture was written, and so is still recording.
+    abandoned: Option<usize>,
     first_clean_frame: u64,
     pub waits: Waits,
     read_counter: ReadCounter,
@@ -55,7 +71,15 @@ impl Tools {
         working: Vec<(&'static str, Box<dyn FrameCapture>)>,
         read_counter: ReadCounter,
     ) -> Self {
-        Self { working, job: None, first_clean_frame: 0, waits: Waits::default(), read_counter }
+        Self {
+            working,
+            job: None,
+            stopped_early: None,
+            abandoned: None,
+            first_clean_frame: 0,
+            waits: Waits::default(),
+            read_counter,
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -110,39 +134,72 @@ impl Tools {
             is_stretch,
             phase: Phase::ToStart,
             is_late: false,
+            found_queue_busy: false,
         });
-        self.advance(now);
+        self.advance(Urgency::WhenSafe, now);
     }
 
     pub fn stop(&mut self, id: CaptureId, now: Now) {
+        self.stopped_early.take_if(|(early, _)| *early == id);
         let Some(job) = self.job.as_mut().filter(|job| job.id == id) else { return };
         if job.phase == Phase::ToStart {
             return self.end_job(Err(BLOCKED.into()), now);
         }
         job.phase = Phase::ToStop;
-        self.advance(now);
+        self.advance(Urgency::WhenSafe, now);
+    }
+
+    /// Stops this tool, if it is recording, while its capture goes on. `why` is for the sidecar.
+    pub fn stop_early(&mut self, tool: &str, why: &'static str, urgency: Urgency, now: Now) {
+        let is_named = |slot: usize| self.working[slot].0 == tool;
+        let abandoned = self.abandoned.take_if(|slot| is_named(*slot) && urgency == Urgency::Now);
+        if let Some(job) =
+            self.job.as_mut().filter(|job| is_named(job.slot) && job.phase != Phase::ToStart)
+        {
+            if std::mem::replace(&mut job.phase, Phase::ToStop) == Phase::Capturing {
+                self.stopped_early = Some((job.id, why));
+            }
+            self.advance(urgency, now);
+        } else if let Some(slot) = abandoned
+            && let Poll::Ready(Ok(unwanted)) =
+                self.working[slot].1.end(&now.context.scratch_path())()
+        {
+            let _ = std::fs::remove_file(unwanted);
+        }
     }
 
     /// Does what had to be put off, if it now can.
     pub fn catch_up(&mut self, now: Now) {
         self.waits.settle(&self.read_counter);
-        self.advance(now);
+        self.advance(Urgency::WhenSafe, now);
     }
 
     /// A submission goes down, which is on the wrong side of a start or stop that was put off.
     pub fn work_passes(&mut self, now: Now) {
+        if let Some((id, why)) = self.stopped_early.take() {
+            now.worker.send(Note::Warning(id, why));
+        }
         if let Some(job) = self.job.as_mut().filter(|job| job.phase != Phase::Capturing)
             && !std::mem::replace(&mut job.is_late, true)
             && job.phase == Phase::ToStop
         {
-            now.worker.send(Note::Warning(job.id, ENDED_LATE));
+            now.worker.send(Note::Warning(
+                job.id,
+                if job.found_queue_busy { ENDED_LATE_FOR_QUEUE } else { ENDED_LATE },
+            ));
         }
     }
 
     /// Gives up on a tool that can't stop, as the program ends.
     pub fn abandon(&mut self, now: Now) {
         self.catch_up(now);
-        self.end_job(Err(BLOCKED.into()), now);
+        if let Some(job) = self.job {
+            self.abandoned = (job.phase != Phase::ToStart).then_some(job.slot);
+            self.end_job(
+                Err(if job.found_queue_busy { QUEUE_IN_USE } else { BLOCKED }.into()),
+                now,
+            );
+        }
     }
 
     pub fn first_for_stretches(&self) -> Option<usize> {
@@ -157,12 +214,31 @@ impl Tools {
         !self.working[slot].1.idles_device() || self.waits.device_can_idle(&self.read_counter)
     }
 
-    fn advance(&mut self, now: Now) {
-        let Some(job) =
-            self.job.filter(|job| job.phase != Phase::Capturing && self.can_act(job.slot))
+    /// Takes the job's next step, with the device's queues to itself if the tool uses them.
+    fn advance(&mut self, urgency: Urgency, now: Now) {
+        let is_urgent = urgency == Urgency::Now;
+        let Some(job) = self
+            .job
+            .filter(|job| job.phase != Phase::Capturing && (is_urgent || self.can_act(job.slot)))
         else {
             return;
         };
+        let timeout = if job.found_queue_busy && !is_urgent {
+            Duration::ZERO
+        } else {
+            exit::timeout(QUEUE_TIMEOUT)
+        };
+        let uses_queues = job.is_stretch || self.working[job.slot].1.idles_device();
+        match uses_queues.then(|| now.context.queue_lock.take_alone(timeout)) {
+            Some(None) if job.phase == Phase::ToStart => {
+                self.end_job(Err(QUEUE_IN_USE.into()), now)
+            }
+            Some(None) if !is_urgent => self.job = Some(Job { found_queue_busy: true, ..job }),
+            _held => os::with_default_float_environment(|| self.start_or_stop(job, now)),
+        }
+    }
+
+    fn start_or_stop(&mut self, job: Job, now: Now) {
         let tool = &mut self.working[job.slot].1;
         if job.phase == Phase::ToStart {
             match if job.is_stretch { tool.begin_stretch() } else { tool.begin() } {

@@ -133,9 +133,10 @@ impl Shared {
                 );
             }
             desk.backlog.append(&mut inbox.notes);
-            let give_up = inbox
-                .flushing_since
-                .is_some_and(|since| since.max(desk.last_progress).elapsed() > PATIENCE_AT_END);
+            let give_up = inbox.flushing_since.is_some_and(|since| {
+                since.max(desk.last_progress).elapsed()
+                    > crate::process::exit::timeout(PATIENCE_AT_END)
+            });
             drop(inbox);
 
             let done = desk.work(give_up);

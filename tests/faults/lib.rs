@@ -2,12 +2,14 @@
 //!
 //! While the folder `$FAULTS` holds a file named after one of the functions below, that function
 //! returns the `VkResult` in the file. Each call is also told on standard error, as `faults: NAME`.
+//! If the file holds `SIGTERM` instead, the call is interrupted by that signal.
 //!
 //! It can also play other [`hardware`].
 
 mod commands;
 mod hardware;
 mod queues;
+mod shared_queue;
 mod timestamps;
 
 use std::collections::BTreeMap;
@@ -43,6 +45,10 @@ static NEXT: Mutex<BTreeMap<&str, unsafe extern "system" fn()>> = Mutex::new(BTr
 fn fault(function: &str) -> Option<vk::Result> {
     eprintln!("faults: {function}");
     let code = fs::read_to_string(Path::new(&env::var_os("FAULTS")?).join(function)).ok()?;
+    if code == "SIGTERM" {
+        // SAFETY: this has no preconditions.
+        unsafe { libc::raise(libc::SIGTERM) };
+    }
     Some(vk::Result::from_raw(code.parse().ok()?))
 }
 
@@ -60,15 +66,18 @@ macro_rules! device_hooks {
                 unsafe extern "system" fn $name($($arg: $ty),*) -> vk::Result {
                     let next = NEXT.lock()[stringify!($name)];
                     // SAFETY: this is the next layer's function of the same name.
-                    fault(stringify!($name)).unwrap_or_else(|| unsafe {
-                        cast::<_, unsafe extern "system" fn($($ty),*) -> vk::Result>(next)($($arg),*)
-                    })
+                    let call = || unsafe { cast::<_, unsafe extern "system" fn($($ty),*) -> vk::Result>(next)($($arg),*) };
+                    match fault(stringify!($name)) {
+                        Some(result) => result,
+                        None if stringify!($name) == "vkQueueSubmit" => shared_queue::submit(call),
+                        None => call(),
+                    }
                 }
                 if name == stringify!($name).as_bytes() {
                     return Some((stringify!($name), $name as *const ()));
                 }
             )*
-            None
+            (name == b"vkGetDeviceQueue2").then_some(("vkGetDeviceQueue2", shared_queue::get_queue as *const ()))
         }
     };
 }
@@ -145,6 +154,8 @@ unsafe extern "system" fn create_device(
         if let Some(error) = fault("vkCreateDevice").filter(|_| !is_plain) {
             return error;
         }
+        let queues = shared_queue::without_flag(info);
+        let info = &info.queue_create_infos(&queues);
         *NEXT_DEVICE.lock() = link.get_device_proc_addr;
         let (_, instance) = NEXT_INSTANCE.lock().unwrap();
         let create = (link.get_instance_proc_addr)(instance, c"vkCreateDevice".as_ptr());

@@ -8,6 +8,7 @@ mod args;
 mod boundaries;
 mod counted;
 mod creation;
+mod endings;
 mod executions;
 mod frames;
 mod gpu;
@@ -15,12 +16,15 @@ mod keys;
 mod labels;
 mod lifetimes;
 mod naming;
+mod own_renderdoc;
 mod pipelines;
 mod process;
 mod queues;
 mod rare_label;
 mod scoped;
 mod service;
+mod shared_queue;
+mod splice;
 mod streams;
 mod stutter;
 mod waits;
@@ -70,6 +74,19 @@ fn main() {
         "exit" => process::exit,
         "fork" => process::fork,
         "no-stderr" => process::no_stderr,
+        "changing-environment" => process::changing_environment,
+        "float-traps" => process::float_traps,
+        "privileged-thread" => process::privileged_thread,
+        "thread-io" => process::thread_io,
+        "ending" => endings::ending,
+        "captures-from-the-side" => endings::captures_from_the_side,
+        "own-renderdoc" => own_renderdoc::own_renderdoc,
+        "shared-queue" => shared_queue::shared_queue,
+        "address-features" => splice::address_features,
+        "closed-window" => splice::closed_window,
+        "named-objects" => splice::named_objects,
+        "newer-queries" => splice::newer_queries,
+        "own-allocator" => splice::own_allocator,
         "wander" => process::wander,
         "blocked" => service::blocked,
         "busy" => service::busy,

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::task::Poll;
 
 use tempfile::TempPath;
@@ -15,7 +16,7 @@ use tempfile::TempPath;
 use super::file;
 use crate::capture::{DeviceFacts, FrameCapture, PendingFile, Vendor};
 use crate::model::Unavailable;
-use crate::os::{self, RadvDiversion};
+use crate::os::{self, RadvDiversion, users_variable as variable};
 use crate::vk;
 
 const MODES: &str = "MESA_VK_TRACE";
@@ -39,10 +40,6 @@ struct Radv {
 
 pub fn prepare() -> Box<dyn Vendor> {
     Box::new(Radv { trigger: choose_trigger(), old_trigger: variable(OLD_TRIGGER).map(Into::into) })
-}
-
-fn variable(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
 /// The user's own variables are read as Mesa reads them, and none is overruled.
@@ -75,7 +72,12 @@ fn choose_trigger() -> Result<PathBuf, Unavailable> {
     if let Some(own) = variable(TRIGGER) {
         return Ok(own.into());
     }
-    // Only a name that no one can guess: the file exists just while a present is under way.
+    OUR_TRIGGER.clone()
+}
+
+/// The name is one that nobody can guess, and the file exists only while a present is under way.
+/// All instances share it, since two that are created at once see the same variable.
+static OUR_TRIGGER: LazyLock<Result<PathBuf, Unavailable>> = LazyLock::new(|| {
     let name = tempfile::Builder::new()
         .prefix("vkshutter-rgp-")
         .rand_bytes(16)
@@ -83,7 +85,7 @@ fn choose_trigger() -> Result<PathBuf, Unavailable> {
     name.map(|name| name.into_file()).map_err(|error| {
         Unavailable::new(format!("no trigger file can be named: {error}"), "check TMPDIR")
     })
-}
+});
 
 /// With tracing on, RADV aborts as a device is made on a GPU that it can't trace, and its version
 /// is not known in time. These are the kernel's families from GFX8 to GFX11.0; 150 is GFX11.5.

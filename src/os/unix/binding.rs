@@ -3,6 +3,8 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
+use super::patch::{Symbol, write_word};
+
 /// From `<dlfcn.h>`, `<link.h>` and `<elf.h>`.
 const RTLD_DL_LINKMAP: c_int = 2;
 const DT_PLTRELSZ: usize = 2;
@@ -16,7 +18,6 @@ const CALLS: Table = (DT_JMPREL, DT_PLTRELSZ);
 
 #[cfg(target_pointer_width = "64")]
 mod elf {
-    pub type Symbol = libc::Elf64_Sym;
     /// The place, the symbol and type, and the addend.
     pub type Relocation = [usize; 3];
     pub const TYPE_BITS: u32 = 32;
@@ -26,7 +27,6 @@ mod elf {
 
 #[cfg(target_pointer_width = "32")]
 mod elf {
-    pub type Symbol = libc::Elf32_Sym;
     pub type Relocation = [usize; 2];
     pub const TYPE_BITS: u32 = 8;
     /// `DT_REL` and `DT_RELSZ`.
@@ -66,7 +66,7 @@ pub unsafe fn bind_to_own(library: &libloading::Library, address: usize, prefix:
                     continue;
                 };
                 libraries.extend(link_map(own).filter(|owner| !libraries.contains(owner)));
-                overwrite(slot, own);
+                write_word(slot, own);
             }
         }
     }
@@ -83,22 +83,7 @@ pub(super) unsafe fn replace_imports(address: usize, names: &[&CStr], function: 
     unsafe {
         let all = [CALLS, elf::ADDRESSES].into_iter().filter_map(|table| imports(&*map, table));
         let named = all.flatten().filter(|(name, _)| names.contains(name));
-        named.filter(|&(_, slot)| overwrite(slot, function)).count() > 0
-    }
-}
-
-unsafe fn overwrite(slot: *mut usize, function: usize) -> bool {
-    // SAFETY: the caller knows that the slot is a library's place for such a function.
-    unsafe {
-        if slot.read() != function {
-            let page =
-                slot.map_addr(|slot| slot & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1));
-            if libc::mprotect(page.cast(), 1, libc::PROT_READ | libc::PROT_WRITE) != 0 {
-                return false;
-            }
-            slot.write(function);
-        }
-        true
+        named.filter(|&(_, slot)| write_word(slot, function)).count() > 0
     }
 }
 
@@ -118,7 +103,7 @@ unsafe fn imports<'a>(map: &LinkMap, (start, size): Table) -> Option<Vec<(&'a CS
             || (0..).map(|index| *map.dynamic.add(index)).take_while(|entry| entry[0] != 0);
         let value = |tag| entries().find(|entry| entry[0] == tag).map(|entry| entry[1]);
         let (names, symbols) =
-            (value(DT_STRTAB)? as *const c_char, value(DT_SYMTAB)? as *const elf::Symbol);
+            (value(DT_STRTAB)? as *const c_char, value(DT_SYMTAB)? as *const Symbol);
         let relocations = std::slice::from_raw_parts(
             value(start)? as *const elf::Relocation,
             value(size)? / size_of::<elf::Relocation>(),

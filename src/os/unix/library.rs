@@ -1,5 +1,6 @@
 //! Shared libraries: opening them, and telling which one a piece of code is in.
 
+use std::cell::Cell;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -80,30 +81,40 @@ pub fn code_owner(address: usize) -> Option<CodeOwner> {
 /// The program's own frames are not walked, as that can crash: Wine's have unwind tables that lead
 /// nowhere.
 pub fn callers() -> impl Iterator<Item = CodeOwner> {
-    const MOST: usize = 48;
+    let has_reached_loader = Cell::new(false);
+    let mut callers = callers_until(|caller| {
+        has_reached_loader.replace(caller.is("vulkan")) && !caller.is("vulkan")
+    });
+    callers.pop_if(|last| !last.is("vulkan"));
+    callers.into_iter()
+}
+
+/// The code on this thread's stack, innermost first, up to and including the first that `is_last` picks.
+pub fn callers_until(is_last: impl Fn(&CodeOwner) -> bool) -> Vec<CodeOwner> {
+    const MAX_FRAMES: usize = 48;
     const GO_ON: c_int = 0;
     const STOP: c_int = 5;
-    type Visit = extern "C" fn(*mut c_void, &mut Vec<CodeOwner>) -> c_int;
+    struct Walk<'a> {
+        found: Vec<CodeOwner>,
+        is_last: &'a dyn Fn(&CodeOwner) -> bool,
+    }
+    type Visit = extern "C" fn(*mut c_void, &mut Walk) -> c_int;
     unsafe extern "C" {
         fn _Unwind_Backtrace(visit: Visit, data: *mut c_void) -> c_int;
         fn _Unwind_GetIP(frame: *mut c_void) -> usize;
     }
-    extern "C" fn visit(frame: *mut c_void, found: &mut Vec<CodeOwner>) -> c_int {
+    extern "C" fn visit(frame: *mut c_void, walk: &mut Walk) -> c_int {
         // SAFETY: the unwinder passes a valid frame.
         let Some(owner) = code_owner(unsafe { _Unwind_GetIP(frame) }) else { return STOP };
-        let has_left_loader =
-            found.last().is_some_and(|last| last.is("vulkan")) && !owner.is("vulkan");
-        // A loader that ends in a jump leaves no frame to stop at.
-        if has_left_loader || owner.library.ends_with("ntdll.so") || found.len() == MOST {
-            return STOP;
-        }
-        found.push(owner);
-        GO_ON
+        // A loader that ends in a jump leaves no frame to stop at, so Wine's are looked out for too.
+        let is_last = (walk.is_last)(&owner) || owner.library.ends_with("ntdll.so");
+        walk.found.push(owner);
+        if is_last || walk.found.len() == MAX_FRAMES { STOP } else { GO_ON }
     }
-    let mut found = Vec::<CodeOwner>::new();
+    let mut walk = Walk { found: Vec::new(), is_last: &is_last };
     // SAFETY: `visit` is given the type that it expects.
-    unsafe { _Unwind_Backtrace(visit, (&raw mut found).cast()) };
-    found.into_iter()
+    unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
+    walk.found
 }
 
 /// A path as a C library gives it.

@@ -9,6 +9,7 @@ mod home;
 mod library;
 mod memory;
 mod notify;
+mod patch;
 mod peer;
 mod process;
 mod relay;
@@ -16,6 +17,7 @@ mod signal;
 mod socket;
 mod stderr;
 mod stop;
+mod teardown;
 mod thread;
 mod witness;
 
@@ -31,18 +33,21 @@ pub use home::{
     register, share_for_reading, unregister, why_loader_ignores_user,
 };
 pub use library::{
-    CodeOwner, callers, code_owner, library_folders, linux_or_windows, open_if_loaded,
-    open_library, path_from_bytes, stay_loaded,
+    CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
+    open_if_loaded, open_library, path_from_bytes, stay_loaded,
 };
 pub use memory::read_up_to;
 pub use notify::notify;
+pub use patch::RedirectedExport;
 pub use peer::Peer;
 pub use process::{at_exit, has_wayland_compositor, is_last_thread, quit_now, start_directory};
 pub use relay::{Relay, end_as, fatal_signal};
 pub use signal::{
-    as_if_signalled, hold_fatal_signals, holds_signal, release_held_signal, wait_for_held_signal,
+    as_if_signalled, hold_fatal_signals, holds_signal, is_in_signal_handler, release_held_signal,
+    wait_for_held_signal,
 };
 pub use socket::{Listener, Stream};
-pub use stderr::write_stderr;
+pub use stderr::{stderr_room, write_stderr};
 pub use stop::{StopOnDrop, Stopped, stop_signal};
-pub use thread::{spawn, this_thread};
+pub use teardown::without_teardown;
+pub use thread::{own_threads_cpu_time, spawn, this_thread};

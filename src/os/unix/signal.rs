@@ -10,6 +10,9 @@ use super::now_ns;
 /// Signals this close together are one request: `timeout`, for one, sends two.
 const ECHO_NS: u64 = 250_000_000;
 
+/// The signals by which a user asks a program to end.
+const TERMINATING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+
 static OWNER: AtomicU32 = AtomicU32::new(0);
 static HELD: AtomicI32 = AtomicI32::new(0);
 /// Since when the process has been getting ready to end, or 0.
@@ -19,7 +22,7 @@ static STOPPING_SINCE: AtomicU64 = AtomicU64::new(0);
 /// [`wait_for_held_signal`]. A later one ends the process as usual.
 pub fn hold_fatal_signals() {
     OWNER.store(std::process::id(), SeqCst);
-    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+    for signal in TERMINATING {
         if handler_of(signal) == libc::SIG_DFL {
             // SAFETY: the struct is plain data, and the handler makes only system calls.
             unsafe {
@@ -84,6 +87,30 @@ fn die_of(signal: c_int) {
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, null_mut());
         libc::raise(signal);
     }
+}
+
+/// Whether the calling thread seems to be inside one of the program's signal handlers.
+///
+/// The kernel blocks a signal while its handler runs. A thread that blocks a handled signal for its
+/// own reasons looks the same, so a caller may only use this to wait less.
+pub fn is_in_signal_handler() -> bool {
+    // SAFETY: the set is plain data, and a null second argument changes no mask.
+    let blocked = unsafe {
+        let mut blocked = mem::zeroed();
+        libc::pthread_sigmask(libc::SIG_BLOCK, null(), &mut blocked);
+        blocked
+    };
+    let is_handled = |signal| {
+        let action = action_of(signal);
+        // A one-shot handler is removed as it starts, but its flag stays.
+        action.sa_flags & libc::SA_RESETHAND != 0
+            || ![libc::SIG_DFL, libc::SIG_IGN, hold as *const () as usize]
+                .contains(&action.sa_sigaction)
+    };
+    // A handler with SA_NODEFER runs with its signal unblocked, and so can't be ruled out.
+    // SAFETY: `blocked` is a valid set.
+    let may_be_running = |&signal: &c_int| unsafe { libc::sigismember(&blocked, signal) } == 1 || action_of(signal).sa_flags & libc::SA_NODEFER != 0 && TERMINATING.contains(&signal);
+    (1..=libc::SIGRTMAX()).filter(may_be_running).any(is_handled)
 }
 
 /// Whether this process was started with the signal ignored, as by `nohup`, or has ignored it since.

@@ -2,12 +2,111 @@
 
 use std::io;
 use std::mem::MaybeUninit;
+use std::os::unix::thread::JoinHandleExt;
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::mpsc;
 use std::thread::{Builder, JoinHandle};
+use std::time::Duration;
 
-/// Starts a thread that takes none of the program's signals, and that SIGPIPE and SIGXFSZ can't kill.
+use crate::os::with_default_float_environment;
+
+/// The processor-time clocks of our running threads, with 0 for a free place.
+static CLOCKS: [AtomicI32; 64] = [const { AtomicI32::new(0) }; 64];
+
+/// Starts a thread that inherits nothing harmful from the program's thread that calls this.
+///
+/// It takes none of the program's signals, so SIGPIPE and SIGXFSZ can't kill it. It has no
+/// floating-point traps and no raised priority, and it is not tied to the caller's processor.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    let (preparing, prepared) = mpsc::channel::<()>();
+    let run = move || {
+        // The creator uses this thread's id, which must therefore not end yet.
+        let _ = prepared.recv();
+        drop_raised_niceness();
+        let _clock = ListedClock::new();
+        with_default_float_environment(work);
+    };
     // A new thread inherits the mask, so there is no moment in which it could take a signal.
-    with_signals_blocked(|| Builder::new().name(name.into()).spawn(work))
+    let thread = with_signals_blocked(|| Builder::new().name(name.into()).spawn(run))?;
+    // The creator does this, because a real-time thread on one processor would never let the new one run.
+    leave_real_time(thread.as_pthread_t());
+    widen_affinity(thread.as_pthread_t());
+    drop(preparing);
+    Ok(thread)
+}
+
+/// A real-time thread of ours would keep the program's threads from running while it writes a capture.
+fn leave_real_time(thread: libc::pthread_t) {
+    // SAFETY: the thread is alive, and zero is a valid `sched_param`. Pid 0 is the calling thread.
+    unsafe {
+        if matches!(libc::sched_getscheduler(0), libc::SCHED_FIFO | libc::SCHED_RR) {
+            libc::pthread_setschedparam(thread, libc::SCHED_OTHER, &std::mem::zeroed());
+        }
+    }
+}
+
+/// Games pin their own threads, the main one included. So the thread may run wherever the process's
+/// parent may too, which still obeys a `taskset` around the launcher, and any cpuset.
+fn widen_affinity(thread: libc::pthread_t) {
+    // SAFETY: the thread is alive, zero is a valid `cpu_set_t`, and each index is inside the set.
+    unsafe {
+        let mut union: libc::cpu_set_t = std::mem::zeroed();
+        for process in [0, libc::getpid(), libc::getppid()] {
+            let mut allowed: libc::cpu_set_t = std::mem::zeroed();
+            libc::sched_getaffinity(process, size_of_val(&allowed), &mut allowed);
+            let processors =
+                (0..libc::CPU_SETSIZE as usize).filter(|&index| libc::CPU_ISSET(index, &allowed));
+            processors.for_each(|index| libc::CPU_SET(index, &mut union));
+        }
+        libc::pthread_setaffinity_np(thread, size_of_val(&union), &union);
+    }
+}
+
+/// The thread takes the main thread's niceness, but never a negative one. Linux keeps it for each
+/// thread, and refuses an unprivileged process that asks for more priority, which is harmless.
+fn drop_raised_niceness() {
+    // SAFETY: these calls take no pointers. Id 0 is the calling thread.
+    unsafe {
+        let main = libc::getpriority(libc::PRIO_PROCESS, libc::getpid() as _);
+        libc::setpriority(libc::PRIO_PROCESS, 0, main.max(0));
+    }
+}
+
+/// Keeps the calling thread's clock in [`CLOCKS`].
+struct ListedClock(&'static AtomicI32);
+
+impl ListedClock {
+    fn new() -> Option<Self> {
+        let mut clock = 0;
+        // SAFETY: the calling thread is alive.
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
+        let claim = |place: &&AtomicI32| {
+            place.compare_exchange(0, clock, Ordering::Relaxed, Ordering::Relaxed).is_ok()
+        };
+        CLOCKS.iter().find(claim).map(Self)
+    }
+}
+
+impl Drop for ListedClock {
+    fn drop(&mut self) {
+        self.0.store(0, Ordering::Relaxed);
+    }
+}
+
+/// The processor time that our running threads have used. A signal handler may call this.
+pub fn own_threads_cpu_time() -> Duration {
+    let read = |clock| {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the clock of a thread that has just ended gives an error, and leaves `time` at zero.
+        unsafe { libc::clock_gettime(clock, &mut time) };
+        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    };
+    CLOCKS
+        .iter()
+        .map(|clock| clock.load(Ordering::Relaxed))
+        .filter(|&clock| clock != 0)
+        .map(read)
+        .sum()
 }
 
 pub(super) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {

@@ -58,3 +58,33 @@ pub const SYSTEM_DATA_HOME: Option<&str> = None;
 pub fn is_system_service() -> bool {
     false
 }
+
+/// A DLL's destructors run after the executable's, and after every other thread has been ended.
+pub fn without_teardown<T>(_name: &'static str, load: impl FnOnce() -> T) -> T {
+    load()
+}
+
+/// A DLL's exports are left as they are.
+pub struct RedirectedExport;
+
+impl RedirectedExport {
+    /// # Safety
+    /// It has no preconditions here.
+    pub unsafe fn new(
+        _name: &std::ffi::CStr,
+        _function: usize,
+        _replacement: usize,
+    ) -> Option<Self> {
+        None
+    }
+}
+
+/// A console's events get a thread of their own, and so interrupt nothing.
+pub fn is_in_signal_handler() -> bool {
+    false
+}
+
+/// Only an exit from a signal handler asks for this.
+pub fn own_threads_cpu_time() -> std::time::Duration {
+    std::time::Duration::ZERO
+}

@@ -4,8 +4,11 @@ use std::io::Write;
 use std::os::windows::io::AsRawHandle;
 
 use parking_lot::{Condvar, Mutex};
+use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_CHAR, FILE_TYPE_PIPE, GetFileType};
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::Win32::System::Diagnostics::Debug::OutputDebugStringW;
+
+use crate::os::Room;
 
 #[derive(PartialEq)]
 enum Signal {
@@ -16,6 +19,15 @@ enum Signal {
 
 static SIGNAL: Mutex<Signal> = Mutex::new(Signal::Awaited);
 static CHANGED: Condvar = Condvar::new();
+
+/// A full pipe and a console in which text is selected both block a writer, and neither says so beforehand.
+pub fn stderr_room(_length: usize) -> Room {
+    // SAFETY: any handle may be asked about.
+    match unsafe { GetFileType(std::io::stderr().as_raw_handle()) } {
+        FILE_TYPE_PIPE | FILE_TYPE_CHAR => Room::AfterWaiting,
+        _ => Room::Now,
+    }
+}
 
 /// A program with a window seldom has a standard error. Its lines go to the debugger's output.
 pub fn write_stderr(line: &str) {

@@ -114,6 +114,13 @@ pub fn callers() -> impl Iterator<Item = CodeOwner> {
     frames.into_iter().take(depth.into()).filter_map(|frame| code_owner(frame as usize))
 }
 
+/// The code on this thread's stack, innermost first, up to and including the first that `is_last` picks.
+pub fn callers_until(is_last: impl Fn(&CodeOwner) -> bool) -> Vec<CodeOwner> {
+    let mut found = Vec::from_iter(callers());
+    found.truncate(found.iter().position(is_last).map_or(usize::MAX, |last| last + 1));
+    found
+}
+
 /// A path as a vendor's C library gives it, which is in UTF-8.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()

@@ -21,8 +21,8 @@ use std::os::windows::io::{FromRawHandle, OwnedHandle};
 pub use absent::*;
 pub use clock::{TIME_DOMAIN, calibrated_ns, now_ns};
 pub use console::{
-    as_if_signalled, hold_fatal_signals, holds_signal, release_held_signal, wait_for_held_signal,
-    write_stderr,
+    as_if_signalled, hold_fatal_signals, holds_signal, release_held_signal, stderr_room,
+    wait_for_held_signal, write_stderr,
 };
 pub use endpoint::{Endpoint, Folders};
 pub use exit::{at_exit, is_last_thread, quit_now};
@@ -32,8 +32,8 @@ pub use home::{
     unregister, why_loader_ignores_user,
 };
 pub use library::{
-    CodeOwner, callers, code_owner, library_folders, linux_or_windows, open_if_loaded,
-    open_library, path_from_bytes, stay_loaded,
+    CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
+    open_if_loaded, open_library, path_from_bytes, stay_loaded,
 };
 pub use memory::read_up_to;
 pub use peer::Peer;

@@ -8,8 +8,9 @@ use windows_sys::Win32::System::Threading::{
     GetCurrentThread, GetCurrentThreadId, GetThreadDescription,
 };
 
+/// A new thread inherits neither priority nor affinity here.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    Builder::new().name(name.into()).spawn(work)
+    Builder::new().name(name.into()).spawn(|| crate::os::with_default_float_environment(work))
 }
 
 /// The calling thread's id and name, as the system's tools show them. Reads no file.

@@ -1,7 +1,7 @@
 //! The engine's thread as the other threads see it: every wait for it has a bound.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread::Thread;
 use std::time::Duration;
@@ -16,6 +16,7 @@ use crate::guard::guard;
 use crate::model::Unavailable;
 use crate::os;
 use crate::probe::{Arrangement, Hold, Sampler};
+use crate::process::exit::{self, Step};
 use crate::track::Columns;
 
 const OPEN_PATIENCE: Duration = Duration::from_secs(5);
@@ -25,8 +26,6 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
 const SAMPLE_PATIENCE_NS: u64 = 2_000_000_000;
 
 static HANDLES: Mutex<Vec<Weak<Handle>>> = Mutex::new(Vec::new());
-/// The process that has opened CUPTI. A forked child has none of its threads.
-static OWNER: AtomicU32 = AtomicU32::new(0);
 
 pub struct Handle {
     shared: Arc<Shared>,
@@ -118,24 +117,12 @@ impl Drop for Handle {
     }
 }
 
-/// CUPTI's destructors must not run under a thread that is still reading. Registered now, this
-/// comes before them, and after the handler that finishes the captures.
+/// CUPTI's destructors must not run under a thread that is still reading. They are registered by now.
 fn stop_at_exit() {
-    extern "C" fn exiting() {
-        if OWNER.load(Ordering::Relaxed) == std::process::id() {
-            guard(|| {
-                let handles = HANDLES.try_lock_for(CLOSE_PATIENCE).map(|handles| handles.clone());
-                handles
-                    .iter()
-                    .flatten()
-                    .filter_map(Weak::upgrade)
-                    .for_each(|handle| handle.close());
-            });
-        }
-    }
-    if OWNER.swap(std::process::id(), Ordering::Relaxed) == 0 {
-        os::at_exit(exiting);
-    }
+    exit::register(Step::StopCupti, || {
+        let handles = HANDLES.try_lock_for(CLOSE_PATIENCE).map(|handles| handles.clone());
+        handles.iter().flatten().filter_map(Weak::upgrade).for_each(|handle| handle.close());
+    });
 }
 
 struct Held(Arc<Shared>);

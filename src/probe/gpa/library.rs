@@ -4,8 +4,8 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -16,6 +16,7 @@ use crate::gpu::Gpu;
 use crate::guard::guard;
 use crate::log::log;
 use crate::model::Unavailable;
+use crate::process::exit::{self, Step};
 use crate::{os, vk};
 
 const STEM: &str = if cfg!(windows) { "GPUPerfAPIVK-x64" } else { "GPUPerfAPIVK" };
@@ -160,12 +161,10 @@ impl Context {
 /// Keeps us out of the library once its destructors run. Those that are to come after this handler
 /// must be registered by now, so a session must have been made.
 pub fn stop_at_exit() {
-    static REGISTER: Once = Once::new();
-    extern "C" fn exiting() {
+    exit::register(Step::StopGpa, || {
         IS_LEAVING.store(true, Ordering::Relaxed);
-        guard(|| drop(TURN.try_lock_for(EXIT_PATIENCE)));
-    }
-    REGISTER.call_once(|| os::at_exit(exiting));
+        drop(TURN.try_lock_for(exit::timeout(EXIT_PATIENCE)));
+    });
 }
 
 fn load(named: Option<&Path>) -> Result<Table, String> {

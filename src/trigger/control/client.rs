@@ -85,6 +85,7 @@ fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
 fn watch(stream: &Stream, mut receiver: Receiver, target: &dyn Target) -> Option<Response> {
     let Some(_seat) = WAITERS.take() else { return Some(Response::Busy) };
     let live = target.watch();
+    log!(Debug, "process {} asked for live figures", stream.peer_pid());
     while receiver.receive::<Request>(LIVE_INTERVAL) == Ok(None) {
         let news = live.lock().take();
         if !send(stream, &Response::Live(news)) {

@@ -13,6 +13,7 @@ use super::Target;
 use crate::guard::guard;
 use crate::log::log;
 use crate::os::{self, Folders};
+use crate::process::exit::{self, Step};
 
 /// The process that has started to serve. A forked child that uses Vulkan starts afresh.
 static STARTED_IN: AtomicU32 = AtomicU32::new(0);
@@ -33,7 +34,11 @@ pub fn start(target: &'static dyn Target) {
         return;
     }
     guard(|| {
-        os::at_exit(exiting);
+        exit::register(Step::StopControl, || {
+            stop::end_if_signalled();
+            os::stop_listening();
+        });
+        exit::start_thread();
         stop::watch_signals(target);
         let folders = Folders::from_environment();
         let serving = os::spawn("vkshutter-ctl", move || {
@@ -56,14 +61,5 @@ fn report(error: &std::io::Error) {
     // The program exited before we got as far as listening.
     if error.kind() != ErrorKind::Interrupted {
         log!(Warn, "`vkshutter trigger` can't reach this program: {error}");
-    }
-}
-
-extern "C" fn exiting() {
-    if STARTED_IN.load(Ordering::Relaxed) == std::process::id() {
-        guard(|| {
-            stop::end_if_signalled();
-            os::stop_listening();
-        });
     }
 }

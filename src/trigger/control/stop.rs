@@ -38,6 +38,7 @@ pub fn end_if_signalled() {
             drop(working);
         });
         let _ = done.recv_timeout(LONGEST_STOP);
+        crate::log::flush();
         os::stop_listening();
     });
     os::release_held_signal();

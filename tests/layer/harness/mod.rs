@@ -3,7 +3,7 @@
 //! ```ignore
 //! for rig in RIGS {
 //!     let outcome = Run::scenario(rig, "frames window").timings("2").validated().succeed();
-//!     assert_eq!(outcome.capture().frame(2).tree(), usual_tree(2));
+//!     assert_eq!(outcome.capture().frame(2).tree(), usual_tree(2, 2));
 //! }
 //! ```
 //!
@@ -23,6 +23,7 @@ pub use build::command;
 pub use capture::{Capture, FrameExt, assert_one_eight_one, usual_tree};
 pub use invariants::check_sidecar;
 pub use outcome::Outcome;
+pub use rdc::Rdc;
 pub use rig::{RIGS, Rig};
 pub use run::{LAYER, Run, Switch, VALIDATION};
 pub use running::{Running, listening_ports};

@@ -17,7 +17,7 @@ pub struct Rdc {
 }
 
 impl Rdc {
-    pub(super) fn read(rig: Rig, file: &Path, flag: &str) -> Self {
+    pub fn read(rig: Rig, file: &Path, flag: &str) -> Self {
         // Debian's module is for Debian's interpreter.
         let python = Run::program(rig, "/usr/bin/python3", "").switch(Switch::Off);
         let outcome =

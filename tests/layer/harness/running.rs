@@ -135,6 +135,11 @@ impl Running {
         self.sandbox.fail(function, error);
     }
 
+    /// From now on SIGTERM arrives inside every call of `function`. Needs `Run::faulty`.
+    pub fn interrupt(&self, function: &str) {
+        fs::write(self.sandbox.folder("faults").join(function), "SIGTERM").unwrap();
+    }
+
     pub fn has_loaded(&self, library: &str) -> bool {
         fs::read_to_string(format!("/proc/{}/maps", self.pid())).unwrap().contains(library)
     }

@@ -15,7 +15,7 @@ pub struct Swapchain<'a> {
     swapchains: khr::swapchain::Device,
     surface: vk::SurfaceKHR,
     raw: vk::SwapchainKHR,
-    _window: Window,
+    window: Option<Window>,
 }
 
 impl<'a> Swapchain<'a> {
@@ -37,7 +37,7 @@ impl<'a> Swapchain<'a> {
             swapchains: khr::swapchain::Device::new(&instance.raw, &gpu.device),
             surface: surface.unwrap(),
             raw: vk::SwapchainKHR::null(),
-            _window: window,
+            window: Some(window),
         };
         swapchain.recreate();
         swapchain
@@ -70,6 +70,33 @@ impl<'a> Swapchain<'a> {
                 .old_swapchain(old);
             self.raw = self.swapchains.create_swapchain(&info, None).unwrap();
             self.swapchains.destroy_swapchain(old, None);
+        }
+    }
+
+    pub fn destroy_but_keep_window(mut self) {
+        std::mem::forget(self.window.take());
+    }
+
+    pub fn handles(&self) -> (vk::SurfaceKHR, vk::SwapchainKHR) {
+        (self.surface, self.raw)
+    }
+
+    /// A view of each image, which the caller has to destroy.
+    pub fn create_views(&self) -> Vec<vk::ImageView> {
+        // SAFETY: the handles are live, and the images have the surface's first format.
+        unsafe {
+            let formats = self
+                .surfaces
+                .get_physical_device_surface_formats(self.gpu.instance.physical, self.surface);
+            let info = vk::ImageViewCreateInfo::default()
+                .view_type(vk::ImageViewType::TYPE_2D)
+                .format(formats.unwrap()[0].format)
+                .subresource_range(COLOR);
+            let images = self.swapchains.get_swapchain_images(self.raw).unwrap();
+            images
+                .into_iter()
+                .map(|image| self.gpu.device.create_image_view(&info.image(image), None).unwrap())
+                .collect()
         }
     }
 

@@ -14,6 +14,7 @@ use super::{Bounds, Interface, devdriver, rdp};
 use crate::guard::guard;
 use crate::model::Unavailable;
 use crate::os;
+use crate::process::exit::{self, Step};
 
 const FILE_NAMES: [&str; 2] = os::linux_or_windows(
     ["libDevDriverAPI.so", "libRdpCaptureApi.so"],
@@ -101,10 +102,7 @@ impl Library {
             started.recv_timeout(START_PATIENCE).map_err(|_| {
                 failed(format!("AMD's library did not start within {START_PATIENCE:?}"))
             })??;
-        extern "C" fn exiting() {
-            guard(shut_down);
-        }
-        os::at_exit(exiting);
+        exit::register(Step::StopAmdLibrary, shut_down);
         Ok(Self {
             description,
             takes_presents: takes_presents.into(),

@@ -1,6 +1,8 @@
 //! RenderDoc, through its in-app API. `layer::splice` puts its layer into the chain.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+mod program_api;
+
+use std::ffi::{CStr, CString};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
@@ -8,7 +10,9 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use renderdoc_sys::{RENDERDOC_API_1_1_2, RENDERDOC_Version, eRENDERDOC_API_Version_1_1_2};
+use renderdoc_sys::{RENDERDOC_API_1_1_2, eRENDERDOC_API_Version_1_1_2};
+
+pub use program_api::{is_capturing, on_program_capture};
 
 use super::{FrameCapture, PendingFile, rdc};
 use crate::config::Settings;
@@ -16,6 +20,7 @@ use crate::model::Unavailable;
 use crate::os;
 use crate::vk;
 use crate::vk::loader::{Negotiate, Negotiation};
+use program_api::{GetApi, Originals};
 
 /// How its library's name starts, after any `lib`.
 pub const LIBRARY: &str = "renderdoc";
@@ -27,15 +32,40 @@ const HOW_TO_GET_IT: &str = os::linux_or_windows(
 /// How long a RenderDoc above us may take to write its file after our part of the present.
 const WRITE_DEADLINE: Duration = Duration::from_secs(120);
 
+/// The variables that RenderDoc changes as it loads, from its `vk_layer.cpp` and `linux_process.cpp`.
+/// Most of them would switch other layers on and off in the program's child processes.
+const VARIABLES_IT_CHANGES: [&str; 16] = [
+    "DISABLE_GAMEPP_LAYER",
+    "DISABLE_LAYER",
+    "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1",
+    "DISABLE_RTSS_LAYER",
+    "DISABLE_SAMPLE_LAYER",
+    "DISABLE_VULKAN_OBS_CAPTURE",
+    "DISABLE_VULKAN_OW_OBS_CAPTURE",
+    "ENABLE_VULKAN_RENDERDOC_CAPTURE",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "NODEVICE_SELECT",
+    "RENDERDOC_ORIGLIBPATH",
+    "RENDERDOC_ORIGPRELOAD",
+    "VK_DEVICE_LAYERS",
+    "VK_INSTANCE_LAYERS",
+    "VK_LAYER_bandicam_helper_DEBUG_1",
+];
+const LOG_VARIABLE: &str = "RENDERDOC_DEBUG_LOG_FILE";
+const PROGRAM_IS_CAPTURING: &str = "RenderDoc was already taking a capture that vkshutter did not start, or had been triggered to take one; ask for other work";
+
 /// Calls a function of the API's table, none of which is null in a version that has it.
 macro_rules! call {
     ($library:expr, $($field:ident).+($($argument:expr),*)) => {
-        $library.api.$($field).+.map(|function| function($($argument),*)).unwrap_or_default()
+        (*$library.api).$($field).+.map(|function| function($($argument),*)).unwrap_or_default()
     };
 }
 
 pub struct Library {
-    api: &'static RENDERDOC_API_1_1_2,
+    /// RenderDoc's own table, which the program may use too.
+    api: *mut RENDERDOC_API_1_1_2,
+    originals: &'static Originals,
     pub get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     pub get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     pub get_physical_device_proc_addr: Option<vk::PFN_vkGetInstanceProcAddr>,
@@ -45,11 +75,19 @@ pub struct Library {
     writing: Mutex<()>,
 }
 
+// SAFETY: the table is a static of a library that is never unloaded, and any thread may call its functions.
+unsafe impl Send for Library {}
+// SAFETY: the table's entries are single words that always hold a valid function.
+unsafe impl Sync for Library {}
+
 impl Library {
     pub fn get(settings: &Settings) -> Result<&'static Self, Unavailable> {
         static LIBRARY: OnceLock<Result<Library, Unavailable>> = OnceLock::new();
-        // Loading it sets variables that would switch other layers on and off in child processes.
-        let load = || os::keeping_environment(|| Self::load(settings.renderdoc_lib.as_deref()));
+        let load = || {
+            os::keeping_variables(&VARIABLES_IT_CHANGES, || {
+                Self::load(settings.renderdoc_lib.as_deref())
+            })
+        };
         LIBRARY.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 
@@ -76,7 +114,7 @@ impl Library {
     fn load(path: Option<&Path>) -> Result<Self, Unavailable> {
         let present = os::open_if_loaded(FILE_NAME);
         let loaded_by_us = present.is_none();
-        let file = present.map_or_else(|| open(path), Ok)?;
+        let file = present.map_or_else(|| open_for_good(path), Ok)?;
         let library = Self::connect(&file, loaded_by_us).ok_or_else(|| {
             Unavailable::new(
                 format!(
@@ -87,6 +125,7 @@ impl Library {
             )
         })?;
         if loaded_by_us {
+            program_api::redirect_entry_point(library.originals);
             // Debian builds it against a shared stb. mpv has libsixel's functions of the same names,
             // which abort when RenderDoc calls them.
             // SAFETY: RenderDoc has only just been loaded.
@@ -105,21 +144,22 @@ impl Library {
     }
 
     fn connect(file: &libloading::Library, loaded_by_us: bool) -> Option<Self> {
-        type GetApi = unsafe extern "C" fn(RENDERDOC_Version, *mut *mut c_void) -> c_int;
         let (mut api, mut layer) = (null_mut(), Negotiation::default());
         // SAFETY: the types are those of `renderdoc_app.h` and `vk_layer.h`, and the table is static.
-        let api = unsafe {
-            file.get::<GetApi>(b"RENDERDOC_GetAPI").ok()?(eRENDERDOC_API_Version_1_1_2, &mut api);
+        let originals = unsafe {
+            let get_api = *file.get::<GetApi>(b"RENDERDOC_GetAPI").ok()?;
+            get_api(eRENDERDOC_API_Version_1_1_2, &mut api);
             file.get::<Negotiate>(
                 b"VK_LAYER_RENDERDOC_CaptureNegotiateLoaderLayerInterfaceVersion",
             )
             .ok()?(&mut layer)
             .result()
             .ok()?;
-            api.cast::<RENDERDOC_API_1_1_2>().as_ref()?
+            program_api::adopt(get_api, api.cast::<RENDERDOC_API_1_1_2>().as_ref()?)?
         };
         Some(Self {
-            api,
+            api: api.cast(),
+            originals,
             get_instance_proc_addr: layer.get_instance_proc_addr?,
             get_device_proc_addr: layer.get_device_proc_addr?,
             get_physical_device_proc_addr: layer.get_physical_device_proc_addr,
@@ -130,20 +170,39 @@ impl Library {
 
     fn capture_count(&self) -> u32 {
         // SAFETY: it takes no argument.
-        unsafe { call!(self, GetNumCaptures()) }
+        unsafe { (self.originals.count)() }
     }
 
     fn capture_path(&self, index: u32) -> Option<PathBuf> {
         let mut length = 0;
         // SAFETY: the first call gives the room, with the terminator, that the second needs.
         let path = unsafe {
-            (call!(self, GetCapture(index, null_mut(), &mut length, null_mut())) == 1)
+            ((self.originals.describe)(index, null_mut(), &mut length, null_mut()) == 1)
                 .then_some(())?;
             let mut path = vec![0u8; length as usize + 1];
-            call!(self, GetCapture(index, path.as_mut_ptr().cast(), &mut length, null_mut()));
+            (self.originals.describe)(index, path.as_mut_ptr().cast(), &mut length, null_mut());
             path
         };
         Some(os::path_from_bytes(CStr::from_bytes_until_nul(&path).ok()?.to_bytes()))
+    }
+
+    /// Runs `end` with RenderDoc's files going to `scratch`, and then gives the program its own path back.
+    /// If the user loaded RenderDoc, its interface may be watching that path, which then stays.
+    fn writing_to(&self, scratch: &Path, end: impl FnOnce() -> u32) {
+        let ours =
+            CString::new(scratch.as_os_str().as_encoded_bytes()).ok().filter(|_| self.loaded_by_us);
+        let Some(ours) = ours else {
+            end();
+            return;
+        };
+        // SAFETY: RenderDoc gives a C string, and copies those that it is given. Each union's names are one function.
+        unsafe {
+            let programs = call!(self, __bindgen_anon_3.GetCaptureFilePathTemplate());
+            let programs = CStr::from_ptr(programs).to_owned();
+            call!(self, __bindgen_anon_2.SetCaptureFilePathTemplate(ours.as_ptr()));
+            end();
+            call!(self, __bindgen_anon_2.SetCaptureFilePathTemplate(programs.as_ptr()));
+        }
     }
 
     /// Takes capture number `index` into the capture folder, once RenderDoc lists it.
@@ -181,6 +240,18 @@ impl Library {
     }
 }
 
+/// The program's Vulkan calls pass through RenderDoc until the process is gone, so it is never torn down.
+///
+/// RenderDoc would remove its log in that teardown. It gets a file of ours instead, which is removed at once.
+fn open_for_good(path: Option<&Path>) -> Result<libloading::Library, Unavailable> {
+    let log = os::users_variable(LOG_VARIABLE)
+        .is_none()
+        .then(tempfile::NamedTempFile::new)
+        .and_then(Result::ok);
+    let variables = log.iter().map(|log| (LOG_VARIABLE, log.path().into())).collect();
+    os::with_variables(variables, || os::without_teardown(LIBRARY, || open(path)))
+}
+
 fn open(path: Option<&Path>) -> Result<libloading::Library, Unavailable> {
     // SAFETY: loading RenderDoc is what was asked for.
     let open = |path: &Path| unsafe { os::open_library(path) };
@@ -211,15 +282,14 @@ impl FrameCapture for Beneath {
     }
 
     fn begin(&mut self) -> Result<(), String> {
-        // SAFETY: RenderDoc names a Vulkan "device" by the dispatch key, and null is any window.
-        unsafe {
-            if !self.library.loaded_by_us && call!(self.library, IsFrameCapturing()) == 1 {
-                return Err(
-                    "RenderDoc was already taking a capture that vkshutter did not start".into()
-                );
-            }
-            call!(self.library, StartFrameCapture(self.instance_key as _, null_mut()));
+        let Library { api, originals, .. } = self.library;
+        // SAFETY: this is RenderDoc's table. The program may have had it filled in anew since the last time.
+        unsafe { program_api::replace_entries(*api) };
+        if !program_api::try_open_ours(originals) {
+            return Err(PROGRAM_IS_CAPTURING.into());
         }
+        // SAFETY: RenderDoc names a Vulkan "device" by the instance's dispatch key, and null is any window.
+        unsafe { (originals.start)(self.instance_key as _, null_mut()) };
         Ok(())
     }
 
@@ -227,22 +297,14 @@ impl FrameCapture for Beneath {
         let library = self.library;
         let _alone = library.writing.lock();
         let index = library.capture_count();
-        let template = CString::new(scratch.as_os_str().as_encoded_bytes())
-            .ok()
-            .filter(|_| library.loaded_by_us);
-        // SAFETY: as in `begin`. RenderDoc copies the path.
-        unsafe {
-            if let Some(template) = template {
-                call!(library, __bindgen_anon_2.SetCaptureFilePathTemplate(template.as_ptr()));
-            }
-            // It claims success even when it wrote nothing, so only its list is believed.
-            call!(library, EndFrameCapture(self.instance_key as _, null_mut()));
-        }
-        library.collect(
-            if library.capture_count() > index { index } else { u32::MAX },
-            scratch,
-            Duration::ZERO,
-        )
+        // RenderDoc claims success even when it wrote nothing, so only its list is believed.
+        // SAFETY: the key is that of a live instance, on which `begin` started a capture.
+        library.writing_to(scratch, || unsafe {
+            (library.originals.end)(self.instance_key as _, null_mut())
+        });
+        let listed = (library.capture_count() > index).then_some(index);
+        program_api::close_ours(listed);
+        library.collect(listed.unwrap_or(u32::MAX), scratch, Duration::ZERO)
     }
 }
 
@@ -267,7 +329,7 @@ impl FrameCapture for Above {
         unsafe {
             self.announced =
                 Some(self.library.capture_count() + call!(self.library, IsFrameCapturing()));
-            call!(self.library, TriggerCapture());
+            (self.library.originals.trigger)(1);
         }
     }
 

@@ -2,8 +2,12 @@
 //!
 //! Nothing here is thread-local, because lines are also written while the process exits.
 
+mod stderr;
+
 use std::fmt;
 use std::sync::atomic::{AtomicU8, Ordering};
+
+pub use stderr::flush;
 
 use crate::config::LogLevel;
 use crate::os;
@@ -26,7 +30,7 @@ pub fn write(level: LogLevel, message: fmt::Arguments<'_>) {
     };
     // Names come from the program, and must neither steer the terminal nor break the line.
     let text = message.to_string().replace(char::is_control, "\u{fffd}");
-    os::write_stderr(&format!("vkshutter: {prefix}{text}\n"));
+    stderr::write(format!("vkshutter: {prefix}{text}\n"));
     os::logbook::add(&format!("{prefix}{text}"));
 }
 

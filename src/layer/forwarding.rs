@@ -1,0 +1,163 @@
+//! Sends an instance's functions past RenderDoc, with the driver's handle as their first argument.
+//!
+//! RenderDoc hands out the driver's own pointer for a function that it doesn't know, and the driver
+//! then crashes on RenderDoc's handle. Debug callbacks go past it too: it would mute their messages,
+//! and send them errors of its own, on which many programs abort.
+
+use std::ffi::{CStr, CString};
+use std::sync::OnceLock;
+
+use super::instance::{INSTANCES, Instance};
+use super::splice;
+use crate::capture::renderdoc;
+use crate::os;
+use crate::vk::{self, Handle};
+
+pub const DEBUG_CALLBACK_FUNCTIONS: [&CStr; 6] = [
+    c"vkCreateDebugReportCallbackEXT",
+    c"vkCreateDebugUtilsMessengerEXT",
+    c"vkDebugReportMessageEXT",
+    c"vkDestroyDebugReportCallbackEXT",
+    c"vkDestroyDebugUtilsMessengerEXT",
+    c"vkSubmitDebugUtilsMessageEXT",
+];
+
+/// Vulkan has about 90 functions on a physical device, of which RenderDoc 1.24 knows over half.
+const SLOTS: usize = 64;
+
+/// Stands for any function with up to ten words of integer and pointer arguments, which is more than
+/// any has. The caller removes the arguments on every system that we build for, so surplus ones are harmless.
+type AnyFunction = unsafe extern "system" fn(
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+) -> usize;
+
+macro_rules! forwarders {
+    ($($row:literal)*) => {
+        [$(
+            forward::<$row, 0>, forward::<$row, 1>, forward::<$row, 2>, forward::<$row, 3>,
+            forward::<$row, 4>, forward::<$row, 5>, forward::<$row, 6>, forward::<$row, 7>,
+        )*]
+    };
+}
+static FORWARDERS: [AnyFunction; SLOTS] = forwarders!(0 1 2 3 4 5 6 7);
+
+/// The driver's functions that one instance forwards to, by the slot of their forwarder.
+pub struct Forwarded([OnceLock<(CString, AnyFunction)>; SLOTS]);
+
+impl Default for Forwarded {
+    fn default() -> Self {
+        Self([const { OnceLock::new() }; SLOTS])
+    }
+}
+
+impl Forwarded {
+    /// The first answer for a name is kept, because an old loader later answers with our own forwarder.
+    fn add(&self, name: &CStr, driver: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
+        // SAFETY: the pointer is only called with the arguments that its own caller passed.
+        let driver: AnyFunction = unsafe { vk::load(|_| driver, name) }?;
+        let slot = self
+            .0
+            .iter()
+            .position(|slot| *slot.get_or_init(|| (name.into(), driver)).0 == *name)?;
+        // SAFETY: the caller casts the pointer back by its name, to a type that `AnyFunction` stands for.
+        Some(unsafe {
+            std::mem::transmute::<AnyFunction, unsafe extern "system" fn()>(FORWARDERS[slot])
+        })
+    }
+}
+
+/// What `vkGetInstanceProcAddr` leads to beneath our hooks.
+pub fn instance_function(instance: &Instance, name: &CStr) -> vk::PFN_vkVoidFunction {
+    let next = instance.next.lookup(name);
+    let goes_past = instance.renderdoc.is_spliced()
+        && (DEBUG_CALLBACK_FUNCTIONS.contains(&name)
+            || takes_physical_device(name) && !is_renderdocs(next));
+    if goes_past { instance.forwarded.add(name, instance.driver.lookup(name)) } else { next }
+}
+
+/// What a physical device's function leads to beneath our hooks, if the loader doesn't know its name.
+pub fn unknown_physical_device_function(
+    instance: &Instance,
+    name: &CStr,
+) -> vk::PFN_vkVoidFunction {
+    let get = instance.driver.get_physical_device_proc_addr?;
+    // SAFETY: the handle goes with the function.
+    let driver = unsafe { get(instance.driver.handle, name.as_ptr()) };
+    if driver.is_none() || !instance.renderdoc.is_spliced() {
+        return driver;
+    }
+    // RenderDoc's own version of this lookup gives null for some functions that it knows.
+    let next = instance.next.lookup(name);
+    if is_renderdocs(next) { next } else { instance.forwarded.add(name, driver) }
+}
+
+fn is_renderdocs(function: vk::PFN_vkVoidFunction) -> bool {
+    function
+        .and_then(|function| os::code_owner(function as usize))
+        .is_some_and(|owner| owner.is(renderdoc::LIBRARY))
+}
+
+/// Goes by the name, so that it also holds for functions that are newer than this code.
+fn takes_physical_device(name: &CStr) -> bool {
+    const PREFIXES: [&str; 13] = [
+        "vkGetPhysicalDevice",
+        "vkEnumeratePhysicalDeviceQueue",
+        "vkAcquireDrmDisplay",
+        "vkAcquireWinrtDisplay",
+        "vkAcquireXlibDisplay",
+        "vkCreateDisplayMode",
+        "vkGetDisplayMode",
+        "vkGetDisplayPlane",
+        "vkGetDrmDisplay",
+        "vkGetRandROutputDisplay",
+        "vkGetWinrtDisplay",
+        "vkReleaseDisplay",
+        "vkEnumerateDevice",
+    ];
+    PREFIXES.iter().any(|prefix| name.to_bytes().starts_with(prefix.as_bytes()))
+}
+
+unsafe extern "system" fn forward<const ROW: usize, const COLUMN: usize>(
+    handle: usize,
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    e: usize,
+    f: usize,
+    g: usize,
+    h: usize,
+    i: usize,
+) -> usize {
+    // SAFETY: the first argument is a live instance or physical device, and the others go on unchanged.
+    unsafe {
+        match resolve(handle, 8 * ROW + COLUMN) {
+            Some((handle, driver)) => driver(handle, a, b, c, d, e, f, g, h, i),
+            None => vk::FAILED.as_raw() as usize,
+        }
+    }
+}
+
+/// Returns the driver's handle for one of RenderDoc's, and the driver's function in this slot.
+#[inline(never)]
+unsafe fn resolve(handle: usize, slot: usize) -> Option<(usize, AnyFunction)> {
+    let physical = vk::PhysicalDevice::from_raw(handle as u64);
+    // SAFETY: the handle is live, and is a physical device of RenderDoc's unless it is the instance.
+    unsafe {
+        let instance = INSTANCES.get(physical)?;
+        let unwrapped = match physical.as_raw() == instance.next.handle.as_raw() {
+            true => instance.driver.handle.as_raw(),
+            false => splice::unwrap_physical(instance, physical)?.as_raw(),
+        };
+        Some((unwrapped as usize, instance.forwarded.0[slot].get()?.1))
+    }
+}

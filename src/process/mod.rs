@@ -1,0 +1,3 @@
+//! State that exists once in the program's process.
+
+pub mod exit;
