@@ -14,7 +14,7 @@ use super::spirv::Module;
 
 pub fn compile_glsl(
     path: &Path,
-    text: &[u8],
+    text: &str,
     stage: Stage,
     timeout: Duration,
 ) -> Result<Vec<u8>, Error> {
@@ -23,7 +23,7 @@ pub fn compile_glsl(
     let mut includes = OsString::from("-I");
     includes.push(source.parent().unwrap_or(&source));
     // glslang takes a byte order mark for code.
-    if let Some(text) = text.strip_prefix("\u{feff}".as_bytes()) {
+    if let Some(text) = text.strip_prefix('\u{feff}') {
         source = folder.file(path.file_name().unwrap_or_default());
         fs::write(&source, text)?;
     }
@@ -39,7 +39,12 @@ pub fn compile_glsl(
         };
         let spirv = fs::read(folder.file("out.spv")).ok().filter(|_| ended.status.success());
         return spirv.ok_or_else(|| {
-            Error::bad_input(format!("{tool} rejects it")).with_output(&ended.output)
+            // glslang quotes a single byte of a character that it can't read, which is not UTF-8 by itself.
+            let hint = match ended.output.contains(char::REPLACEMENT_CHARACTER) {
+                true => "; code must be ASCII, and an included file must be UTF-8 with no byte order mark",
+                false => "",
+            };
+            Error::bad_input(format!("{tool} rejects it{hint}")).with_output(&ended.output)
         });
     }
     Err(Error::trouble(

@@ -5,17 +5,14 @@ use std::io::{self, Read};
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use ash::vk;
 use serde::de::IgnoredAny;
-use vkshutter::model::{
-    CpuEvent, Frame, GraphicsState, Pipeline, PipelineLayout, ShaderStage, Stage,
-};
+use vkshutter::model::{CpuEvent, Frame, Pipeline, ShaderStage, Stage};
 use wildmatch::WildMatch;
 
 use super::child::Folder;
 use super::compiler::Error;
 use super::front_end;
-use super::spirv::{self, EntryPoint, Module, partner, reflect};
+use super::spirv::{self, EntryPoint, Module, layout, partner, state};
 use crate::output::Failure;
 use crate::sidecar::{self, Flaw, Sink};
 
@@ -124,6 +121,21 @@ fn read(path: &Path) -> Result<Vec<u8>, Error> {
     }
 }
 
+/// Refuses other encodings outright, since glslang can misread one in silence. In Shift JIS, for example, the last
+/// byte of a comment can be a backslash, which makes the next line a part of the comment.
+fn source_text(bytes: &[u8]) -> Result<&str, Error> {
+    // UTF-16 with no byte order mark is valid UTF-8, in which every other byte is zero.
+    let bad_byte = match str::from_utf8(bytes).map(|text| (text, text.find('\0'))) {
+        Ok((text, None)) => return Ok(text),
+        Ok((_, Some(zero))) => zero,
+        Err(error) => error.valid_up_to(),
+    };
+    let line = 1 + bytes[..bad_byte].iter().filter(|&&byte| byte == b'\n').count();
+    Err(Error::bad_input(format!(
+        "it is not SPIR-V, and line {line} is not UTF-8 text; save GLSL as UTF-8"
+    )))
+}
+
 fn parse(bytes: &[u8]) -> Result<Module, Error> {
     Module::parse(bytes).map_err(|why| Error::bad_input(format!("it is not valid SPIR-V: {why}")))
 }
@@ -144,7 +156,7 @@ fn entry_points(
                  one of {stages}"
             ))
         })?;
-        bytes = front_end::compile_glsl(path, &bytes, stage, timeout)?;
+        bytes = front_end::compile_glsl(path, source_text(&bytes)?, stage, timeout)?;
     }
     let module = parse(&bytes)?;
     // Some of glslang's own output fails the validator, and compiles all the same.
@@ -171,7 +183,7 @@ fn lone(module: &Module, entry: EntryPoint) -> Result<Job, Error> {
         subgroup_size: None,
         flags: 0,
     };
-    let partners = partner::stand_ins(module, &entry);
+    let partners = partner::stand_ins(module, &entry).map_err(Error::bad_input)?;
     let stand_ins = partners.iter().map(|(stage, _)| *stage).collect();
     let mut stages = vec![(describe(stage, &entry.name), module.clone())];
     stages.extend(partners.into_iter().map(|(stage, code)| (describe(stage, "main"), code)));
@@ -210,45 +222,20 @@ impl Job {
                 |entry: &EntryPoint| entry.stage == Some(it.stage) && entry.name == *name;
             let missing = || Error::bad_input(format!("it has no {stage} entry point {name:?}"));
             let entry = module.entry_points().find(is_meant).ok_or_else(missing)?;
-            modules.push((module.narrowed(&entry, &it.specialization), entry));
+            let module = module.specialized(&entry, &it.specialization);
+            if matches!(it.stage, Stage::Compute | Stage::Task | Stage::Mesh) {
+                state::check_workgroup_size(&module, &entry).map_err(Error::bad_input)?;
+            }
+            modules.push((module, entry));
             it.file = format!("{stage}.spv");
             pipeline.stages.push(it);
         }
-        let mut job = Self { pipeline, modules, stand_ins: Vec::new(), is_valid: false };
-        if job.pipeline.layout.is_none() {
-            let mut layout = PipelineLayout::default();
-            for (module, entry) in &job.modules {
-                reflect::add_layout(module, entry, &mut layout).map_err(Error::bad_input)?;
-            }
-            job.pipeline.layout = Some(layout);
+        if pipeline.layout.is_none() {
+            pipeline.layout = Some(layout::derive(&modules).map_err(Error::bad_input)?);
         }
-        job.pipeline.graphics = is_graphics.then(|| job.graphics_state());
-        Ok(job)
-    }
-
-    /// What was recorded, and for the rest what the shaders call for.
-    fn graphics_state(&self) -> GraphicsState {
-        let known = self.pipeline.graphics.clone().unwrap_or(GraphicsState {
-            depth_stencil_format: vk::Format::D32_SFLOAT_S8_UINT.as_raw(),
-            ..Default::default()
-        });
-        let of = |stage| self.modules.iter().find(|(_, entry)| entry.stage == Some(stage));
-        let attributes = of(Stage::Vertex).map(|(code, it)| reflect::vertex_attributes(code, it));
-        let targets = of(Stage::Fragment).map(|(code, it)| reflect::color_targets(code, it));
-        let control = of(Stage::TessellationControl);
-        let patch = control.map(|(code, it)| reflect::patch_size(code, it).unwrap_or(3));
-        let topology = match of(Stage::Geometry) {
-            _ if patch.is_some() => Some(vk::PrimitiveTopology::PATCH_LIST),
-            geometry => geometry.and_then(|(code, it)| reflect::topology(code, it)),
-        };
-        let topology = topology.unwrap_or(vk::PrimitiveTopology::TRIANGLE_LIST).as_raw();
-        GraphicsState {
-            vertex_attributes: known.vertex_attributes.or(attributes),
-            color_targets: known.color_targets.or(targets),
-            patch_control_points: known.patch_control_points.or(patch),
-            topology: known.topology.or(Some(topology)),
-            ..known
-        }
+        let graphics = is_graphics.then(|| state::complete(pipeline.graphics.take(), &modules));
+        pipeline.graphics = graphics.transpose().map_err(Error::bad_input)?;
+        Ok(Self { pipeline, modules, stand_ins: Vec::new(), is_valid: false })
     }
 
     /// A new folder with each stage's file in it.

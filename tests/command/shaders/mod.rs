@@ -2,18 +2,47 @@
 
 mod bad_input;
 mod captures;
+mod encodings;
+mod interfaces;
+mod layouts;
 mod lone;
 mod rga;
 
-use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use serde_json::{Value, json};
 use vkshutter::model::Sidecar;
 
 use crate::home::{Finish, Home};
+
+/// A release of RADV. Newer ones optimise much more across stages, so the stand-ins are tested on both.
+#[derive(Clone, Copy, Debug)]
+enum Mesa {
+    System,
+    /// Mesa 25, which `tests/run.sh` installs.
+    Recent,
+}
+
+const MESAS: [Mesa; 2] = [Mesa::System, Mesa::Recent];
+
+impl Mesa {
+    fn environment(self) -> Vec<(&'static str, PathBuf)> {
+        let Self::Recent = self else { return Vec::new() };
+        let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let cache =
+            || variable("XDG_CACHE_HOME").unwrap_or(env::home_dir().unwrap().join(".cache"));
+        let prefix = variable("VKSHUTTER_TEST_RIGS")
+            .unwrap_or_else(|| cache().join("vkshutter-rigs"))
+            .join("radv/usr");
+        let manifests = prefix.join("share/vulkan/icd.d");
+        assert!(manifests.exists(), "there is no {manifests:?}; tests/run.sh installs it");
+        let libraries = prefix.join(format!("lib/{}-linux-gnu", env::consts::ARCH));
+        vec![("VK_DRIVER_FILES", manifests.join("radeon_icd.json")), ("LD_LIBRARY_PATH", libraries)]
+    }
+}
 
 fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/shaders").join(name)
@@ -77,6 +106,6 @@ impl Home {
     fn path_with_rga(&self) -> String {
         fs::create_dir_all(self.path("bin")).unwrap();
         symlink(source("rga.sh"), self.path("bin/rga")).unwrap();
-        format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap())
+        format!("{}:{}", self.path("bin").display(), env::var("PATH").unwrap())
     }
 }

@@ -3,6 +3,7 @@
 mod pipeline;
 pub mod worker;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs};
@@ -150,12 +151,27 @@ impl Device {
         let ended = folder.run(&mut command, timeout)?;
         let answer = fs::read(folder.file(worker::ANSWER)).unwrap_or_default();
         let answer = serde_json::from_slice::<Result<Answer, String>>(&answer);
-        answer.unwrap_or(Err(format!("RADV crashed ({})", ended.status))).map_err(|message| {
+        let answer = answer.unwrap_or(Err(format!("RADV crashed ({})", ended.status)));
+        let mut answer = answer.map_err(|message| {
             let mut error = Error::bad_input(message).with_output(&ended.output);
             error.output.retain(|line| !NOISE.iter().any(|noise| line.contains(noise)));
             error
-        })
+        })?;
+        answer.notes.extend(capability_notes(&ended.output));
+        Ok(answer)
     }
+}
+
+/// RADV only warns about a capability that the GPU lacks, and then compiles code that no program could run there.
+fn capability_notes(output: &str) -> BTreeSet<String> {
+    let note = |line: &str| {
+        let (_, rest) = line.split_once("Unsupported SPIR-V capability: ")?;
+        let name = rest.split(' ').next()?.trim_start_matches("SpvCapability");
+        Some(format!(
+            "the shader declares the capability {name}, which this RADV doesn't offer there"
+        ))
+    };
+    output.lines().filter_map(note).collect()
 }
 
 /// The user's own, if one is preloaded. The dynamic linker looks for a bare name.
@@ -169,9 +185,9 @@ impl Compile for Device {
         let folder = job.folder()?;
         let pipeline = serde_json::to_vec(&job.pipeline).expect("its keys are strings");
         fs::write(folder.file(worker::QUESTION), pipeline)?;
-        let executables = self.ask(&folder, timeout)?.executables;
+        let Answer { executables, notes, .. } = self.ask(&folder, timeout)?;
         let programs = executables.into_iter().map(|it| program(it, self.arch));
-        Ok(Compiled { programs: programs.collect(), notes: Vec::new() })
+        Ok(Compiled { programs: programs.collect(), notes })
     }
 }
 

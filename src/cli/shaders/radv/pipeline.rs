@@ -16,6 +16,16 @@ const CAPTURE: vk::PipelineCreateFlags = vk::PipelineCreateFlags::from_raw(
         | vk::PipelineCreateFlags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR.as_raw(),
 );
 
+/// A sidecar doesn't say what a mutable descriptor may hold, so it gets the types that every driver has to allow.
+const MUTABLE_TYPES: [vk::DescriptorType; 6] = [
+    vk::DescriptorType::SAMPLED_IMAGE,
+    vk::DescriptorType::STORAGE_IMAGE,
+    vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
+    vk::DescriptorType::STORAGE_TEXEL_BUFFER,
+    vk::DescriptorType::UNIFORM_BUFFER,
+    vk::DescriptorType::STORAGE_BUFFER,
+];
+
 pub fn create(device: &Device, wanted: &Pipeline) -> Result<vk::Pipeline> {
     let layout = layout(device, wanted.layout.as_ref().ok_or("it has no layout")?)?;
     let names = wanted.stages.iter().map(|it| CString::new(it.entry_point.as_str()));
@@ -37,9 +47,7 @@ pub fn create(device: &Device, wanted: &Pipeline) -> Result<vk::Pipeline> {
             .stage(vk::ShaderStageFlags::from_raw(it.stage.bit()))
             .module(module)
             .name(name);
-        // Another vendor's GPU may have required a size that AMD's don't have.
-        let is_possible = matches!(it.subgroup_size, Some(32 | 64));
-        stages.push(if is_possible { stage.push_next(size) } else { stage });
+        stages.push(if it.subgroup_size.is_some() { stage.push_next(size) } else { stage });
     }
     let created = match &wanted.graphics {
         Some(state) => graphics(device, &stages, layout, state),
@@ -62,8 +70,20 @@ fn layout(device: &Device, layout: &PipelineLayout) -> Result<vk::PipelineLayout
                 .descriptor_count(it.count)
                 .stage_flags(vk::ShaderStageFlags::from_raw(it.stages))
         });
-        let bindings: Vec<_> = bindings.collect();
+        let mut bindings: Vec<_> = bindings.collect();
+        // RADV sorts the bindings by number before it pairs them with the lists of mutable types.
+        bindings.sort_by_key(|it| it.binding);
+        let lists = bindings.iter().map(|it| match it.descriptor_type {
+            vk::DescriptorType::MUTABLE_EXT => {
+                vk::MutableDescriptorTypeListEXT::default().descriptor_types(&MUTABLE_TYPES)
+            }
+            _ => vk::MutableDescriptorTypeListEXT::default(),
+        });
+        let lists: Vec<_> = lists.collect();
+        let mut mutable =
+            vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
         let info = vk::DescriptorSetLayoutCreateInfo::default()
+            .push_next(&mut mutable)
             .flags(vk::DescriptorSetLayoutCreateFlags::from_raw(set.flags))
             .bindings(&bindings);
         // SAFETY: `info` outlives the call.

@@ -26,6 +26,8 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 pub struct Answer {
     pub driver: String,
     pub executables: Vec<Executable>,
+    /// What the pipeline asked for and this GPU can't give.
+    pub notes: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,14 +55,37 @@ fn answer(chip: &str) -> Result<Answer> {
     let instance = instance(entry).map_err(|_| absent)?;
     let (gpu, driver) = find(&instance, chip).ok_or(absent)?;
     let Ok(question) = fs::read(QUESTION) else {
-        return Ok(Answer { driver, executables: Vec::new() });
+        return Ok(Answer { driver, executables: Vec::new(), notes: Vec::new() });
     };
-    let wanted: Pipeline = serde_json::from_slice(&question)?;
+    let mut wanted: Pipeline = serde_json::from_slice(&question)?;
+    let notes = drop_impossible_subgroup_sizes(&instance, gpu, &mut wanted);
     let device = device(&instance, gpu, &wanted)?;
     let built = pipeline::create(&device, &wanted);
     let built = built.map_err(|error| format!("RADV refuses it: {error}"))?;
     let calls = khr::pipeline_executable_properties::Device::new(&instance, &device);
-    Ok(Answer { driver, executables: executables(&calls, built)? })
+    Ok(Answer { driver, executables: executables(&calls, built)?, notes })
+}
+
+/// The capturing GPU may have had a subgroup size that this one lacks, and RADV would compile for it unchecked
+/// (VUID-VkPipelineShaderStageRequiredSubgroupSizeCreateInfo-requiredSubgroupSize-02761). Returns a note for each.
+fn drop_impossible_subgroup_sizes(
+    instance: &Instance,
+    gpu: vk::PhysicalDevice,
+    pipeline: &mut Pipeline,
+) -> Vec<String> {
+    let mut limits = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+    let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
+    // SAFETY: `gpu` belongs to the instance, which is of Vulkan 1.3 and so knows the chained struct.
+    unsafe { instance.get_physical_device_properties2(gpu, &mut all) };
+    let possible = [limits.min_subgroup_size, limits.max_subgroup_size];
+    let notes = pipeline.stages.iter_mut().filter_map(|it| {
+        let size = it.subgroup_size.take_if(|size| !possible.contains(size))?;
+        let stage = it.stage.extension();
+        Some(format!(
+            "the program required subgroups of {size} for {stage}, which this GPU doesn't have"
+        ))
+    });
+    notes.collect()
 }
 
 fn instance(entry: &Entry) -> ash::prelude::VkResult<Instance> {
@@ -71,7 +96,7 @@ fn instance(entry: &Entry) -> ash::prelude::VkResult<Instance> {
         .enabled_extension_names(&extensions);
     // A release build of Mesa tells only this callback what is wrong with the SPIR-V.
     let listener = vk::DebugReportCallbackCreateInfoEXT::default()
-        .flags(vk::DebugReportFlagsEXT::ERROR)
+        .flags(vk::DebugReportFlagsEXT::ERROR | vk::DebugReportFlagsEXT::WARNING)
         .pfn_callback(Some(print_report));
     // SAFETY: both infos are valid, and the extension is enabled.
     unsafe {
@@ -127,7 +152,11 @@ fn device(instance: &Instance, gpu: vk::PhysicalDevice, wanted: &Pipeline) -> Re
         return Err("this RADV has no mesh shaders for this architecture".into());
     }
     let mut names = vec![khr::pipeline_executable_properties::NAME];
-    names.extend([khr::push_descriptor::NAME].into_iter().filter(|name| has(name)));
+    names.extend(
+        [khr::push_descriptor::NAME, ext::mutable_descriptor_type::NAME]
+            .into_iter()
+            .filter(|name| has(name)),
+    );
     names.extend(uses_mesh.then_some(ext::mesh_shader::NAME));
     let names: Vec<_> = names.into_iter().map(CStr::as_ptr).collect();
 
@@ -153,6 +182,9 @@ fn device(instance: &Instance, gpu: vk::PhysicalDevice, wanted: &Pipeline) -> Re
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default()
         .pipeline_executable_info(true);
 
+    let mut mutable =
+        vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT::default().mutable_descriptor_type(true);
+
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     let mut info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
@@ -160,6 +192,9 @@ fn device(instance: &Instance, gpu: vk::PhysicalDevice, wanted: &Pipeline) -> Re
         .push_next(&mut features)
         .push_next(&mut v13)
         .push_next(&mut executables);
+    if has(ext::mutable_descriptor_type::NAME) {
+        info = info.push_next(&mut mutable);
+    }
     if uses_mesh {
         info = info.push_next(&mut mesh);
     }

@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use spirv::{
-    AddressingModel, Capability, Decoration, ExecutionMode, MemoryModel, Op, StorageClass,
+use rspirv::spirv::{
+    self, AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, MemoryModel, Op,
+    StorageClass,
 };
 use vkshutter::model::Stage;
 
-use super::reflect::Kind;
-use super::{Instruction, Module, model};
+use super::instruction::Instruction;
+use super::interface::NumericType;
+use super::module::{Module, model};
 
 const MAIN: u32 = 1;
-/// 1.3 has 16-bit inputs and outputs with no extension.
-const VERSION: u32 = 0x0001_0300;
+/// SPIR-V 1.5 needs no extension for 16-bit varyings, or for a layer that a vertex shader chooses.
+const VERSION: u32 = 0x0001_0500;
 
 #[derive(Default)]
 pub struct Builder {
@@ -27,7 +29,7 @@ pub struct Builder {
 }
 
 fn instruction(op: Op, operands: &[&[u32]]) -> Instruction {
-    Instruction { code: op as u32, operands: operands.concat() }
+    Instruction { opcode: op as u32, operands: operands.concat() }
 }
 
 impl Builder {
@@ -48,6 +50,17 @@ impl Builder {
         self.decorations.push(instruction(Op::Decorate, &[&[id, kind as u32], operands]));
     }
 
+    pub fn built_in(&mut self, id: u32, built_in: BuiltIn) {
+        match built_in {
+            BuiltIn::ClipDistance => self.require(Capability::ClipDistance),
+            BuiltIn::CullDistance => self.require(Capability::CullDistance),
+            BuiltIn::Layer => self.require(Capability::ShaderLayer),
+            BuiltIn::ViewportIndex => self.require(Capability::ShaderViewportIndex),
+            _ => {}
+        }
+        self.decorate(id, Decoration::BuiltIn, &[built_in as u32]);
+    }
+
     /// A type or a constant, which is made only once.
     fn declare(&mut self, op: Op, operands: &[u32]) -> u32 {
         let key = (op, operands.to_vec());
@@ -60,11 +73,10 @@ impl Builder {
         self.declared[&key]
     }
 
-    /// A scalar if `count` is 1.
-    pub fn vector(&mut self, kind: Kind, bits: u32, count: u32) -> u32 {
+    pub fn scalar(&mut self, kind: NumericType, bits: u32) -> u32 {
         match (kind, bits) {
-            (Kind::Float, 16) => self.require(Capability::Float16),
-            (Kind::Float, 64) => self.require(Capability::Float64),
+            (NumericType::Float, 16) => self.require(Capability::Float16),
+            (NumericType::Float, 64) => self.require(Capability::Float64),
             (_, 16) => self.require(Capability::Int16),
             (_, 64) => self.require(Capability::Int64),
             _ => {}
@@ -72,11 +84,14 @@ impl Builder {
         if bits == 16 {
             self.require(Capability::StorageInputOutput16);
         }
-        let scalar = match kind {
-            Kind::Float => self.declare(Op::TypeFloat, &[bits]),
-            _ => self.declare(Op::TypeInt, &[bits, u32::from(kind == Kind::Signed)]),
-        };
-        if count > 1 { self.declare(Op::TypeVector, &[scalar, count]) } else { scalar }
+        match kind {
+            NumericType::Float => self.declare(Op::TypeFloat, &[bits]),
+            _ => self.declare(Op::TypeInt, &[bits, u32::from(kind == NumericType::Signed)]),
+        }
+    }
+
+    pub fn vector(&mut self, of: u32, count: u32) -> u32 {
+        self.declare(Op::TypeVector, &[of, count])
     }
 
     pub fn array(&mut self, of: u32, length: u32) -> u32 {
@@ -85,7 +100,7 @@ impl Builder {
     }
 
     pub fn integer(&mut self, value: u32) -> u32 {
-        let of = self.vector(Kind::Signed, 32, 1);
+        let of = self.scalar(NumericType::Signed, 32);
         self.declare(Op::Constant, &[of, value])
     }
 

@@ -1,217 +1,305 @@
-//! Stand-ins for the stages that a lone shader needs around it.
+//! Writes stand-ins for the stages that a lone shader needs around it.
 //!
-//! A driver optimises across stages. So the stand-in before gives each input a different value that
-//! is not constant, and the one after uses every output in a way that can't be moved into the shader.
+//! A driver optimises across stages. So the stand-in before the shader gives each input its own value, which is not
+//! constant. The stand-in after it uses every output in a way that the driver can't move into the shader.
 
-use spirv::StorageClass::{Input, Output};
-use spirv::{BuiltIn, Capability, Decoration, ExecutionMode as Mode, Op, StorageClass};
+use rspirv::spirv::StorageClass::{Input, Output};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 use vkshutter::model::Stage::{self, *};
 
 use super::builder::Builder;
-use super::reflect::{Kind, Varying, patch_size, varyings};
-use super::{EntryPoint, Module};
+use super::interface::NumericType::{self, Float, Signed};
+use super::interface::{Interface, MAX_PATCH_VERTICES, PER_VERTEX_BUILT_INS, Varying};
+use super::module::{EntryPoint, Module};
+use super::state::output_patch_size;
 
-const MOST_PATCH_VERTICES: u32 = 32;
-
-/// Each has the entry point `main`.
-pub fn stand_ins(module: &Module, entry: &EntryPoint) -> Vec<(Stage, Module)> {
-    let (inputs, outputs) = (varyings(module, entry, Input), varyings(module, entry, Output));
-    let has = |modes: &[Mode]| modes.iter().any(|&mode| module.mode(entry, mode).is_some());
-    // Either tessellation stage may hold these.
-    let mut modes = Vec::new();
-    if !has(&[Mode::Triangles, Mode::Quads, Mode::Isolines]) {
-        let is_quad = patch_size(module, entry) == Some(4);
-        modes.push(if is_quad { Mode::Quads } else { Mode::Triangles });
-    }
-    if !has(&[Mode::SpacingEqual, Mode::SpacingFractionalEven, Mode::SpacingFractionalOdd]) {
-        modes.push(Mode::SpacingEqual);
-    }
-    if !has(&[Mode::VertexOrderCw, Mode::VertexOrderCcw]) {
-        modes.push(Mode::VertexOrderCcw);
-    }
-    let vertices = patch_size(module, entry).unwrap_or(3);
-    let tessellation = |stage| Partner::new(stage, vertices).with_modes(&modes);
-    let vertex = |outputs| Partner::new(Vertex, 0).writing(outputs);
-    let fragment = |inputs| Partner::new(Fragment, 0).reading(inputs);
-    let partners = match entry.stage {
-        Some(Vertex) => vec![fragment(&outputs)],
+/// Returns the stand-ins that make a whole pipeline of this shader. The entry point of each is `main`.
+pub fn stand_ins(module: &Module, entry: &EntryPoint) -> Result<Vec<(Stage, Module)>, String> {
+    let (inputs, outputs) = (Interface::inputs(module, entry)?, Interface::outputs(module, entry)?);
+    let tessellation = |stage| -> Result<_, String> {
+        let modes = missing_tessellation_modes(module, entry, &outputs);
+        Ok(StubStage::tessellation(stage, output_patch_size(module, entry)?, &modes))
+    };
+    let vertex = |inputs| StubStage::new(Vertex).writing(inputs);
+    let fragment = || StubStage::new(Fragment).reading(&outputs);
+    let stubs = match entry.stage {
+        Some(Vertex) => vec![fragment()],
         Some(TessellationControl) => {
-            vec![vertex(&inputs), tessellation(TessellationEvaluation).reading(&outputs)]
+            vec![vertex(&inputs), tessellation(TessellationEvaluation)?.reading(&outputs)]
         }
         Some(TessellationEvaluation) => {
             vec![
-                vertex(&[]),
-                tessellation(TessellationControl).writing(&inputs),
-                fragment(&outputs),
+                vertex(&Interface::default()),
+                tessellation(TessellationControl)?.writing(&inputs),
+                fragment(),
             ]
         }
-        Some(Geometry) => vec![vertex(&inputs), fragment(&outputs)],
+        Some(Geometry) => vec![vertex(&inputs), fragment()],
         Some(Fragment) => vec![vertex(&inputs)],
         _ => Vec::new(),
     };
-    partners.into_iter().map(|it| (it.stage, it.code.finish(it.stage))).collect()
+    Ok(stubs.into_iter().map(|it| (it.stage, it.code.finish(it.stage))).collect())
 }
 
+/// Either tessellation stage may declare the domain, the spacing and the winding, so the stand-in declares those that
+/// the shader doesn't (VUID-VkGraphicsPipelineCreateInfo-pStages-00732).
+fn missing_tessellation_modes(
+    module: &Module,
+    entry: &EntryPoint,
+    outputs: &Interface,
+) -> Vec<ExecutionMode> {
+    use ExecutionMode::*;
+    // The driver drops the tessellation levels that the domain doesn't have.
+    let levels = |built_in| outputs.built_in(built_in).map_or(0, |it| it.used_length);
+    let domain = match (levels(BuiltIn::TessLevelOuter), levels(BuiltIn::TessLevelInner)) {
+        (4.., _) | (_, 2..) => Quads,
+        (1 | 2, 0) => Isolines,
+        _ => Triangles,
+    };
+    let choices: [(&[ExecutionMode], _); 3] = [
+        (&[Triangles, Quads, Isolines], domain),
+        (&[SpacingEqual, SpacingFractionalEven, SpacingFractionalOdd], SpacingEqual),
+        (&[VertexOrderCw, VertexOrderCcw], VertexOrderCcw),
+    ];
+    let is_missing =
+        |modes: &[ExecutionMode]| modes.iter().all(|&it| module.mode(entry, it).is_none());
+    choices.into_iter().filter(|(modes, _)| is_missing(modes)).map(|(_, choice)| choice).collect()
+}
+
+/// An input or output that a stand-in declares.
+#[derive(Clone, Copy)]
+struct Variable {
+    place: Place,
+    numeric_type: NumericType,
+    bits: u32,
+    shape: Shape,
+    per_patch: bool,
+}
+
+/// What matches a variable with the other stage's.
 #[derive(Clone, Copy)]
 enum Place {
-    Location,
+    Location { location: u32, component: u32 },
     BuiltIn(BuiltIn),
 }
 
-fn floats(count: u32) -> Varying {
-    Varying { location: 0, component: 0, kind: Kind::Float, bits: 32, count, per_patch: false }
+/// How a variable's scalars are arranged.
+#[derive(Clone, Copy)]
+enum Shape {
+    Scalar,
+    Vector(u32),
+    Array(u32),
 }
 
-struct Partner {
+impl Variable {
+    fn of(varying: &Varying) -> Self {
+        let Varying { location, component, numeric_type, bits, count, per_patch, .. } = *varying;
+        let shape = if count == 1 { Shape::Scalar } else { Shape::Vector(count) };
+        Self {
+            place: Place::Location { location, component },
+            numeric_type,
+            bits,
+            shape,
+            per_patch,
+        }
+    }
+
+    /// `length` is that of a built-in that is an array.
+    fn built_in(built_in: BuiltIn, length: Option<u32>) -> Self {
+        use BuiltIn::*;
+        let (numeric_type, shape) = match built_in {
+            Position | FragCoord => (Float, Shape::Vector(4)),
+            TessCoord => (Float, Shape::Vector(3)),
+            VertexIndex | InvocationId | Layer | ViewportIndex => (Signed, Shape::Scalar),
+            _ => (Float, length.map_or(Shape::Scalar, Shape::Array)),
+        };
+        let per_patch = matches!(built_in, TessLevelOuter | TessLevelInner);
+        Self { place: Place::BuiltIn(built_in), numeric_type, bits: 32, shape, per_patch }
+    }
+
+    /// Returns the shader's rasterized varyings, and those of these built-ins that it uses.
+    fn matching(interface: &Interface, built_ins: &[BuiltIn]) -> Vec<Self> {
+        let varyings = interface.varyings.iter().filter(|it| it.stream == 0).map(Self::of);
+        let used = built_ins.iter().filter_map(|&it| interface.built_in(it));
+        varyings.chain(used.map(|it| Self::built_in(it.built_in, it.length))).collect()
+    }
+
+    fn scalars(&self) -> u32 {
+        match self.shape {
+            Shape::Scalar => 1,
+            Shape::Vector(count) | Shape::Array(count) => count,
+        }
+    }
+}
+
+/// One stand-in while it is being written.
+struct StubStage {
     stage: Stage,
     code: Builder,
-    /// Of a patch.
-    vertices: u32,
-    /// An integer that differs between invocations.
+    /// The number of vertices that a tessellation control stand-in puts out.
+    patch_size: u32,
+    /// The id of an integer that differs between invocations, from which all values are made.
     seed: u32,
+    /// How many values have been made.
     values: u32,
 }
 
-impl Partner {
-    fn new(stage: Stage, vertices: u32) -> Self {
-        let mut it = Self { stage, code: Builder::default(), vertices, seed: 0, values: 0 };
-        let integer = it.code.vector(Kind::Signed, 32, 1);
-        it.seed = match stage {
-            Vertex => it.built_in(BuiltIn::VertexIndex, integer),
-            TessellationControl => it.built_in(BuiltIn::InvocationId, integer),
-            _ => {
-                let (built_in, count) = if stage == Fragment {
-                    (BuiltIn::FragCoord, 4)
-                } else {
-                    (BuiltIn::TessCoord, 3)
-                };
-                let [vector, float] = [count, 1].map(|n| it.code.vector(Kind::Float, 32, n));
-                let place = it.built_in(built_in, vector);
-                let x = it.code.compute(Op::CompositeExtract, float, &[place, 0]);
-                it.code.compute(Op::ConvertFToS, integer, &[x])
-            }
+impl StubStage {
+    fn new(stage: Stage) -> Self {
+        let mut stub = Self { stage, code: Builder::default(), patch_size: 0, seed: 0, values: 0 };
+        let source = match stage {
+            Vertex => BuiltIn::VertexIndex,
+            TessellationControl => BuiltIn::InvocationId,
+            TessellationEvaluation => BuiltIn::TessCoord,
+            _ => BuiltIn::FragCoord,
         };
-        match stage {
-            Fragment => it.code.mode(Mode::OriginUpperLeft, &[]),
-            TessellationControl => it.code.mode(Mode::OutputVertices, &[vertices]),
-            _ => {}
+        stub.seed = stub.read(&Variable::built_in(source, None))[0];
+        if stage == TessellationEvaluation {
+            // Here the seed also picks a vertex, so it has to be a small number.
+            let (integer, mask) =
+                (stub.code.scalar(Signed, 32), stub.code.integer(MAX_PATCH_VERTICES - 1));
+            stub.seed = stub.code.compute(Op::BitwiseAnd, integer, &[stub.seed, mask]);
         }
-        it
+        if stage == Fragment {
+            stub.code.mode(ExecutionMode::OriginUpperLeft, &[]);
+        }
+        stub
     }
 
-    fn with_modes(mut self, modes: &[Mode]) -> Self {
-        self.code.require(Capability::Tessellation);
-        modes.iter().for_each(|&mode| self.code.mode(mode, &[]));
+    fn tessellation(stage: Stage, patch_size: u32, modes: &[ExecutionMode]) -> Self {
+        let mut stub = Self { patch_size, ..Self::new(stage) };
+        stub.code.require(Capability::Tessellation);
+        stub.code.mode(ExecutionMode::OutputVertices, &[patch_size]);
+        modes.iter().for_each(|&mode| stub.code.mode(mode, &[]));
+        stub
+    }
+
+    /// Makes the stand-in write everything that the next stage reads.
+    fn writing(mut self, inputs: &Interface) -> Self {
+        use BuiltIn::*;
+        let mut outputs =
+            Variable::matching(inputs, &[ClipDistance, CullDistance, Layer, ViewportIndex]);
+        outputs.extend([Position, PointSize].map(|it| Variable::built_in(it, None)));
+        if self.stage == TessellationControl {
+            outputs.push(Variable::built_in(TessLevelOuter, Some(4)));
+            outputs.push(Variable::built_in(TessLevelInner, Some(2)));
+        }
+        for output in &outputs {
+            let values: Vec<_> = (0..output.scalars()).map(|_| self.unique_value(output)).collect();
+            self.write(output, &values);
+        }
         self
     }
 
-    fn built_in(&mut self, built_in: BuiltIn, of: u32) -> u32 {
-        let variable = self.code.variable(Input, of);
-        self.code.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
-        self.code.compute(Op::Load, of, &[variable])
+    /// Makes the stand-in's result depend on everything that the stage before it writes.
+    fn reading(mut self, outputs: &Interface) -> Self {
+        let color = Place::Location { location: 0, component: 0 };
+        let position = Variable::built_in(BuiltIn::Position, None);
+        // The rasterizer uses the built-ins of the stage before it, so a fragment stand-in need not.
+        let (built_ins, result) = match self.stage {
+            Fragment => (&[][..], Variable { place: color, ..position }),
+            _ => (&PER_VERTEX_BUILT_INS[..], position),
+        };
+        // The arithmetic is on integers. Mesa reads an output that was never written as NaN, which would absorb a float total.
+        let (integer, float) = (self.code.scalar(Signed, 32), self.code.scalar(Float, 32));
+        let mut total = self.seed;
+        for input in Variable::matching(outputs, built_ins) {
+            for part in self.read(&input) {
+                let sum = self.code.compute(Op::IAdd, integer, &[total, part]);
+                total = self.code.compute(Op::IMul, integer, &[sum, total]);
+            }
+        }
+        let total = self.code.compute(Op::Bitcast, float, &[total]);
+        self.write(&result, &[total; 4]);
+        self
     }
 
-    /// Declares a varying. Returns a pointer to this invocation's, and its type.
-    fn declare(&mut self, class: StorageClass, place: Place, varying: &Varying) -> (u32, u32) {
+    /// Declares a variable. Returns a pointer to this invocation's value, and the type of that value.
+    fn declare(&mut self, class: StorageClass, variable: &Variable) -> (u32, u32) {
         let code = &mut self.code;
-        let of = code.vector(varying.kind, varying.bits, varying.count);
-        let length = match (self.stage, class) {
-            (TessellationControl, Output) => Some(self.vertices),
-            (TessellationEvaluation, Input) => Some(MOST_PATCH_VERTICES),
+        let scalar = code.scalar(variable.numeric_type, variable.bits);
+        let of = match variable.shape {
+            Shape::Scalar => scalar,
+            Shape::Vector(count) => code.vector(scalar, count),
+            Shape::Array(length) => code.array(scalar, length),
+        };
+        let is_per_vertex = match variable.place {
+            Place::Location { .. } => !variable.per_patch,
+            Place::BuiltIn(built_in) => PER_VERTEX_BUILT_INS.contains(&built_in),
+        };
+        let per_vertex_array = match (self.stage, class) {
+            (TessellationControl, Output) if is_per_vertex => Some(code.array(of, self.patch_size)),
+            (TessellationEvaluation, Input) if is_per_vertex => {
+                Some(code.array(of, MAX_PATCH_VERTICES))
+            }
             _ => None,
         };
-        let array = length.filter(|_| !varying.per_patch).map(|length| code.array(of, length));
-        let variable = code.variable(class, array.unwrap_or(of));
-        if let Place::BuiltIn(built_in) = place {
-            code.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
-        } else {
-            code.decorate(variable, Decoration::Location, &[varying.location]);
+        let id = code.variable(class, per_vertex_array.unwrap_or(of));
+        match variable.place {
+            Place::BuiltIn(built_in) => code.built_in(id, built_in),
+            Place::Location { location, component } => {
+                code.decorate(id, Decoration::Location, &[location]);
+                if component > 0 {
+                    code.decorate(id, Decoration::Component, &[component]);
+                }
+            }
         }
-        if varying.component > 0 {
-            code.decorate(variable, Decoration::Component, &[varying.component]);
+        if variable.per_patch {
+            code.decorate(id, Decoration::Patch, &[]);
         }
-        if varying.per_patch {
-            code.decorate(variable, Decoration::Patch, &[]);
+        // Integers and doubles can't be interpolated (VUID-StandaloneSpirv-Flat-04744).
+        if self.stage == Fragment && (variable.numeric_type != Float || variable.bits == 64) {
+            code.decorate(id, Decoration::Flat, &[]);
         }
-        if self.stage == Fragment && (varying.kind != Kind::Float || varying.bits == 64) {
-            code.decorate(variable, Decoration::Flat, &[]);
-        }
-        (array.map_or(variable, |_| code.element(class, of, variable, self.seed)), of)
+        (per_vertex_array.map_or(id, |_| code.element(class, of, id, self.seed)), of)
     }
 
-    /// A scalar unlike any before it.
-    fn value(&mut self, kind: Kind, bits: u32) -> u32 {
-        self.values += 1;
+    /// Declares and loads an input. Returns a 32-bit integer for each scalar, which depends on all of the scalar's bits.
+    fn read(&mut self, input: &Variable) -> Vec<u32> {
+        let (pointer, of) = self.declare(Input, input);
         let code = &mut self.code;
-        let (integer, of) = (code.vector(Kind::Signed, 32, 1), code.vector(kind, bits, 1));
-        let offset = code.integer(self.values);
-        let sum = code.compute(Op::IAdd, integer, &[self.seed, offset]);
-        match (kind, bits) {
-            (Kind::Signed, 32) => sum,
-            (_, 32) => code.compute(Op::Bitcast, of, &[sum]),
-            (Kind::Float, _) => code.compute(Op::ConvertSToF, of, &[sum]),
-            _ => code.compute(Op::SConvert, of, &[sum]),
-        }
+        let (integer, float) = (code.scalar(Signed, 32), code.scalar(Float, 32));
+        let scalar = code.scalar(input.numeric_type, input.bits);
+        let whole = code.compute(Op::Load, of, &[pointer]);
+        let part = |index| {
+            let part = match input.shape {
+                Shape::Scalar => whole,
+                _ => code.compute(Op::CompositeExtract, scalar, &[whole, index]),
+            };
+            let word = match (input.numeric_type, input.bits) {
+                (Signed, 32) => return part,
+                (_, 32) => part,
+                (Float, _) => code.compute(Op::FConvert, float, &[part]),
+                _ => code.compute(Op::ConvertSToF, float, &[part]),
+            };
+            code.compute(Op::Bitcast, integer, &[word])
+        };
+        (0..input.scalars()).map(part).collect()
     }
 
-    fn write(&mut self, place: Place, varying: &Varying, parts: &[u32]) {
-        let (pointer, of) = self.declare(Output, place, varying);
-        let value = match parts {
-            [scalar] => *scalar,
-            _ => self.code.compute(Op::CompositeConstruct, of, parts),
+    /// Declares an output, and stores these scalars in it.
+    fn write(&mut self, output: &Variable, scalars: &[u32]) {
+        let (pointer, of) = self.declare(Output, output);
+        let value = match output.shape {
+            Shape::Scalar => scalars[0],
+            _ => self.code.compute(Op::CompositeConstruct, of, scalars),
         };
         self.code.store(pointer, value);
     }
 
-    fn writing(mut self, outputs: &[Varying]) -> Self {
-        let built_ins = [(BuiltIn::Position, floats(4)), (BuiltIn::PointSize, floats(1))];
-        let built_ins = built_ins.map(|(built_in, it)| (Place::BuiltIn(built_in), it));
-        for (place, it) in outputs.iter().map(|it| (Place::Location, *it)).chain(built_ins) {
-            let parts: Vec<_> = (0..it.count).map(|_| self.value(it.kind, it.bits)).collect();
-            self.write(place, &it, &parts);
+    /// Returns a scalar for an output that is unlike any before it, so that the driver can't merge two outputs.
+    fn unique_value(&mut self, output: &Variable) -> u32 {
+        self.values += 1;
+        let code = &mut self.code;
+        let (integer, of) =
+            (code.scalar(Signed, 32), code.scalar(output.numeric_type, output.bits));
+        let offset = code.integer(self.values);
+        let sum = code.compute(Op::IAdd, integer, &[self.seed, offset]);
+        match (output.numeric_type, output.bits) {
+            (Signed, 32) => sum,
+            (_, 32) => code.compute(Op::Bitcast, of, &[sum]),
+            (Float, _) => code.compute(Op::ConvertSToF, of, &[sum]),
+            _ => code.compute(Op::SConvert, of, &[sum]),
         }
-        if self.stage == TessellationControl {
-            for (built_in, length) in [(BuiltIn::TessLevelOuter, 4), (BuiltIn::TessLevelInner, 2)] {
-                let float = self.code.vector(Kind::Float, 32, 1);
-                let of = self.code.array(float, length);
-                let variable = self.code.variable(Output, of);
-                self.code.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
-                self.code.decorate(variable, Decoration::Patch, &[]);
-                let levels: Vec<_> = (0..length).map(|_| self.value(Kind::Float, 32)).collect();
-                let levels = self.code.compute(Op::CompositeConstruct, of, &levels);
-                self.code.store(variable, levels);
-            }
-        }
-        self
-    }
-
-    fn reading(mut self, inputs: &[Varying]) -> Self {
-        let position = Place::BuiltIn(BuiltIn::Position);
-        let is_fragment = self.stage == Fragment;
-        let float = self.code.vector(Kind::Float, 32, 1);
-        let mut total = self.value(Kind::Float, 32);
-        let inputs = inputs.iter().map(|it| (Place::Location, *it));
-        for (place, it) in inputs.chain((!is_fragment).then_some((position, floats(4)))) {
-            let (pointer, of) = self.declare(Input, place, &it);
-            let code = &mut self.code;
-            let scalar = code.vector(it.kind, it.bits, 1);
-            let whole = code.compute(Op::Load, of, &[pointer]);
-            for index in 0..it.count {
-                let part = match it.count {
-                    1 => whole,
-                    _ => code.compute(Op::CompositeExtract, scalar, &[whole, index]),
-                };
-                let part = match (it.kind, it.bits) {
-                    (Kind::Float, 32) => part,
-                    (Kind::Float, _) => code.compute(Op::FConvert, float, &[part]),
-                    (_, 32) => code.compute(Op::Bitcast, float, &[part]),
-                    _ => code.compute(Op::ConvertSToF, float, &[part]),
-                };
-                let sum = code.compute(Op::FAdd, float, &[total, part]);
-                total = code.compute(Op::FMul, float, &[sum, total]);
-            }
-        }
-        self.write(if is_fragment { Place::Location } else { position }, &floats(4), &[total; 4]);
-        self
     }
 }
