@@ -12,7 +12,7 @@ use wildmatch::WildMatch;
 use super::child::Folder;
 use super::compiler::Error;
 use super::front_end;
-use super::spirv::{self, EntryPoint, Module, layout, partner, state};
+use super::spirv::{self, EntryPoint, Module, layout, state, stub_stages};
 use crate::output::Failure;
 use crate::sidecar::{self, Flaw, Sink};
 
@@ -183,10 +183,12 @@ fn lone(module: &Module, entry: EntryPoint) -> Result<Job, Error> {
         subgroup_size: None,
         flags: 0,
     };
-    let partners = partner::stand_ins(module, &entry).map_err(Error::bad_input)?;
-    let stand_ins = partners.iter().map(|(stage, _)| *stage).collect();
+    let stubs = stub_stages::stand_ins(module, &entry).map_err(Error::bad_input)?;
+    let stand_ins = stubs.iter().map(|(stage, _)| *stage).collect();
     let mut stages = vec![(describe(stage, &entry.name), module.clone())];
-    stages.extend(partners.into_iter().map(|(stage, code)| (describe(stage, "main"), code)));
+    stages.extend(
+        stubs.into_iter().map(|(stage, code)| (describe(stage, stub_stages::ENTRY_POINT), code)),
+    );
     Ok(Job { stand_ins, ..Job::new(Pipeline::default(), stages)? })
 }
 

@@ -3,14 +3,13 @@
 //! A wrong guess here would give plausible figures for other code, because a driver removes whatever
 //! the pipeline leaves unused. So each reader returns an error that names what it could not read.
 
-mod builder;
 mod constants;
 mod instruction;
 mod interface;
 pub mod layout;
 mod module;
-pub mod partner;
 pub mod state;
+pub mod stub_stages;
 mod usage;
 
 pub use module::{EntryPoint, Module, has_magic};

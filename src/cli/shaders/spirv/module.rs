@@ -39,7 +39,8 @@ impl EntryPoint {
         let mut interface = interface.to_vec();
         interface.sort_unstable();
         interface.dedup();
-        let stage = Stage::ALL.into_iter().find(|&stage| model(stage) as u32 == it.operand(0));
+        let stage =
+            Stage::ALL.into_iter().find(|&stage| execution_model(stage) as u32 == it.operand(0));
         Self { name, stage, function: it.operand(1), interface }
     }
 }
@@ -71,7 +72,7 @@ impl Module {
         Ok(Self::new(header.to_vec(), instructions))
     }
 
-    pub(super) fn new(header: Vec<u32>, instructions: Vec<Instruction>) -> Self {
+    fn new(header: Vec<u32>, instructions: Vec<Instruction>) -> Self {
         let mut definitions = HashMap::new();
         let mut decorations = HashMap::<_, HashMap<_, _>>::new();
         for (index, it) in instructions.iter().enumerate() {
@@ -222,7 +223,7 @@ impl Module {
     }
 }
 
-pub(super) fn model(stage: Stage) -> ExecutionModel {
+pub(super) fn execution_model(stage: Stage) -> ExecutionModel {
     match stage {
         Stage::Vertex => ExecutionModel::Vertex,
         Stage::TessellationControl => ExecutionModel::TessellationControl,
