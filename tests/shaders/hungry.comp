@@ -1,5 +1,5 @@
 #version 450
-// Every value is needed in each turn of the loop, so all are held at once.
+// This shader needs many registers, because each turn of its loop uses every value.
 layout(local_size_x = 64) in;
 layout(constant_id = 7) const int HELD = 12;
 layout(set = 1, binding = 2) buffer Data { vec4 values[]; };

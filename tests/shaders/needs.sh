@@ -1,3 +1,3 @@
 # shellcheck shell=bash
-# GLSL's compiler and SPIR-V's validator. RADV comes with mesa-vulkan-drivers.
+# The tests need the GLSL compiler, and SPIR-V's assembler and validator. RADV comes with mesa-vulkan-drivers.
 need_packages glslang-tools spirv-tools

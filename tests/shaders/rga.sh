@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# A double for AMD's Radeon GPU Analyzer 2.14, in its offline mode for SPIR-V. It refuses a command
-# line that the real one doesn't document, and code that isn't valid. Its ISA is made up.
-# A module that holds the word CRASHES, HANGS or REFUSED has that happen to it.
+# This script is a double for AMD's Radeon GPU Analyzer 2.14, in its offline mode for SPIR-V. It refuses a
+# command line that the real one doesn't document, and code that isn't valid. Its ISA is made up.
+# It crashes, hangs or reports an error if a module holds the word CRASHES, HANGS or REFUSED.
 set -euo pipefail
 
 refuse() {
@@ -47,7 +47,7 @@ for file in "${stages[@]}"; do
     fi
 done
 
-# out.isa becomes gfx1100_out_comp.isa.
+# The real rga adds the architecture and the stage to a name, so out.isa becomes gfx1100_out_comp.isa.
 named() {
     local name=${1##*/}
     echo "$(dirname "$1")/${asic}_${name%.*}_$stage.${name##*.}"

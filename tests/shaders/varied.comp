@@ -1,5 +1,5 @@
 #version 450
-// Divergent loops and branches, shared memory, atomics, subgroups, halves, doubles and images.
+// This shader exercises many kinds of instruction: divergent flow, shared memory, atomics, subgroups, halves, doubles and images.
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 layout(local_size_x = 128) in;

@@ -1,4 +1,4 @@
-//! Compiles each shader for each target, and holds what came of it.
+//! Compiles each shader for each target, and gathers the results into a report.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,27 +8,32 @@ use serde::Serialize;
 use serde_json::Number;
 use vkshutter::model::Stage;
 
-use super::child::in_parallel;
-use super::compiler::{Error, Program, Statistics, Target, generation};
-use super::front_end::validate;
-use super::input::{Job, Shader};
+use super::compiler::{Executable, Statistics, Target, generation};
+use super::error::Error;
+use super::front_end::{Validity, validate};
+use super::input::Shader;
 use super::isa::Listing;
+use super::job::Job;
+use super::parallel::in_parallel;
 
+/// The results for all shaders. `--json` prints this as it is, so its field names are public.
 #[derive(Serialize)]
 pub struct Report {
     pub shaders: Vec<ShaderReport>,
 }
 
+/// The results for one pipeline or entry point.
 #[derive(Serialize)]
 pub struct ShaderReport {
     pub name: String,
-    /// Its id in the sidecar.
+    /// The pipeline's id in the sidecar.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<String>,
-    /// One for each architecture.
+    /// There is one build for each architecture, in the order of the targets.
     pub builds: Vec<Build>,
 }
 
+/// The result of compiling one shader for one architecture, which is either an error or its executables.
 #[derive(Serialize)]
 pub struct Build {
     pub arch: String,
@@ -38,20 +43,21 @@ pub struct Build {
     pub stages: Vec<StageReport>,
 }
 
+/// The figures and the ISA of one executable.
 #[derive(Serialize)]
 pub struct StageReport {
-    /// The last of its stages, as `frag`, or else `geom_copy`.
+    /// The extension of the last of the user's stages in it, such as `frag`. A geometry shader's copy shader is `geom_copy`.
     pub name: String,
-    /// The hardware runs some stages as one.
+    /// The stages in this executable. There are several where the GPU merges them.
     pub stages: Vec<Stage>,
-    /// Those of them that are not the user's code.
+    /// The stages in this executable that are not the user's code.
     pub stand_ins: Vec<Stage>,
     pub statistics: Statistics,
-    /// All that the compiler gave, by its own names.
+    /// Every statistic that the compiler gave, under the compiler's own names.
     pub compiler_statistics: BTreeMap<String, Number>,
     #[serde(flatten)]
     pub listing: Option<Listing>,
-    /// Why something is absent or less exact than usual.
+    /// Each note says why something is absent, or less exact than usual.
     pub notes: Vec<String>,
 }
 
@@ -81,62 +87,63 @@ pub fn analyse(shaders: &[Shader], targets: &[Target], timeout: Duration) -> Rep
 }
 
 fn build(job: &Job, target: &Target, timeout: Duration) -> Result<Vec<StageReport>, Error> {
-    let compiled = target.backend.compile(job, timeout).map_err(|e| blame(job, e, timeout))?;
+    let compiled = target.backend.compile(job, timeout).map_err(|e| diagnose(job, e, timeout))?;
     let is_stand_in = |stage: &Stage| job.stand_ins.contains(stage);
-    // A driver may add an empty fragment shader of its own.
+    // A driver may add an empty fragment shader of its own, which is left out as the stand-ins are.
     let is_users = |stage: &Stage| {
         !is_stand_in(stage) && job.pipeline.stages.iter().any(|it| it.stage == *stage)
     };
-    let programs = compiled.programs.into_iter().filter(|it| it.stages.iter().any(is_users));
-    let report = |program: Program| {
+    let executables = compiled.executables.into_iter().filter(|it| it.stages.iter().any(is_users));
+    let report = |executable: Executable| {
         let mut notes = compiled.notes.clone();
-        if program.isa.is_none() {
+        if executable.isa.is_none() {
             notes.push(format!(
                 "there is no ISA, as this compiler's LLVM is absent or too old for {}",
                 target.arch
             ));
         }
         let analyse = |isa: String| Listing::analyse(&isa, generation(&target.arch), &mut notes);
-        let listing = program.isa.and_then(analyse);
+        let listing = executable.isa.and_then(analyse);
         let peak = listing.as_ref().and_then(Listing::peak);
-        let last = program.stages.iter().rfind(|stage| !is_stand_in(stage));
-        let suffix = if program.is_copy { "_copy" } else { "" };
+        let last = executable.stages.iter().rfind(|stage| !is_stand_in(stage));
+        let suffix = if executable.is_copy { "_copy" } else { "" };
         StageReport {
             name: format!("{}{suffix}", last.map_or("", |stage| stage.extension())),
-            stand_ins: program.stages.iter().copied().filter(is_stand_in).collect(),
-            stages: program.stages,
+            stand_ins: executable.stages.iter().copied().filter(is_stand_in).collect(),
+            stages: executable.stages,
             statistics: Statistics {
                 peak_live_vgprs: peak.map(|peak| peak.live_vgprs.into()),
                 peak_live_sgprs: peak.map(|peak| peak.live_sgprs.into()),
-                ..program.statistics
+                ..executable.statistics
             },
-            compiler_statistics: program.compiler_statistics,
+            compiler_statistics: executable.compiler_statistics,
             listing,
             notes,
         }
     };
-    Ok(programs.map(report).collect())
+    Ok(executables.map(report).collect())
 }
 
-/// A capture's code is validated only now, since programs ship much that works and is not quite valid.
-fn blame(job: &Job, error: Error, timeout: Duration) -> Error {
-    if job.is_valid {
-        return Error { is_bad_input: false, ..error };
+/// Decides whether the user's code or the compiler is at fault for a failed compile.
+/// A capture's code is validated only at this point, because executables ship much code that works but is not quite valid.
+fn diagnose(job: &Job, error: Error, timeout: Duration) -> Error {
+    if job.validity == Validity::Valid {
+        return error.into_compiler_fault();
     }
     let verdicts = job.modules.iter().map(|(module, _)| validate(module, timeout));
     match verdicts.collect::<Result<Vec<_>, _>>() {
         Err(invalid) if invalid.is_bad_input => invalid,
-        Ok(asked) if error.is_bad_input && asked.contains(&false) => {
+        Ok(verdicts) if error.is_bad_input && verdicts.contains(&Validity::Unchecked) => {
             let hint =
                 "spirv-val (Debian and Ubuntu: spirv-tools) would say if the code is invalid";
             Error { message: format!("{}; {hint}", error.message), ..error }
         }
-        _ => Error { is_bad_input: false, ..error },
+        _ => error.into_compiler_fault(),
     }
 }
 
 impl Report {
-    /// Each with what it befell. One that befell every architecture comes once.
+    /// Returns each error with the name of its shader. An error that is the same on every architecture is listed once.
     pub fn errors(&self) -> Vec<(String, &Error)> {
         let mut errors = Vec::new();
         for ShaderReport { name, builds, .. } in &self.shaders {
@@ -152,7 +159,7 @@ impl Report {
 }
 
 impl ShaderReport {
-    /// Those of every build, in the order in which they run.
+    /// Returns the names of the executables in all builds, in the order in which their stages run.
     pub fn stage_names(&self) -> Vec<&str> {
         let stages = self.builds.iter().flat_map(|build| &build.stages);
         let mut names: Vec<_> = stages.map(|it| it.name.as_str()).collect();

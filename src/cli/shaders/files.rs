@@ -1,4 +1,4 @@
-//! What `-o DIR` writes.
+//! Writes the files of `-o DIR`: the JSON, and a listing and a control flow graph for each executable.
 
 use std::collections::HashSet;
 use std::fs;
@@ -9,7 +9,7 @@ use super::isa::Listing;
 use super::show;
 use crate::output::{Failure, Result};
 
-/// Returns how many files that is.
+/// Returns the number of files that it wrote.
 pub fn write(report: &Report, folder: &Path) -> Result<usize> {
     let json = serde_json::to_string_pretty(report).expect("its keys are strings") + "\n";
     let mut files = vec![("shaders.json".to_owned(), json)];
@@ -23,7 +23,7 @@ pub fn write(report: &Report, folder: &Path) -> Result<usize> {
             let own = stem.strip_suffix(&format!(".{}", stage.name)).unwrap_or(&stem);
             let name = format!("{own}.{}.{}", stage.name, build.arch);
             let title = format!("{name}, by {}", build.compiler);
-            let head = [title.clone()].into_iter().chain(show::remarks(stage));
+            let head = [title.clone()].into_iter().chain(show::all_notes(stage));
             let lines = head.map(|line| format!("; {line}")).chain(show::listing(listing));
             files.push((format!("{name}.isa"), lines.map(|line| line + "\n").collect()));
             files.push((format!("{name}.dot"), dot(&title, listing)));
@@ -37,7 +37,7 @@ pub fn write(report: &Report, folder: &Path) -> Result<usize> {
     Ok(files.len())
 }
 
-/// Safe as a file's name on any system, and unlike those taken even where case doesn't count.
+/// Returns a file stem that is legal on every system. It differs from those in `taken` even where file names ignore case.
 fn stem(shader: &ShaderReport, taken: &mut HashSet<String>) -> String {
     let name = shader.name.strip_suffix(".spv").unwrap_or(&shader.name);
     let name = [name].into_iter().chain(shader.pipeline.as_deref()).map(|part| {
@@ -50,6 +50,7 @@ fn stem(shader: &ShaderReport, taken: &mut HashSet<String>) -> String {
     candidates.find(|it| taken.insert(it.to_lowercase())).expect("there is no last candidate")
 }
 
+/// Returns the control flow graph in Graphviz's language.
 fn dot(title: &str, listing: &Listing) -> String {
     let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
     let mut lines = vec![
@@ -61,7 +62,7 @@ fn dot(title: &str, listing: &Listing) -> String {
         let instructions = &listing.instructions[block.begin..block.end];
         let peak = instructions.iter().filter_map(|it| Some(it.live?.live_vgprs)).max();
         let peak = peak.map(|peak| format!(" up to {peak} live VGPRs")).unwrap_or_default();
-        // A line to a string, since Graphviz refuses one of over 16 KB.
+        // Each line is a string of its own, because Graphviz refuses a string of over 16 KB.
         lines
             .push(format!("  b{index} [label=\"{}:{peak}\\l\"", escaped(&block.labels.join(": "))));
         lines.extend(instructions.iter().map(|it| format!("    + \"{}\\l\"", escaped(&it.text))));

@@ -1,4 +1,4 @@
-//! Turns a `.spv`, a GLSL file or a sidecar into whole pipelines.
+//! Reads the user's input, which is a SPIR-V file, a GLSL file or a sidecar, and turns it into jobs for a compiler.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -9,14 +9,14 @@ use serde::de::IgnoredAny;
 use vkshutter::model::{CpuEvent, Frame, Pipeline, ShaderStage, Stage};
 use wildmatch::WildMatch;
 
-use super::child::Folder;
-use super::compiler::Error;
-use super::front_end;
-use super::spirv::{self, EntryPoint, Module, layout, state, stub_stages};
+use super::error::Error;
+use super::front_end::{self, Validity};
+use super::job::Job;
+use super::spirv::{self, EntryPoint, Module, stub_stages};
 use crate::output::Failure;
 use crate::sidecar::{self, Flaw, Sink};
 
-/// Those for which stand-ins can be made.
+/// A shader of one of these stages can be compiled by itself, because we can write the stand-ins that it needs.
 pub const LONE_STAGES: [Stage; 6] = [
     Stage::Vertex,
     Stage::TessellationControl,
@@ -26,43 +26,28 @@ pub const LONE_STAGES: [Stage; 6] = [
     Stage::Compute,
 ];
 
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// A pipeline of a capture, or an entry point of a file.
+/// One subject of the report: a pipeline of a capture, or an entry point of a file.
 pub struct Shader {
     pub name: String,
-    /// The pipeline's id.
+    /// The pipeline's id in the sidecar. An entry point of a file has none.
     pub id: Option<String>,
     pub job: Result<Job, Error>,
-}
-
-/// All that a compiler needs.
-pub struct Job {
-    /// With a layout, and all graphics state. Each stage's `file` is a name in the child's folder.
-    pub pipeline: Pipeline,
-    /// The code of each of its stages.
-    pub modules: Vec<(Module, EntryPoint)>,
-    pub stand_ins: Vec<Stage>,
-    /// Whether glslang made it or the validator has passed it.
-    pub is_valid: bool,
 }
 
 pub fn stage_named(name: &str) -> Option<Stage> {
     Stage::ALL.into_iter().find(|stage| stage.extension().eq_ignore_ascii_case(name))
 }
 
-pub fn failure(subject: &str, error: &Error) -> Failure {
-    Failure::with_status(error.status(), format!("{subject}: {}", error.message))
-        .listing(error.output.iter().cloned())
-}
-
+/// Returns the shaders in a file whose name or id matches `only`. `stage` overrides the stage in a GLSL file's name.
 pub fn load(
     path: &Path,
     stage: Option<Stage>,
     only: &WildMatch,
     timeout: Duration,
 ) -> Result<Vec<Shader>, Failure> {
-    let fail = |error| failure(&path.display().to_string(), &error);
+    let fail = |error: Error| error.failure(&path.display().to_string());
     let is_sidecar = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
     let mut shaders = if is_sidecar {
         let head = sidecar::read(path, &mut NoFrames)?;
@@ -85,15 +70,16 @@ pub fn load(
     Ok(shaders)
 }
 
-/// One of the pipelines of that sidecar.
+/// Loads one pipeline of a capture. Its SPIR-V files lie relative to the sidecar.
 pub fn of_capture(pipeline: Pipeline, sidecar: &Path) -> Shader {
     Shader {
         name: pipeline.name.to_string(),
         id: Some(pipeline.id.to_string()),
-        job: captured(pipeline, sidecar.parent().unwrap_or(sidecar)),
+        job: captured_job(pipeline, sidecar.parent().unwrap_or(sidecar)),
     }
 }
 
+/// A reader of sidecars that discards the frames, since only the pipelines are needed here.
 struct NoFrames;
 
 impl Sink for NoFrames {
@@ -111,11 +97,11 @@ impl Sink for NoFrames {
 fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     let read = fs::metadata(path).and_then(|found| match found.is_file() {
-        true => File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes),
+        true => File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes),
         false => Err(io::Error::other("it is not a file")),
     });
     match read {
-        Ok(length) if length as u64 > MOST_BYTES => Err(Error::bad_input("it is over 64 MiB")),
+        Ok(length) if length as u64 > MAX_FILE_BYTES => Err(Error::bad_input("it is over 64 MiB")),
         Ok(_) => Ok(bytes),
         Err(error) => Err(Error::bad_input(format!("can't read it: {error}"))),
     }
@@ -159,18 +145,18 @@ fn entry_points(
         bytes = front_end::compile_glsl(path, source_text(&bytes)?, stage, timeout)?;
     }
     let module = parse(&bytes)?;
-    // Some of glslang's own output fails the validator, and compiles all the same.
-    let is_valid = is_glsl || front_end::validate(&module, timeout)?;
+    // GLSL skips the validator, because some of glslang's own output fails it and compiles all the same.
+    let validity = if is_glsl { Validity::Valid } else { front_end::validate(&module, timeout)? };
     let has_several = module.entry_points().count() > 1;
     let shader = |entry: EntryPoint| Shader {
         name: if has_several { format!("{name}:{}", entry.name) } else { name.to_string() },
         id: None,
-        job: lone(&module, entry).map(|job| Job { is_valid, ..job }),
+        job: lone_job(&module, entry).map(|job| Job { validity, ..job }),
     };
     Ok(module.entry_points().map(shader).collect())
 }
 
-fn lone(module: &Module, entry: EntryPoint) -> Result<Job, Error> {
+fn lone_job(module: &Module, entry: EntryPoint) -> Result<Job, Error> {
     let Some(stage) = entry.stage.filter(|stage| LONE_STAGES.contains(stage)) else {
         let stages = LONE_STAGES.map(Stage::extension).join(", ");
         return Err(Error::bad_input(format!("a lone shader's stage must be one of {stages}")));
@@ -192,7 +178,7 @@ fn lone(module: &Module, entry: EntryPoint) -> Result<Job, Error> {
     Ok(Job { stand_ins, ..Job::new(Pipeline::default(), stages)? })
 }
 
-fn captured(pipeline: Pipeline, folder: &Path) -> Result<Job, Error> {
+fn captured_job(pipeline: Pipeline, folder: &Path) -> Result<Job, Error> {
     let load = |stage: &ShaderStage| {
         let file = Path::new(&stage.file);
         let module = match file.components().all(|part| matches!(part, Component::Normal(_))) {
@@ -204,48 +190,4 @@ fn captured(pipeline: Pipeline, folder: &Path) -> Result<Job, Error> {
     };
     let stages = pipeline.stages.iter().map(load).collect::<Result<_, Error>>()?;
     Job::new(pipeline, stages)
-}
-
-impl Job {
-    fn new(mut pipeline: Pipeline, mut stages: Vec<(ShaderStage, Module)>) -> Result<Self, Error> {
-        stages.sort_by_key(|(it, _)| it.stage);
-        let kinds: Vec<_> = stages.iter().map(|(it, _)| it.stage).collect();
-        let is_compute = kinds == [Stage::Compute];
-        let has_source = kinds.contains(&Stage::Vertex) != kinds.contains(&Stage::Mesh);
-        let is_graphics = has_source && !kinds.contains(&Stage::Compute);
-        if !(is_compute || is_graphics) || kinds.windows(2).any(|pair| pair[0] == pair[1]) {
-            return Err(Error::bad_input("its stages make no graphics or compute pipeline"));
-        }
-        pipeline.stages.clear();
-        let mut modules = Vec::new();
-        for (mut it, module) in stages {
-            let (name, stage) = (&it.entry_point, it.stage.extension());
-            let is_meant =
-                |entry: &EntryPoint| entry.stage == Some(it.stage) && entry.name == *name;
-            let missing = || Error::bad_input(format!("it has no {stage} entry point {name:?}"));
-            let entry = module.entry_points().find(is_meant).ok_or_else(missing)?;
-            let module = module.specialized(&entry, &it.specialization);
-            if matches!(it.stage, Stage::Compute | Stage::Task | Stage::Mesh) {
-                state::check_workgroup_size(&module, &entry).map_err(Error::bad_input)?;
-            }
-            modules.push((module, entry));
-            it.file = format!("{stage}.spv");
-            pipeline.stages.push(it);
-        }
-        if pipeline.layout.is_none() {
-            pipeline.layout = Some(layout::derive(&modules).map_err(Error::bad_input)?);
-        }
-        let graphics = is_graphics.then(|| state::complete(pipeline.graphics.take(), &modules));
-        pipeline.graphics = graphics.transpose().map_err(Error::bad_input)?;
-        Ok(Self { pipeline, modules, stand_ins: Vec::new(), is_valid: false })
-    }
-
-    /// A new folder with each stage's file in it.
-    pub fn folder(&self) -> io::Result<Folder> {
-        let folder = Folder::new()?;
-        for (stage, (module, _)) in self.pipeline.stages.iter().zip(&self.modules) {
-            fs::write(folder.file(&stage.file), module.bytes())?;
-        }
-        Ok(folder)
-    }
 }

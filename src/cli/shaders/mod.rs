@@ -1,17 +1,24 @@
-//! `vkshutter shaders`.
+//! `vkshutter shaders` compiles shaders for AMD's GPUs, and reports their statistics, ISA and live registers.
+//!
+//! `input` turns a file into jobs, with the help of `spirv`. `targets` chooses `radv` or `rga` for each architecture.
+//! `analysis` runs the jobs, and has `isa` read each listing. `show`, `files` and `gallery` present the result.
 
 mod analysis;
-mod child;
 mod compiler;
+mod error;
 mod files;
 mod front_end;
 mod gallery;
 mod input;
 mod isa;
+mod job;
+mod parallel;
 mod radv;
 mod rga;
 mod show;
 mod spirv;
+mod subprocess;
+mod targets;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -23,17 +30,25 @@ use vkshutter::model::Stage;
 use wildmatch::WildMatch;
 
 use crate::output::{self, Failure, Result};
-use compiler::Compilers;
 pub use gallery::Gallery;
+use show::Detail;
+use targets::{COMPILERS, Compilers};
 
 pub const SUBCOMMANDS: &[crate::Subcommand] =
-    &[(command, execute), (radv::worker::command, radv::worker::execute)];
+    &[(command, execute), (radv::child::command, radv::child::execute)];
 
 const EXAMPLES: &str = "\
 Examples:
   vkshutter shaders blur.comp                             Statistics for four generations
   vkshutter shaders lit.spv --arch gfx900,gfx1100 --isa   And their ISA, side by side
   vkshutter shaders captures/game_frame7.json -o out      Every pipeline of a capture, as files";
+
+/// The flags `--json` and `--isa` choose one of these ways to print the result.
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Text(Detail),
+    Json,
+}
 
 fn command() -> Command {
     let flag = |name, help| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
@@ -59,7 +74,7 @@ fn command() -> Command {
             flag("json", "Print everything as JSON"),
             flag("list-archs", "List what this machine can target").conflicts_with("input"),
             option("compiler", "NAME", "Use only this one [default: RADV, or else rga]")
-                .value_parser(compiler::NAMES)
+                .value_parser(COMPILERS.map(|(name, _)| name))
                 .ignore_case(true),
             option("stage", "STAGE", "That of a GLSL file whose name doesn't say")
                 .value_parser(PossibleValuesParser::new(input::LONE_STAGES.map(Stage::extension)))
@@ -75,8 +90,13 @@ fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let text = |name| arguments.get_one::<String>(name).map(String::as_str);
     let timeout = *arguments.get_one::<Duration>("timeout").expect("it has a default");
     let compilers = Compilers::new(text("compiler"));
+    let format = match (arguments.get_flag("json"), arguments.get_flag("isa")) {
+        (true, _) => Format::Json,
+        (_, true) => Format::Text(Detail::FiguresAndIsa),
+        _ => Format::Text(Detail::Figures),
+    };
     let Some(path) = arguments.get_one::<PathBuf>("input") else {
-        return list_archs(&compilers, arguments.get_flag("json"));
+        return list_archs(&compilers, format);
     };
     let stage = text("stage").and_then(input::stage_named);
     let only = WildMatch::new_case_insensitive(text("only").unwrap_or("*"));
@@ -85,10 +105,9 @@ fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let targets = compilers.choose(archs.map(String::as_str))?;
 
     let report = analysis::analyse(&shaders, &targets, timeout);
-    if arguments.get_flag("json") {
-        output::print_json(&report)?;
-    } else {
-        output::print_lines(&show::report(&report, arguments.get_flag("isa")))?;
+    match format {
+        Format::Json => output::print_json(&report)?,
+        Format::Text(detail) => output::print_lines(&show::report(&report, detail))?,
     }
     let errors = report.errors();
     let has_results = report.shaders.iter().any(|shader| !shader.stage_names().is_empty());
@@ -97,26 +116,26 @@ fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
             let count = files::write(&report, folder)?;
             output::note(format_args!("wrote {count} files to {}", folder.display()));
         }
-        None if has_results && !arguments.get_flag("isa") && !arguments.get_flag("json") => {
+        None if has_results && format == Format::Text(Detail::Figures) => {
             output::note("--isa prints the instructions; -o DIR saves them and the control flow");
         }
         None => {}
     }
     let statuses = errors.iter().map(|(subject, error)| {
-        input::failure(subject, error).report();
+        error.failure(subject).report();
         error.status()
     });
     Ok(ExitCode::from(statuses.max().unwrap_or(0)))
 }
 
-fn list_archs(compilers: &Compilers, as_json: bool) -> Result<ExitCode> {
-    let survey = compilers.survey();
-    if as_json {
-        output::print_json(&survey)?;
+fn list_archs(compilers: &Compilers, format: Format) -> Result<ExitCode> {
+    let available = compilers.available();
+    if format == Format::Json {
+        output::print_json(&available)?;
     } else {
-        output::print_lines(&show::survey(&survey))?;
+        output::print_lines(&show::available_targets(&available))?;
     }
-    if survey.targets.is_empty() {
+    if available.targets.is_empty() {
         return Err(Failure::new("no compiler for AMD's GPUs works here"));
     }
     Ok(ExitCode::SUCCESS)

@@ -1,4 +1,4 @@
-//! AMD's Radeon GPU Analyzer, in its offline mode for SPIR-V.
+//! Compiles with AMD's Radeon GPU Analyzer, `rga`, in its offline mode for SPIR-V.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,33 +9,36 @@ use std::time::Duration;
 use serde_json::Number;
 use vkshutter::model::{Stage, Unavailable};
 
-use super::child::Folder;
-use super::compiler::{Compile, Compiled, Compiler, Error, PATIENCE, Program, Statistics, Target};
-use super::input::Job;
+use super::compiler::{Backend, Compiled, Compiler, Executable, PROBE_TIMEOUT, Statistics, Target};
+use super::error::Error;
+use super::job::Job;
+use super::subprocess::TempFolder;
 
 const MODE: [&str; 2] = ["-s", "vk-spv-offline"];
 const REMEDY: &str = "put AMD's Radeon GPU Analyzer on PATH";
 const NOTE: &str = "rga makes up its own layout and fixed state";
 
+/// The `rga` that was found on `PATH`.
 struct Rga {
     version: String,
-    /// What `--list-asics` printed.
+    /// The output of `rga --list-asics`.
     list: String,
 }
 
+/// `rga` set up for the architecture with this name.
 struct Asic(String);
 
 pub fn find() -> Result<Box<dyn Compiler>, Unavailable> {
-    let ask = |question| -> io::Result<String> {
-        let folder = Folder::new()?;
-        Ok(folder.run(folder.command("rga").args(MODE).arg(question), PATIENCE)?.output)
+    let ask = |flag| -> io::Result<String> {
+        let folder = TempFolder::new()?;
+        Ok(folder.run(folder.command("rga").args(MODE).arg(flag), PROBE_TIMEOUT)?.output)
     };
     let failed = |error: io::Error| match error.kind() {
         ErrorKind::NotFound => Unavailable::new("it is not installed", REMEDY),
         _ => Unavailable::new(format!("it doesn't run: {error}"), REMEDY),
     };
     let version = ask("--version").map_err(failed)?;
-    // ripgrep-all goes by the same name.
+    // The version line is checked, because ripgrep-all also installs a command called `rga`.
     let Some(version) = version.lines().find(|line| line.contains("Radeon GPU Analyzer")) else {
         return Err(Unavailable::new("the rga on PATH is another program", REMEDY));
     };
@@ -44,7 +47,7 @@ pub fn find() -> Result<Box<dyn Compiler>, Unavailable> {
 }
 
 impl Compiler for Rga {
-    /// Each is a line such as `gfx1100 (RDNA3)`, with its products indented beneath.
+    /// `rga` lists each architecture on a line such as `gfx1100 (RDNA3)`, with its products indented beneath.
     fn targets(&self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<Target> {
         let target = |line: &str| {
             let (arch, rest) = line.trim_end().split_once(' ').unwrap_or((line.trim_end(), ""));
@@ -61,7 +64,7 @@ impl Compiler for Rga {
     }
 }
 
-impl Compile for Asic {
+impl Backend for Asic {
     fn compile(&self, job: &Job, timeout: Duration) -> Result<Compiled, Error> {
         let folder = job.folder()?;
         let mut command = folder.command("rga");
@@ -71,26 +74,26 @@ impl Compile for Asic {
             command.arg(format!("--{}", it.stage.extension())).arg(folder.file(&it.file));
         }
         let ended = folder.run(&mut command, timeout)?;
-        let stages = job.pipeline.stages.iter().filter_map(|it| program(&folder, it.stage));
-        let mut programs = Vec::<Program>::new();
-        for program in stages {
-            match programs.last_mut() {
-                // Stages that the hardware merges each get a copy.
-                Some(last) if last.isa == program.isa => last.stages.extend(program.stages),
-                _ => programs.push(program),
+        let stages = job.pipeline.stages.iter().filter_map(|it| read_executable(&folder, it.stage));
+        let mut executables = Vec::<Executable>::new();
+        for executable in stages {
+            match executables.last_mut() {
+                // `rga` writes the same ISA for each of the stages that the GPU merges.
+                Some(last) if last.isa == executable.isa => last.stages.extend(executable.stages),
+                _ => executables.push(executable),
             }
         }
-        // Its exit status doesn't tell whether it compiled anything.
-        if programs.is_empty() || !ended.status.success() {
+        // `rga` can exit with 0 although it compiled nothing, so its files are checked too.
+        if executables.is_empty() || !ended.status.success() {
             let message = format!("rga failed ({})", ended.status);
             return Err(Error::bad_input(message).with_output(&ended.output));
         }
-        Ok(Compiled { programs, notes: vec![NOTE.into()] })
+        Ok(Compiled { executables, notes: vec![NOTE.into()] })
     }
 }
 
-fn program(folder: &Folder, stage: Stage) -> Option<Program> {
-    // It puts the target before the name that it was given, and the stage after.
+fn read_executable(folder: &TempFolder, stage: Stage) -> Option<Executable> {
+    // `rga` adds the architecture before the file name that it was given, and the stage after it.
     let read = |extension| {
         let ending = format!("_{}.{extension}", stage.extension());
         let mut files = fs::read_dir(folder.path()).ok()?.flatten();
@@ -101,7 +104,7 @@ fn program(folder: &Folder, stage: Stage) -> Option<Program> {
     let table = read("csv").unwrap_or_default();
     let mut rows = table.lines().map(|row| row.split(',').map(str::trim));
     let cells = rows.next().into_iter().flatten().zip(rows.next().into_iter().flatten());
-    // It writes N/A for what it doesn't know, but 0 for spills, which it never counts in this mode.
+    // `rga` writes N/A for what it doesn't know. For spills it writes 0, although it never counts them in this mode.
     let cells = cells.filter(|(name, _)| !name.ends_with("_SPILLS"));
     let all: BTreeMap<String, Number> =
         cells.filter_map(|(name, value)| Some((name.into(), value.parse().ok()?))).collect();
@@ -116,5 +119,11 @@ fn program(folder: &Folder, stage: Stage) -> Option<Program> {
         ..Default::default()
     };
     let stages = vec![stage];
-    Some(Program { stages, is_copy: false, statistics, compiler_statistics: all, isa: Some(isa) })
+    Some(Executable {
+        stages,
+        is_copy: false,
+        statistics,
+        compiler_statistics: all,
+        isa: Some(isa),
+    })
 }

@@ -1,8 +1,16 @@
-//! The report as text, with a column for each architecture.
+//! Formats the report as text, with a column for each architecture.
 
 use super::analysis::{Report, ShaderReport, StageReport};
-use super::compiler::{Statistics, Survey};
+use super::compiler::Statistics;
 use super::isa::Listing;
+use super::targets::AvailableTargets;
+
+/// The text shows only the figures of each executable, unless `--isa` asks for more.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Figures,
+    FiguresAndIsa,
+}
 
 type Figure = fn(&Statistics) -> Option<u64>;
 
@@ -20,12 +28,12 @@ const ROWS: [(&str, Figure); 11] = [
     ("Occupancy, waves per SIMD", |it| it.waves_per_simd),
 ];
 
-pub fn report(report: &Report, with_isa: bool) -> Vec<String> {
+pub fn report(report: &Report, detail: Detail) -> Vec<String> {
     let mut lines = Vec::new();
     let mut compilers = Vec::<(&str, Vec<&str>)>::new();
     for shader in &report.shaders {
         for name in shader.stage_names() {
-            lines.extend(stage(shader, name, with_isa));
+            lines.extend(stage(shader, name, detail));
             lines.push(String::new());
         }
         for build in shader.builds.iter().filter(|build| build.error.is_none()) {
@@ -37,6 +45,7 @@ pub fn report(report: &Report, with_isa: bool) -> Vec<String> {
     lines
 }
 
+/// Adds a member to the group with this key. Groups and members stay in the order in which they first came.
 fn group<'a>(groups: &mut Vec<(&'a str, Vec<&'a str>)>, key: &'a str, member: &'a str) {
     match groups.iter_mut().find(|(it, _)| *it == key) {
         Some((_, members)) if members.contains(&member) => {}
@@ -45,7 +54,7 @@ fn group<'a>(groups: &mut Vec<(&'a str, Vec<&'a str>)>, key: &'a str, member: &'
     }
 }
 
-fn stage(shader: &ShaderReport, name: &str, with_isa: bool) -> Vec<String> {
+fn stage(shader: &ShaderReport, name: &str, detail: Detail) -> Vec<String> {
     let archs = || shader.builds.iter().map(|build| build.arch.as_str());
     let find = |index: usize| shader.builds[index].stages.iter().find(|it| it.name == name);
     let stages: Vec<_> = (0..shader.builds.len()).map(find).collect();
@@ -67,13 +76,14 @@ fn stage(shader: &ShaderReport, name: &str, with_isa: bool) -> Vec<String> {
     let id = shader.pipeline.iter().map(|id| format!(", pipeline {id}")).collect::<String>();
     let mut lines = vec![format!("{} ({name}{id})", shader.name)];
     lines.extend(align(&rows, 1));
-    let remarks: Vec<_> = stages.iter().map(|it| it.map(remarks).unwrap_or_default()).collect();
+    let notes_by_arch: Vec<_> =
+        stages.iter().map(|it| it.map(all_notes).unwrap_or_default()).collect();
     let mut notes = Vec::new();
-    for (arch, remarks) in archs().zip(&remarks) {
-        remarks.iter().for_each(|remark| group(&mut notes, remark, arch));
+    for (arch, own) in archs().zip(&notes_by_arch) {
+        own.iter().for_each(|note| group(&mut notes, note, arch));
     }
     lines.extend(notes.iter().map(|(note, archs)| format!("On {}: {note}.", archs.join(", "))));
-    if with_isa {
+    if detail == Detail::FiguresAndIsa {
         let listings =
             archs().zip(&stages).filter_map(|(arch, it)| Some((arch, (*it)?.listing.as_ref()?)));
         lines.push(String::new());
@@ -82,7 +92,8 @@ fn stage(shader: &ShaderReport, name: &str, with_isa: bool) -> Vec<String> {
     lines
 }
 
-pub fn remarks(stage: &StageReport) -> Vec<String> {
+/// Returns an executable's notes, after one that names its stages if the GPU merged several.
+pub fn all_notes(stage: &StageReport) -> Vec<String> {
     let name = |it| match stage.stand_ins.contains(it) {
         true => format!("a stand-in {}", it.extension()),
         false => it.extension().into(),
@@ -103,7 +114,7 @@ fn side_by_side<'a>(listings: impl Iterator<Item = (&'a str, &'a Listing)>) -> V
     align(&(0..height).map(|index| row(index).collect()).collect::<Vec<_>>(), usize::MAX)
 }
 
-/// Each instruction after its live vector and scalar registers.
+/// Returns a line for each instruction, which starts with its counts of live vector and scalar registers.
 pub fn listing(listing: &Listing) -> Vec<String> {
     let mut lines = vec!["VGPRs SGPRs".to_owned()];
     for block in &listing.blocks {
@@ -116,15 +127,15 @@ pub fn listing(listing: &Listing) -> Vec<String> {
     lines
 }
 
-pub fn survey(survey: &Survey) -> Vec<String> {
-    let rows = survey.targets.iter().map(|it| [&it.arch, &it.description, &it.compiler]);
+pub fn available_targets(available: &AvailableTargets) -> Vec<String> {
+    let rows = available.targets.iter().map(|it| [&it.arch, &it.description, &it.compiler]);
     let rows: Vec<_> = rows.map(|cells| cells.map(String::clone).into()).collect();
     let mut lines = align(&rows, usize::MAX);
-    lines.extend(survey.unavailable.iter().map(|(name, why)| format!("No {name}: {why}.")));
+    lines.extend(available.unavailable.iter().map(|(name, why)| format!("No {name}: {why}.")));
     lines
 }
 
-/// The first `left` columns are set to the left, and the rest to the right.
+/// Pads the cells into columns. The first `left` columns are aligned to the left, and the rest to the right.
 fn align(rows: &[Vec<String>], left: usize) -> Vec<String> {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).filter_map(width).collect();

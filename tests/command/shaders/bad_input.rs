@@ -1,3 +1,5 @@
+//! Input that can't be compiled must get a message that names the cause.
+
 use std::fs;
 
 use super::{glsl, source};
@@ -6,7 +8,7 @@ use crate::home::{Finish, Home, assert_has};
 #[test]
 fn a_file_that_is_no_shader_gets_its_cause() {
     let home = Home::new();
-    home.keep("a.comp", "compute", &glsl("trivial.comp"));
+    home.add_stage("a.comp", "compute", &glsl("trivial.comp"));
     let spirv = fs::read(home.path("game.shaders/a.comp.spv")).unwrap();
     let files: [(&str, &[u8], &str); 7] = [
         ("a.frag", b"#version 450\nvoid main() { oops = 1; }\n", "a.frag:2: 'oops' : undeclared"),
@@ -29,9 +31,9 @@ fn a_file_that_is_no_shader_gets_its_cause() {
 #[test]
 fn with_no_validator_the_driver_says_what_is_wrong() {
     let home = Home::new();
-    home.keep("a.comp", "compute", &glsl("trivial.comp"));
+    home.add_stage("a.comp", "compute", &glsl("trivial.comp"));
     let mut spirv = fs::read(home.path("game.shaders/a.comp.spv")).unwrap();
-    // The bound on ids.
+    // Byte 12 starts the header's bound on ids, so this puts most of the module's ids out of bounds.
     spirv[12] = 5;
     fs::write(home.path("a.spv"), spirv).unwrap();
     let stderr = home.shaders("a.spv", "gfx1030").env("PATH", home.path("")).exits(2).stderr;

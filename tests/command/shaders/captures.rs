@@ -1,4 +1,4 @@
-//! The pipelines in a sidecar.
+//! These tests compile the pipelines of a sidecar, which must be built with the state that it records.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ use crate::home::{Finish, Home, assert_has};
 #[test]
 fn constants_layouts_and_subgroup_sizes_are_the_programs() {
     let home = Home::new();
-    let plain = home.keep("hungry.comp", "compute", &glsl("hungry.comp"));
+    let plain = home.add_stage("hungry.comp", "compute", &glsl("hungry.comp"));
     let mut special = plain.clone();
     special["specialization"] = json!([{"id": 7, "bytes": [2, 0, 0, 0]}]);
     special["subgroup_size"] = json!(32);
@@ -32,15 +32,15 @@ fn constants_layouts_and_subgroup_sizes_are_the_programs() {
     assert!(figure(plain, "peak_live_vgprs") > 48 && figure(special, "peak_live_vgprs") < 20);
     assert_eq!([plain, special].map(|it| figure(it, "wave_size")), [64, 32]);
     assert_eq!(figure(special, "waves_per_simd"), 16);
-    // A buffer's descriptor takes 16 bytes.
+    // A buffer's descriptor takes 16 bytes, so the one after 0x77 others lies at offset 0x770.
     assert_has(&isa(special), ", 0x770\n");
 }
 
 #[test]
 fn fixed_state_and_the_other_stages_shape_the_isa() {
     let home = Home::new();
-    let vertex = home.keep("lone.vert", "vertex", &glsl("lone.vert"));
-    let fragment = home.keep("lone.frag", "fragment", &glsl("lone.frag"));
+    let vertex = home.add_stage("lone.vert", "vertex", &glsl("lone.vert"));
+    let fragment = home.add_stage("lone.frag", "fragment", &glsl("lone.frag"));
     let target = json!({"format": vk::Format::R8G8B8A8_UNORM.as_raw(), "write_mask": 15});
     home.sidecar(json!([
         {"id": "1", "name": "wide", "stages": [fragment, vertex]},
@@ -60,7 +60,7 @@ fn fixed_state_and_the_other_stages_shape_the_isa() {
 #[test]
 fn a_bad_pipeline_loses_only_itself_and_names_stay_inside_the_folder() {
     let home = Home::new();
-    let good = home.keep("a.comp", "compute", &glsl("trivial.comp"));
+    let good = home.add_stage("a.comp", "compute", &glsl("trivial.comp"));
     let with = |key: &str, value| {
         let mut stage = good.clone();
         stage[key] = json!(value);
@@ -88,7 +88,7 @@ fn a_bad_pipeline_loses_only_itself_and_names_stay_inside_the_folder() {
 #[test]
 fn a_crash_in_the_driver_loses_one_pipeline() {
     let home = Home::new();
-    let stage = home.keep("hungry.comp", "compute", &glsl("hungry.comp"));
+    let stage = home.add_stage("hungry.comp", "compute", &glsl("hungry.comp"));
     home.sidecar(json!([
         {"id": "1", "name": "lacks its sets", "stages": [stage], "layout": {}},
         {"id": "2", "name": "sound", "stages": [stage]},

@@ -25,9 +25,12 @@ fn assert_layout(glsl: &str, specialization: Value, bindings: &[(DescriptorType,
         .args(["--target-env", "vulkan1.2", "a.comp", "-o", file])
         .exits(0);
     let stage = json!({"stage": "compute", "file": file, "entry_point": "main", "specialization": specialization});
-    let binding = |(&(kind, count), at): (&(DescriptorType, u32), u32)| json!({"binding": at, "descriptor_type": kind.as_raw(), "count": count, "stages": 32});
+    let bindings = bindings.iter().enumerate().map(|(at, (kind, count))| {
+        let kind = kind.as_raw();
+        json!({"binding": at, "descriptor_type": kind, "count": count, "stages": 32})
+    });
     let layout = json!({
-        "sets": [{"bindings": Vec::from_iter(bindings.iter().zip(0..).map(binding))}],
+        "sets": [{"bindings": Vec::from_iter(bindings)}],
         "push_constants": [{"stages": 32, "offset": 0, "size": 128}],
     });
     home.sidecar(json!([
@@ -95,7 +98,7 @@ fn a_binding_that_no_descriptor_type_serves_is_named() {
 #[test]
 fn a_subgroup_size_that_the_gpu_lacks_is_left_out_with_a_note() {
     let home = Home::new();
-    let mut stage = home.keep("a.comp", "compute", &glsl("trivial.comp"));
+    let mut stage = home.add_stage("a.comp", "compute", &glsl("trivial.comp"));
     stage["subgroup_size"] = json!(32);
     home.sidecar(json!([{"id": "1", "name": "narrow", "stages": [stage]}]));
     let report = home.shaders("game.json", "gfx900,gfx1030").report(0);

@@ -1,4 +1,4 @@
-//! A shader in a file of its own.
+//! These tests compile a shader that comes in a file of its own, with no pipeline around it.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -22,7 +22,7 @@ fn each_generation_gets_its_own_isa_and_a_column() {
         let stage = &stages(&report, 0, index)[0];
         listings.insert(isa(stage));
         assert_eq!(figure(stage, "lds_bytes"), 1024);
-        // So small a shader fills all the slots that each generation has.
+        // This shader is so small that it fills all the wave slots of a SIMD, whose number differs between generations.
         assert_eq!(figure(stage, "waves_per_simd"), [10, 20, 16, 16][index]);
         assert_has(&read(format!("varied.comp.{arch}.isa")), "    0     0   s_endpgm");
         assert_has(&read(format!("varied.comp.{arch}.dot")), "back edge");
@@ -44,7 +44,7 @@ fn holding_many_values_costs_registers_and_occupancy_and_a_loop_is_a_back_edge()
     assert_eq!([&trivial, &hungry].map(back_edges), [0, 1]);
 }
 
-/// Each has one sine, of an input, which only one output needs.
+/// Each shader takes the sine of an input for one output, so the sine is gone if the stand-ins lose either.
 #[test]
 fn every_graphics_stage_keeps_its_inputs_and_outputs() {
     let home = Home::new();
@@ -67,7 +67,7 @@ fn files_and_names_work_as_people_type_them() {
         isa(&stages(&report, 0, 0)[0])
     };
     let text = glsl("trivial.comp");
-    home.keep("a.comp", "compute", &text);
+    home.add_stage("a.comp", "compute", &text);
     fs::rename(home.path("game.shaders/a.comp.spv"), home.path("a.bin")).unwrap();
     fs::write(home.path("My Blur.COMP.glsl"), format!("\u{feff}{}", text.replace('\n', "\r\n")))
         .unwrap();

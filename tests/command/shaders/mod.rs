@@ -1,4 +1,4 @@
-//! `vkshutter shaders`, with the system's RADV.
+//! These tests run `vkshutter shaders`, with the system's RADV unless they choose another compiler.
 
 mod bad_input;
 mod captures;
@@ -22,7 +22,7 @@ use crate::home::{Finish, Home};
 #[derive(Clone, Copy, Debug)]
 enum Mesa {
     System,
-    /// Mesa 25, which `tests/run.sh` installs.
+    /// This is Mesa 25, which `tests/run.sh` installs.
     Recent,
 }
 
@@ -52,7 +52,7 @@ fn glsl(name: &str) -> String {
     fs::read_to_string(source(name)).unwrap()
 }
 
-/// The stages of one build of one shader.
+/// Returns the stages of one shader on one architecture, from a JSON report.
 fn stages(report: &Value, shader: usize, arch: usize) -> &[Value] {
     report["shaders"][shader]["builds"][arch]["stages"].as_array().unwrap()
 }
@@ -67,7 +67,7 @@ fn figure(stage: &Value, name: &str) -> u64 {
 }
 
 trait Report {
-    /// What it prints with `--json`.
+    /// Runs the command with `--json`, checks its exit status, and returns what it printed.
     fn report(&mut self, status: i32) -> Value;
 }
 
@@ -85,8 +85,8 @@ impl Home {
         command
     }
 
-    /// Compiles GLSL to `game.shaders/<name>.spv`, and describes it as a stage.
-    fn keep(&self, name: &str, stage: &str, glsl: &str) -> Value {
+    /// Compiles GLSL to `game.shaders/<name>.spv`, and returns the stage's description for a sidecar.
+    fn add_stage(&self, name: &str, stage: &str, glsl: &str) -> Value {
         let file = format!("game.shaders/{name}.spv");
         fs::create_dir_all(self.path("game.shaders")).unwrap();
         fs::write(self.path(name), glsl).unwrap();
@@ -94,7 +94,7 @@ impl Home {
         json!({"stage": stage, "file": file, "entry_point": "main"})
     }
 
-    /// Writes `game.json`.
+    /// Writes `game.json`, a sidecar that holds these pipelines.
     fn sidecar(&self, pipelines: Value) {
         let fixture = include_str!("../../fixtures/sidecar-v1.json");
         let mut sidecar: Sidecar = serde_json::from_str(fixture).unwrap();
@@ -102,7 +102,7 @@ impl Home {
         fs::write(self.path("game.json"), serde_json::to_vec(&sidecar).unwrap()).unwrap();
     }
 
-    /// A `PATH` with the double for `rga` in front.
+    /// Returns a `PATH` on which the double for `rga` comes first.
     fn path_with_rga(&self) -> String {
         fs::create_dir_all(self.path("bin")).unwrap();
         symlink(source("rga.sh"), self.path("bin/rga")).unwrap();

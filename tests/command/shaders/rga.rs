@@ -1,4 +1,4 @@
-//! AMD's `rga`, played by `tests/shaders/rga.sh`.
+//! These tests use `tests/shaders/rga.sh` as a double for AMD's `rga`, which no package registry carries.
 
 use std::fs;
 
@@ -22,7 +22,7 @@ fn its_statistics_and_isa_are_read_and_what_it_does_not_count_is_absent() {
     assert_eq!(stage["edges"][2], json!({"from": 1, "to": 1, "taken": true, "back": true}));
 }
 
-/// The double validates every module that it is given.
+/// The double runs `spirv-val` on every module that it is given, so an invalid stand-in fails this test.
 #[test]
 fn the_stand_ins_for_every_stage_are_valid() {
     let home = Home::new();
@@ -41,7 +41,7 @@ fn a_crash_a_hang_and_a_refusal_each_lose_one_shader() {
     let home = Home::new();
     let pipeline = |name: &str| {
         let text = glsl("trivial.comp").replace("values", name);
-        json!({"id": name, "name": name, "stages": [home.keep(&format!("{name}.comp"), "compute", &text)]})
+        json!({"id": name, "name": name, "stages": [home.add_stage(&format!("{name}.comp"), "compute", &text)]})
     };
     home.sidecar(["CRASHES", "HANGS", "REFUSED", "fine"].map(pipeline).into());
     fs::create_dir(home.path("tmp")).unwrap();

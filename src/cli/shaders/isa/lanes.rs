@@ -1,39 +1,41 @@
-//! The paths that one lane can take.
+//! Finds the paths that one lane can take.
 //!
-//! A wave runs both sides of a divergent branch, and a write leaves the lanes that are masked off
-//! as they were. So whether a write ends a value's life depends on the lane. Here a lane's own bit
-//! is followed through `exec` and the scalar registers that masks are saved in, which gives a graph
-//! whose nodes are an instruction together with those bits. No compiler's idioms are assumed.
+//! A wave runs both sides of a divergent branch, and a write doesn't touch the lanes that are masked off. So whether a
+//! write ends a value's life depends on the lane. This module follows one lane's bit through `exec`, and through the
+//! scalar registers in which masks are saved. The result is a graph whose nodes each pair an instruction with those
+//! bits. It assumes nothing about the idioms of any one compiler.
 
 use std::collections::HashMap;
 
-use super::bits::{Graph, Set, propagate, reversed};
-use super::flow::Flow;
+use super::dataflow::{Graph, RegisterSet, propagate, reversed};
+use super::flow::ControlFlow;
 use super::operands::Effect;
 use super::parse::{EXEC, Line, Operand};
 
-/// As a bit that is known: set when this lane alone makes the last result other than zero.
+/// This is the register number of `scc`. Its bit is known only when this lane alone makes the last result nonzero.
 const SCC: u32 = 253;
 
-/// Past this many nodes for one instruction the saved masks are forgotten, which can only add paths.
-const MOST_STATES: usize = 64;
+/// Once an instruction has this many nodes, the saved masks are forgotten. That bounds the graph, and can only add paths.
+const MAX_STATES: usize = 64;
 
-pub struct Paths {
+/// The states that a lane can pass through, and the steps between them. `graph` is indexed as `nodes` is.
+pub struct StateGraph {
     pub nodes: Vec<Node>,
     pub graph: Graph,
 }
 
+/// A lane at the instruction with index `at`, either active in `exec` or masked off.
 #[derive(Clone, Copy)]
 pub struct Node {
     pub at: usize,
     pub is_active: bool,
 }
 
-/// The lane's bit in each mask where that is known, by the mask's first register, in order.
+/// The lane's bit in each mask for which it is known. The entries are sorted by the mask's first register.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Bits(Vec<(u32, bool)>);
+struct LaneBits(Vec<(u32, bool)>);
 
-impl Bits {
+impl LaneBits {
     fn get(&self, register: u32) -> Option<bool> {
         self.0.iter().find(|(it, _)| *it == register).map(|(_, bit)| *bit)
     }
@@ -44,12 +46,12 @@ impl Bits {
         self
     }
 
-    fn only(mut self, registers: Set) -> Self {
+    fn only(mut self, registers: RegisterSet) -> Self {
         self.0.retain(|(register, _)| registers.has(*register));
         self
     }
 
-    /// The cases in which a register's bit is known.
+    /// Returns the possible states in which this register's bit is known: one if it is known already, and otherwise two.
     fn cases(self, register: u32) -> Vec<Self> {
         match self.get(register) {
             Some(_) => vec![self],
@@ -58,23 +60,24 @@ impl Bits {
     }
 }
 
+/// An operation on masks takes the lane's bit from one of these.
 #[derive(Clone, Copy)]
 enum Source {
     Constant(bool),
     Register(u32),
 }
 
-/// A scalar instruction that works on each bit by itself.
-struct Logic {
+/// A scalar instruction that treats each bit separately, so one lane's result follows from that lane's bits alone.
+struct MaskOperation {
     function: fn(bool, bool) -> bool,
     sources: [Source; 2],
     destination: u32,
-    /// Where `exec` is saved first.
+    /// The register in which a `saveexec` instruction first saves `exec`.
     saved: Option<u32>,
     sets_scc: bool,
 }
 
-impl Logic {
+impl MaskOperation {
     fn of(line: &Line) -> Option<Self> {
         let operation = line.operations().next()?;
         let name = operation.mnemonic.strip_prefix("s_")?;
@@ -117,8 +120,8 @@ impl Logic {
         })
     }
 
-    /// Every source's bit must be known.
-    fn result(&self, bits: &Bits) -> bool {
+    /// Returns the lane's bit of the result. The caller must have made every source's bit known.
+    fn result(&self, bits: &LaneBits) -> bool {
         let [a, b] = self.sources.map(|source| match source {
             Source::Constant(bit) => bit,
             Source::Register(register) => bits.get(register) == Some(true),
@@ -127,29 +130,29 @@ impl Logic {
     }
 }
 
-impl Paths {
-    pub fn of(lines: &[Line], effects: &[Effect], flow: &Flow) -> Self {
-        let logic: Vec<_> = lines.iter().map(Logic::of).collect();
-        let exec = Set::one(EXEC);
-        // After each instruction, the registers whose bits can still reach `exec`.
+impl StateGraph {
+    pub fn of(lines: &[Line], effects: &[Effect], flow: &ControlFlow) -> Self {
+        let operation: Vec<_> = lines.iter().map(MaskOperation::of).collect();
+        let exec = RegisterSet::one(EXEC);
+        // Only bits that can still reach `exec` are worth following, so this finds their registers after each instruction.
         let masks = propagate(&reversed(&flow.graph()), (0..lines.len()).rev(), |at, after| {
-            let feeding = logic[at].as_ref().filter(|it| (after | exec).has(it.destination));
-            let sources = feeding.into_iter().flat_map(Logic::registers);
-            sources.fold(after - effects[at].scalar.writes, |set, it| set | Set::one(it))
+            let feeding = operation[at].as_ref().filter(|it| (after | exec).has(it.destination));
+            let sources = feeding.into_iter().flat_map(MaskOperation::registers);
+            sources.fold(after - effects[at].scalar.writes, |set, it| set | RegisterSet::one(it))
         });
 
-        let mut states = vec![(0, Bits::default().with(EXEC, true))];
+        let mut states = vec![(0, LaneBits::default().with(EXEC, true))];
         let mut numbers = HashMap::from([(states[0].clone(), 0)]);
         let mut counts = vec![0; lines.len()];
         let mut graph = Graph::new();
         while let Some((at, bits)) = states.get(graph.len()).cloned() {
             let wanted = masks[at] | exec;
-            let logic = logic[at].as_ref();
+            let operation = operation[at].as_ref();
             let mut successors = Vec::new();
-            for after in step(&lines[at], &effects[at], logic, wanted, bits.clone()) {
-                for next in follow(&lines[at], at, flow, &bits) {
-                    let kept = if counts[next] < MOST_STATES { wanted } else { exec };
-                    let state = (next, after.clone().only(kept | Set::one(SCC)));
+            for after in step(&lines[at], &effects[at], operation, wanted, bits.clone()) {
+                for next in next_instructions(&lines[at], at, flow, &bits) {
+                    let kept = if counts[next] < MAX_STATES { wanted } else { exec };
+                    let state = (next, after.clone().only(kept | RegisterSet::one(SCC)));
                     successors.push(*numbers.entry(state).or_insert_with_key(|state| {
                         counts[next] += 1;
                         states.push(state.clone());
@@ -159,24 +162,33 @@ impl Paths {
             }
             graph.push(successors);
         }
-        let node =
-            |(at, bits): &(usize, Bits)| Node { at: *at, is_active: bits.get(EXEC) == Some(true) };
+        let node = |(at, bits): &(usize, LaneBits)| Node {
+            at: *at,
+            is_active: bits.get(EXEC) == Some(true),
+        };
         Self { nodes: states.iter().map(node).collect(), graph }
     }
 }
 
-/// What the bits can be after an instruction. That of `exec` is always known.
-fn step(line: &Line, effect: &Effect, logic: Option<&Logic>, wanted: Set, bits: Bits) -> Vec<Bits> {
+/// Returns the states that the lane's bits can have after an instruction. The bit of `exec` is known in each.
+fn step(
+    line: &Line,
+    effect: &Effect,
+    operation: Option<&MaskOperation>,
+    wanted: RegisterSet,
+    bits: LaneBits,
+) -> Vec<LaneBits> {
     const KEEPING_SCC: [&str; 4] = ["s_mov", "s_wait", "s_nop", "s_delay"];
     let name = line.mnemonic.as_str();
     let was_active = bits.get(EXEC) == Some(true);
     let keeps_scc = !name.starts_with("s_") || KEEPING_SCC.iter().any(|it| name.starts_with(it));
-    let forget = |mut bits: Bits| {
+    let forget = |mut bits: LaneBits| {
         bits.0.retain(|&(it, _)| !effect.scalar.writes.has(it) && (it != SCC || keeps_scc));
         bits
     };
-    let is_known = |logic: &Logic| logic.registers().all(|it| bits.get(it).is_some());
-    let Some(logic) = logic.filter(|it| wanted.has(it.destination) || is_known(it)) else {
+    let is_known =
+        |operation: &MaskOperation| operation.registers().all(|it| bits.get(it).is_some());
+    let Some(operation) = operation.filter(|it| wanted.has(it.destination) || is_known(it)) else {
         let mut after = forget(bits);
         let result = line.operations().next().and_then(|it| it.operands.first()?.scalar.clone());
         if name.starts_with("v_cmp") && !was_active {
@@ -188,20 +200,26 @@ fn step(line: &Line, effect: &Effect, logic: Option<&Logic>, wanted: Set, bits: 
         }
         return after.cases(EXEC);
     };
-    let split = |cases: Vec<Bits>, it| cases.into_iter().flat_map(|bits| bits.cases(it)).collect();
-    let cases = logic.registers().fold(vec![bits], split).into_iter().map(|before| {
-        let result = logic.result(&before);
-        let mut after = forget(before).with(logic.destination, result);
-        if let Some(saved) = logic.saved {
+    let split =
+        |cases: Vec<LaneBits>, it| cases.into_iter().flat_map(|bits| bits.cases(it)).collect();
+    let cases = operation.registers().fold(vec![bits], split).into_iter().map(|before| {
+        let result = operation.result(&before);
+        let mut after = forget(before).with(operation.destination, result);
+        if let Some(saved) = operation.saved {
             after = after.with(saved, was_active);
         }
-        if result && logic.sets_scc { after.with(SCC, true) } else { after }
+        if result && operation.sets_scc { after.with(SCC, true) } else { after }
     });
     cases.collect()
 }
 
-/// Where the wave can go, given that it has a lane with these bits.
-fn follow(line: &Line, at: usize, flow: &Flow, bits: &Bits) -> impl Iterator<Item = usize> + use<> {
+/// Returns the instructions that the wave can go to next, given that one of its lanes has these bits.
+fn next_instructions(
+    line: &Line,
+    at: usize,
+    flow: &ControlFlow,
+    bits: &LaneBits,
+) -> impl Iterator<Item = usize> + use<> {
     let is_active = bits.get(EXEC) == Some(true);
     let taken = match line.mnemonic.as_str() {
         "s_cbranch_execz" if is_active => Some(false),
@@ -210,6 +228,9 @@ fn follow(line: &Line, at: usize, flow: &Flow, bits: &Bits) -> impl Iterator<Ite
         "s_cbranch_scc1" => bits.get(SCC),
         _ => None,
     };
-    let falls = flow.falls[at] && taken != Some(true);
-    falls.then_some(at + 1).into_iter().chain(flow.targets[at].filter(|_| taken != Some(false)))
+    let falls_through = flow.falls_through[at] && taken != Some(true);
+    falls_through
+        .then_some(at + 1)
+        .into_iter()
+        .chain(flow.targets[at].filter(|_| taken != Some(false)))
 }

@@ -1,25 +1,35 @@
 //! Counts the registers that hold a value which is still needed.
 
-use super::Live;
-use super::bits::{Set, propagate, reversed};
-use super::flow::Flow;
-use super::lanes::{Node, Paths};
+use serde::Serialize;
+
+use super::dataflow::{RegisterSet, propagate, reversed};
+use super::flow::ControlFlow;
+use super::lanes::{Node, StateGraph};
 use super::operands::{ANY_LANE, Access, Effect, PARTS, effects};
 use super::parse::{Line, VCC};
 
-/// The hardware fills in no more. RADV writes an operand that has no value as `v128`.
-const MOST_VECTOR_INPUTS: u32 = 32;
+/// The number of registers that hold a needed value, just before an instruction or just after it, whichever is larger.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Live {
+    pub live_vgprs: u32,
+    pub live_sgprs: u32,
+}
 
-/// For each instruction, what is live before it and after it.
-type Edges = Vec<[Set; 2]>;
+/// The hardware fills in no more VGPRs than this. The limit keeps out `v128`, which is how RADV prints an undefined operand.
+const MAX_VECTOR_INPUTS: u32 = 32;
 
-pub fn count(lines: &[Line], flow: &Flow, generation: u32) -> Vec<Live> {
+/// The registers that are live before each instruction, and those that are live after it.
+type LiveSets = Vec<[RegisterSet; 2]>;
+
+/// Returns the live registers at each instruction. VGPRs are followed for one lane, and SGPRs for the whole wave.
+pub fn count(lines: &[Line], flow: &ControlFlow, generation: u32) -> Vec<Live> {
     let effects = effects(lines, generation);
-    let mut vector = vec![[Set::default(); 2]; lines.len()];
+    let mut vector = vec![[RegisterSet::default(); 2]; lines.len()];
     let mut scalar = vector.clone();
 
-    let lane = Paths::of(lines, &effects, flow);
-    let vector_inputs = inputs(effects.iter().map(all_parts)) & Set::of(0..MOST_VECTOR_INPUTS);
+    let lane = StateGraph::of(lines, &effects, flow);
+    let vector_inputs =
+        inputs(effects.iter().map(all_parts)) & RegisterSet::of(0..MAX_VECTOR_INPUTS);
     for part in 0..PARTS {
         let access = |node: Node| match node.is_active || part == ANY_LANE {
             true => effects[node.at].vector[part],
@@ -29,12 +39,12 @@ pub fn count(lines: &[Line], flow: &Flow, generation: u32) -> Vec<Live> {
     }
 
     let nodes = (0..lines.len()).map(|at| Node { at, is_active: true }).collect();
-    let wave = Paths { nodes, graph: flow.graph() };
+    let wave = StateGraph { nodes, graph: flow.graph() };
     let scalar_inputs = inputs(effects.iter().map(|effect| effect.scalar));
     add_live(&wave, scalar_inputs, |node| effects[node.at].scalar, &mut scalar);
 
-    let numbered = Set::of(0..VCC);
-    let live = |(vector, scalar): (&[Set; 2], &[Set; 2])| Live {
+    let numbered = RegisterSet::of(0..VCC);
+    let live = |(vector, scalar): (&[RegisterSet; 2], &[RegisterSet; 2])| Live {
         live_vgprs: vector[0].count().max(vector[1].count()),
         live_sgprs: (scalar[0] & numbered).count().max((scalar[1] & numbered).count()),
     };
@@ -49,22 +59,29 @@ fn all_parts(effect: &Effect) -> Access {
     })
 }
 
-/// What the hardware must have filled in: the listing reads it before it first writes it.
-fn inputs(accesses: impl DoubleEndedIterator<Item = Access>) -> Set {
-    accesses.rev().fold(Set::default(), |later, access| (later - access.writes) | access.reads)
+/// Returns the registers that the hardware must have filled in, because the listing reads them before it writes them.
+fn inputs(accesses: impl DoubleEndedIterator<Item = Access>) -> RegisterSet {
+    accesses
+        .rev()
+        .fold(RegisterSet::default(), |later, access| (later - access.writes) | access.reads)
 }
 
-/// A register is live where some path has given it a value and some path will read that.
-fn add_live(paths: &Paths, inputs: Set, access: impl Fn(Node) -> Access, live: &mut Edges) {
-    let access = |node: usize| access(paths.nodes[node]);
-    let all = 0..paths.nodes.len();
+/// Adds the live registers to `live`. A register is live where some path has written it and some path will read it.
+fn add_live(
+    states: &StateGraph,
+    inputs: RegisterSet,
+    access: impl Fn(Node) -> Access,
+    live: &mut LiveSets,
+) {
+    let access = |node: usize| access(states.nodes[node]);
+    let all = 0..states.nodes.len();
     let filled =
-        propagate(&paths.graph, all.clone(), |node, before| before | inputs | access(node).writes);
+        propagate(&states.graph, all.clone(), |node, before| before | inputs | access(node).writes);
     let needed_before = |node, after| (after - access(node).replaces) | access(node).reads;
-    let needed = propagate(&reversed(&paths.graph), all.clone().rev(), needed_before);
+    let needed = propagate(&reversed(&states.graph), all.clone().rev(), needed_before);
     for node in all {
         let filled = filled[node] | inputs;
-        let [before, after] = &mut live[paths.nodes[node].at];
+        let [before, after] = &mut live[states.nodes[node].at];
         *before |= needed_before(node, needed[node]) & filled;
         // A result needs its register even if nothing reads it.
         *after |= (needed[node] & filled) | access(node).writes;

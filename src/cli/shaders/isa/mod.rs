@@ -1,6 +1,6 @@
-//! What a listing of AMD's ISA says: its instructions, control flow and live registers.
+//! Analyses a listing of AMD's ISA, to find its instructions, its control flow and its live registers.
 
-mod bits;
+mod dataflow;
 mod flow;
 mod lanes;
 mod live;
@@ -11,6 +11,10 @@ mod tests;
 
 use serde::Serialize;
 
+pub use flow::{Block, Edge};
+pub use live::Live;
+
+/// The ISA of one executable, with its control flow graph.
 #[derive(Debug, Serialize)]
 pub struct Listing {
     pub instructions: Vec<Instruction>,
@@ -18,6 +22,7 @@ pub struct Listing {
     pub edges: Vec<Edge>,
 }
 
+/// One instruction of a listing. It has no live counts if the listing has a jump whose target is unknown.
 #[derive(Debug, Serialize)]
 pub struct Instruction {
     pub text: String,
@@ -25,42 +30,16 @@ pub struct Instruction {
     pub live: Option<Live>,
 }
 
-/// How many registers hold a value that is still needed, just before an instruction or just after.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Live {
-    pub live_vgprs: u32,
-    pub live_sgprs: u32,
-}
-
-/// The instructions `begin..end`.
-#[derive(Debug, Serialize)]
-pub struct Block {
-    /// Never empty. Jumps may name one block in several ways.
-    pub labels: Vec<String>,
-    pub begin: usize,
-    pub end: usize,
-}
-
-/// Its ends index the blocks.
-#[derive(Debug, PartialEq, Serialize)]
-pub struct Edge {
-    pub from: usize,
-    pub to: usize,
-    /// A branch, rather than a fall into the next block.
-    pub taken: bool,
-    /// It closes a loop.
-    pub back: bool,
-}
-
 impl Listing {
-    /// `generation` is 9 for gfx900 and 10 for gfx1030. Whatever falls short is added to `notes`.
+    /// Analyses a compiler's listing, and adds a line to `notes` for each thing that it can't work out.
+    /// `generation` is the major version of the architecture, such as 10 for gfx1030.
     pub fn analyse(text: &str, generation: u32, notes: &mut Vec<String>) -> Option<Self> {
         let lines = parse::lines(text);
         if lines.is_empty() {
             notes.push("the compiler's listing holds no instructions".into());
             return None;
         }
-        let flow = flow::Flow::of(&lines);
+        let flow = flow::ControlFlow::of(&lines);
         let (blocks, edges) = flow.blocks(&lines);
         let undecoded = lines.iter().filter(|line| line.mnemonic.is_empty()).count();
         if undecoded > 0 {
@@ -81,6 +60,7 @@ impl Listing {
         Some(Self { instructions: instructions.collect(), blocks, edges })
     }
 
+    /// Returns the highest counts of live registers. The two may come from different instructions.
     pub fn peak(&self) -> Option<Live> {
         self.instructions.iter().filter_map(|it| it.live).reduce(|a, b| Live {
             live_vgprs: a.live_vgprs.max(b.live_vgprs),

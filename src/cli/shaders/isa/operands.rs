@@ -1,25 +1,29 @@
-//! Which registers each instruction reads and writes.
+//! Works out which registers each instruction reads and writes.
 
-use super::bits::Set;
+use super::dataflow::RegisterSet;
 use super::parse::{EXEC, Line, Operand, Operation};
 
-/// Vector registers are followed in three parts, since an instruction may touch only one: a lane's
-/// low half, its high half, and the register as `v_readlane` sees it, whatever `exec` holds.
+/// A vector register is followed in three parts, since an instruction may touch only one of them. They are a lane's low
+/// half, its high half, and the register as `v_readlane` sees it, whatever `exec` holds.
 pub const PARTS: usize = 3;
 pub const ANY_LANE: usize = 2;
 
-/// Low and high.
+/// The first entry is true if an access touches a register's low 16 bits, and the second if it touches the high 16.
 type Halves = [bool; 2];
+const LOW: Halves = [true, false];
+const HIGH: Halves = [false, true];
 const BOTH: Halves = [true, true];
 
+/// The registers of one kind that an instruction reads and writes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Access {
-    pub reads: Set,
-    pub writes: Set,
-    /// Those of `writes` of whose old value nothing is left.
-    pub replaces: Set,
+    pub reads: RegisterSet,
+    pub writes: RegisterSet,
+    /// The written registers that keep nothing of their old value. Only such a write ends that value's life.
+    pub replaces: RegisterSet,
 }
 
+/// All that one instruction does to the scalar registers, and to each part of the vector registers.
 #[derive(Clone, Debug, Default)]
 pub struct Effect {
     pub scalar: Access,
@@ -27,11 +31,11 @@ pub struct Effect {
 }
 
 pub fn effects(lines: &[Line], generation: u32) -> Vec<Effect> {
-    // Going down the listing: values that no instruction has read yet, and holders of single lanes.
-    let (mut unread, mut by_lane) = (Set::default(), Set::default());
+    // Going down the listing, these hold the VGPRs that were written but not yet read, and those that `v_writelane` fills.
+    let (mut unread, mut by_lane) = (RegisterSet::default(), RegisterSet::default());
     let effects = lines.iter().map(|line| {
         let mut effect = Effect::default();
-        let mut guessed = Set::default();
+        let mut guessed = RegisterSet::default();
         for operation in line.operations() {
             effect.add(&operation, generation, unread | by_lane);
             if generation < 10 && operation.mnemonic.starts_with("image_") {
@@ -53,7 +57,7 @@ pub fn effects(lines: &[Line], generation: u32) -> Vec<Effect> {
 }
 
 impl Effect {
-    fn add(&mut self, operation: &Operation<'_>, generation: u32, holding: Set) {
+    fn add(&mut self, operation: &Operation<'_>, generation: u32, holding: RegisterSet) {
         let name = operation.mnemonic;
         let destinations = destinations(operation).min(operation.operands.len());
         let (written, read) = operation.operands.split_at(destinations);
@@ -76,16 +80,16 @@ impl Effect {
 
             let mut registers = vectors(operand);
             if name.contains("atomic_cmpswap") && !has_prefix(name, &["flat_", "global_"]) {
-                // The value that comes back takes only the first half of the pair.
+                // A compare-and-swap returns its value in only the first half of the registers that it lists.
                 let pair = operand.vector.first().cloned().unwrap_or_default();
-                registers = Set::of(pair.start..(pair.start + pair.end).div_ceil(2));
+                registers = RegisterSet::of(pair.start..(pair.start + pair.end).div_ceil(2));
             }
             let kept = if name.starts_with("v_writelane") {
                 holding
             } else if keeps_part(operation) {
                 registers
             } else {
-                Set::default()
+                RegisterSet::default()
             };
             for (part, is_written) in self.vector.iter_mut().zip([halves[0], halves[1], true]) {
                 if is_written {
@@ -95,11 +99,11 @@ impl Effect {
             }
         }
         if name.starts_with("v_cmpx") || name.contains("saveexec") || name.contains("wrexec") {
-            self.scalar.writes |= Set::one(EXEC);
+            self.scalar.writes |= RegisterSet::one(EXEC);
         }
     }
 
-    fn read_vector(&mut self, registers: Set, halves: Halves) {
+    fn read_vector(&mut self, registers: RegisterSet, halves: Halves) {
         for (part, is_read) in self.vector.iter_mut().zip(halves) {
             if is_read {
                 part.reads |= registers;
@@ -108,12 +112,15 @@ impl Effect {
     }
 }
 
-fn scalars(operand: &Operand<'_>) -> Set {
-    Set::of(operand.scalar.clone().unwrap_or_default())
+fn scalars(operand: &Operand<'_>) -> RegisterSet {
+    RegisterSet::of(operand.scalar.clone().unwrap_or_default())
 }
 
-fn vectors(operand: &Operand<'_>) -> Set {
-    operand.vector.iter().fold(Set::default(), |set, range| set | Set::of(range.clone()))
+fn vectors(operand: &Operand<'_>) -> RegisterSet {
+    operand
+        .vector
+        .iter()
+        .fold(RegisterSet::default(), |set, range| set | RegisterSet::of(range.clone()))
 }
 
 fn has_prefix(name: &str, prefixes: &[&str]) -> bool {
@@ -124,7 +131,7 @@ fn has_part(name: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| name.contains(part))
 }
 
-/// How many operands, from the first on, it writes.
+/// Returns the number of operands that an operation writes. They always come first.
 fn destinations(operation: &Operation<'_>) -> usize {
     #[rustfmt::skip]
     const SCALAR_READERS: &[&str] = &[
@@ -138,10 +145,10 @@ fn destinations(operation: &Operation<'_>) -> usize {
     if name.starts_with("exp") || has_prefix(name, SCALAR_READERS) {
         0
     } else if name.starts_with("v_cmpx") {
-        // From gfx10 on it writes only `exec`, which is not listed.
+        // From gfx10 on, `v_cmpx` writes only `exec`, which is not among its listed operands.
         usize::from(count > 2)
     } else if name.starts_with("v_") {
-        // gfx8 has no `co` in these names.
+        // On gfx8 the instructions that write a carry have no `co` in their names.
         let carries = has_prefix(name, &["v_addc_", "v_subb_", "v_subbrev_"])
             || count == 4 && has_prefix(name, &["v_add_u32", "v_sub_u32", "v_subrev_u32"]);
         1 + usize::from(carries || has_part(name, WITH_CARRY))
@@ -163,15 +170,15 @@ fn reads_destination(operation: &Operation<'_>) -> bool {
     ];
     let name = operation.mnemonic;
     has_part(name, ACCUMULATING)
-        // gfx11 lists the accumulator as an operand of its own.
+        // On gfx11 this instruction lists its accumulator as a fourth operand, so only the older form reads its destination.
         || name.starts_with("v_interp_p2_f32") && operation.operands.len() == 3
-        // These return the old value where their data was.
+        // These atomics return the old value in the registers that held their data.
         || name.contains("atomic") && has_prefix(name, &["buffer_", "image_", "s_"])
-        // A texel that is not resident leaves the registers as they were.
+        // With `tfe`, a texel that is not resident leaves the registers as they were.
         || operation.modifier("tfe").is_some()
 }
 
-/// Whether some lanes, or some bytes of a half, keep what they held.
+/// Tells whether a write leaves some lanes, or some bytes of a half, as they were.
 fn keeps_part(operation: &Operation<'_>) -> bool {
     const SHIFTS: [&str; 5] = ["row_shl", "row_shr", "row_bcast", "wave_shl", "wave_shr"];
     let has = |name: &str| operation.modifier(name).is_some();
@@ -184,22 +191,28 @@ fn keeps_part(operation: &Operation<'_>) -> bool {
         || operation.mnemonic.starts_with("v_movreld")
 }
 
-fn half(is_high: bool) -> Halves {
-    [!is_high, is_high]
+/// Returns the half that `op_sel` picks for the operand at `index`.
+fn selected_half(operation: &Operation<'_>, index: usize) -> Halves {
+    if operation.selects("op_sel", index) { HIGH } else { LOW }
 }
 
-/// The half that a suffix such as `.h`, or an SDWA selector, names.
+/// Returns the half that an instruction such as `ds_read_u16_d16_hi` or `v_fma_mixhi_f16` has in its name.
+fn half_in_mnemonic(name: &str) -> Halves {
+    if has_part(name, &["d16_hi", "mixhi"]) { HIGH } else { LOW }
+}
+
+/// Returns the half that an SDWA selector names, or that a suffix such as `.h` does.
 fn named_half(operand: &Operand<'_>, selector: Option<&str>) -> Option<Halves> {
     match selector {
-        Some("WORD_0" | "BYTE_0" | "BYTE_1") => Some(half(false)),
-        Some("WORD_1" | "BYTE_2" | "BYTE_3") => Some(half(true)),
+        Some("WORD_0" | "BYTE_0" | "BYTE_1") => Some(LOW),
+        Some("WORD_1" | "BYTE_2" | "BYTE_3") => Some(HIGH),
         _ if operand.vector.is_empty() => None,
-        _ if operand.text.contains(".h") => Some(half(true)),
-        _ => operand.text.contains(".l").then(|| half(false)),
+        _ if operand.text.contains(".h") => Some(HIGH),
+        _ => operand.text.contains(".l").then_some(LOW),
     }
 }
 
-/// The widths in a name such as `v_cvt_f32_f16`: the result's first, the sources' last.
+/// Returns the widths in a name such as `v_cvt_f32_f16`. The result's width comes first, and the sources' comes last.
 fn widths(name: &str) -> impl DoubleEndedIterator<Item = u32> {
     name.split('_').filter_map(|word| word.strip_prefix(['f', 'i', 'u', 'b'])?.parse().ok())
 }
@@ -207,7 +220,7 @@ fn widths(name: &str) -> impl DoubleEndedIterator<Item = u32> {
 fn source_halves(operation: &Operation<'_>, index: usize, operand: &Operand<'_>) -> Halves {
     let name = operation.mnemonic;
     let selector = ["src0_sel", "src1_sel"].get(index).and_then(|it| operation.modifier(it));
-    let selected = half(operation.selects("op_sel", index));
+    let selected = selected_half(operation, index);
     if let Some(halves) = named_half(operand, selector) {
         halves
     } else if has_prefix(name, &["v_fma_mix", "v_mad_mix"]) {
@@ -218,13 +231,13 @@ fn source_halves(operation: &Operation<'_>, index: usize, operand: &Operand<'_>)
         if !is_wide && widths(name).next_back() == Some(16) { selected } else { BOTH }
     } else if has_part(name, &["store", "write"]) && index == data_index(name) {
         let is_narrow = has_part(name, &["_byte", "_short", "_b8", "_b16"]);
-        if is_narrow { half(name.contains("d16_hi")) } else { BOTH }
+        if is_narrow { half_in_mnemonic(name) } else { BOTH }
     } else {
         BOTH
     }
 }
 
-/// Where a store lists its data.
+/// Returns the index of the operand that holds the data of a store.
 fn data_index(name: &str) -> usize {
     usize::from(!has_prefix(name, &["buffer_", "tbuffer_", "image_"]))
 }
@@ -236,25 +249,27 @@ fn destination_halves(operation: &Operation<'_>, operand: &Operand<'_>, generati
         named_half(operand, Some(selector)).filter(|_| preserves).unwrap_or(BOTH)
     } else if let Some(halves) = named_half(operand, None) {
         halves
-    } else if has_part(name, &["mixlo", "mixhi"]) {
-        half(name.contains("mixhi"))
-    } else if name.contains("_d16") && !name.contains("_xy") {
-        half(name.contains("d16_hi"))
+    } else if has_part(name, &["mixlo", "mixhi"]) || name.contains("_d16") && !name.contains("_xy")
+    {
+        half_in_mnemonic(name)
     } else if name.starts_with("v_") && widths(name).next() == Some(16) {
-        // gfx9 clears the high half in most of them, and gfx8 in all.
+        // A 16-bit result clears the high half in every instruction on gfx8, and in most of them on gfx9.
         let keeps = generation > 9
             || generation == 9 && has_part(name, &["mad", "fma", "3_", "v_interp_p2", "v_mac"]);
         let is_packed = has_part(name, &["_pk", "wmma", "legacy", "v_interp_p1"]);
-        let is_high = operation.selects("op_sel", operation.operands.len() - 1);
-        if keeps && !is_packed { half(is_high) } else { BOTH }
+        if keeps && !is_packed {
+            selected_half(operation, operation.operands.len() - 1)
+        } else {
+            BOTH
+        }
     } else {
         BOTH
     }
 }
 
-/// Before gfx10 the encoding, and so the listing, has only the first register of an image's
-/// address. This is the rest for a 2D image, and for a third dimension if a value waits there.
-fn image_address(operation: &Operation<'_>, unread: Set) -> [Set; 2] {
+/// Before gfx10, a listing shows only the first register of an image's address. This returns the registers that a 2D
+/// image needs, and then those of a third dimension, which are assumed only if they hold unread values.
+fn image_address(operation: &Operation<'_>, unread: RegisterSet) -> [RegisterSet; 2] {
     let Some(first) = operation.operands.get(1).and_then(|operand| operand.vector.first()) else {
         return Default::default();
     };
@@ -272,5 +287,5 @@ fn image_address(operation: &Operation<'_>, unread: Set) -> [Set; 2] {
     let end =
         first.start + count(&["o"]) + count(&["b"]) + count(&["c"]) + 4 * derivatives + coordinates;
     let third = (end..end + 1 + 2 * derivatives).take_while(|&register| unread.has(register));
-    [Set::of(first.start..end), Set::of(end..end + third.count() as u32)]
+    [RegisterSet::of(first.start..end), RegisterSet::of(end..end + third.count() as u32)]
 }

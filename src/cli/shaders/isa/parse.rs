@@ -2,30 +2,32 @@
 
 use std::ops::Range;
 
-/// The numbers by which the hardware encodes these as scalar operands.
+/// The hardware encodes `vcc` and `exec` as scalar operands with these numbers.
 pub const VCC: u32 = 106;
 pub const EXEC: u32 = 126;
 
+/// One instruction of a listing, with the labels that stand before it.
 #[derive(Clone, Debug, Default)]
 pub struct Line {
     pub labels: Vec<String>,
     pub text: String,
-    /// Empty if the disassembler failed.
+    /// The mnemonic is empty if the disassembler failed on this instruction.
     pub mnemonic: String,
-    /// The size of its encoding, which the comment shows.
+    /// The size of the instruction, counted from the encoding in the listing's comment. It is 0 if there is none.
     pub bytes: usize,
 }
 
-/// One operation. A dual-issue instruction has two.
+/// A mnemonic with its operands. A dual-issue instruction holds two operations, and any other holds one.
 pub struct Operation<'a> {
     pub mnemonic: &'a str,
     pub operands: Vec<Operand<'a>>,
     text: &'a str,
 }
 
+/// One operand, with the vector or scalar registers that it names.
 pub struct Operand<'a> {
     pub text: &'a str,
-    /// Several for an address that is not in consecutive registers.
+    /// There are several ranges for an image address whose registers are not consecutive.
     pub vector: Vec<Range<u32>>,
     pub scalar: Option<Range<u32>>,
 }
@@ -64,7 +66,7 @@ fn is_mnemonic(word: &str) -> bool {
     word.len() > 1 && KINDS.contains(&word.split('_').next().unwrap_or_default())
 }
 
-/// Mesa names some encodings that LLVM rejects, as in "integer addition + clamp".
+/// Tells whether the disassembler failed. Mesa describes some encodings that LLVM rejects, as in "integer addition + clamp".
 fn is_undecoded(code: &str) -> bool {
     code == "(invalid instruction)" || code.contains(" + ")
 }
@@ -78,7 +80,7 @@ impl Line {
     }
 }
 
-/// At the commas that no bracket encloses.
+/// Splits operands at the commas that no bracket encloses.
 fn split(text: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let is_separator = move |c| {
@@ -89,7 +91,7 @@ fn split(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Operation<'_> {
-    /// What follows `name:`, or nothing for a bare flag.
+    /// Returns the text after `name:`. The text is empty for a modifier that is a bare flag.
     pub fn modifier(&self, name: &str) -> Option<&str> {
         self.text.split(' ').find_map(|word| {
             let (key, value) = word.split_once(':').unwrap_or((word, ""));
@@ -97,7 +99,7 @@ impl Operation<'_> {
         })
     }
 
-    /// One entry of a list such as `op_sel:[0,1,0]`.
+    /// Tells whether an entry is 1 in a list such as `op_sel:[0,1,0]`.
     pub fn selects(&self, name: &str, index: usize) -> bool {
         let list = self.modifier(name).unwrap_or_default().trim_matches(['[', ']']);
         list.split(',').nth(index) == Some("1")
@@ -107,7 +109,7 @@ impl Operation<'_> {
 impl<'a> Operand<'a> {
     fn new(text: &'a str) -> Self {
         let mut operand = Self { text, vector: Vec::new(), scalar: None };
-        // Signs, bars and brackets around a register say nothing about which it is.
+        // Signs, bars and brackets are skipped, because they don't change which register an operand is.
         for word in text.split([' ', ',', '-', '|', '(', ')', '.']) {
             let word = word.trim_start_matches('[');
             operand.vector.extend(registers(word, 'v'));
@@ -123,7 +125,7 @@ impl<'a> Operand<'a> {
     }
 }
 
-/// `v3` or `v[4:7]`.
+/// Parses a register such as `v3`, or a range such as `v[4:7]`. `file` is the letter of the register file.
 fn registers(word: &str, file: char) -> Option<Range<u32>> {
     let numbers = word.strip_prefix(file)?.trim_matches(['[', ']']);
     let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));

@@ -1,6 +1,8 @@
+//! These tests check the live registers and the control flow of short listings.
+
 use super::Listing;
 
-/// Each instruction's comment gives its live VGPRs, and its live SGPRs where they matter.
+/// Analyses a listing in which each instruction's comment gives its expected live VGPRs, and its live SGPRs where they matter.
 #[track_caller]
 fn check(generation: u32, text: &str) -> Listing {
     let mut notes = Vec::new();

@@ -1,7 +1,7 @@
-//! Mesa's RADV, told to play a GPU that isn't there.
+//! Compiles with Mesa's RADV driver, which can emulate a GPU that the machine doesn't have.
 
+pub mod child;
 mod pipeline;
-pub mod worker;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,14 +10,16 @@ use std::{env, fs};
 
 use vkshutter::model::Unavailable;
 
-use super::child::{Folder, in_parallel};
 use super::compiler::{
-    Compile, Compiled, Compiler, Error, PATIENCE, Program, Statistics, Target, generation,
+    Backend, Compiled, Compiler, Executable, PROBE_TIMEOUT, Statistics, Target, generation,
 };
-use super::input::Job;
-use worker::{Answer, Executable};
+use super::error::Error;
+use super::job::Job;
+use super::parallel::in_parallel;
+use super::subprocess::TempFolder;
+use child::{DriverExecutable, Response};
 
-/// Each architecture, its generation, and Mesa's names for its chip, which change between releases.
+/// Each row has an architecture, its generation, and Mesa's names for its chip. The names change between releases.
 const CHIPS: &[(&str, &str, &[&str])] = &[
     ("gfx803", "GCN 4", &["polaris10"]),
     ("gfx900", "GCN 5", &["vega10"]),
@@ -44,13 +46,13 @@ const CHIPS: &[(&str, &str, &[&str])] = &[
     ("gfx1201", "RDNA 4", &["gfx1201"]),
 ];
 
-/// Every release since 21.3 knows it, either way.
-const FAMILIAR_CHIP: &str = "navi21";
+/// RADV is looked for with this chip, because every Mesa since 21.3 knows it under either kind of emulation.
+const PROBE_CHIP: &str = "navi21";
 const SHIM: &str = "libamdgpu_noop_drm_shim.so";
-const DRIVER_LISTS: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
+const DRIVER_LIST_VARIABLES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
 
-/// What Mesa says on every such run.
-const NOISE: [&str; 5] = [
+/// Mesa prints these on every emulated run, so they say nothing about an error and are left out of its output.
+const IGNORED_OUTPUT: [&str; 5] = [
     "not a conformant Vulkan",
     "invalid pci bus info",
     "DRM_IOCTL_",
@@ -58,24 +60,34 @@ const NOISE: [&str; 5] = [
     "cannot be preloaded",
 ];
 
+/// RADV can run without its GPU in either of these ways.
 #[derive(Clone, Copy, PartialEq)]
-enum Way {
-    /// A stand-in for the kernel's driver, with a real device's description.
-    Shim,
-    /// `RADV_FORCE_FAMILY`, which Mesa 26 no longer has.
-    Forced,
+enum Emulation {
+    /// Mesa's DRM shim replaces the kernel driver, and gives RADV the description of a real device.
+    DrmShim,
+    /// `RADV_FORCE_FAMILY` makes RADV create a null device. Mesa 26 no longer has it.
+    ForceFamily,
 }
 
+/// The Vulkan loader looks for RADV among one of these sets of drivers.
+#[derive(Clone, Copy, PartialEq)]
+enum Drivers {
+    /// The loader follows the user's environment, which may list the drivers to use.
+    Inherited,
+    /// The user's list is removed, because it has no RADV that works.
+    System,
+}
+
+/// One emulated GPU, with all that a child process needs to set it up.
 #[derive(Clone, Copy)]
 struct Device {
     arch: &'static str,
     chip: &'static str,
-    way: Way,
-    /// Whether to leave out the user's own list of drivers, which lacks RADV.
-    any_driver: bool,
+    emulation: Emulation,
+    drivers: Drivers,
 }
 
-/// A device for each way that works.
+/// The installed RADV, as one device for each kind of emulation that works.
 struct Radv(Vec<Device>);
 
 pub fn arch_of_chip(name: &str) -> Option<&'static str> {
@@ -86,12 +98,13 @@ pub fn find() -> Result<Box<dyn Compiler>, Unavailable> {
     if !cfg!(target_os = "linux") {
         return Err(Unavailable::new("it runs only on Linux", "use rga"));
     }
-    let has_list = DRIVER_LISTS.iter().any(|name| env::var_os(name).is_some());
+    let has_list = DRIVER_LIST_VARIABLES.iter().any(|name| env::var_os(name).is_some());
     let mut reason = String::new();
-    for any_driver in [false].into_iter().chain(has_list.then_some(true)) {
-        let device = |way| Device { arch: "gfx1030", chip: FAMILIAR_CHIP, way, any_driver };
-        let tries =
-            in_parallel(&[Way::Shim, Way::Forced].map(device), |it| it.probe().map(|_| *it));
+    for drivers in [Drivers::Inherited].into_iter().chain(has_list.then_some(Drivers::System)) {
+        let device = |emulation| Device { arch: "gfx1030", chip: PROBE_CHIP, emulation, drivers };
+        let tries = in_parallel(&[Emulation::DrmShim, Emulation::ForceFamily].map(device), |it| {
+            it.probe().map(|_| *it)
+        });
         let working: Vec<_> = tries.iter().flatten().copied().collect();
         if !working.is_empty() {
             return Ok(Box::new(Radv(working)));
@@ -111,11 +124,12 @@ impl Compiler for Radv {
             let named = |it: Device| names.iter().map(move |chip| Device { arch, chip, ..it });
             self.0.iter().copied().flat_map(named).find_map(|device| {
                 let driver = device.probe().ok()?;
-                let way = if device.way == Way::Shim { ", on the DRM shim" } else { "" };
+                let shim =
+                    if device.emulation == Emulation::DrmShim { ", on the DRM shim" } else { "" };
                 Some(Target {
                     arch: arch.into(),
                     description: format!("{generation}, {}", names[0]),
-                    compiler: format!("RADV, {driver}{way}"),
+                    compiler: format!("RADV, {driver}{shim}"),
                     backend: Arc::new(device),
                 })
             })
@@ -125,40 +139,45 @@ impl Compiler for Radv {
 }
 
 impl Device {
-    /// The driver's version, if it plays this chip.
+    /// Returns the driver's version, or an error if it can't emulate this chip.
     fn probe(&self) -> Result<String, Error> {
-        Ok(self.ask(&Folder::new()?, PATIENCE)?.driver)
+        Ok(self.run_child(&TempFolder::new()?, PROBE_TIMEOUT)?.driver)
     }
 
-    fn ask(&self, folder: &Folder, timeout: Duration) -> Result<Answer, Error> {
+    /// Runs this executable again as a child process that loads RADV, since the emulation is set through the environment.
+    fn run_child(&self, folder: &TempFolder, timeout: Duration) -> Result<Response, Error> {
         let mut command = folder.command(env::current_exe()?);
-        command.args([worker::NAME, self.chip]);
-        if self.any_driver {
-            DRIVER_LISTS.iter().for_each(|name| _ = command.env_remove(name));
+        command.args([child::NAME, self.chip]);
+        if self.drivers == Drivers::System {
+            DRIVER_LIST_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         }
         command
             .env("VK_LOADER_DRIVERS_SELECT", "*radeon*")
             .env("VK_LOADER_LAYERS_DISABLE", "~implicit~");
         command.env("VK_CAPTURE_DISABLE", "1").env_remove("VK_INSTANCE_LAYERS");
         command.env("MESA_SHADER_CACHE_DISABLE", "true").env_remove("MESA_VK_TRACE");
-        match self.way {
-            Way::Forced => command.env("RADV_FORCE_FAMILY", self.chip).env_remove("LD_PRELOAD"),
-            Way::Shim => command
+        match self.emulation {
+            Emulation::ForceFamily => {
+                command.env("RADV_FORCE_FAMILY", self.chip).env_remove("LD_PRELOAD")
+            }
+            Emulation::DrmShim => command
                 .env_remove("RADV_FORCE_FAMILY")
                 .env("AMDGPU_GPU_ID", self.chip)
-                .env("LD_PRELOAD", shim()),
+                .env("LD_PRELOAD", shim_library()),
         };
         let ended = folder.run(&mut command, timeout)?;
-        let answer = fs::read(folder.file(worker::ANSWER)).unwrap_or_default();
-        let answer = serde_json::from_slice::<Result<Answer, String>>(&answer);
-        let answer = answer.unwrap_or(Err(format!("RADV crashed ({})", ended.status)));
-        let mut answer = answer.map_err(|message| {
+        let response = fs::read(folder.file(child::RESPONSE_FILE)).unwrap_or_default();
+        let response = serde_json::from_slice::<Result<Response, String>>(&response);
+        let response = response.unwrap_or(Err(format!("RADV crashed ({})", ended.status)));
+        let mut response = response.map_err(|message| {
             let mut error = Error::bad_input(message).with_output(&ended.output);
-            error.output.retain(|line| !NOISE.iter().any(|noise| line.contains(noise)));
+            error
+                .output
+                .retain(|line| !IGNORED_OUTPUT.iter().any(|ignored| line.contains(ignored)));
             error
         })?;
-        answer.notes.extend(capability_notes(&ended.output));
-        Ok(answer)
+        response.notes.extend(capability_notes(&ended.output));
+        Ok(response)
     }
 }
 
@@ -174,31 +193,34 @@ fn capability_notes(output: &str) -> BTreeSet<String> {
     output.lines().filter_map(note).collect()
 }
 
-/// The user's own, if one is preloaded. The dynamic linker looks for a bare name.
-fn shim() -> String {
+/// Returns the shim that the user preloads, or else its bare name, for which the dynamic linker searches.
+fn shim_library() -> String {
     let preloaded = env::var("LD_PRELOAD").unwrap_or_default();
     preloaded.split([':', ' ']).find(|path| path.ends_with(SHIM)).unwrap_or(SHIM).into()
 }
 
-impl Compile for Device {
+impl Backend for Device {
     fn compile(&self, job: &Job, timeout: Duration) -> Result<Compiled, Error> {
         let folder = job.folder()?;
         let pipeline = serde_json::to_vec(&job.pipeline).expect("its keys are strings");
-        fs::write(folder.file(worker::QUESTION), pipeline)?;
-        let Answer { executables, notes, .. } = self.ask(&folder, timeout)?;
-        let programs = executables.into_iter().map(|it| program(it, self.arch));
-        Ok(Compiled { programs: programs.collect(), notes })
+        fs::write(folder.file(child::REQUEST_FILE), pipeline)?;
+        let Response { executables, notes, .. } = self.run_child(&folder, timeout)?;
+        let executables = executables.into_iter().map(|it| executable(it, self.arch));
+        Ok(Compiled { executables: executables.collect(), notes })
     }
 }
 
-fn program(Executable { described, assembly }: Executable, arch: &str) -> Program {
+fn executable(
+    DriverExecutable { described, assembly }: DriverExecutable,
+    arch: &str,
+) -> Executable {
     let get = |name: &str| described.statistics.get(name)?.as_u64();
     let wave_size = u64::from(described.subgroup_size);
-    // From gfx10 on, RADV counts a wave of 64 as two of 32.
+    // From gfx10 on, RADV counts a wave of 64 as two waves of 32 in its occupancy.
     let counted_as = if generation(arch) >= 10 && wave_size == 64 { 2 } else { 1 };
-    // Mesa 22 takes a SIMD to have twice as many slots for waves of 32.
+    // The occupancy is capped at the slots that a SIMD has, because Mesa 22 assumes twice as many for waves of 32.
     let slots = if arch.starts_with("gfx101") { 20 } else { 16 };
-    Program {
+    Executable {
         is_copy: described.name.to_lowercase().contains("copy"),
         statistics: Statistics {
             vgprs: get("VGPRs"),
@@ -212,7 +234,7 @@ fn program(Executable { described, assembly }: Executable, arch: &str) -> Progra
             waves_per_simd: get("Subgroups per SIMD").map(|waves| (waves / counted_as).min(slots)),
             ..Default::default()
         },
-        // With no disassembler it gives its own IR instead, after a line that says so.
+        // Without a disassembler RADV returns its own IR in place of the ISA, after a line that says so.
         isa: assembly.filter(|text| !text.contains("disassembly is not supported")),
         stages: described.stages,
         compiler_statistics: described.statistics,

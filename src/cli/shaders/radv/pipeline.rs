@@ -1,7 +1,7 @@
-//! Creates a pipeline from its description.
+//! Creates a Vulkan pipeline from its description.
 //!
-//! The description is not checked against Vulkan's rules: the worst that a wrong one does is to
-//! end this process, which exists for that.
+//! The description is not checked against Vulkan's rules. A wrong one can at worst crash the child process that this
+//! runs in, and the parent reports that as an error.
 
 use std::ffi::CString;
 use std::fs::File;
@@ -9,9 +9,11 @@ use std::fs::File;
 use ash::{Device, vk};
 use vkshutter::model::{GraphicsState, Pipeline, PipelineLayout, SetLayout, ShaderStage};
 
-use super::worker::Result;
+/// The child process reports every error as text, so it needs no finer type.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const CAPTURE: vk::PipelineCreateFlags = vk::PipelineCreateFlags::from_raw(
+/// These flags make the driver keep a pipeline's statistics and ISA.
+const CAPTURE_FLAGS: vk::PipelineCreateFlags = vk::PipelineCreateFlags::from_raw(
     vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR.as_raw()
         | vk::PipelineCreateFlags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR.as_raw(),
 );
@@ -37,10 +39,10 @@ pub fn create(device: &Device, wanted: &Pipeline) -> Result<vk::Pipeline> {
     let mut sizes: Vec<_> = wanted.stages.iter().map(size).collect();
     let mut stages = Vec::new();
     for ((it, name), size) in wanted.stages.iter().zip(&names).zip(&mut sizes) {
-        // The specialisation constants are already in the code.
+        // No `VkSpecializationInfo` is needed, because the constants were written into the code as its defaults.
         let code = ash::util::read_spv(&mut File::open(&it.file)?)?;
         let info = vk::ShaderModuleCreateInfo::default().code(&code);
-        // SAFETY: `info` outlives the call.
+        // SAFETY: The device is valid, and `info` points only to `code`, which outlives the call.
         let module = unsafe { device.create_shader_module(&info, None) }?;
         let stage = vk::PipelineShaderStageCreateInfo::default()
             .flags(vk::PipelineShaderStageCreateFlags::from_raw(it.flags))
@@ -52,9 +54,9 @@ pub fn create(device: &Device, wanted: &Pipeline) -> Result<vk::Pipeline> {
     let created = match &wanted.graphics {
         Some(state) => graphics(device, &stages, layout, state),
         None => {
-            let info = vk::ComputePipelineCreateInfo::default().flags(CAPTURE).layout(layout);
+            let info = vk::ComputePipelineCreateInfo::default().flags(CAPTURE_FLAGS).layout(layout);
             let infos = [info.stage(*stages.first().ok_or("it has no stage")?)];
-            // SAFETY: all that the info points to outlives the call.
+            // SAFETY: The module and the layout belong to this device, and the info points only to locals that outlive the call.
             unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &infos, None) }
         }
     };
@@ -86,7 +88,7 @@ fn layout(device: &Device, layout: &PipelineLayout) -> Result<vk::PipelineLayout
             .push_next(&mut mutable)
             .flags(vk::DescriptorSetLayoutCreateFlags::from_raw(set.flags))
             .bindings(&bindings);
-        // SAFETY: `info` outlives the call.
+        // SAFETY: The device is valid, and `info` points only to locals and constants that outlive the call.
         unsafe { device.create_descriptor_set_layout(&info, None) }
     };
     let sets = layout.sets.iter().map(set).collect::<ash::prelude::VkResult<Vec<_>>>()?;
@@ -98,7 +100,7 @@ fn layout(device: &Device, layout: &PipelineLayout) -> Result<vk::PipelineLayout
     let ranges: Vec<_> = ranges.collect();
     let info =
         vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&ranges);
-    // SAFETY: `info` outlives the call.
+    // SAFETY: The set layouts belong to this device, and `info` points only to locals that outlive the call.
     Ok(unsafe { device.create_pipeline_layout(&info, None) }?)
 }
 
@@ -142,7 +144,7 @@ fn graphics(
         .depth_attachment_format(if format == F::S8_UINT { F::UNDEFINED } else { format })
         .stencil_attachment_format(if has_stencil { format } else { F::UNDEFINED });
     let info = vk::GraphicsPipelineCreateInfo::default()
-        .flags(CAPTURE)
+        .flags(CAPTURE_FLAGS)
         .stages(stages)
         .layout(layout)
         .vertex_input_state(&input)
@@ -155,7 +157,7 @@ fn graphics(
         .depth_stencil_state(&depth)
         .color_blend_state(&blend)
         .push_next(&mut rendering);
-    // SAFETY: all that `info` points to outlives the call.
+    // SAFETY: The modules and the layout belong to this device, and `info` points only to data that outlives the call.
     unsafe { device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) }
 }
 

@@ -7,7 +7,7 @@ use rspirv::spirv::Op;
 
 use super::instruction::Instruction;
 
-/// The value of a constant.
+/// A constant evaluates to one of these.
 #[derive(Clone, Debug)]
 enum Value {
     /// An integer, or a Boolean with a width of 1. The bits above the width are zero.

@@ -32,11 +32,11 @@ pub enum NumericType {
 #[derive(Clone, Copy, Debug)]
 pub struct Varying {
     pub location: u32,
-    /// The first component that it takes, counted in 32 bits whatever its own width.
+    /// The first component of the location that the varying takes, counted in 32 bits whatever its own width.
     pub component: u32,
     pub numeric_type: NumericType,
     pub bits: u32,
-    /// The number of its components.
+    /// A vector has this many components, and a scalar has 1.
     pub count: u32,
     pub per_patch: bool,
     /// The vertex stream of a geometry shader's output. Only stream 0 is rasterized.
@@ -53,7 +53,7 @@ pub struct UsedBuiltIn {
     pub used_length: u32,
 }
 
-/// Either the inputs or the outputs of one entry point.
+/// An interface holds either the inputs or the outputs of one entry point, for the stand-ins and the state to match.
 #[derive(Default)]
 pub struct Interface {
     pub varyings: Vec<Varying>,
@@ -62,9 +62,9 @@ pub struct Interface {
     pub declared_vertices: Option<u32>,
     /// One more than the highest constant index into those arrays.
     pub indexed_vertices: u32,
-    /// Whether a variable is interpolated at the centroid.
+    /// This is true if any variable is interpolated at the centroid.
     pub has_centroid: bool,
-    /// Whether a fragment shader writes the second source of a blend.
+    /// This is true if a fragment shader declares the second source of a blend.
     pub has_second_source: bool,
 }
 

@@ -10,14 +10,14 @@ use super::instruction::Instruction;
 use super::module::{EntryPoint, Module};
 use super::usage;
 
-/// This is RADV's `maxBoundDescriptorSets`.
+/// A layout has no more sets than RADV's `maxBoundDescriptorSets`.
 const MAX_SETS: u32 = 32;
 /// This is RADV's `maxPushConstantsSize`. A range's size doesn't change the code, so every layout gets all of it.
 const PUSH_CONSTANT_BYTES: u32 = 256;
 /// A runtime array of descriptors gets this length, since only the program knows the real one.
 const RUNTIME_ARRAY_LENGTH: u32 = 1024;
 
-/// What all the variables at one binding need. Bindless shaders alias a binding with variables of several types.
+/// One binding must serve all the variables at it, since bindless shaders alias a binding with variables of several types.
 #[derive(Default)]
 struct Binding {
     types: BTreeSet<DescriptorType>,

@@ -9,9 +9,9 @@ use vkshutter::model::{ColorTarget, GraphicsState, Stage, VertexAttribute};
 use super::interface::{Interface, MAX_PATCH_VERTICES, NumericType, Varying};
 use super::module::{EntryPoint, Module};
 
-/// This is RADV's `maxFragmentOutputAttachments`.
+/// RADV's `maxFragmentOutputAttachments` has this value, and the driver crashes on an output past it.
 const MAX_COLOR_TARGETS: u32 = 8;
-/// This is RADV's `maxComputeWorkGroupInvocations`.
+/// AMD's GPUs all have this value for `maxComputeWorkGroupInvocations`.
 const MAX_WORKGROUP_INVOCATIONS: u64 = 1024;
 
 /// Returns the recorded state with its gaps filled in. The shaders are read only where there is a gap.

@@ -89,14 +89,14 @@ struct Variable {
     per_patch: bool,
 }
 
-/// What matches a variable with the other stage's.
+/// The driver matches a variable with the other stage's by its place.
 #[derive(Clone, Copy)]
 enum Place {
     Location { location: u32, component: u32 },
     BuiltIn(BuiltIn),
 }
 
-/// How a variable's scalars are arranged.
+/// A variable holds its scalars in one of these shapes.
 #[derive(Clone, Copy)]
 enum Shape {
     Scalar,

@@ -1,6 +1,6 @@
-//! The child process in which RADV runs. A bad shader can crash it, and nothing else.
+//! The child process in which RADV runs, so that a shader which crashes the driver loses nothing else.
 //!
-//! It ends with its one pipeline, so it destroys nothing.
+//! The process exits after its one pipeline, so it destroys no Vulkan object, and every handle stays valid.
 
 use std::ffi::{CStr, FromBytesUntilNulError, c_char, c_void};
 use std::fs;
@@ -12,26 +12,28 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 use vkshutter::model::{Pipeline, PipelineExecutable, Stage};
 
-use super::pipeline;
+use super::pipeline::{self, Result};
 use crate::output::{self, Failure};
 
+/// The name of the hidden subcommand that runs the child.
 pub const NAME: &str = "internal-radv";
-/// Files in the working folder. With no question, it only looks for the device.
-pub const QUESTION: &str = "pipeline.json";
-pub const ANSWER: &str = "answer.json";
+/// The parent writes the pipeline to this file in the working folder. Without it, the child only looks for the device.
+pub const REQUEST_FILE: &str = "pipeline.json";
+/// The child writes a `Result<Response, String>` to this file. If the file is missing, the driver crashed.
+pub const RESPONSE_FILE: &str = "response.json";
 
-pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
+/// The child answers with the driver's version, and with the pipeline's executables if it was given a pipeline.
 #[derive(Serialize, Deserialize)]
-pub struct Answer {
+pub struct Response {
     pub driver: String,
-    pub executables: Vec<Executable>,
-    /// What the pipeline asked for and this GPU can't give.
+    pub executables: Vec<DriverExecutable>,
+    /// Each note names something that the pipeline asks for and this GPU doesn't have.
     pub notes: Vec<String>,
 }
 
+/// One executable as `VK_KHR_pipeline_executable_properties` describes it.
 #[derive(Serialize, Deserialize)]
-pub struct Executable {
+pub struct DriverExecutable {
     pub described: PipelineExecutable,
     pub assembly: Option<String>,
 }
@@ -41,29 +43,29 @@ pub fn command() -> Command {
 }
 
 pub fn execute(arguments: &ArgMatches) -> output::Result<ExitCode> {
-    let answer = answer(arguments.get_one::<String>("chip").expect("it is required"));
-    let json = serde_json::to_vec(&answer.map_err(|error| error.to_string()));
-    fs::write(ANSWER, json.expect("its keys are strings"))
-        .map_err(|error| Failure::file("write", ANSWER.as_ref(), error))?;
+    let response = respond(arguments.get_one::<String>("chip").expect("it is required"));
+    let json = serde_json::to_vec(&response.map_err(|error| error.to_string()));
+    fs::write(RESPONSE_FILE, json.expect("its keys are strings"))
+        .map_err(|error| Failure::file("write", RESPONSE_FILE.as_ref(), error))?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn answer(chip: &str) -> Result<Answer> {
-    // SAFETY: this is the system's loader, and it is never unloaded.
+fn respond(chip: &str) -> Result<Response> {
+    // SAFETY: The library is the system's Vulkan loader. The entry is leaked, so its functions stay loaded until the exit.
     let entry = Box::leak(Box::new(unsafe { Entry::load() }?));
     let absent = "it is not installed, or can't run without a GPU";
     let instance = instance(entry).map_err(|_| absent)?;
     let (gpu, driver) = find(&instance, chip).ok_or(absent)?;
-    let Ok(question) = fs::read(QUESTION) else {
-        return Ok(Answer { driver, executables: Vec::new(), notes: Vec::new() });
+    let Ok(request) = fs::read(REQUEST_FILE) else {
+        return Ok(Response { driver, executables: Vec::new(), notes: Vec::new() });
     };
-    let mut wanted: Pipeline = serde_json::from_slice(&question)?;
+    let mut wanted: Pipeline = serde_json::from_slice(&request)?;
     let notes = drop_impossible_subgroup_sizes(&instance, gpu, &mut wanted);
     let device = device(&instance, gpu, &wanted)?;
     let built = pipeline::create(&device, &wanted);
     let built = built.map_err(|error| format!("RADV refuses it: {error}"))?;
-    let calls = khr::pipeline_executable_properties::Device::new(&instance, &device);
-    Ok(Answer { driver, executables: executables(&calls, built)?, notes })
+    let queries = khr::pipeline_executable_properties::Device::new(&instance, &device);
+    Ok(Response { driver, executables: executables(&queries, built)?, notes })
 }
 
 /// The capturing GPU may have had a subgroup size that this one lacks, and RADV would compile for it unchecked
@@ -94,16 +96,16 @@ fn instance(entry: &Entry) -> ash::prelude::VkResult<Instance> {
     let info = vk::InstanceCreateInfo::default()
         .application_info(&application)
         .enabled_extension_names(&extensions);
-    // A release build of Mesa tells only this callback what is wrong with the SPIR-V.
-    let listener = vk::DebugReportCallbackCreateInfoEXT::default()
+    // A release build of Mesa reports what is wrong with the SPIR-V only through this callback.
+    let callback = vk::DebugReportCallbackCreateInfoEXT::default()
         .flags(vk::DebugReportFlagsEXT::ERROR | vk::DebugReportFlagsEXT::WARNING)
         .pfn_callback(Some(print_report));
-    // SAFETY: both infos are valid, and the extension is enabled.
+    // SAFETY: Both infos point only to locals that outlive the calls, and `info` enables the extension of the callback.
     unsafe {
         let instance = entry.create_instance(&info, None)?;
         #[expect(deprecated, reason = "RADV reports through no other")]
         ext::debug_report::Instance::new(entry, &instance)
-            .create_debug_report_callback(&listener, None)?;
+            .create_debug_report_callback(&callback, None)?;
         Ok(instance)
     }
 }
@@ -118,7 +120,7 @@ unsafe extern "system" fn print_report(
     message: *const c_char,
     _: *mut c_void,
 ) -> vk::Bool32 {
-    // SAFETY: Vulkan passes a string that ends in a null.
+    // SAFETY: Vulkan passes a null-terminated message, which stays valid until this callback returns.
     eprintln!("{}", unsafe { CStr::from_ptr(message) }.to_string_lossy());
     vk::FALSE
 }
@@ -127,13 +129,14 @@ fn text(name: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// By its name, since a RADV that ignores our variables offers the machine's own GPU.
+/// Returns the emulated GPU and the driver's version. The GPU is matched by name, because a RADV that ignores our
+/// variables offers the machine's own GPU instead.
 fn find(instance: &Instance, chip: &str) -> Option<(vk::PhysicalDevice, String)> {
-    // SAFETY: the instance is live.
+    // SAFETY: The instance is valid, since this process never destroys it.
     unsafe { instance.enumerate_physical_devices() }.ok()?.into_iter().find_map(|gpu| {
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
-        // SAFETY: the handle belongs to the instance, which is of Vulkan 1.3.
+        // SAFETY: `gpu` belongs to the instance, which is of Vulkan 1.3 and so has this function.
         unsafe { instance.get_physical_device_properties2(gpu, &mut all) };
         let name = text(all.properties.device_name_as_c_str()).to_lowercase();
         let is_chip = name.split([' ', '(', ')']).any(|word| word == chip);
@@ -142,9 +145,10 @@ fn find(instance: &Instance, chip: &str) -> Option<(vk::PhysicalDevice, String)>
     })
 }
 
-/// With core Vulkan's features for shaders, and only the robustness that the program asked for.
+/// Creates a device with all of core Vulkan's shader features. Robust access changes the code, so it is on only if the
+/// captured program had it on.
 fn device(instance: &Instance, gpu: vk::PhysicalDevice, wanted: &Pipeline) -> Result<ash::Device> {
-    // SAFETY: the handle belongs to the instance.
+    // SAFETY: `gpu` was enumerated from this instance, which is never destroyed.
     let offered = unsafe { instance.enumerate_device_extension_properties(gpu) }?;
     let has = |name: &CStr| offered.iter().any(|it| it.extension_name_as_c_str() == Ok(name));
     let uses_mesh = wanted.stages.iter().any(|it| it.stage == Stage::Mesh);
@@ -164,7 +168,7 @@ fn device(instance: &Instance, gpu: vk::PhysicalDevice, wanted: &Pipeline) -> Re
     let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
     let mut features =
         vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12);
-    // SAFETY: the handle belongs to the instance, and the device knows each struct.
+    // SAFETY: `gpu` belongs to the instance, and the chain holds only structs of core Vulkan 1.2, which RADV supports.
     unsafe { instance.get_physical_device_features2(gpu, &mut features) };
     features.features.robust_buffer_access = wanted.robust_buffer_access.into();
     let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
@@ -198,21 +202,25 @@ fn device(instance: &Instance, gpu: vk::PhysicalDevice, wanted: &Pipeline) -> Re
     if uses_mesh {
         info = info.push_next(&mut mesh);
     }
-    // SAFETY: all that `info` points to outlives the call.
+    // SAFETY: `gpu` belongs to the instance, and `info` points only to locals that outlive the call.
     Ok(unsafe { instance.create_device(gpu, &info, None) }?)
 }
 
-type Calls = khr::pipeline_executable_properties::Device;
+type ExecutableQueries = khr::pipeline_executable_properties::Device;
 
-fn executables(calls: &Calls, pipeline: vk::Pipeline) -> Result<Vec<Executable>> {
+fn executables(
+    queries: &ExecutableQueries,
+    pipeline: vk::Pipeline,
+) -> Result<Vec<DriverExecutable>> {
     let info = vk::PipelineInfoKHR::default().pipeline(pipeline);
-    // SAFETY: the pipeline is live.
-    let all = unsafe { calls.get_pipeline_executable_properties(&info) }?;
+    // SAFETY: The pipeline belongs to the device, which has `pipelineExecutableInfo` on, and neither is ever destroyed.
+    let all = unsafe { queries.get_pipeline_executable_properties(&info) }?;
     let describe = |(properties, index): (vk::PipelineExecutablePropertiesKHR<'_>, u32)| {
         let info =
             vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
-        // SAFETY: the pipeline was made with its statistics captured.
-        let statistics = unsafe { calls.get_pipeline_executable_statistics(&info) }?;
+        // SAFETY: The index is that of a listed executable, and the pipeline was created with `CAPTURE_STATISTICS`
+        // (VUID-vkGetPipelineExecutableStatisticsKHR-pipeline-03274).
+        let statistics = unsafe { queries.get_pipeline_executable_statistics(&info) }?;
         let named = statistics.iter().filter_map(|it| Some((text(it.name_as_c_str()), value(it)?)));
         let described = PipelineExecutable {
             name: text(properties.name_as_c_str()),
@@ -220,14 +228,14 @@ fn executables(calls: &Calls, pipeline: vk::Pipeline) -> Result<Vec<Executable>>
             subgroup_size: properties.subgroup_size,
             statistics: named.collect(),
         };
-        Ok(Executable { described, assembly: assembly(calls, &info)? })
+        Ok(DriverExecutable { described, assembly: assembly(queries, &info)? })
     };
     all.into_iter().zip(0..).map(describe).collect()
 }
 
 fn value(statistic: &vk::PipelineExecutableStatisticKHR<'_>) -> Option<Number> {
     use vk::PipelineExecutableStatisticFormatKHR as Format;
-    // SAFETY: the format says which member holds the value.
+    // SAFETY: Each arm reads the member of the union that `format` names, and every bit pattern is valid for it.
     unsafe {
         match statistic.format {
             Format::BOOL32 => Some(statistic.value.b32.into()),
@@ -238,17 +246,21 @@ fn value(statistic: &vk::PipelineExecutableStatisticKHR<'_>) -> Option<Number> {
     }
 }
 
-fn assembly(calls: &Calls, info: &vk::PipelineExecutableInfoKHR<'_>) -> Result<Option<String>> {
-    // SAFETY: the pipeline was made with its representations captured. This gives their sizes.
-    let mut all = unsafe { calls.get_pipeline_executable_internal_representations(info) }?;
+fn assembly(
+    queries: &ExecutableQueries,
+    info: &vk::PipelineExecutableInfoKHR<'_>,
+) -> Result<Option<String>> {
+    // SAFETY: The pipeline was created with `CAPTURE_INTERNAL_REPRESENTATIONS`
+    // (VUID-vkGetPipelineExecutableInternalRepresentationsKHR-pipeline-03278). With no buffers, only sizes are written.
+    let mut all = unsafe { queries.get_pipeline_executable_internal_representations(info) }?;
     let Some(wanted) = all.iter_mut().find(|it| it.name_as_c_str() == Ok(c"Assembly")) else {
         return Ok(None);
     };
     let mut bytes = vec![0u8; wanted.data_size];
     wanted.p_data = bytes.as_mut_ptr().cast();
-    let fetch = calls.fp().get_pipeline_executable_internal_representations_khr;
+    let fetch = queries.fp().get_pipeline_executable_internal_representations_khr;
     let mut count = all.len() as u32;
-    // SAFETY: `all` has that many, and the one buffer in it has the size that it states.
-    unsafe { fetch(calls.device(), info, &mut count, all.as_mut_ptr()) }.result()?;
+    // SAFETY: `all` has `count` elements. Only one of them points to a buffer, which is `data_size` bytes long.
+    unsafe { fetch(queries.device(), info, &mut count, all.as_mut_ptr()) }.result()?;
     Ok(Some(text(CStr::from_bytes_until_nul(&bytes))).filter(|text| !text.is_empty()))
 }

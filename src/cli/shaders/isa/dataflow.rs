@@ -1,12 +1,12 @@
-//! Sets of registers, and data flow over them.
+//! Sets of registers, and a data flow solver that works on them.
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Range, Sub};
 
-/// Register numbers below 256.
+/// A set of register numbers below 256, which covers both the vector and the scalar file.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Set(u128, u128);
+pub struct RegisterSet(u128, u128);
 
-impl Set {
+impl RegisterSet {
     pub fn of(registers: Range<u32>) -> Self {
         registers.take_while(|&r| r < 256).fold(Self::default(), |set, r| {
             set | if r < 128 { Self(1 << r, 0) } else { Self(0, 1 << (r - 128)) }
@@ -18,10 +18,10 @@ impl Set {
     }
 
     pub fn has(self, register: u32) -> bool {
-        self.meets(Self::one(register))
+        self.intersects(Self::one(register))
     }
 
-    pub fn meets(self, other: Self) -> bool {
+    pub fn intersects(self, other: Self) -> bool {
         self & other != Self::default()
     }
 
@@ -30,34 +30,34 @@ impl Set {
     }
 }
 
-impl BitOr for Set {
+impl BitOr for RegisterSet {
     type Output = Self;
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0, self.1 | other.1)
     }
 }
 
-impl BitOrAssign for Set {
+impl BitOrAssign for RegisterSet {
     fn bitor_assign(&mut self, other: Self) {
         *self = *self | other;
     }
 }
 
-impl BitAnd for Set {
+impl BitAnd for RegisterSet {
     type Output = Self;
     fn bitand(self, other: Self) -> Self {
         Self(self.0 & other.0, self.1 & other.1)
     }
 }
 
-impl Sub for Set {
+impl Sub for RegisterSet {
     type Output = Self;
     fn sub(self, other: Self) -> Self {
         Self(self.0 & !other.0, self.1 & !other.1)
     }
 }
 
-/// For each node, the nodes that it leads to.
+/// A directed graph, stored as the successors of each node.
 pub type Graph = Vec<Vec<usize>>;
 
 pub fn reversed(graph: &Graph) -> Graph {
@@ -68,14 +68,14 @@ pub fn reversed(graph: &Graph) -> Graph {
     reversed
 }
 
-/// Pushes sets along the edges, through `transfer` at each node, until nothing changes. Returns
-/// what arrives at each node. Nodes are first visited in the given order.
+/// Pushes sets along the edges, through `transfer` at each node, until nothing changes. Returns the set that arrives
+/// at each node. The nodes are first visited in `order`, which affects only how soon the sets settle.
 pub fn propagate(
     graph: &Graph,
     order: impl DoubleEndedIterator<Item = usize>,
-    transfer: impl Fn(usize, Set) -> Set,
-) -> Vec<Set> {
-    let mut arriving = vec![Set::default(); graph.len()];
+    transfer: impl Fn(usize, RegisterSet) -> RegisterSet,
+) -> Vec<RegisterSet> {
+    let mut arriving = vec![RegisterSet::default(); graph.len()];
     let mut is_pending = vec![true; graph.len()];
     let mut pending: Vec<_> = order.rev().collect();
     while let Some(node) = pending.pop() {
