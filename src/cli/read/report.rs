@@ -20,7 +20,7 @@ use super::statistics::Distribution;
 use super::table::Table;
 use super::{page, path_argument, path_of, summary, units};
 use crate::output::{self, Result};
-use crate::shaders::Gallery;
+use crate::shaders::PageShaders;
 
 const MOST_PASSES: usize = 60;
 const MOST_COUNTERS: usize = 4;
@@ -67,7 +67,8 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         let archs = arguments.get_many::<String>("arch").into_iter().flatten();
         let archs: Vec<_> = archs.map(String::as_str).collect();
         let limit = *arguments.get_one("shader-limit").expect("it has a default");
-        let shaders = || Gallery::new(&profile.capture.dearest_pipelines(), path, &archs, limit);
+        let shaders =
+            || PageShaders::new(&profile.capture.dearest_pipelines(), path, &archs, limit);
         page::save(&profile, shaders, path, html)?;
     } else if arguments.get_flag("json") {
         print_json(&profile, path)?;

@@ -1,17 +1,17 @@
 //! `vkshutter shaders` compiles shaders for AMD's GPUs, and reports their statistics, ISA and live registers.
 //!
 //! `input` turns a file into jobs, with the help of `spirv`. `targets` chooses `radv` or `rga` for each architecture.
-//! `analysis` runs the jobs, and has `isa` read each listing. `show`, `files` and `gallery` present the result.
+//! `analysis` runs the jobs, and has `isa` read each listing. `show`, `files` and `page` present the result.
 
 mod analysis;
 mod compiler;
 mod error;
 mod files;
 mod front_end;
-mod gallery;
 mod input;
 mod isa;
 mod job;
+mod page;
 mod parallel;
 mod radv;
 mod rga;
@@ -30,7 +30,7 @@ use vkshutter::model::Stage;
 use wildmatch::WildMatch;
 
 use crate::output::{self, Failure, Result};
-pub use gallery::Gallery;
+pub use page::PageShaders;
 use show::Detail;
 use targets::{COMPILERS, Compilers};
 

@@ -13,7 +13,7 @@ use crate::read::passes::Profile;
 use crate::read::save::{Each, Inert, Plain};
 use crate::read::stage::{STAGES, is_minor, stage};
 use crate::read::summary;
-use crate::shaders::Gallery;
+use crate::shaders::PageShaders;
 
 /// Adds an array for each column, under the key "name.column".
 macro_rules! columns {
@@ -28,7 +28,7 @@ fn or_absent(number: Option<impl Into<i128>>) -> i128 {
 
 pub fn write(
     profile: &Profile,
-    shaders: &Gallery,
+    shaders: &PageShaders,
     sidecar: &Path,
     out: &mut dyn Write,
 ) -> io::Result<()> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::passes::Profile;
 use super::save;
 use crate::output::Result;
-use crate::shaders::Gallery;
+use crate::shaders::PageShaders;
 use crate::sidecar::refuse;
 
 /// Past these, the page's data nears the longest string that a browser takes, of 512 MB.
@@ -38,7 +38,7 @@ const SCRIPTS: &[&str] = &[
 /// `shaders` takes long, so it is called only once the capture is known to fit.
 pub fn save(
     profile: &Profile,
-    shaders: impl FnOnce() -> Result<Gallery>,
+    shaders: impl FnOnce() -> Result<PageShaders>,
     sidecar: &Path,
     target: &Path,
 ) -> Result<()> {

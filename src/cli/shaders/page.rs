@@ -21,7 +21,7 @@ const COMPILE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Everything that the HTML page shows of the compiled shaders.
 #[derive(Default, Serialize)]
-pub struct Gallery {
+pub struct PageShaders {
     archs: Vec<String>,
     compiled: Vec<Shader>,
     /// These lines say why some pipelines were not compiled.
@@ -63,7 +63,7 @@ struct Columns {
     edges: Vec<Edge>,
 }
 
-impl Gallery {
+impl PageShaders {
     /// Compiles the first `limit` pipelines. Only an unknown architecture fails, since the page is useful without its shaders.
     pub fn new(
         pipelines: &[&Pipeline],
@@ -71,20 +71,20 @@ impl Gallery {
         archs: &[&str],
         limit: usize,
     ) -> Result<Self> {
-        let mut gallery = Self::default();
+        let mut page = Self::default();
         if pipelines.is_empty() && !archs.is_empty() {
             output::note(
                 "--arch has no effect, as the capture holds no shaders; --shaders keeps them",
             );
         }
         if pipelines.len() > limit {
-            gallery.explain(vec![format!(
+            page.explain(vec![format!(
                 "only the {limit} dearest of {} pipelines are compiled; --shader-limit changes that",
                 pipelines.len()
             )]);
         }
         if pipelines.is_empty() || limit == 0 {
-            return Ok(gallery);
+            return Ok(page);
         }
         let compilers = Compilers::new(None);
         let targets = match compilers.choose(archs.iter().copied()) {
@@ -96,8 +96,8 @@ impl Gallery {
                 }
                 let cause =
                     "no shader is compiled, as no compiler for the usual AMD GPUs works here";
-                gallery.explain([vec![cause.into()], show::available_targets(&available)].concat());
-                return Ok(gallery);
+                page.explain([vec![cause.into()], show::available_targets(&available)].concat());
+                return Ok(page);
             }
         };
         let load = |pipeline: &&Pipeline| input::of_capture(Pipeline::clone(pipeline), sidecar);
@@ -107,9 +107,9 @@ impl Gallery {
             output::note(format_args!("{subject}: {}", error.message));
         }
         let mut budget = MAX_INSTRUCTIONS;
-        gallery.archs = targets.into_iter().map(|target| target.arch).collect();
-        gallery.compiled = report.shaders.into_iter().map(|it| shader(it, &mut budget)).collect();
-        Ok(gallery)
+        page.archs = targets.into_iter().map(|target| target.arch).collect();
+        page.compiled = report.shaders.into_iter().map(|it| shader(it, &mut budget)).collect();
+        Ok(page)
     }
 
     fn explain(&mut self, lines: Vec<String>) {
