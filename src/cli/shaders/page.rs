@@ -79,7 +79,7 @@ impl PageShaders {
         }
         if pipelines.len() > limit {
             page.explain(vec![format!(
-                "only the {limit} dearest of {} pipelines are compiled; --shader-limit changes that",
+                "only the {limit} slowest of {} pipelines are compiled; --shader-limit changes that",
                 pipelines.len()
             )]);
         }

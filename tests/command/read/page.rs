@@ -44,7 +44,7 @@ fn write_shader_pages(home: &Home, name: &str) {
         command
     };
     let ended = report("shaders.html", &["--arch=gfx900,gfx1030", "--shader-limit=2"]).exits(0);
-    assert_has(&ended.stderr, "only the 2 dearest of 3 pipelines");
+    assert_has(&ended.stderr, "only the 2 slowest of 3 pipelines");
     // No compiler runs without a temporary folder.
     report("uncompiled.html", &[]).env("TMPDIR", home.path("absent")).exits(0);
     assert_has(&report("bad.html", &["--arch", "gfx1"]).exits(2).stderr, "--arch takes");
