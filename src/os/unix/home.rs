@@ -1,9 +1,11 @@
 //! The user's folders. The Vulkan loader finds a layer by where its manifest lies in them.
 
+use std::ffi::{CStr, CString};
 use std::fs::Permissions;
+use std::mem::MaybeUninit;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::{env, io, ptr};
 
 use crate::os::LayerKind;
 
@@ -27,6 +29,32 @@ fn user_folder(variable: &str, under_home: &str) -> Result<PathBuf, String> {
     chosen
         .or_else(|| Some(env::home_dir().filter(|home| home.is_absolute())?.join(under_home)))
         .ok_or_else(|| format!("there is no home folder; set HOME or {variable}"))
+}
+
+/// The home folder of the user with this name, if there is one.
+pub fn home_of(user: &str) -> Option<PathBuf> {
+    let name = CString::new(user).ok()?;
+    let (mut entry, mut strings, mut found) =
+        (MaybeUninit::uninit(), vec![0; 16 << 10], ptr::null_mut());
+    // SAFETY: the buffer has the length given. `found` is null, or points to the filled-in entry,
+    // whose strings lie in the buffer.
+    unsafe {
+        libc::getpwnam_r(
+            name.as_ptr(),
+            entry.as_mut_ptr(),
+            strings.as_mut_ptr(),
+            strings.len(),
+            &mut found,
+        );
+        let home = found.as_ref().map(|entry| entry.pw_dir).filter(|home| !home.is_null())?;
+        Some(super::path_from_bytes(CStr::from_ptr(home).to_bytes()))
+    }
+}
+
+/// Folders for a file that several processes map, best first. A store to a page that has a disk
+/// behind it can wait for that disk.
+pub fn shared_memory_folders() -> Vec<PathBuf> {
+    vec!["/dev/shm".into(), env::temp_dir()]
 }
 
 /// A temporary file would otherwise be its owner's alone.

@@ -30,6 +30,16 @@ pub fn cache_home() -> Result<PathBuf, String> {
     data_home()
 }
 
+/// Windows has no `~user`.
+pub fn home_of(_user: &str) -> Option<PathBuf> {
+    None
+}
+
+/// Folders for a file that several processes map, best first.
+pub fn shared_memory_folders() -> Vec<PathBuf> {
+    vec![env::temp_dir()]
+}
+
 /// Windows doesn't keep the one that the program started in.
 pub fn start_directory() -> PathBuf {
     env::current_dir().unwrap_or_default()

@@ -1,0 +1,9 @@
+//! Which program this process runs.
+
+use std::env;
+use std::path::PathBuf;
+
+/// The paths by which the program was started, which may be those of links to its executable.
+pub fn invoked_as() -> Vec<PathBuf> {
+    env::args_os().take(1).map(PathBuf::from).collect()
+}
