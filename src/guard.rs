@@ -12,6 +12,7 @@ static SWITCHED_OFF: AtomicBool = AtomicBool::new(false);
 pub fn report_panics() {
     std::panic::set_hook(Box::new(|panic| {
         if !SWITCHED_OFF.swap(true, Ordering::Relaxed) {
+            crate::status::set_mode(crate::status::Mode::Panicked);
             let cause = panic.to_string().replace('\n', " ");
             log!(Error, "switching off after an internal fault, which is worth reporting: {cause}");
         }

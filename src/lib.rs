@@ -18,6 +18,7 @@ pub mod probe;
 mod process;
 pub mod protocol;
 mod session;
+pub mod status;
 mod track;
 pub mod trigger;
 pub mod vk;

@@ -21,6 +21,8 @@ pub struct Detector {
 }
 
 impl Detector {
+    pub const FIRST_FRAME: u64 = FIRST_FRAME;
+
     pub fn new(threshold: Threshold) -> Self {
         Self { threshold, recent_ns: VecDeque::new() }
     }

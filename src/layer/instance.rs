@@ -238,6 +238,7 @@ unsafe fn make(
                 engine_name,
             },
         );
+        crate::status::count(crate::status::Event::InstanceCreated);
         if setup.is_some() {
             api::activate();
         }

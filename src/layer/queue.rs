@@ -126,6 +126,7 @@ pub unsafe fn submit<S: SubmitInfo>(
         else {
             return next(handle, count, first, fence);
         };
+        session.progress.count_submission();
         let mut recordings = vk::items(first, count)
             .iter()
             .flat_map(|batch| batch.buffers())

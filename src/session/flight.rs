@@ -71,6 +71,7 @@ impl Flight {
     pub fn add(&mut self, mut assembled: Assembled) {
         let index = assembled.frame.index;
         if let Some(excess_ns) = self.detector.see(&assembled.frame) {
+            crate::status::count(crate::status::Event::Hitch);
             let is_captured = self.captures_left > 0 || self.due.is_some();
             if self.due.is_none() && self.captures_left > 0 {
                 (self.due, self.captures_left) = (Some(index), self.captures_left - 1);

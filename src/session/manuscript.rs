@@ -105,6 +105,7 @@ impl<'a> Manuscript<'a> {
                 context.folder.display()
             )),
         };
+        crate::status::capture_ended(&outcome);
         let is_on_disk = outcome.as_ref().inspect_err(|error| log!(Error, "{error}")).is_ok();
         promise.keep(outcome);
         is_on_disk

@@ -100,6 +100,7 @@ pub struct Session {
     worker: Worker,
     instrumenting: AtomicBool,
     aim: Aim,
+    pub progress: crate::status::DeviceProgress,
     /// How many more submissions need only be counted. The state catches up when it is next locked.
     free_passes: AtomicU64,
     /// Whether a tool needs [`Self::with_waits`] kept up to date.
@@ -140,6 +141,7 @@ impl Session {
             let worker = Worker::new(context.clone(), session.clone());
             let state = State::new(context.clone(), worker.clone(), tools);
             Self {
+                progress: crate::status::DeviceProgress::new(context.submissions_are_frames),
                 context,
                 worker,
                 instrumenting: AtomicBool::new(false),
@@ -381,6 +383,7 @@ impl Session {
         }
         self.count_free_passes(&mut state);
         let result = change(&mut state);
+        self.progress.set_finished_frames(state.schedule.frame());
         self.free_passes.store(state.grant_free_passes(), Ordering::Relaxed);
         self.set_near(state.schedule.is_near());
         let is_near = self.is_instrumenting();

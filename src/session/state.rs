@@ -365,6 +365,7 @@ impl State {
             match step {
                 Step::Open { id, kind, extent } => {
                     process::capture_opens(kind);
+                    crate::status::count(crate::status::Event::CaptureOpened);
                     self.open_captures += 1;
                     has_opened = true;
                     let now_ns = os::now_ns();

@@ -158,8 +158,9 @@ pub fn environment(args: &Args) {
     report();
 }
 
-/// Moves to another folder once Vulkan is up.
+/// Moves to another folder once Vulkan is up, or `early`, before the layer is loaded.
 pub fn wander(args: &Args) {
+    args.flag("early").then(|| env::set_current_dir(env::temp_dir()).unwrap());
     let gpu = Gpu::new(&Options::from(args));
     env::set_current_dir(env::temp_dir()).unwrap();
     run_frames(&gpu, 0..args.frames());

@@ -7,6 +7,7 @@ mod executable;
 mod gpus;
 mod home;
 mod library;
+pub mod loader;
 mod memory;
 mod notify;
 mod patch;
@@ -15,6 +16,7 @@ mod process;
 mod relay;
 mod signal;
 mod socket;
+mod start_directory;
 mod stderr;
 mod stop;
 mod teardown;
@@ -26,11 +28,11 @@ pub use clock::{TIME_DOMAIN, calibrated_ns, now_ns};
 pub use display::{xcb_display_name, xlib_display_name};
 pub use diversion::RadvDiversion;
 pub use endpoint::{Endpoint, Folders, stop_listening};
-pub use executable::{executable, is_system_service};
+pub use executable::{executable, invoked_as, is_system_service};
 pub use gpus::{HAS_RADV, amdgpu_families, has_gpu_from};
 pub use home::{
-    HOME_VARIABLES, SYSTEM_DATA_HOME, cache_home, data_home, is_registered, manifest_path,
-    register, share_for_reading, unregister, why_loader_ignores_user,
+    HOME_VARIABLES, SYSTEM_DATA_HOME, cache_home, data_home, home_of, is_registered, manifest_path,
+    register, share_for_reading, shared_memory_folders, unregister, why_loader_ignores_user,
 };
 pub use library::{
     CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
@@ -40,13 +42,14 @@ pub use memory::read_up_to;
 pub use notify::notify;
 pub use patch::RedirectedExport;
 pub use peer::Peer;
-pub use process::{at_exit, has_wayland_compositor, is_last_thread, quit_now, start_directory};
+pub use process::{at_exit, has_wayland_compositor, is_last_thread, quit_now};
 pub use relay::{Relay, end_as, fatal_signal};
 pub use signal::{
     as_if_signalled, hold_fatal_signals, holds_signal, is_in_signal_handler, release_held_signal,
     wait_for_held_signal,
 };
 pub use socket::{Listener, Stream};
+pub use start_directory::start_directory;
 pub use stderr::{stderr_room, write_stderr};
 pub use stop::{StopOnDrop, Stopped, stop_signal};
 pub use teardown::without_teardown;

@@ -1,23 +1,7 @@
 //! The process that the layer is a guest in.
 
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::{Path, PathBuf};
-
-/// The directory that the program started in, though games often leave it before they use Vulkan.
-///
-/// The kernel doesn't keep it. A shell's `PWD` does, but a launcher that changes directory may pass
-/// on a stale one, so it is believed only while the parent is still there.
-pub fn start_directory() -> PathBuf {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    let parents = PathBuf::from(format!("/proc/{}/cwd", std::os::unix::process::parent_id()));
-    std::env::var_os("PWD")
-        .map(PathBuf::from)
-        .filter(|pwd| {
-            pwd.is_absolute() && identity(pwd).is_some_and(|id| Some(id) == identity(&parents))
-        })
-        .or_else(|| std::env::current_dir().ok())
-        .unwrap_or_default()
-}
+use std::os::unix::fs::FileTypeExt;
+use std::path::PathBuf;
 
 /// Whether libwayland would find something to connect to.
 pub fn has_wayland_compositor() -> bool {

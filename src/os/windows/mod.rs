@@ -2,10 +2,12 @@ mod absent;
 mod clock;
 mod console;
 mod endpoint;
+mod executable;
 mod exit;
 mod gpus;
 mod home;
 mod library;
+pub mod loader;
 mod memory;
 mod peer;
 mod pipe;
@@ -25,11 +27,12 @@ pub use console::{
     wait_for_held_signal, write_stderr,
 };
 pub use endpoint::{Endpoint, Folders};
+pub use executable::invoked_as;
 pub use exit::{at_exit, is_last_thread, quit_now};
 pub use gpus::has_gpu_from;
 pub use home::{
-    HOME_VARIABLES, cache_home, data_home, is_registered, manifest_path, register, start_directory,
-    unregister, why_loader_ignores_user,
+    HOME_VARIABLES, cache_home, data_home, home_of, is_registered, manifest_path, register,
+    shared_memory_folders, start_directory, unregister, why_loader_ignores_user,
 };
 pub use library::{
     CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
