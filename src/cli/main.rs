@@ -1,5 +1,6 @@
 //! The `vkshutter` command.
 
+mod arguments;
 mod call;
 mod counters;
 mod devices;
@@ -56,11 +57,11 @@ fn command() -> Command {
         .max_term_width(100)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands(subcommands().map(|(command, _)| command()))
+        .subcommands(subcommands().map(|(command, _)| arguments::expanding_home(command())))
 }
 
 fn main() -> ExitCode {
-    let matches = command().try_get_matches().unwrap_or_else(|error| {
+    let matches = command().try_get_matches_from(arguments::unquoted()).unwrap_or_else(|error| {
         if error.use_stderr() {
             run::log_bad_usage(&error.to_string());
         }

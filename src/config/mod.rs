@@ -6,6 +6,7 @@ mod hotkey;
 mod span;
 #[cfg(test)]
 mod tests;
+mod text;
 mod value;
 mod vars;
 
@@ -16,6 +17,7 @@ pub use counters::CounterChoice;
 pub use hitch::{Frames, Threshold};
 pub use hotkey::{Chord, Hotkey};
 pub use span::Span;
+pub use text::{expand_home, unquote};
 use value::Value;
 pub use value::{Count, Delimiter, Detail, Glob, LogLevel, Tool, ToolChoice, quoted};
 pub use vars::{DISABLE_VARIABLE, Parsed};
@@ -83,7 +85,7 @@ settings! {
     SHADERS => shaders: bool = "0";
     /// The folder for captures, created when first needed.
     DIR => dir: PathBuf = "captures";
-    /// The executables to act in, for launchers that start many. Others are left alone.
+    /// The programs to act in, by file name, for launchers that start many. Others are left alone.
     PROCESS => process: Glob = "*";
     /// Ends the program, with status 0, once every capture is on disk.
     QUIT => quit: bool = "0";
@@ -170,7 +172,7 @@ impl Setting {
 
     /// Stores a value, unless it is empty. `source` is the variable or flag that an error names.
     pub fn apply(&self, into: &mut Settings, source: &str, text: &OsStr) -> Result<(), String> {
-        let text = value::trim(text);
+        let text = text::clean(text);
         if text.is_empty() {
             return Ok(());
         }

@@ -58,9 +58,28 @@ impl Value for Vec<Span> {
 
     fn parse(text: &OsStr) -> Result<Self, String> {
         let text = text.to_string_lossy();
+        reject_thousands_separator(&text)?;
         let mut spans = items(&text)?.into_iter().map(Span::parse).collect::<Result<Self, _>>()?;
         spans.sort_by_key(|span| (span.first, span.last.is_some(), Reverse(span.last)));
         spans.dedup_by_key(|span| span.first);
         Ok(spans)
     }
+}
+
+/// `5,100` is a list. In `1,000` the second item would have a leading zero, which nobody writes
+/// unless every item is padded.
+fn reject_thousands_separator(text: &str) -> Result<(), String> {
+    let is_other = |c: char| !c.is_ascii_digit();
+    for (comma, _) in text.match_indices(',') {
+        let before = text[..comma].rsplit(is_other).next().unwrap_or_default();
+        let after = text[comma + 1..].split(is_other).next().unwrap_or_default();
+        let is_leading_group = (1..=3).contains(&before.len()) && !before.starts_with('0');
+        if is_leading_group && after.len() == 3 && after.starts_with('0') {
+            let second = after.parse::<u32>().unwrap_or_default();
+            return Err(format!(
+                "{before},{after} could be one number or two; write {before}{after} or {before},{second}"
+            ));
+        }
+    }
+    Ok(())
 }

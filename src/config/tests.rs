@@ -164,3 +164,51 @@ fn a_path_need_not_be_utf8() {
     let path: &OsStr = std::os::unix::ffi::OsStrExt::from_bytes(b"caf\xe9");
     assert_eq!(Settings::from_vars([("VK_CAPTURE_DIR".into(), path.into())]).settings.dir, path);
 }
+
+#[test]
+fn quotes_around_any_value_are_dropped() {
+    let values = [("FRAME", "5,7-9"), ("LABEL", "a b*"), ("HITCH", "2.5x"), ("DIR", "my shots")];
+    let defaults = SETTINGS.iter().map(|setting| (setting.name, setting.default));
+    for (name, text) in defaults.chain(values) {
+        for quoted in [format!("\"{text}\"\r"), format!(" ' {text}'"), format!("“{text}”")] {
+            assert_eq!(format!("{:?}", good(name, &quoted)), format!("{:?}", good(name, text)));
+        }
+    }
+    assert_eq!(frames(r#""5", '7-9',"11""#), "5,7-9,11");
+    assert!(!parse(&[("DISABLE", "\"0\"")]).disabled && !parse(&[("DISABLE", "''")]).disabled);
+}
+
+#[test]
+fn quotes_that_are_part_of_a_value_stay() {
+    let label = |text| good("LABEL", text).label.unwrap().to_string();
+    for text in ["Bob's", "\"", "\"a\" and \"b\"", "'a\"", "draw \"sky\""] {
+        assert_eq!(label(text), text);
+    }
+    assert_eq!(label("'\"sky\"'"), "\"sky\"");
+}
+
+#[test]
+fn a_leading_tilde_is_the_home_folder() {
+    let home = std::env::home_dir().unwrap();
+    assert_eq!(good("DIR", "~").dir.as_os_str(), home);
+    assert_eq!(good("DIR", "\"~/my shots\"").dir, home.join("my shots"));
+    assert_eq!(good("GPA_LIB", "~//gpa.so").gpa_lib, Some(home.join("gpa.so")));
+    for text in ["./~", "a/~/b", "shots~", "~no such user/shots"] {
+        assert_eq!(good("DIR", text).dir.as_os_str(), text);
+    }
+    #[cfg(unix)]
+    assert_eq!(good("DIR", "~root/shots").dir, PathBuf::from("/root/shots"));
+}
+
+#[test]
+fn a_thousands_separator_is_not_taken_for_a_list() {
+    assert!(error("FRAME", "1,000").contains("one number or two; write 1000 or 1,0;"));
+    for text in ["10,050", "5,1,000-", "900-1,000", "1,500,000", "\"1,000\""] {
+        assert!(error("SUBMIT", text).contains("one number or two"), "{text}");
+    }
+    for (text, list) in
+        [("5,100-160", "5,100-160"), ("1,0", "0,1"), ("001,002", "1,2"), ("1000,050", "50,1000")]
+    {
+        assert_eq!(frames(text), list);
+    }
+}

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 
 use wildmatch::WildMatch;
 
+use super::text::{clean, expand_home};
+
 /// A type that a setting can have.
 pub(super) trait Value: Default {
     /// What stands for the value in the help.
@@ -17,7 +19,7 @@ pub(super) trait Value: Default {
     /// Completes "expected …".
     fn accepts() -> String;
 
-    /// Reads text that is trimmed and not empty. The error is the cause alone.
+    /// Reads text that is trimmed, unquoted and not empty. The error is the cause alone.
     fn parse(text: &OsStr) -> Result<Self, String>;
 }
 
@@ -35,15 +37,10 @@ pub fn quoted(text: impl AsRef<OsStr>) -> String {
     }
 }
 
-/// Drops the spaces and line ends that scripts and `.env` files leave around a value.
-pub(super) fn trim(text: &OsStr) -> &OsStr {
-    // SAFETY: the bytes come from an `OsStr`, and are cut only next to ASCII characters.
-    unsafe { OsStr::from_encoded_bytes_unchecked(text.as_encoded_bytes().trim_ascii()) }
-}
-
 /// The items of a list. A stray comma is forgiven, but commas alone are no list.
 pub(super) fn items(text: &str) -> Result<Vec<&str>, String> {
-    let items: Vec<_> = text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
+    let items = text.split(',').filter_map(|item| clean(item.trim().as_ref()).to_str());
+    let items: Vec<_> = items.filter(|item| !item.is_empty()).collect();
     if items.is_empty() { Err("the list has no items".into()) } else { Ok(items) }
 }
 
@@ -86,7 +83,7 @@ impl Value for PathBuf {
     }
 
     fn parse(text: &OsStr) -> Result<Self, String> {
-        Ok(text.into())
+        expand_home(text.into())
     }
 }
 

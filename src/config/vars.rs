@@ -2,7 +2,8 @@
 
 use std::ffi::OsString;
 
-use super::value::{Value, parse_default, quoted, trim};
+use super::text::clean;
+use super::value::{Value, parse_default, quoted};
 use super::{Hotkey, SETTINGS, Settings};
 use crate::os;
 
@@ -42,15 +43,14 @@ impl Settings {
             let name = name.to_string_lossy();
             let upper = name.to_ascii_uppercase();
             let Some(suffix) = upper.strip_prefix(PREFIX) else { continue };
-            let text = trim(&text);
-            if text.is_empty() {
+            if clean(&text).is_empty() {
                 continue;
             }
             if name == DISABLE_VARIABLE {
                 // Whoever sets it to something odd still wants the layer out of the way.
-                parsed.disabled = bool::parse(text).unwrap_or(true);
+                parsed.disabled = bool::parse(clean(&text)).unwrap_or(true);
             } else if let Some(setting) = SETTINGS.iter().find(|row| row.variable() == name) {
-                parsed.errors.extend(setting.apply(&mut parsed.settings, &name, text).err());
+                parsed.errors.extend(setting.apply(&mut parsed.settings, &name, &text).err());
             } else {
                 let (name, nearest) = (quoted(&*name), nearest_name(suffix));
                 parsed.warnings.push(format!(
