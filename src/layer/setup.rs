@@ -1,15 +1,17 @@
 //! The settings of this process, read once.
 
+use std::env;
 use std::path::PathBuf;
 use std::sync::{LazyLock, Once};
 
 use wildmatch::WildMatch;
 
-use crate::config::{Glob, Settings, quoted};
+use crate::config::{Parsed, Settings, quoted};
 use crate::guard::{self, guard};
 use crate::log::{self, log};
 use crate::os;
 use crate::session::Context;
+use crate::status::{self, Mode, STATUS_VARIABLE};
 
 pub struct Setup {
     pub settings: Settings,
@@ -25,54 +27,71 @@ pub fn get() -> Option<&'static Setup> {
 
 fn read() -> Option<Setup> {
     guard::report_panics();
-    let parsed = Settings::from_vars(std::env::vars_os());
-    let (settings, executable) = (parsed.settings, os::executable_name());
-    let folder = os::start_directory().join(&settings.dir);
-    log::set_level(settings.log);
+    let parsed = Settings::from_vars(env::vars_os());
+    let executable = os::executable_name();
+    let folder = os::start_directory().join(&parsed.settings.dir);
+    log::set_level(parsed.settings.log);
     if parsed.is_under_steam {
         os::logbook::keep_in(&folder);
     }
+    // A program may outlive `run`, which has then removed the file.
+    if let Some(path) = env::var_os(STATUS_VARIABLE)
+        && let Err(error) = status::attach(path.as_ref(), &executable)
+    {
+        log!(Debug, "can't report to `vkshutter run` in {}: {error}", path.display());
+    }
+    let mode = choose_mode(&parsed, &executable);
+    status::set_mode(mode);
+    (mode == Mode::Active).then_some(Setup { settings: parsed.settings, executable, folder })
+}
+
+fn choose_mode(parsed: &Parsed, executable: &str) -> Mode {
     if parsed.disabled {
-        return None;
+        return Mode::Disabled;
     }
-    if !is_chosen(&settings.process, &executable) {
-        log!(Debug, "leaving {executable} alone: VK_CAPTURE_PROCESS is {}", settings.process);
-        return None;
+    let process = parsed.settings.process.to_string();
+    let is_chosen = |path: &str| is_name_of(&process, path);
+    if !is_chosen(executable)
+        && !os::invoked_as().iter().any(|path| is_chosen(&path.to_string_lossy()))
+    {
+        log!(Debug, "leaving {executable} alone: VK_CAPTURE_PROCESS is {process}");
+        status::set_detail(&process);
+        return Mode::NotChosen;
     }
-    if is_helper(&executable, &settings.process.to_string(), parsed.is_under_steam) {
-        return None;
-    }
-    parsed.warnings.iter().for_each(|warning| log!(Warn, "{warning}"));
-    parsed.errors.iter().for_each(|error| log!(Error, "{error}; nothing will be captured"));
-    parsed.errors.is_empty().then_some(Setup { settings, executable, folder })
-}
-
-/// Windows ignores the case of a name, and so do its users.
-fn is_chosen(process: &Glob, executable: &str) -> bool {
-    let is_for_windows = executable.to_ascii_lowercase().ends_with(".exe");
-    process.matches(executable)
-        || is_for_windows
-            && WildMatch::new_case_insensitive(&process.to_string()).matches(executable)
-}
-
-fn is_helper(executable: &str, process: &str, is_under_steam: bool) -> bool {
-    if process.eq_ignore_ascii_case(executable) || os::steam::is_named_like_a_helper(process) {
-        return false;
-    }
-    if os::is_system_service() {
+    let may_mean_a_helper =
+        !process.contains(['*', '?']) || os::steam::is_named_like_a_helper(&process);
+    if !may_mean_a_helper && os::is_system_service() {
         log!(Debug, "leaving {executable} alone: it is a part of Wine");
-        return true;
+        return Mode::WineService;
     }
-    let is_likely = is_under_steam && os::steam::is_named_like_a_helper(executable);
-    if is_likely {
+    if !may_mean_a_helper && parsed.is_under_steam && os::steam::is_named_like_a_helper(executable)
+    {
         // A guess, so the user has to hear of it.
         log!(
             Info,
             "leaving {executable} alone, as it is named like a helper; if it is the game, set VK_CAPTURE_PROCESS to {}",
             quoted(executable)
         );
+        return Mode::NamedLikeHelper;
     }
-    is_likely
+    parsed.warnings.iter().for_each(|warning| log!(Warn, "{warning}"));
+    parsed.errors.iter().for_each(|error| log!(Error, "{error}; nothing will be captured"));
+    let Some(error) = parsed.errors.first() else { return Mode::Active };
+    status::set_detail(error);
+    Mode::BadSetting
+}
+
+/// Compares file names alone, so that `./game` means what `game` does. A Windows program also goes by
+/// its name in any case, and without `.exe`.
+fn is_name_of(pattern: &str, path: &str) -> bool {
+    let [pattern, name] =
+        [pattern, path].map(|path| path.rsplit(['/', '\\']).next().unwrap_or(path));
+    match name.to_ascii_lowercase().strip_suffix(".exe") {
+        Some(stem) => {
+            [name, stem].iter().any(|name| WildMatch::new_case_insensitive(pattern).matches(name))
+        }
+        None => WildMatch::new(pattern).matches(name),
+    }
 }
 
 /// The start-up line. It comes with the first device, since instances are often only probes.
@@ -85,7 +104,10 @@ pub fn greet(context: &Context) {
         };
         let tools = match context.loaded_tools.is_empty() {
             true => "no tool loaded".into(),
-            false => format!("loaded {}, which slows every frame and can change what the driver offers (VK_CAPTURE_TOOLS=none leaves it out)", context.loaded_tools.join(", ")),
+            false => format!(
+                "loaded {}, which slows every frame and can change what the driver offers (VK_CAPTURE_TOOLS=none leaves it out)",
+                context.loaded_tools.join(", ")
+            ),
         };
         let key = context.settings.hotkey.0.as_ref().filter(|_| context.frames_are_presents);
         let key = key.map(|key| format!("; {key} captures a frame")).unwrap_or_default();
@@ -101,7 +123,7 @@ fn plans(settings: &Settings) -> Vec<String> {
         .into_iter()
         .filter(|(_, spans)| !spans.is_empty());
     let numbered = numbered.map(|(unit, spans)| {
-        format!("{unit} {}", Vec::from_iter(spans.iter().map(ToString::to_string)).join(","))
+        format!("{unit} {}", Vec::from_iter(spans.iter().map(ToString::to_string)).join(", "))
     });
     let label = settings.label.iter().map(|label| {
         format!("label {} (at most {})", quoted(label.to_string()), settings.label_limit())

@@ -90,6 +90,73 @@ fn the_folder_is_made_where_the_program_started() {
 }
 
 #[test]
+fn a_game_that_leaves_its_folder_before_it_uses_vulkan_gets_captures_where_the_shell_started_it() {
+    for script in [
+        r#""$0" "$@"; true"#,
+        r#"timeout 600 "$0" "$@"; true"#,
+        r#"here=$PWD; cd /; (cd "$here" && exec "$0" "$@"); true"#,
+        r#"ln -s "$0" game; exec ./game "$@""#,
+    ] {
+        let run =
+            Run::scenario(Rig::Old, "wander early").timings("2").through(&["sh", "-c", script]);
+        run.succeed().capture().assert_usual_frames(2..=7);
+    }
+}
+
+#[test]
+fn a_launcher_that_sets_its_childs_folder_gets_captures_there() {
+    for program in ["sys.argv[1]", "'./game'", "'timeout', '600', sys.argv[1]"] {
+        let launcher = format!(
+            "import os, subprocess, sys
+os.symlink(sys.argv[1], sys.argv[-1] + '/game')
+subprocess.run([{program}, 'frames'], cwd=sys.argv[-1], check=True)"
+        );
+        let run = Run::scenario(Rig::Old, "").timings("2");
+        let (games, launchers) = (run.cwd(), tempfile::tempdir().unwrap());
+        let shell = ["sh", "-c", r#"cd "$0" && "$@""#, launchers.path().to_str().unwrap()];
+        let run = run.arg(games).through(&["/usr/bin/python3", "-c", &launcher]).through(&shell);
+        run.succeed().capture().assert_usual_frames(2..=7);
+        assert!(!launchers.path().join("captures").exists());
+    }
+}
+
+#[test]
+fn a_process_goes_by_the_name_that_was_typed_and_by_its_executables() {
+    let link = r#"ln -s "$0" game; ./game "$@""#;
+    let renamed = r#"ln -s "$0" game; exec -a other ./game "$@""#;
+    let by_linker = r#"exec "$(ldd "$0" | grep -o '/.*/ld-[^ ]*')" "$0" "$@""#;
+    for (script, process, is_captured) in [
+        (link, "game", true),
+        (link, "./game", true),
+        (link, "scenario", true),
+        (link, "gam", false),
+        (renamed, "game", true),
+        (renamed, "other", true),
+        (by_linker, "scenario", true),
+    ] {
+        let outcome = frames()
+            .timings("2")
+            .set("PROCESS", process)
+            .through(&["bash", "-c", script])
+            .succeed();
+        let executables = Vec::from_iter(
+            outcome.captures().into_iter().map(|one| one.head.application.executable.clone()),
+        );
+        assert_eq!(executables, Vec::from_iter(is_captured.then_some("scenario")), "{process}");
+    }
+}
+
+#[test]
+fn a_folder_in_quotes_and_with_a_tilde_is_under_the_home_folder() {
+    let run = frames().timings("'2'").set("DIR", "\"~/my shots\"");
+    let (home, started_in) = (tempfile::tempdir().unwrap(), run.cwd());
+    let mut outcome = run.env("HOME", home.path()).succeed();
+    outcome.folder = home.path().join("my shots");
+    outcome.capture().assert_usual_frames(2..=7);
+    assert_eq!(started_in.read_dir().unwrap().count(), 0);
+}
+
+#[test]
 fn programs_that_capture_at_the_same_moment_overwrite_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let run = || Run::scenario(Rig::Old, "frames frames=3 pause-at=1").set("FRAME", "2");
