@@ -5,7 +5,7 @@ use std::env;
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use vkshutter::os;
 
@@ -25,13 +25,16 @@ pub struct Library {
 struct Build {
     programs: Programs,
     bytes: Cow<'static, [u8]>,
-    run_manifest: String,
+    run_manifests: [(PathBuf, String); 2],
 }
 
 impl Build {
     fn new(programs: Programs, bytes: Cow<'static, [u8]>) -> Self {
-        let beside = format!(".{MAIN_SEPARATOR}{}", programs.file_name(FILE_NAME));
-        Self { programs, bytes, run_manifest: manifest::for_run(programs, &beside) }
+        Self {
+            programs,
+            bytes,
+            run_manifests: manifest::for_run(programs, &programs.file_name(FILE_NAME)),
+        }
     }
 }
 
@@ -69,10 +72,11 @@ impl Library {
 
     /// Puts the libraries and the manifests for `run` in their folder, or mends them.
     pub fn unpack(&self, home: &Path) -> Result<()> {
-        self.builds.iter().try_for_each(|Build { programs, bytes, run_manifest }| {
+        self.builds.iter().try_for_each(|Build { programs, bytes, run_manifests }| {
             write_whole(&self.path(home, *programs), bytes)?;
-            let manifest = self.folder(home).join(programs.file_name("run.json"));
-            write_whole(&manifest, run_manifest.as_bytes())
+            run_manifests.iter().try_for_each(|(path, text)| {
+                write_whole(&self.folder(home).join(path), text.as_bytes())
+            })
         })
     }
 }

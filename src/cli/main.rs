@@ -7,6 +7,7 @@ mod devices;
 mod doctor;
 mod install;
 mod library;
+mod loading;
 mod manifest;
 mod manual;
 mod output;
@@ -32,6 +33,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     (install::install_command, install::install),
     (install::uninstall_command, install::uninstall),
     (doctor::command, doctor::execute),
+    (doctor::instance_command, doctor::create_instance),
     (counters::command, counters::execute),
     (schema::command, schema::execute),
     (manual::completions_command, manual::completions),

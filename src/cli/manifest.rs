@@ -1,16 +1,21 @@
 //! The manifests that make the layer known to the Vulkan loader.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde_json::Value;
 use vkshutter::os::{self, LayerKind};
 
 pub const LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture";
+pub const IMPLICIT_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_implicit";
 
 /// `run` uses a name of its own. Given two manifests of one name, new loaders warn, and 1.3.239
 /// takes the later one, which would be the installed layer.
 pub const RUN_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_run";
+pub const RUN_IMPLICIT_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_run_implicit";
+
+/// Where the implicit manifest for `run` lies, from the library's folder.
+const RUN_IMPLICIT_FOLDER: &str = "vulkan/implicit_layer.d";
 
 /// The programs that one build of the layer is for. Both builds' manifests give one layer name, and
 /// a loader passes over that of the other word size.
@@ -83,9 +88,21 @@ impl Manifest {
     }
 }
 
-/// The manifest that `run` uses.
-pub fn for_run(programs: Programs, library: &str) -> String {
-    let mut json = EXPLICIT.json(programs, library);
-    json["layer"]["name"] = RUN_LAYER_NAME.into();
-    format!("{json:#}\n")
+/// The manifests that `run` uses, each with its path from the folder of the library with this name.
+///
+/// The implicit one is for a program that replaces `VK_LAYER_PATH` or `VK_INSTANCE_LAYERS`. It needs no
+/// variable to switch it on, since only `run` has the loader search its folder.
+pub fn for_run(programs: Programs, library: &str) -> [(PathBuf, String); 2] {
+    let mut explicit = EXPLICIT.json(programs, &format!(".{MAIN_SEPARATOR}{library}"));
+    explicit["layer"]["name"] = RUN_LAYER_NAME.into();
+
+    let mut implicit = IMPLICIT.json(programs, &format!("../../{library}"));
+    let layer = implicit["layer"].as_object_mut().expect("a manifest has a layer");
+    layer.remove("enable_environment");
+    layer["name"] = RUN_IMPLICIT_LAYER_NAME.into();
+    layer["description"] = "vkshutter, switched on by `vkshutter run`".into();
+
+    let file = programs.file_name("run.json");
+    [("", explicit), (RUN_IMPLICIT_FOLDER, implicit)]
+        .map(|(folder, json)| (Path::new(folder).join(&file), format!("{json:#}\n")))
 }

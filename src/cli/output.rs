@@ -1,6 +1,6 @@
 //! What the command prints, and how it fails.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -46,6 +46,12 @@ impl Failure {
         }
         self.items.iter().for_each(|item| note(format_args!("  {item}")));
         ExitCode::from(self.status)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.lines.join("; "))
     }
 }
 

@@ -74,7 +74,7 @@ fn the_state_of_the_install_is_told() {
     home.vkshutter(&["install"]).exits(0);
     assert_eq!(state(), "installed");
 
-    let (ours, other) = (home.library(""), home.path("other.so"));
+    let (ours, other) = (home.library(".local"), home.path("other.so"));
     fs::rename(&ours, &other).unwrap();
     assert_eq!(state(), "broken");
     for manifest in home.files(".local/share/vulkan") {

@@ -58,16 +58,15 @@ fn a_sidecar_that_is_slow_to_read_is_left_to_report() {
 }
 
 #[test]
-fn no_capture_comes_with_a_likely_reason() {
+fn a_program_that_never_loaded_the_layer_is_told_so_whatever_was_asked() {
     let home = Home::new();
     let said = |flags, variable| home.run_script(flags, "true").env(variable, "1").exits(0).stderr;
-    assert_has(&said(&[], "UNRELATED"), "no captures: no frame was asked for");
-    assert_has(
-        &said(&["--hitch", "33ms"], "UNRELATED"),
-        "no hitches; no frame was seen to take over",
-    );
-    assert_has(&said(&["--frame", "90,70"], "UNRELATED"), "ended before frame 70");
-    assert_has(&said(&["--frame", "1", "--process", "x*"], "UNRELATED"), "--process \"x*\"");
+    for flags in [&[][..], &["--hitch", "33ms"], &["--frame", "1", "--process", "x*"]] {
+        assert_has(
+            &said(flags, "UNRELATED"),
+            "no captures: the layer was never loaded: the program made no Vulkan instance",
+        );
+    }
     assert_has(&said(&["--frame", "1"], "VK_CAPTURE_DISABLE"), "VK_CAPTURE_DISABLE is set");
     assert_has(&said(&[], "VK_CAPTURE_FRAMES"), "the nearest is VK_CAPTURE_FRAME\n");
     assert!(!fs::exists(home.path("captures")).unwrap());

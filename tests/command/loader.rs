@@ -8,13 +8,14 @@ use crate::home::{Finish, Home, VKSHUTTER, assert_has};
 
 const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 const UNDER_RUN: &str = "VK_LAYER_VKSHUTTER_capture_run";
+const UNDER_RUN_IMPLICIT: &str = "VK_LAYER_VKSHUTTER_capture_run_implicit";
 const PROBE: [&str; 4] = ["run", "--", "vulkaninfo", "--summary"];
 
 /// What loaders say of any use of `VK_INSTANCE_LAYERS`, and 1.3.239 of any active implicit layer.
 const UNAVOIDABLE: [&str; 2] = ["defined and adding layers", "Unable to resolve symbol \"\""];
 
 /// The variables for the system's loader, and those for conda-forge's.
-fn rigs() -> [Vec<(&'static str, PathBuf)>; 2] {
+pub fn rigs() -> [Vec<(&'static str, PathBuf)>; 2] {
     let default = || env::home_dir().unwrap().join(".cache/vkshutter-rigs");
     let new = env::var_os("VKSHUTTER_TEST_RIGS").map_or_else(default, PathBuf::from).join("new");
     assert!(new.is_dir(), "{} is missing; tests/run.sh installs it", new.display());
@@ -36,7 +37,7 @@ fn chain(command: &mut Command) -> Vec<String> {
 }
 
 #[test]
-fn run_puts_one_layer_above_validation_whether_or_not_it_is_installed() {
+fn run_puts_only_its_own_layer_above_validation_whether_or_not_it_is_installed() {
     let home = Home::new();
     for step in ["uninstall", "install"] {
         home.vkshutter(&[step]).exits(0);
@@ -44,7 +45,7 @@ fn run_puts_one_layer_above_validation_whether_or_not_it_is_installed() {
             let layers = format!("{VALIDATION}:VK_LAYER_VKSHUTTER_capture");
             let mut run = home.vkshutter(&PROBE);
             run.envs(rig).env("VK_INSTANCE_LAYERS", layers).env("VK_CAPTURE", "1");
-            assert_eq!(chain(&mut run), [UNDER_RUN, VALIDATION]);
+            assert_eq!(chain(&mut run), [UNDER_RUN_IMPLICIT, UNDER_RUN, VALIDATION]);
         }
     }
 }
@@ -55,8 +56,40 @@ fn run_works_when_the_user_has_replaced_the_search_path() {
     for rig in rigs() {
         for path in ["/no/such/folder", ""] {
             let mut run = home.vkshutter(&PROBE);
-            assert_eq!(chain(run.envs(rig.clone()).env("VK_LAYER_PATH", path)), [UNDER_RUN]);
+            assert_eq!(
+                chain(run.envs(rig.clone()).env("VK_LAYER_PATH", path)),
+                [UNDER_RUN_IMPLICIT, UNDER_RUN]
+            );
         }
+    }
+}
+
+#[test]
+fn run_works_when_the_program_chooses_its_own_layers_and_these_stay() {
+    let home = Home::new();
+    for rig in rigs() {
+        let data = rig.last().map_or("/usr/share".into(), |(_, share)| share.clone());
+        let path = format!("VK_LAYER_PATH={}/vulkan/explicit_layer.d", data.display());
+        let layers = format!("VK_INSTANCE_LAYERS={VALIDATION}");
+        let mut run =
+            home.vkshutter(&["run", "--", "env", &path, &layers, "vulkaninfo", "--summary"]);
+        assert_eq!(chain(run.envs(rig)), [UNDER_RUN_IMPLICIT, VALIDATION]);
+    }
+}
+
+#[test]
+fn a_filter_that_disables_every_layer_leaves_ours_alone_under_run() {
+    let home = Home::new();
+    for rig in rigs() {
+        let mut run = home.vkshutter(&PROBE);
+        run.envs(rig).env("VK_LOADER_LAYERS_DISABLE", "~all~").env("VK_LOADER_DEBUG", "layer");
+        let log = run.exits(0).stderr;
+        let inserted =
+            Vec::from_iter(log.lines().filter(|line| line.contains("Insert instance layer")));
+        assert!(
+            !inserted.is_empty() && inserted.iter().all(|line| line.contains(UNDER_RUN)),
+            "{log}"
+        );
     }
 }
 

@@ -7,6 +7,7 @@ mod install;
 mod listing;
 mod loader;
 mod manual;
+mod not_loaded;
 mod read;
 mod run;
 mod shaders;

@@ -90,6 +90,45 @@ fn paths_are_made_absolute_whatever_their_bytes() {
 }
 
 #[test]
+fn a_tilde_and_quotes_mean_what_they_would_to_a_shell() {
+    let home = Home::new();
+    for flag in ["--dir=~/shots", "--dir=\"shots\"", "--dir='~/shots'"] {
+        assert_eq!(home.path("shots"), seen(&home, &[flag], &[], "VK_CAPTURE_DIR"));
+    }
+    let variable = "VK_CAPTURE_RENDERDOC_LIB";
+    assert_eq!(home.path("rd.so"), seen(&home, &[], &[(variable, "\"~/rd.so\"\r")], variable));
+    assert_eq!(
+        home.vkshutter(&["run", "echo", "'a'", "--b=\"~\""]).exits(0).stdout,
+        "'a' --b=\"~\"\n"
+    );
+    assert_has(
+        &home.run_script(&["--frame", "1,000"], "true").exits(2).stderr,
+        "write 1000 or 1,0",
+    );
+}
+
+#[test]
+fn so_they_do_in_the_other_commands() {
+    let home = Home::new();
+    fs::write(home.path("a.json"), include_str!("../fixtures/sidecar-v1.json")).unwrap();
+    home.vkshutter(&["export", "\"~/a.json\"", "--format='csv'", "--output=~/a.csv"]).exits(0);
+    home.vkshutter(&["report", "'a.json'", "--html=\"~/a.html\""]).exits(0);
+    assert_eq!(home.files(""), ["a.csv", "a.html", "a.json"].map(|name| home.path(name)));
+}
+
+#[test]
+fn the_status_file_is_gone_when_run_is() {
+    let home = Home::new();
+    for ending in ["true", "kill $$"] {
+        let ended = home.run_script(&[], &format!("ls \"$VKSHUTTER_STATUS\"; {ending}")).finish();
+        assert!(
+            ended.stdout.starts_with('/') && !fs::exists(ended.stdout.trim_end()).unwrap(),
+            "{ended:?}"
+        );
+    }
+}
+
+#[test]
 fn the_users_layers_and_search_paths_are_kept_after_ours() {
     let home = Home::new();
     let layers = [("VK_INSTANCE_LAYERS", "VK_LAYER_a:VK_LAYER_VKSHUTTER_capture:VK_LAYER_b")];
@@ -150,6 +189,6 @@ fn first_runs_at_the_same_time_share_one_whole_library() {
             scope.spawn(|| home.run_script(&[], "true").exits(0));
         }
     });
-    assert_eq!(home.files("").len(), 2, "only the library and its manifest");
+    assert_eq!(home.files("").len(), 3, "only the library and its manifests");
     assert!(fs::read(home.library(".cache")).unwrap().starts_with(b"\x7fELF"));
 }

@@ -50,6 +50,17 @@ fn a_game_in_the_container_is_captured_into_the_home_folder_with_a_log() {
 }
 
 #[test]
+fn a_game_in_the_container_reports_to_run() {
+    let home = Home::new();
+    let mut run = launch(&home, &["--frame", "50"], &[CONTAINER, "vkcube", "--c", "12"]);
+    run.envs(STEAM)
+        .env("PRESSURE_VESSEL_SHARE_HOME", "0")
+        .env("PRESSURE_VESSEL_SHARE_PID", "0")
+        .exits(0);
+    assert_has(&log(&home), "no captures: vkcube finished 12 frames");
+}
+
+#[test]
 fn a_trigger_from_outside_reaches_a_game_in_the_container() {
     for share_pids in ["1", "0"] {
         let home = Home::new();
@@ -114,7 +125,9 @@ fn a_launcher_is_left_alone_unless_it_is_asked_for() {
 fn under_wine_the_windows_executable_gives_the_name_and_services_are_left_alone() {
     let programs = [r"C:\Windows\system32\explorer.exe", r"Z:\my games\Cube.exe", "./tool.exe"];
     let script = cubes("wine64-preloader", &programs);
-    for (process, expected) in [("*", &["Cube.exe", "tool.exe"][..]), ("cube.EXE", &["Cube.exe"])] {
+    for (process, expected) in
+        [("*", &["Cube.exe", "tool.exe"][..]), ("cube.EXE", &["Cube.exe"]), ("cube", &["Cube.exe"])]
+    {
         let home = Home::new();
         launch(&home, &["--frame=3", "--process", process], &["bash", "-c", &script]).exits(0);
         assert_eq!(captured(&home, "captures"), expected);

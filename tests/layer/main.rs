@@ -25,6 +25,7 @@ mod late_signals;
 mod lifetimes;
 mod more_programs;
 mod naming;
+mod no_capture;
 mod nsight;
 mod own_renderdoc;
 mod perfetto;

@@ -114,6 +114,12 @@ class UnderWine(unittest.TestCase):
         # There would be one if the driver's clock had not been calibrated against ours.
         self.assertEqual(sidecar["warnings"], [])
 
+    def test_run_tells_what_the_layer_saw(self):
+        _, err = self.run_game("--frame", "50", "--process", "GAME")
+        self.assertIn("no captures: game.exe finished 12 frames", err)
+        _, err = self.run_game("--frame", "3", "--process", "other")
+        self.assertIn('does not match what used Vulkan: "game.exe"', err)
+
     def test_the_hotkey_captures_once_and_the_game_still_gets_it(self):
         game = self.start_game("--hotkey", "Ctrl+F11")
         xdotool("search", "--sync", "--name", "^game$", "windowfocus", "--sync")

@@ -1,5 +1,6 @@
 //! `vkshutter doctor`.
 
+mod loading;
 mod vulkan;
 
 use std::env;
@@ -13,6 +14,7 @@ use vkshutter::model::Unavailable;
 
 use crate::install::{self, State};
 use crate::output::{self, Result};
+pub use loading::{create_instance, instance_command};
 
 pub fn command() -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print JSON");
@@ -25,6 +27,8 @@ pub fn command() -> Command {
 struct Report {
     version: &'static str,
     layer: State,
+    /// Whether the layer loads, for each way to switch it on.
+    loading: Vec<NamedCheck>,
     loader: Check,
     driver: Check,
     devices: Vec<Device>,
@@ -82,7 +86,14 @@ fn examine() -> Report {
         warnings.push(format!("{DISABLE_VARIABLE} is set, so nothing will be captured"));
     }
 
+    // The survey disables the layer in this environment, so it comes second.
+    let layer = install::state();
+    let mut loading = loading::check(&layer);
     let vulkan::Survey { loader, driver, mut devices } = vulkan::survey(&parsed.settings);
+    // No layer loads without a driver, and the driver's own line says what to do.
+    if devices.is_empty() {
+        loading.clear();
+    }
 
     for device in &mut devices {
         let check = |tool: Tool| NamedCheck {
@@ -92,7 +103,7 @@ fn examine() -> Report {
         device.tools = Tool::ALL.map(check).into();
     }
     let version = env!("CARGO_PKG_VERSION");
-    Report { version, layer: install::state(), loader, driver, devices, warnings }
+    Report { version, layer, loading, loader, driver, devices, warnings }
 }
 
 impl Report {
@@ -101,6 +112,7 @@ impl Report {
         lines.extend(self.loader.lines("Vulkan loader"));
         lines.extend(self.driver.lines("Vulkan driver"));
         lines.extend(layer_check(&self.layer).lines("layer installed"));
+        lines.extend(self.loading.iter().flat_map(|one| one.check.lines(one.name)));
         for (index, device) in self.devices.iter().enumerate() {
             let Device { name, driver, api_version, .. } = device;
             lines.push(String::new());

@@ -3,7 +3,7 @@
 use std::process;
 use std::time::{Duration, Instant};
 
-use vkshutter::os::Folders;
+use vkshutter::os::{Endpoint, Folders};
 use vkshutter::protocol::{LONGEST_STOP, Request, Response};
 
 use crate::call::{Call, is_started_by};
@@ -12,13 +12,16 @@ use crate::output::note;
 const TICK: Duration = Duration::from_millis(20);
 const WORTH_A_WORD: Duration = Duration::from_secs(1);
 
+/// The running programs that we started, and in which the layer listens.
+pub fn listeners() -> impl Iterator<Item = Endpoint> {
+    let endpoints = Folders::from_environment().endpoints().into_iter();
+    endpoints.filter(|endpoint| is_started_by(endpoint.process, process::id()))
+}
+
 /// Returns once every program that we started has done so, or `is_cut_short` says so.
 pub fn open_captures(is_cut_short: &mut dyn FnMut() -> bool) {
-    let endpoints = Folders::from_environment().endpoints().into_iter();
-    let mut calls: Vec<_> = endpoints
-        .filter(|endpoint| is_started_by(endpoint.process, process::id()))
-        .map(|endpoint| Call::new(endpoint, Request::Finish))
-        .collect();
+    let mut calls =
+        Vec::from_iter(listeners().map(|endpoint| Call::new(endpoint, Request::Finish)));
     let (start, mut has_explained) = (Instant::now(), false);
     loop {
         let is_slow = start.elapsed() > WORTH_A_WORD;

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
 
-use vkshutter::config::{DISABLE_VARIABLE, Parsed, Settings, quoted};
+use vkshutter::config::{Parsed, Settings};
 use vkshutter::model::{Head, ToolOutcome};
-use vkshutter::{os, perfetto};
+use vkshutter::perfetto;
+use vkshutter::status::Event;
 
+use super::no_capture::Outcome;
 use super::steam::note;
 use crate::read::report;
 use crate::sidecar;
@@ -28,21 +29,16 @@ impl<'a> Listing<'a> {
         Self { parsed, earlier: files_in(&parsed.settings.dir).collect() }
     }
 
-    pub fn print(&self, program: &Path, pid: u32, status: ExitStatus) {
+    pub fn print(&self, outcome: &Outcome) {
         let mut captures = self.new_captures();
-        // A program that captured under its own name is no launcher, so the rest come from
-        // another run. A launcher's children can't be told from strangers.
-        let is_program = |head: &Head| {
-            head.application.pid == pid && program.ends_with(&head.application.executable)
-        };
-        if captures.iter().any(|(_, head)| is_program(head)) {
-            captures.retain(|(_, head)| head.application.pid == pid);
-        }
-
+        leave_out_other_runs(&mut captures, outcome);
         match captures.len() {
             0 => {
                 self.parsed.warnings.iter().for_each(note);
-                note(format_args!("no captures: {}", self.why_none(status)));
+                note(format_args!(
+                    "no captures: {}",
+                    outcome.why_no_capture(&self.parsed.settings)
+                ));
             }
             1 => note("1 capture:"),
             count => note(format_args!("{count} captures:")),
@@ -67,47 +63,22 @@ impl<'a> Listing<'a> {
         });
         captures
     }
+}
 
-    fn why_none(&self, status: ExitStatus) -> String {
-        let settings = &self.parsed.settings;
-        if self.parsed.disabled {
-            return format!("{DISABLE_VARIABLE} is set");
-        }
-        let frame = settings.frames.first().map(|span| format!("frame {span}"));
-        let submission = settings.submits.first().map(|span| format!("submission {span}"));
-        let label =
-            settings.label.as_ref().map(|glob| format!("label {}", quoted(glob.to_string())));
-        let Some(wanted) = frame.or(submission).or(label) else {
-            return self.why_nothing_was_asked(status);
-        };
-        if let Some(signal) = os::fatal_signal(status) {
-            return format!("signal {signal} ended the program before {wanted} was written");
-        }
-        let process = match settings.process.to_string() {
-            glob if glob == "*" => String::new(),
-            glob => format!(", not match --process {}", quoted(glob)),
-        };
-        format!(
-            "the program may have ended before {wanted}, or it may not use Vulkan{process} \
-             or be unable to write to {}; `vkshutter doctor` checks this machine",
-            quoted(shown(&settings.dir))
-        )
-    }
-
-    fn why_nothing_was_asked(&self, status: ExitStatus) -> String {
-        let settings = &self.parsed.settings;
-        match (settings.hitch, os::fatal_signal(status), &settings.hotkey.0) {
-            (Some(limit), Some(signal), _) => {
-                format!(
-                    "no frame was seen to take over {limit} before signal {signal} ended the program"
-                )
-            }
-            (Some(limit), None, _) => format!("no hitches; no frame was seen to take over {limit}"),
-            (None, _, Some(key)) => {
-                format!("no frame was asked for; press {key}, or add, for example, --frame 100")
-            }
-            (None, _, None) => "no frame was asked for; add, for example, --frame 100".into(),
-        }
+/// Another run may write into the same folder at the same time.
+fn leave_out_other_runs(captures: &mut Vec<(PathBuf, Head)>, outcome: &Outcome) {
+    let processes = outcome.processes.as_deref().unwrap_or_default();
+    let is_program = |head: &Head| {
+        head.application.pid == outcome.pid
+            && outcome.program.ends_with(&head.application.executable)
+    };
+    if processes.iter().any(|process| process.count(Event::DeviceCreated) > 0) {
+        let may_be_from =
+            |head: &Head, pid: Option<u32>| pid.is_none_or(|pid| pid == head.application.pid);
+        captures.retain(|(_, head)| processes.iter().any(|process| may_be_from(head, process.pid)));
+    } else if captures.iter().any(|(_, head)| is_program(head)) {
+        // A sandbox can keep the layer from reporting. A program that captured under its own name is no launcher.
+        captures.retain(|(_, head)| head.application.pid == outcome.pid);
     }
 }
 

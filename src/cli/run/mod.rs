@@ -4,21 +4,26 @@ mod environment;
 mod finish;
 mod flags;
 mod listing;
+mod no_capture;
 mod steam;
 
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::process::{self, ExitCode};
+use std::process::{self, ExitCode, ExitStatus};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
 use vkshutter::config::quoted;
 use vkshutter::os::{self, Relay};
+use vkshutter::protocol::RUN_VARIABLE;
+use vkshutter::status::{STATUS_VARIABLE, StatusFile};
 
 use crate::install;
+use crate::loading::RunLayer;
 use crate::output::{Failure, Result};
 use listing::Listing;
+use no_capture::Outcome;
 pub use steam::log_bad_usage;
 
 const EXAMPLES: &str = "\
@@ -47,6 +52,11 @@ pub fn command() -> Command {
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
+    // This may end in a signal, so the temporary files must be gone by then.
+    run(arguments).map(os::end_as)
+}
+
+fn run(arguments: &ArgMatches) -> Result<ExitStatus> {
     let mut words = arguments.get_many::<OsString>("PROGRAM").into_iter().flatten();
     let program = Path::new(words.next().expect("clap requires a program"));
     let mut command = process::Command::new(program);
@@ -54,11 +64,15 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
 
     let mut parsed = flags::apply(arguments, &mut command)?;
     environment::pin_paths(&mut parsed.settings, &mut command)?;
-    if !parsed.disabled {
-        let layer = environment::layer_folder()?;
-        environment::switch_layer_on(&layer, &mut command)?;
+    let layer = (!parsed.disabled).then(RunLayer::unpack).transpose()?;
+    // The program is captured without this file too, and then `run` only knows less.
+    let reports = StatusFile::create();
+    if let Some(layer) = &layer {
+        layer.switch_on(&mut command)?;
+        command.env(RUN_VARIABLE, process::id().to_string());
+        command.envs(reports.as_ref().map(|file| (STATUS_VARIABLE, file.path())));
         if parsed.is_under_steam {
-            steam::share_folders(&layer, &parsed.settings.dir, &mut command);
+            steam::share_folders(&layer.folder, &parsed.settings.dir, &mut command);
         }
         environment::switch_labels_on(&mut command);
         install::warn_if_loader_ignores_user();
@@ -70,8 +84,9 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let status = relay
         .wait(finish::open_captures)
         .map_err(|error| Failure::new(format!("lost track of the program: {error}")))?;
-    listing.print(program, pid, status);
-    Ok(os::end_as(status))
+    let processes = reports.map(|file| file.processes());
+    listing.print(&Outcome { program, pid, status, layer, processes });
+    Ok(status)
 }
 
 /// With the statuses that a shell gives.
@@ -94,6 +109,6 @@ fn cannot_start(program: &Path, error: &io::Error) -> Failure {
 }
 
 /// Whether the system looks this name up in a search path.
-fn is_bare_name(path: &Path) -> bool {
+pub fn is_bare_name(path: &Path) -> bool {
     path.parent() == Some(Path::new(""))
 }

@@ -8,7 +8,7 @@ use std::{env, fs};
 use vkshutter::config::{LogLevel, Parsed, Settings};
 use vkshutter::os::logbook;
 
-use super::environment::entries;
+use crate::loading::entries;
 use crate::output::{self, printable};
 
 /// Has the container share two folders that it might leave out.

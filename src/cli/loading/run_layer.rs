@@ -1,0 +1,118 @@
+//! The copy of the layer that `run` uses, and the variables that put it into a program.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use vkshutter::os::{self, loader};
+
+use super::entries;
+use crate::library::{self, Library};
+use crate::manifest::{LAYER_NAME, Programs, RUN_LAYER_NAME};
+use crate::output::{Failure, Result};
+
+pub struct RunLayer {
+    /// It holds the libraries and their manifests.
+    pub folder: PathBuf,
+    /// The one for the command's own word size.
+    pub library: PathBuf,
+    _temporary: Option<TempDir>,
+}
+
+impl RunLayer {
+    /// Prefers an identical installed library: a program that also switches that on then loads one
+    /// file, which can tell that it is in the chain twice.
+    pub fn unpack() -> Result<Self> {
+        let library = Library::carried()?;
+        let can_run = |folder: &PathBuf| !loader::forbids_execution(folder);
+        let installed =
+            library::data_home().ok().filter(|home| library.is_unpacked(home) && can_run(home));
+        let usual = installed.map_or_else(library::cache_home, Ok)?;
+
+        let others = [Some(env::temp_dir()), env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from)];
+        let mut others =
+            others.into_iter().flatten().filter(|folder| !can_run(&usual) && can_run(folder));
+        let temporary =
+            others.find_map(|folder| TempDir::with_prefix_in("vkshutter-layer-", folder).ok());
+        let home = temporary.as_ref().map_or(&*usual, TempDir::path);
+        library.unpack(home)?;
+        Ok(Self {
+            folder: library.folder(home),
+            library: library.path(home, Programs::Native),
+            _temporary: temporary,
+        })
+    }
+
+    pub fn switch_on(&self, program: &mut Command) -> Result<()> {
+        self.add_as_explicit(program)?;
+        self.add_as_implicit(program);
+        exempt_from_filters(program);
+        Ok(())
+    }
+
+    /// Puts the layer above the user's own, so that validation also checks what we add.
+    ///
+    /// New loaders order layers as `VK_INSTANCE_LAYERS` does, and 1.3.239 as it finds their manifests,
+    /// so ours comes first in both lists.
+    fn add_as_explicit(&self, program: &mut Command) -> Result<()> {
+        // A loader that is given VK_LAYER_PATH ignores VK_ADD_LAYER_PATH.
+        let search_path = if entries("VK_LAYER_PATH").is_empty() {
+            program.env_remove("VK_LAYER_PATH");
+            "VK_ADD_LAYER_PATH"
+        } else {
+            "VK_LAYER_PATH"
+        };
+        program.env(search_path, prepend(self.folder.clone(), entries(search_path))?);
+
+        // Either of these would bring in an installed layer as well, perhaps of another version.
+        let mut layers = entries("VK_INSTANCE_LAYERS");
+        layers.retain(|name| name != Path::new(LAYER_NAME));
+        program.env_remove("VK_CAPTURE");
+        program.env("VK_INSTANCE_LAYERS", prepend(RUN_LAYER_NAME.into(), layers)?);
+        Ok(())
+    }
+
+    /// A program or its launcher may replace the variables above, for layers of its own. Where it
+    /// doesn't, the layer is in the chain twice, and drops its second link.
+    fn add_as_implicit(&self, program: &mut Command) {
+        if let Some((variable, list)) = loader::implicit_search_list() {
+            program.env(variable, append(list, ":", &self.folder));
+        }
+    }
+}
+
+/// `VK_LOADER_LAYERS_DISABLE` stays as it is for every other layer.
+fn exempt_from_filters(program: &mut Command) {
+    let mut add = |variable, filter: &str| {
+        program.env(variable, append(env::var_os(variable).unwrap_or_default(), ",", filter));
+    };
+    add("VK_LOADER_LAYERS_ALLOW", &format!("{RUN_LAYER_NAME}*"));
+    // Loaders before 1.3.262 know only this one. It sends the program a warning, so it is set only if needed.
+    if env::var_os("VK_LOADER_LAYERS_DISABLE").is_some_and(|filters| !filters.is_empty()) {
+        add("VK_LOADER_LAYERS_ENABLE", RUN_LAYER_NAME);
+    }
+}
+
+fn append(mut list: OsString, separator: &str, entry: impl Into<OsString>) -> OsString {
+    if !list.is_empty() {
+        list.push(separator);
+    }
+    list.push(entry.into());
+    list
+}
+
+fn prepend(ours: PathBuf, mut theirs: Vec<PathBuf>) -> Result<OsString> {
+    theirs.retain(|entry| *entry != ours);
+    let joined = env::join_paths([&ours].into_iter().chain(&theirs)).ok();
+    // Windows lets a list quote an entry that holds its separator, but the loader does not.
+    joined.filter(|_| env::split_paths(&ours).count() == 1).ok_or_else(|| {
+        Failure::new(format!(
+            "the Vulkan loader can't search {}, as it has a {}; set {} to folders without one",
+            ours.display(),
+            os::linux_or_windows("colon", "semicolon"),
+            os::HOME_VARIABLES.join(" and ")
+        ))
+    })
+}

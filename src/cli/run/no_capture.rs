@@ -1,0 +1,185 @@
+//! Why a run left no capture, from what the layer reported.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::process::ExitStatus;
+
+use vkshutter::analysis::Detector;
+use vkshutter::config::{DISABLE_VARIABLE, Settings, Threshold, quoted};
+use vkshutter::os;
+use vkshutter::status::{Event, Mode, ProcessStatus};
+
+use super::finish::listeners;
+use crate::call::program::describe;
+use crate::loading::{RunLayer, Switch, find_obstacle};
+
+const MAX_NAMES: usize = 5;
+const NO_OBSTACLE: &str = "the program made no Vulkan instance, or it replaced the loader's variables or ran in a sandbox; \
+                           VK_LOADER_DEBUG=layer shows what the loader finds";
+
+/// How a run ended.
+pub struct Outcome<'a> {
+    pub program: &'a Path,
+    pub pid: u32,
+    pub status: ExitStatus,
+    /// `None` if the user disabled it.
+    pub layer: Option<RunLayer>,
+    /// Those that loaded the layer, or why they had nowhere to report.
+    pub processes: io::Result<Vec<ProcessStatus>>,
+}
+
+impl Outcome<'_> {
+    pub fn why_no_capture(&self, settings: &Settings) -> String {
+        let Some(layer) = &self.layer else { return format!("{DISABLE_VARIABLE} is set") };
+        if let Some(running) = listeners().next() {
+            let (name, folder) = (describe(running.process), settings.dir.display());
+            return format!(
+                "process {name} is still running, and its captures will go to {folder}"
+            );
+        }
+        let reason = match self.processes.as_deref() {
+            Err(error) => format!(
+                "the reason is unknown, since no temporary file could be made for the layer's report: {error}"
+            ),
+            Ok([]) => match find_obstacle(Switch::Run, &layer.library, Some(self.program)) {
+                Some(obstacle) => format!("the layer was never loaded: {obstacle}"),
+                None => format!("the layer was never loaded: {NO_OBSTACLE}"),
+            },
+            Ok(processes) => from_reports(processes, settings),
+        };
+        match os::fatal_signal(self.status) {
+            Some(signal) => format!("signal {signal} ended the program; {reason}"),
+            None => reason,
+        }
+    }
+}
+
+/// Speaks of the process that came nearest to a capture. If that did no work, the game is probably
+/// among those that were left alone.
+fn from_reports(processes: &[ProcessStatus], settings: &Settings) -> String {
+    let (active, idle): (Vec<_>, Vec<_>) =
+        processes.iter().partition(|process| process.mode >= Mode::Active);
+    let furthest = active.into_iter().max_by_key(|process| {
+        let counts = [Event::Hitch, Event::CaptureFailed, Event::CaptureOpened]
+            .map(|event| process.count(event));
+        (counts, process.frames, process.submissions, process.count(Event::DeviceCreated))
+    });
+    let mut reasons = Vec::from_iter(furthest.map(|process| why_none_in(process, settings)));
+    if furthest.is_none_or(|process| process.frames == 0 && process.submissions == 0) {
+        for mode in BTreeSet::from_iter(idle.iter().map(|process| process.mode)).into_iter().rev() {
+            reasons.push(why_idle(&Vec::from_iter(
+                idle.iter().copied().filter(|process| process.mode == mode),
+            )));
+        }
+    }
+    reasons.join("; and ")
+}
+
+/// `processes` is not empty, and they all have one mode.
+fn why_idle(processes: &[&ProcessStatus]) -> String {
+    let all = BTreeSet::from_iter(processes.iter().map(|process| &process.executable));
+    let mut names = Vec::from_iter(all.iter().take(MAX_NAMES).map(quoted));
+    names.extend((all.len() > MAX_NAMES).then(|| format!("{} more", all.len() - MAX_NAMES)));
+    let (names, detail) = (names.join(", "), &processes[0].detail);
+    match processes[0].mode {
+        Mode::NotChosen => {
+            format!("--process {} does not match what used Vulkan: {names}", quoted(detail))
+        }
+        Mode::NamedLikeHelper => format!(
+            "what is named like a helper was left alone: {names}; name the game with --process"
+        ),
+        Mode::WineService => format!("Wine's own programs were left alone: {names}"),
+        Mode::Disabled => format!("{DISABLE_VARIABLE} was set in {names}"),
+        Mode::BadSetting => format!("the layer stayed idle in {names}: {detail}"),
+        Mode::Starting | Mode::Active | Mode::Panicked => {
+            format!("the layer did not finish starting in {names}")
+        }
+    }
+}
+
+fn why_none_in(process: &ProcessStatus, settings: &Settings) -> String {
+    let ProcessStatus { executable: name, detail, .. } = process;
+    let has = |event| process.count(event) > 0;
+    let loss = if has(Event::CaptureFailed) {
+        Some(detail.clone())
+    } else if has(Event::CaptureWritten) {
+        Some(format!(
+            "the capture that was written as {detail} is not in {}",
+            settings.dir.display()
+        ))
+    } else if process.mode == Mode::Panicked {
+        Some(format!(
+            "the layer switched off in {name} after an internal fault, which is worth reporting"
+        ))
+    } else if has(Event::Hitch) || has(Event::CaptureOpened) {
+        Some(format!("{name} ended before its capture was written"))
+    } else {
+        None
+    };
+    match (loss, process.count(Event::Hitch)) {
+        (Some(loss), 0) => loss,
+        (Some(loss), hitches) => {
+            format!("the layer saw {}, but {loss}", count(hitches, "hitch", "hitches"))
+        }
+        _ if process.frames > 0 || process.submissions > 0 => why_no_trigger(process, settings),
+        _ if has(Event::DeviceCreated) => {
+            format!("{name} made a Vulkan device, but submitted no work")
+        }
+        _ if has(Event::InstanceCreated) => format!("{name} made a Vulkan instance, but no device"),
+        _ => format!("{name} loaded the layer, but its vkCreateInstance did not succeed"),
+    }
+}
+
+fn why_no_trigger(process: &ProcessStatus, settings: &Settings) -> String {
+    let &ProcessStatus { executable: ref name, frames, submissions, .. } = process;
+    let progress =
+        [count(frames, "frame", "frames"), count(submissions, "submission", "submissions")];
+    let progress = format!("{name} finished {}", progress.join(" and "));
+    if frames == 0 && settings.submits.is_empty() && settings.label.is_none() {
+        return format!(
+            "{progress}, since it never presented; add --delimiter submit, or use --submit"
+        );
+    }
+    let mut misses = Vec::new();
+    for (unit, spans, reached) in
+        [("frame", &settings.frames, frames), ("submission", &settings.submits, submissions)]
+    {
+        let first = spans.first().map(|span| span.first).filter(|&first| first >= reached);
+        misses.extend(first.map(|first| format!("ended before {unit} {first}")));
+    }
+    misses.extend(
+        settings
+            .label
+            .as_ref()
+            .map(|glob| format!("had no label that matches {}", quoted(glob.to_string()))),
+    );
+    misses.extend(settings.hitch.map(|limit| no_hitch(frames, limit)));
+    if !misses.is_empty() {
+        format!("{progress}, and {}", misses.join(", and "))
+    } else if settings.frames.is_empty() && settings.submits.is_empty() {
+        let key =
+            settings.hotkey.0.as_ref().map(|key| format!("press {key}, or ")).unwrap_or_default();
+        format!(
+            "no frame was asked for; {key}add, for example, --frame {}; {progress}",
+            (frames / 2).min(100)
+        )
+    } else {
+        format!(
+            "{progress}, and no capture began; a launcher may have changed the VK_CAPTURE_ variables"
+        )
+    }
+}
+
+fn no_hitch(frames: u64, limit: Threshold) -> String {
+    match frames > Detector::FIRST_FRAME {
+        true => format!("had no hitches; no frame was seen to take over {limit}"),
+        false => {
+            format!("had no hitches, since the first {} frames never count", Detector::FIRST_FRAME)
+        }
+    }
+}
+
+fn count(number: u64, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}
