@@ -30,7 +30,8 @@ impl Program {
         let options = Options::from(args);
         let gpu = Box::new(Gpu::new(&options));
         // SAFETY: the device is boxed, and outlives the swapchain.
-        let swapchain = options.window.then(|| Swapchain::new(unsafe { &*(&raw const *gpu) }));
+        let swapchain =
+            options.window.then(|| Swapchain::new(unsafe { &*std::ptr::from_ref::<Gpu>(&gpu) }));
         Self { swapchain, gpu }
     }
 
@@ -80,7 +81,7 @@ pub fn ending(args: &Args) {
         "exit-while-busy" => while_threads_submit(&program.gpu, || process::exit(STATUS)),
         "exit-from-thread" => {
             thread::spawn(|| process::exit(STATUS));
-            (FRAMES..).for_each(|number| program.frame(number));
+            (FRAMES..u32::MAX).for_each(|number| program.frame(number));
         }
         // A handler that interrupted `malloc` could hang the driver's own destructors, so this one doesn't.
         // SAFETY: the handler is set, or the signal ends the process.

@@ -21,7 +21,7 @@ pub fn newer_queries(args: &Args) {
         // SAFETY: the tests name functions of this shape, which the driver has.
         let result = unsafe {
             let function = entry.get_instance_proc_addr(raw.handle(), terminated.as_ptr().cast());
-            std::mem::transmute::<_, Option<List>>(function).unwrap()(
+            std::mem::transmute::<vk::PFN_vkVoidFunction, Option<List>>(function).unwrap()(
                 *physical,
                 &mut count,
                 std::ptr::null_mut(),
