@@ -1,7 +1,7 @@
 //! What must be known of the program's objects to record a render pass or a query.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use parking_lot::RwLock;
 
@@ -10,9 +10,15 @@ use crate::vk::{self, chain};
 
 #[derive(Default)]
 pub struct Objects {
-    /// Each subpass's view mask, for the render passes that use multiview.
-    view_masks: RwLock<HashMap<vk::RenderPass, Arc<[u32]>>>,
+    multiview_passes: RwLock<HashMap<vk::RenderPass, MultiviewPass>>,
     statistics_pools: RwLock<HashSet<vk::QueryPool>>,
+}
+
+struct MultiviewPass {
+    /// Each subpass has one.
+    view_masks: Vec<u32>,
+    /// A driver may give equal passes one handle, which is valid until each of them is destroyed.
+    references: usize,
 }
 
 fn views(mask: u32) -> u32 {
@@ -34,14 +40,21 @@ impl Objects {
         self.statistics_pools.read().contains(&pool)
     }
 
-    pub fn add_render_pass(&self, pass: vk::RenderPass, masks: Vec<u32>) {
-        if masks.iter().any(|&mask| mask != 0) {
-            self.view_masks.write().insert(pass, masks.into());
+    pub fn add_render_pass(&self, pass: vk::RenderPass, view_masks: Vec<u32>) {
+        if view_masks.iter().any(|&mask| mask != 0) {
+            let mut passes = self.multiview_passes.write();
+            passes.entry(pass).or_insert(MultiviewPass { view_masks, references: 0 }).references +=
+                1;
         }
     }
 
     pub fn remove_render_pass(&self, pass: vk::RenderPass) {
-        self.view_masks.write().remove(&pass);
+        if let Entry::Occupied(mut known) = self.multiview_passes.write().entry(pass) {
+            known.get_mut().references -= 1;
+            if known.get().references == 0 {
+                known.remove();
+            }
+        }
     }
 
     pub fn subpass(
@@ -50,8 +63,8 @@ impl Objects {
         index: u32,
         contents: vk::SubpassContents,
     ) -> Subpass {
-        let mask =
-            self.view_masks.read().get(&pass).and_then(|masks| masks.get(index as usize).copied());
+        let passes = self.multiview_passes.read();
+        let mask = passes.get(&pass).and_then(|pass| pass.view_masks.get(index as usize).copied());
         Subpass {
             views: views(mask.unwrap_or(0)),
             secondaries_only: contents == vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
@@ -123,5 +136,23 @@ impl Objects {
             views: views(rendering.map_or(0, |rendering| rendering.view_mask)),
             secondaries_only: false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vk::Handle;
+
+    #[test]
+    fn a_handle_that_two_passes_share_keeps_its_view_masks_until_both_are_destroyed() {
+        let (objects, pass) = (Objects::default(), vk::RenderPass::from_raw(1));
+        let views = || objects.subpass(pass, 1, vk::SubpassContents::INLINE).views;
+        objects.add_render_pass(pass, vec![0b11, 0b111]);
+        objects.add_render_pass(pass, vec![0b11, 0b111]);
+        objects.remove_render_pass(pass);
+        assert_eq!(views(), 3);
+        objects.remove_render_pass(pass);
+        assert_eq!(views(), 1);
     }
 }
