@@ -2,13 +2,15 @@
 
 use std::cell::UnsafeCell;
 use std::collections::{HashMap, HashSet};
+use std::ffi::CStr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 
 use super::constants::Constants;
 use super::device::{DEVICES, Device};
+use super::unhooked::is_unknown_command;
 use crate::gpu::{Family, Recorder, Recording, Target};
 use crate::vk::{self, Handle};
 
@@ -41,6 +43,8 @@ pub struct Buffer {
     /// The render pass and subpass that are being recorded.
     pub subpass: (vk::RenderPass, u32),
     pub constants: Constants,
+    /// The program's handle.
+    pub handle: vk::CommandBuffer,
 }
 
 struct Pool {
@@ -54,9 +58,12 @@ struct Known {
     entries: HashMap<vk::CommandBuffer, &'static Entry>,
 }
 
-/// One device's.
+/// A device's command pools and command buffers.
 #[derive(Default)]
-pub struct Buffers(RwLock<Known>);
+pub struct Buffers {
+    known: RwLock<Known>,
+    has_unknown_commands: AtomicBool,
+}
 
 #[inline(always)]
 fn cached(handle: vk::CommandBuffer) -> &'static AtomicPtr<Entry> {
@@ -77,7 +84,7 @@ unsafe fn entry(handle: vk::CommandBuffer) -> Option<&'static Entry> {
 #[cold]
 unsafe fn look_up(handle: vk::CommandBuffer) -> Option<&'static Entry> {
     // SAFETY: the callers have a live handle.
-    let entry = *unsafe { DEVICES.get(handle) }?.buffers.0.read().entries.get(&handle)?;
+    let entry = *unsafe { DEVICES.get(handle) }?.buffers.known.read().entries.get(&handle)?;
     cached(handle).store(std::ptr::from_ref(entry).cast_mut(), Ordering::Release);
     Some(entry)
 }
@@ -107,8 +114,20 @@ pub unsafe fn recording<'a>(handle: vk::CommandBuffer) -> Option<&'a Arc<Recordi
 }
 
 impl Buffers {
+    /// The program has been given the next layer's function of this name, for which we have no hook.
+    pub fn note_unhooked(&self, name: &CStr) {
+        if is_unknown_command(name.to_bytes()) {
+            self.has_unknown_commands.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether a buffer may hold commands that are newer than this layer.
+    pub fn has_unknown_commands(&self) -> bool {
+        self.has_unknown_commands.load(Ordering::Relaxed)
+    }
+
     pub fn add_pool(&self, pool: vk::CommandPool, family: Family) {
-        self.0.write().pools.insert(pool, Pool { family, buffers: HashSet::new() });
+        self.known.write().pools.insert(pool, Pool { family, buffers: HashSet::new() });
     }
 
     /// `real` are the driver's handles for `pool` and `handles`.
@@ -120,7 +139,7 @@ impl Buffers {
         real: (vk::CommandPool, &[vk::CommandBuffer]),
         is_secondary: bool,
     ) {
-        let known = &mut *self.0.write();
+        let known = &mut *self.known.write();
         let Some(pool) = known.pools.get_mut(&pool) else { return };
         for (&handle, &buffer) in handles.iter().zip(real.1) {
             let entry = SPARE.lock().pop().unwrap_or_else(|| {
@@ -139,6 +158,7 @@ impl Buffers {
                     recording: None,
                     subpass: Default::default(),
                     constants: Constants::default(),
+                    handle,
                 })
             };
             entry.handle.store(handle.as_raw(), Ordering::Release);
@@ -152,7 +172,7 @@ impl Buffers {
     pub unsafe fn remove(&self, pool: vk::CommandPool, handles: &[vk::CommandBuffer]) {
         for handle in handles {
             let entry = {
-                let known = &mut *self.0.write();
+                let known = &mut *self.known.write();
                 known.pools.get_mut(&pool).map(|pool| pool.buffers.remove(handle));
                 known.entries.remove(handle)
             };
@@ -168,7 +188,7 @@ impl Buffers {
     /// # Safety
     /// See [`Self::remove`].
     pub unsafe fn remove_pool(&self, pool: vk::CommandPool) {
-        let known = &mut *self.0.write();
+        let known = &mut *self.known.write();
         for handle in known.pools.remove(&pool).into_iter().flat_map(|pool| pool.buffers) {
             // SAFETY: passed on to the caller.
             known.entries.remove(&handle).map(|entry| unsafe { retire(entry) });
@@ -179,7 +199,7 @@ impl Buffers {
     /// See [`Self::remove`].
     pub unsafe fn forget_all(&self) {
         // SAFETY: passed on to the caller.
-        std::mem::take(&mut *self.0.write())
+        std::mem::take(&mut *self.known.write())
             .entries
             .into_values()
             .for_each(|entry| drop(unsafe { retire(entry) }));

@@ -137,6 +137,7 @@ hook_table! { command_hook;
 
     Constants vkCmdPushConstants(layout: vk::PipelineLayout, stage_flags: vk::ShaderStageFlags, offset: u32, size: u32, p_values: Pointer) => constants::pushed(vk::PushConstantsInfoKHR { layout, stage_flags, offset, size, p_values, ..Default::default() });
     Constants vkCmdPushConstants2 | vkCmdPushConstants2KHR(info: *const vk::PushConstantsInfoKHR) => constants::pushed(*info);
+    Constants vkCmdPushDataEXT | vkCmdBindSamplerHeapEXT | vkCmdBindResourceHeapEXT(info: Pointer) => constants::invalidated;
     Counters vkCmdBeginQuery(pool: vk::QueryPool, slot: u32, flags: u32) => query(pool, true);
     Counters vkCmdBeginQueryIndexedEXT(pool: vk::QueryPool, slot: u32, flags: u32, index: u32) => query(pool, true);
     Counters vkCmdEndQuery(pool: vk::QueryPool, slot: u32) => query(pool, false);

@@ -1,6 +1,7 @@
 //! Takes the program's `vkCmd…` calls to its buffer's recorder.
 
 use super::buffers::{self, Buffer};
+use super::constants;
 use super::device::{DEVICES, Device};
 use crate::config::Detail;
 use crate::gpu::{Beginning, Command, Meter, Permit, Recorder};
@@ -19,7 +20,7 @@ pub unsafe fn record<'a>(
     call: impl FnOnce(&Device) + Copy,
 ) {
     // SAFETY: passed on to the caller.
-    unsafe { route(handle, call, move |buffer| note(handle, buffer, describe, call)) }
+    unsafe { route(handle, call, move |buffer| note(buffer, describe, call)) }
 }
 
 /// The same for a draw, dispatch or copy.
@@ -89,7 +90,6 @@ unsafe fn route(
 
 #[inline(always)]
 unsafe fn note<'a>(
-    handle: vk::CommandBuffer,
     buffer: &mut Buffer,
     describe: impl FnOnce(&mut Buffer) -> Command<'a>,
     call: impl FnOnce(&Device),
@@ -106,9 +106,8 @@ unsafe fn note<'a>(
         if let Some(Command::Bind(bound)) = &command
             && !buffer.constants.is_empty()
             && bound.iter().any(Option::is_some)
-            && let Some(push) = super::commands::next_push_constants(device)
         {
-            buffer.constants.push_again(handle, push);
+            constants::replay(buffer);
         }
         guard(|| command.map(|command| buffer.recorder.after(&device.gpu, &command)));
     }
@@ -123,7 +122,11 @@ pub struct Choice(Result<(&'static dyn Meter, Option<Permit>), Problem>);
 pub unsafe fn choose(handle: vk::CommandBuffer, usage: Usage) -> Option<Choice> {
     // SAFETY: passed on to the caller.
     let buffer = unsafe { buffers::recording_into(handle) }?;
-    let meter = buffer.device.session.as_ref()?.meter(usage.contains(Usage::ONE_TIME_SUBMIT));
+    let device = buffer.device;
+    let mut meter = device.session.as_ref()?.meter(usage.contains(Usage::ONE_TIME_SUBMIT));
+    if device.gpu.capabilities.flushes_at_queries && device.buffers.has_unknown_commands() {
+        meter = meter.and(Err(Problem::UnknownCommands));
+    }
     Some(Choice(
         meter.and_then(|meter| Ok((meter, meter.permit(buffer.recorder.target(), usage)?))),
     ))
@@ -195,11 +198,12 @@ pub unsafe fn execute(
 ) {
     // SAFETY: passed on to the caller.
     unsafe {
-        let Some(Buffer { device, recorder, .. }) =
+        let Some(Buffer { device, recorder, constants, .. }) =
             buffers::recording_into(handle).filter(|_| !secondaries.is_empty())
         else {
             return call(secondaries);
         };
+        constants.clear();
         let recording = |&handle: &vk::CommandBuffer| buffers::recording(handle);
         let runs_alone = |handle: &vk::CommandBuffer| Recorder::runs_alone(recording(handle));
         for group in secondaries.chunk_by(|one, other| !runs_alone(one) && !runs_alone(other)) {

@@ -127,3 +127,12 @@ pub fn hook(name: &[u8]) -> Option<*const ()> {
         _ => return None,
     })
 }
+
+/// Stands for a command that lavapipe lacks. Only `vkCmdPushConstantsTEST` may be called.
+pub fn newer(name: &[u8]) -> Option<*const ()> {
+    word("newer")?;
+    match name {
+        b"vkCmdPushConstantsTEST" => Some(device().fp_v1_0().cmd_push_constants as _),
+        _ => name.starts_with(b"vkCmd").then_some(std::process::abort as _),
+    }
+}

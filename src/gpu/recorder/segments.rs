@@ -16,6 +16,8 @@ pub(super) struct Counting {
     state: State,
     /// The program has a statistics query of its own active, or its primary buffer may have.
     is_ceded: bool,
+    /// Why no further segment may begin.
+    pub stopped: Option<Problem>,
     /// Some counter is weighted by time, so each segment lies between two timestamps.
     is_timed: bool,
     rows: u32,
@@ -39,6 +41,7 @@ impl Counting {
             tally,
             state: State::Closed,
             is_ceded,
+            stopped: None,
             is_timed,
             rows: 0,
             resets: Vec::new(),
@@ -52,6 +55,11 @@ impl Counting {
 }
 
 impl Recorder {
+    /// No query begins in the rest of the buffer. One that is active goes on to the next edge.
+    pub fn stop_counting(&mut self, why: Problem) {
+        self.counting.iter_mut().for_each(|counting| counting.stopped = Some(why));
+    }
+
     /// Work is about to be recorded.
     #[inline]
     pub(super) unsafe fn count(&mut self, gpu: &Gpu) {
@@ -166,6 +174,7 @@ impl Recorder {
         // SAFETY: we are inside the hook.
         let can_reset = unsafe { self.prepare_resetter(gpu) };
         let counting = self.counting.as_mut().ok_or(Problem::OutOfResources)?;
+        counting.stopped.map_or(Ok(()), Err)?;
         let views = match self.place {
             _ if self.muted => Err(Problem::SimultaneousUse),
             Place::Outside(Suspension::No) => Ok(1),
