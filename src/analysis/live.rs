@@ -20,16 +20,16 @@ pub struct Live {
     pub newest: u64,
     /// The first of them: how long each took, and how long its GPU work did.
     pub frames: Vec<(u64, Option<u64>)>,
-    /// Each label's and pass's own GPU time, over all the frames.
+    /// Each label's and pass's own GPU time, over all the frames but the partial ones.
     pub passes: BTreeMap<String, u64>,
+    /// How many of the frames lacked some of their samples.
+    #[serde(default)]
+    pub partial: u64,
 }
 
 impl Live {
     pub fn add(&mut self, frame: &Frame) {
-        (self.count, self.newest) = (self.count + 1, frame.index);
-        if self.frames.len() < MOST_FRAMES {
-            self.frames.push((frame.cpu_ns(), frame.gpu_busy_ns));
-        }
+        self.add_times(frame);
         for (sample, own_ns) in passes(frame) {
             let name = &sample.name[..sample.name.floor_char_boundary(LONGEST_NAME)];
             if let Some(total_ns) = self.passes.get_mut(name) {
@@ -37,6 +37,19 @@ impl Live {
             } else if self.passes.len() < MOST_NAMES {
                 self.passes.insert(name.into(), own_ns);
             }
+        }
+    }
+
+    /// The passes of a frame that lacks samples are left out, as their sums would be too low.
+    pub fn add_partial(&mut self, frame: &Frame) {
+        self.add_times(frame);
+        self.partial += 1;
+    }
+
+    fn add_times(&mut self, frame: &Frame) {
+        (self.count, self.newest) = (self.count + 1, frame.index);
+        if self.frames.len() < MOST_FRAMES {
+            self.frames.push((frame.cpu_ns(), frame.gpu_busy_ns));
         }
     }
 

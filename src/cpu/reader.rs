@@ -98,7 +98,10 @@ impl Reader {
                         begin_ns..begin_ns,
                     )
                 };
-                open.drain(..open.len().saturating_sub(MOST_OPEN_SCOPES));
+                if open.len() > MOST_OPEN_SCOPES {
+                    open.remove(0);
+                    self.lost_until_ns = self.lost_until_ns.max(begin_ns);
+                }
                 open.push((token, scope));
                 return Some(begin_ns);
             }

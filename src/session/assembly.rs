@@ -11,12 +11,12 @@ use crate::cpu::Reader;
 use crate::gpu::Measured;
 use crate::model::{CpuEvent, Frame, Sample, SampleKind, Thread, Used};
 use crate::probe::{Hold, Sampler};
-use crate::track::{Problems, Timeline, Values};
+use crate::track::{Problem, Problems, Size, Timeline, Values};
 
-const MOST_SAMPLES: usize = 1_000_000;
-const MOST_CPU_EVENTS: usize = 250_000;
-pub const TOO_MANY_SAMPLES: &str =
-    "the capture ended early, because a frame had more than 1,000,000 samples";
+const MAX_SAMPLES: usize = 1_000_000;
+const MAX_CPU_EVENTS: usize = 250_000;
+/// The limit on a frame's samples. Its CPU events may take half as much again.
+pub const MAX_FRAME_BYTES: usize = 512 << 20;
 const EVENTS_LOST: &str = "some CPU events are absent, because there were more than could be kept";
 
 /// Why something is absent or less exact.
@@ -49,6 +49,22 @@ pub struct Assembled {
     pub threads: Vec<Thread>,
     pub(crate) pipelines: Vec<Used>,
     pub caveats: Caveats,
+    pub contents: Contents,
+}
+
+/// Whether a frame has all of its samples and CPU events.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    Whole,
+    /// Some were left out for want of memory.
+    Partial,
+}
+
+/// The limit that a frame's samples have met.
+#[derive(Clone, Copy)]
+pub enum Overflow {
+    Samples,
+    Bytes,
 }
 
 /// A submission whose results are in.
@@ -76,6 +92,10 @@ pub struct Assembly<'a> {
     counting: Option<Option<Hold>>,
     /// Of this frame's.
     latest_gpu_ns: u64,
+    /// See [`MAX_FRAME_BYTES`], which is the default.
+    pub max_bytes: usize,
+    cpu_event_bytes: usize,
+    contents: Contents,
 }
 
 impl<'a> Assembly<'a> {
@@ -90,6 +110,9 @@ impl<'a> Assembly<'a> {
             gpu_end_ns: begin_ns,
             counting: None,
             latest_gpu_ns: 0,
+            max_bytes: MAX_FRAME_BYTES,
+            cpu_event_bytes: 0,
+            contents: Contents::Whole,
         }
     }
 
@@ -101,12 +124,26 @@ impl<'a> Assembly<'a> {
         self.has_work
     }
 
-    /// Says whether all of its samples fitted.
-    pub fn add(&mut self, finished: &Finished) -> bool {
+    /// The least `max_bytes` that would hold what the frame has so far.
+    pub fn bytes(&self) -> usize {
+        self.size().bytes.max(2 * self.cpu_event_bytes)
+    }
+
+    pub fn overflow(&self) -> Option<Overflow> {
+        self.timelines.iter().any(Timeline::is_full).then(|| match self.size().samples {
+            MAX_SAMPLES.. => Overflow::Samples,
+            _ => Overflow::Bytes,
+        })
+    }
+
+    pub fn add(&mut self, finished: &Finished) {
         let &Finished { submission, measured, counts, cpu_events, ns_per_tick } = finished;
         self.caveats.problems.add_all(measured.problems);
         if counts.is_some() {
             self.disturb("counters");
+        }
+        if self.overflow().is_some() {
+            self.gpu_work = None;
         }
         match measured.values[..] {
             [begin_ns, end_ns, ..] => {
@@ -120,29 +157,33 @@ impl<'a> Assembly<'a> {
         }
         self.has_work = true;
         cpu_events.iter().for_each(|event| self.add_cpu_event(event));
-        let room =
-            MOST_SAMPLES.saturating_sub(self.timelines.iter().map(Timeline::span_count).sum());
         let values =
             Values { times: &measured.values, counts: counts.unwrap_or_default(), ns_per_tick };
-        self.timelines[submission.queue].submit(
-            submission.number,
-            &submission.executions,
-            values,
-            room,
-        )
+        self.timeline(submission.queue).submit(submission.number, &submission.executions, values);
+    }
+
+    /// The worker had no room for some submissions or queue labels.
+    pub fn skip_unseen_work(&mut self) {
+        self.timelines.iter_mut().for_each(Timeline::skip_unseen_work);
+        self.caveats.problems.add(Problem::Overloaded);
+        (self.has_work, self.gpu_work, self.contents) = (true, None, Contents::Partial);
     }
 
     pub fn add_cpu_event(&mut self, event: &CpuEvent) {
-        match self.frame.cpu_events.len() < MOST_CPU_EVENTS {
-            true => self.frame.cpu_events.push(event.clone()),
-            false => self.caveats.warn(EVENTS_LOST),
+        if self.frame.cpu_events.len() < MAX_CPU_EVENTS && self.cpu_event_bytes < self.max_bytes / 2
+        {
+            self.cpu_event_bytes += cpu_event_bytes(event);
+            self.frame.cpu_events.push(event.clone());
+        } else {
+            self.caveats.warn(EVENTS_LOST);
+            self.contents = Contents::Partial;
         }
     }
 
     pub fn queue_label(&mut self, queue: usize, name: Option<&[u8]>) {
         match name {
             _ if self.context.settings.detail == Detail::Submit => {}
-            Some(name) => self.timelines[queue].open_label(name),
+            Some(name) => self.timeline(queue).open_label(name),
             None => self.timelines[queue].close_label(),
         }
     }
@@ -165,6 +206,8 @@ impl<'a> Assembly<'a> {
     /// The next frame begins at once.
     pub fn end_frame(&mut self, end_ns: u64, cpu: &Reader) -> Assembled {
         self.frame.cpu_end_ns = end_ns;
+        let contents = if self.overflow().is_some() { Contents::Partial } else { self.contents };
+        (self.contents, self.cpu_event_bytes) = (Contents::Whole, 0);
         let pipelines = self.timelines.iter_mut().flat_map(|it| it.used.drain(..)).collect();
         self.collect_samples();
         self.add_sampled_counters();
@@ -183,7 +226,26 @@ impl<'a> Assembly<'a> {
             threads: threads.into_iter().map(|id| cpu.thread(id)).collect(),
             pipelines,
             caveats: std::mem::take(&mut self.caveats),
+            contents,
         }
+    }
+
+    fn size(&self) -> Size {
+        self.timelines.iter().map(Timeline::size).fold(Size::default(), |sum, one| Size {
+            samples: sum.samples + one.samples,
+            bytes: sum.bytes.saturating_add(one.bytes),
+        })
+    }
+
+    /// A queue's timeline, limited to the room that the other queues leave it.
+    fn timeline(&mut self, queue: usize) -> &mut Timeline {
+        let (all, timeline) = (self.size(), &mut self.timelines[queue]);
+        let own = timeline.size();
+        timeline.limit_to(Size {
+            samples: MAX_SAMPLES.saturating_sub(all.samples - own.samples),
+            bytes: self.max_bytes.saturating_sub(all.bytes - own.bytes),
+        });
+        timeline
     }
 
     fn sampler(&self) -> Option<&'a dyn Sampler> {
@@ -235,6 +297,11 @@ impl<'a> Assembly<'a> {
         }
         self.gpu_end_ns = self.gpu_end_ns.max(self.latest_gpu_ns);
     }
+}
+
+/// The name counts as if no other event shared it.
+pub fn cpu_event_bytes(event: &CpuEvent) -> usize {
+    size_of::<CpuEvent>() + event.name.len() + size_of_val(&event.recordings[..])
 }
 
 /// A parent comes before its children, so each still has its own children's when its turn comes.

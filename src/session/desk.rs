@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use super::assembly::{Assembly, Finished};
+use super::assembly::{Assembly, Contents, Finished, MAX_FRAME_BYTES};
 use super::draft::Draft;
 use super::flight::Flight;
 use super::note::{Note, Submission};
@@ -17,6 +17,10 @@ use crate::track::{Problem, QueueClock};
 
 const QUIET: Duration = Duration::from_secs(2);
 const LONG_QUIET: Duration = Duration::from_secs(10);
+/// While every frame is recorded, one may take this much, or so many times as much as the one before.
+/// A program's large frames are then whole, and a frame that never ends costs little.
+const MIN_WATCH_BYTES: usize = 12 << 20;
+const MAX_WATCH_GROWTH: usize = 4;
 
 /// What one round has got done.
 #[derive(Default)]
@@ -109,7 +113,8 @@ impl<'a> Desk<'a> {
             }
             Note::Watch { frame, cpu_ns } => {
                 self.share_cpu_events(cpu_ns);
-                self.watch = Some(Assembly::new(self.context, frame, cpu_ns))
+                self.watch.insert(Assembly::new(self.context, frame, cpu_ns)).max_bytes =
+                    MIN_WATCH_BYTES;
             }
             Note::Unwatch => {
                 self.watch = None;
@@ -118,6 +123,7 @@ impl<'a> Desk<'a> {
             Note::QueueLabel { queue, name } => {
                 self.assemblies().for_each(|one| one.queue_label(queue, name.as_deref()))
             }
+            Note::Dropped => self.assemblies().for_each(Assembly::skip_unseen_work),
             Note::Disturbed(cause) => self.assemblies().for_each(|one| one.disturb(cause)),
             Note::Counting(hold) => self.assemblies().for_each(|one| one.count(hold.clone())),
             Note::EndFrame { .. } | Note::Close { .. }
@@ -169,7 +175,7 @@ impl<'a> Desk<'a> {
             cpu_events: &listing::cpu_events(submission, returned_ns, &mut self.cpu),
             ns_per_tick: self.cpu.clock.ns_per_tick(),
         };
-        self.watch.as_mut().map(|watch| watch.add(&finished));
+        self.watch.iter_mut().for_each(|watch| watch.add(&finished));
         for draft in self.drafts.iter_mut().filter(|draft| draft.is_gathering()) {
             if let Err(why) = draft.add(&finished)
                 && let Some(session) = self.session.upgrade()
@@ -185,8 +191,13 @@ impl<'a> Desk<'a> {
             draft.frame_ends(cpu_ns, &self.cpu);
         }
         if let Some(watch) = &mut self.watch {
+            let next_bytes = watch.bytes().saturating_mul(MAX_WATCH_GROWTH);
             let assembled = watch.end_frame(cpu_ns, &self.cpu);
-            HUB.show(&assembled.frame, self.context.frames_are_presents);
+            watch.max_bytes = next_bytes.clamp(MIN_WATCH_BYTES, MAX_FRAME_BYTES);
+            HUB.show(self.context.frames_are_presents, |live| match assembled.contents {
+                Contents::Whole => live.add(&assembled.frame),
+                Contents::Partial => live.add_partial(&assembled.frame),
+            });
             if let Some(flight) = &mut self.flight {
                 flight.add(assembled);
             }

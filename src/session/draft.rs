@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::task::Poll;
 
-use super::assembly::{Assembly, Finished, TOO_MANY_SAMPLES};
+use super::assembly::{Assembly, Finished, Overflow};
 use super::files::Reservation;
 use super::hub::Promise;
 use super::manuscript::{Manuscript, Title};
@@ -13,6 +13,9 @@ use super::{Context, DEVICE_GONE, DEVICE_LOST, PROGRAM_ENDED, TOLD_TO_STOP};
 use crate::cpu::Reader;
 use crate::model::{ToolOutcome, Trigger, TriggerKind};
 
+const TOO_MANY_SAMPLES: &str =
+    "the capture ended early, because a frame had more than 1,000,000 samples";
+const TOO_MANY_BYTES: &str = "the capture ended early, because a frame took more than 512 MB";
 const NO_ROOM: &str = "the capture ended early, because it could not be written";
 const ONE_TOOL_ONLY: &str = "part of a frame goes to one tool only, the first that needs no present; ask for a whole frame instead";
 
@@ -88,10 +91,12 @@ impl<'a> Draft<'a> {
         {
             return Ok(());
         }
-        let why = match (self.assembly.add(finished), self.manuscript.has_failed()) {
-            (true, false) => return Ok(()),
-            (false, false) => TOO_MANY_SAMPLES,
-            (_, true) => NO_ROOM,
+        self.assembly.add(finished);
+        let why = match self.assembly.overflow() {
+            _ if self.manuscript.has_failed() => NO_ROOM,
+            Some(Overflow::Samples) => TOO_MANY_SAMPLES,
+            Some(Overflow::Bytes) => TOO_MANY_BYTES,
+            None => return Ok(()),
         };
         self.full_ns = Some(finished.submission.cpu_ns);
         self.warn(why);

@@ -6,13 +6,13 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use super::Context;
-use super::assembly::Assembled;
+use super::assembly::{Assembled, Contents, cpu_event_bytes};
 use super::hub::Promise;
 use super::manuscript::{Manuscript, Title};
 use crate::analysis::{self, Detector};
 use crate::guard::guard;
 use crate::log::log;
-use crate::model::{CpuEvent, Hitch, Sample, ToolOutcome, Trigger, TriggerKind};
+use crate::model::{Hitch, Sample, ToolOutcome, Trigger, TriggerKind};
 use crate::os;
 
 /// A capture that is being written holds as much again.
@@ -119,6 +119,12 @@ impl Flight {
             let Some(place) = frames.iter().rposition(|frame| frame.index == index) else {
                 continue;
             };
+            // The cause may lie in what was left out.
+            if self.kept[place].assembled.contents == Contents::Partial {
+                let ms = frames[place].cpu_ns() / 1_000_000;
+                log!(Info, "frame {index} took {ms} ms; it held too much work to tell the cause");
+                continue;
+            }
             let hitch = analysis::explain(&frames, place, excess_ns);
             let mut threads = self.kept.range(place..).flat_map(|kept| &kept.assembled.threads);
             let thread = threads.find(|thread| Some(thread.id) == hitch.thread);
@@ -202,9 +208,6 @@ fn bytes_of(Assembled { frame, .. }: &mut Assembled) -> usize {
             + maps * MAP_BYTES
             + size_of_val(&sample.pipelines[..])
     };
-    let event = |event: &CpuEvent| {
-        size_of::<CpuEvent>() + event.name.len() + size_of_val(&event.recordings[..])
-    };
     1024 + frame.samples.iter().map(sample).sum::<usize>()
-        + frame.cpu_events.iter().map(event).sum::<usize>()
+        + frame.cpu_events.iter().map(cpu_event_bytes).sum::<usize>()
 }

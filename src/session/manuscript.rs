@@ -12,9 +12,18 @@ use super::assembly::{Assembled, Caveats};
 use super::files::{Reservation, Spool};
 use super::hub::Promise;
 use crate::log::log;
-use crate::model::{self, Frame, Head, Kept, Pipeline, Thread, ToolOutcome, ToolReport, Trigger};
+use crate::model::{
+    self, Frame, Head, Kept, Pipeline, Thread, ToolOutcome, ToolReport, Trigger, Used,
+};
 use crate::perfetto::{self, Trace};
 
+/// A program may make new threads and pipelines for as long as a capture lasts.
+const MAX_THREADS: usize = 16_384;
+const MAX_PIPELINES: usize = 65_536;
+const TOO_MANY_THREADS: &str =
+    "the CPU events of some threads are absent, because the capture had more than 16,384 threads";
+const TOO_MANY_PIPELINES: &str =
+    "some pipelines' shaders are absent, because more than 65,536 pipelines ran in the capture";
 const PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
 
 /// What a capture is of.
@@ -38,7 +47,7 @@ pub struct Manuscript<'a> {
     measured: BTreeSet<Arc<str>>,
     /// With their names, as they first ran.
     pipelines: Vec<(Arc<str>, Arc<Kept>)>,
-    pipeline_hashes: HashSet<u64>,
+    pipeline_ids: HashSet<Arc<str>>,
     pub caveats: Caveats,
 }
 
@@ -55,7 +64,7 @@ impl<'a> Manuscript<'a> {
             threads: BTreeMap::new(),
             measured: BTreeSet::new(),
             pipelines: Vec::new(),
-            pipeline_hashes: HashSet::new(),
+            pipeline_ids: HashSet::new(),
             caveats,
         }
     }
@@ -64,18 +73,10 @@ impl<'a> Manuscript<'a> {
         self.files.is_err()
     }
 
-    pub fn add(&mut self, Assembled { mut frame, threads, pipelines, caveats }: Assembled) {
+    pub fn add(&mut self, Assembled { mut frame, threads, pipelines, caveats, .. }: Assembled) {
         self.caveats.add_all(&caveats);
-        for (name, keeping) in pipelines {
-            match keeping {
-                Ok(kept) if self.pipeline_hashes.insert(kept.hash) => {
-                    self.pipelines.push((name, kept))
-                }
-                Ok(_) => {}
-                Err(why) => self.caveats.warn(why),
-            }
-        }
-        self.threads.extend(threads.into_iter().map(|thread| (thread.id, thread.name)));
+        self.add_pipelines(pipelines, &mut frame);
+        self.add_threads(threads, &mut frame);
         self.measured
             .extend(frame.samples.iter().flat_map(|sample| sample.counters.keys().cloned()));
         count_from(self.title.origin_ns, &mut frame);
@@ -109,6 +110,40 @@ impl<'a> Manuscript<'a> {
         let is_on_disk = outcome.as_ref().inspect_err(|error| log!(Error, "{error}")).is_ok();
         promise.keep(outcome);
         is_on_disk
+    }
+
+    /// Takes those that there is no room for out of the frame.
+    fn add_pipelines(&mut self, pipelines: Vec<Used>, frame: &mut Frame) {
+        for (name, keeping) in pipelines {
+            match keeping {
+                Ok(kept) if self.pipeline_ids.contains(&kept.pipeline.id) => {}
+                Ok(kept) if self.pipelines.len() < MAX_PIPELINES => {
+                    self.pipeline_ids.insert(kept.pipeline.id.clone());
+                    self.pipelines.push((name, kept));
+                }
+                Ok(_) => self.caveats.warn(TOO_MANY_PIPELINES),
+                Err(why) => self.caveats.warn(why),
+            }
+        }
+        if self.pipelines.len() == MAX_PIPELINES {
+            for sample in &mut frame.samples {
+                sample.pipelines.retain(|id| self.pipeline_ids.contains(id));
+            }
+        }
+    }
+
+    /// Takes the events of those that there is no room for out of the frame.
+    fn add_threads(&mut self, threads: Vec<Thread>, frame: &mut Frame) {
+        for Thread { id, name } in threads {
+            if self.threads.len() < MAX_THREADS || self.threads.contains_key(&id) {
+                self.threads.insert(id, name);
+            } else {
+                self.caveats.warn(TOO_MANY_THREADS);
+            }
+        }
+        if self.threads.len() == MAX_THREADS {
+            frame.cpu_events.retain(|event| self.threads.contains_key(&event.thread));
+        }
     }
 
     fn write_files(

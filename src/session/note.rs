@@ -26,6 +26,8 @@ pub(super) enum Note {
         queue: usize,
         name: Option<Box<[u8]>>,
     },
+    /// Stands for submissions and queue labels that the inbox had no room for.
+    Dropped,
     /// The frame holds this tool's work, or `settling`.
     Disturbed(&'static str),
     /// The frame is to have counters, and the sampler runs until it is read.
@@ -83,11 +85,12 @@ impl Note {
             Self::Submission(submission) => submission
                 .executions
                 .iter()
-                .map(|one| 256 + one.notes.as_ref().map_or(0, |notes| notes.bytes()))
-                .sum(),
+                .map(|one| one.notes.as_ref().map_or(0, |notes| notes.bytes()).saturating_add(256))
+                .fold(0, usize::saturating_add),
             Self::QueueLabel { name: Some(name), .. } => name.len(),
             _ => 0,
         };
-        size_of::<Self>() + held
+        // Notes that are shared count each time, so the sum has to be kept from overflowing.
+        size_of::<Self>() + held.min(1 << 30)
     }
 }

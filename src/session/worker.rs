@@ -56,8 +56,15 @@ impl Worker {
         }))
     }
 
-    pub(super) fn send(&self, note: Note) {
+    pub(super) fn send(&self, mut note: Note) {
         let mut inbox = self.0.inbox.lock();
+        // Open captures are ended at the limit, but new ones may open while the worker is still behind.
+        if self.is_overloaded() && matches!(note, Note::Submission(_) | Note::QueueLabel { .. }) {
+            if matches!(inbox.notes.back(), Some(Note::Dropped)) {
+                return;
+            }
+            note = Note::Dropped;
+        }
         if matches!(note, Note::Open(..) | Note::Watch { .. }) {
             inbox.has_thread = inbox.has_thread || self.spawn();
             inbox.unwritten += 1;

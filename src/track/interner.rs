@@ -13,6 +13,8 @@ pub struct Interner {
     known: HashMap<Box<[u8]>, Arc<str>>,
     /// What was amiss with any name so far.
     pub problems: Problems,
+    /// The length of all the text that was made so far, which may be in use still.
+    pub bytes_made: usize,
 }
 
 impl Interner {
@@ -35,6 +37,7 @@ impl Interner {
         if self.known.len() >= MOST_NAMES {
             self.known.clear();
         }
+        self.bytes_made = self.bytes_made.saturating_add(name.len());
         self.known.insert(bytes.into(), name.clone());
         name
     }

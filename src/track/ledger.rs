@@ -44,6 +44,10 @@ impl Ledger {
         self.here
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.segments[..]) + size_of_val(&self.values[..])
+    }
+
     /// An action's segment is announced before the action is.
     pub fn mark_for_action(&self) -> Mark {
         self.before_work.unwrap_or(self.here)
@@ -72,7 +76,7 @@ impl Ledger {
 
     pub fn gap(&mut self) {
         self.before_work = Some(self.here);
-        self.here.gaps += 1;
+        self.here.gaps = self.here.gaps.wrapping_add(1);
     }
 
     pub fn work(&mut self) {

@@ -20,6 +20,6 @@ pub use ledger::Columns;
 pub use notes::{Event, LONGEST_NAME, Notes, Secondary};
 pub use problem::{Problem, Problems};
 pub use recorded::Recorded;
-pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Timeline, Values};
+pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Size, Timeline, Values};
 pub use waits::{Operation, Waits};
 pub use watch::LabelWatch;

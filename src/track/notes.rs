@@ -7,6 +7,9 @@ use crate::model::Keeping;
 
 /// Label names are cut to this many bytes.
 pub const LONGEST_NAME: usize = 1024;
+/// These are more than a frame has room for. A driver may ignore labels, so its memory sets no limit.
+const MAX_EVENTS: usize = 8 << 20;
+const MAX_TEXT_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Event {
@@ -55,6 +58,8 @@ pub struct Notes {
     pub actions: Vec<Action>,
     pub arguments: Vec<i64>,
     pub secondaries: Vec<Secondary>,
+    /// The sum of their [`Notes::bytes`].
+    pub(super) secondary_bytes: usize,
     /// How many timestamps and counts one execution yields, its secondaries' included.
     pub value_count: u32,
     /// What its segments measure, or why it has none.
@@ -85,6 +90,7 @@ impl Default for Notes {
             actions: Vec::new(),
             arguments: Vec::new(),
             secondaries: Vec::new(),
+            secondary_bytes: 0,
             value_count: 0,
             columns: Err(Problem::NotAimed),
             first_count: 0,
@@ -114,6 +120,19 @@ impl Notes {
             recorded: self.recorded.cleared(),
             ..Self::default()
         }
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.events.len() >= MAX_EVENTS || self.text.len() >= MAX_TEXT_BYTES
+    }
+
+    /// Frees all that describes the buffer's contents. The layout of its values stays.
+    #[cold]
+    pub fn discard_contents(&mut self) {
+        let Self { value_count, first_count, frame, .. } = *self;
+        let (columns, events) = (self.columns.clone(), vec![Event::Lost(Problem::BufferTooLarge)]);
+        *self = Self { events, value_count, first_count, frame, columns, ..Self::default() };
     }
 
     pub fn with_room_for(like: &Self) -> Self {
@@ -152,6 +171,7 @@ impl Notes {
 
     pub fn execute(&mut self, secondary: Secondary) {
         self.events.push(Event::Execute(self.secondaries.len() as u32));
+        self.secondary_bytes = self.secondary_bytes.saturating_add(secondary.notes.bytes());
         self.secondaries.push(secondary);
     }
 
@@ -159,14 +179,16 @@ impl Notes {
         &self.text[start as usize..][..length.into()]
     }
 
-    /// Roughly what these notes and one execution's values take in memory.
+    /// Roughly what these notes, their secondaries' and one execution's values take in memory.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.events[..])
+        let own = size_of_val(&self.events[..])
             + size_of_val(&self.actions[..])
             + size_of_val(&self.arguments[..])
             + size_of_val(&self.recorded.labels[..])
             + size_of_val(&self.kept[..])
+            + size_of_val(&self.names[..])
             + self.text.len()
-            + self.value_count as usize * size_of::<u64>()
+            + self.value_count as usize * size_of::<u64>();
+        own.saturating_add(self.secondary_bytes)
     }
 }

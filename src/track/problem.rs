@@ -27,6 +27,10 @@ problems! {
     NoBuffers: "a queue label is absent, because its queue ran no command buffer in that frame",
     LeftOpen: "a label was still open at the end of its frame, and was cut there",
     TooDeep: "labels nested more than 256 deep are absent",
+    FrameTooLarge: "the later samples of a frame are absent, because it held more than could be kept",
+    BufferTooLarge: "a command buffer held more than could be kept, \
+        so it counts in its submission's time but its labels and passes are absent",
+    Overloaded: "some submissions and the labels around them are absent, because 256 MB of results were waiting for the GPU or the disk",
     CountsNeverArrived: "some samples have no counters, because those never came back from the GPU",
     NotAimed: "some samples have no counters, because their command buffer was recorded before the frame could be foreseen; ask for a range of frames, and name the counters",
     Resubmittable: "samples in a command buffer that can be resubmitted have no counters, because they would stay in it for ever; name the counters, as in VK_CAPTURE_COUNTERS=*Invocations, to have them there",
@@ -39,6 +43,10 @@ problems! {
     GpaRanBefore: "samples in a command buffer that has run before have none of GPUPerfAPI's counters, because it measures only the first execution; pipeline statistics work there",
     NoProfilingLock: "some samples have no counters, because the driver would not give its profiling lock; close any other profiler, or name pipeline statistics, as in VK_CAPTURE_COUNTERS=*Invocations",
     TooManyQueries: "later samples of a command buffer have no counters, because it has room for 1024 performance queries, or 8192 when each draw is timed",
+    PushConstants: "later samples of a command buffer have no counters, \
+        because a query could make lavapipe lose constants that were pushed with a pNext chain",
+    UnknownCommands: "samples have no counters, because the program has commands that are newer than vkshutter, \
+        and a query could make lavapipe lose the state that they set",
     NoName: "a label has a null or empty name, and is called (unnamed)",
     LongName: "a label's name was cut to 1024 bytes",
     NotUtf8: "a label's name is not UTF-8, and its bad bytes were replaced",

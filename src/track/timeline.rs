@@ -15,6 +15,15 @@ pub const MISSING: u64 = u64::MAX;
 /// A submission's values start with its own begin and end. Its executions' follow in order.
 pub const SUBMIT_STAMPS: usize = 2;
 const DEEPEST_LABEL: usize = 256;
+/// Roughly what keeping a pipeline's description costs. Its SPIR-V has a limit of its own.
+const PIPELINE_BYTES: usize = 1024;
+
+/// How much a timeline holds, or may hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Size {
+    pub samples: usize,
+    pub bytes: usize,
+}
 
 /// One run of a primary command buffer.
 pub struct Execution {
@@ -59,9 +68,10 @@ enum Owner {
 #[derive(Default)]
 struct Labels {
     open: Vec<usize>,
-    /// Open labels that have no span: those cut at an earlier frame's end, and those too deep.
+    /// Open labels that have no span: those cut at an earlier frame's end, and the innermost ones
+    /// that were too deep or had no room.
     cut: usize,
-    too_deep: usize,
+    skipped: usize,
 }
 
 /// An edge takes the time of a neighbouring timestamp with no work between them, so one that could
@@ -95,6 +105,12 @@ pub struct Timeline {
     suspects: Problems,
     pub problems: Problems,
     splits: Option<Splits>,
+    /// What the spans keep alive, apart from their names.
+    held_bytes: usize,
+    limit: Option<Size>,
+    /// Once the limit has refused something, nothing more is added in this frame. Events are still
+    /// followed, so that the spans that are open get their true ends.
+    is_full: bool,
 }
 
 impl Timeline {
@@ -102,23 +118,29 @@ impl Timeline {
         Self { splits: is_dxvk.then(Splits::default), ..Self::default() }
     }
 
-    pub fn span_count(&self) -> usize {
-        self.spans.len()
+    /// The bytes are an estimate.
+    pub fn size(&self) -> Size {
+        let own = size_of_val(&self.spans[..]) + self.names.bytes_made + self.ledger.bytes();
+        Size { samples: self.spans.len(), bytes: own.saturating_add(self.held_bytes) }
     }
 
-    /// Takes at most `room` more samples, and says whether that was all of them.
-    pub fn submit(
-        &mut self,
-        number: u64,
-        executions: &[Execution],
-        values: Values,
-        room: usize,
-    ) -> bool {
-        let limit = self.spans.len().saturating_add(room);
+    /// The limit lasts until the frame ends.
+    pub fn limit_to(&mut self, limit: Size) {
+        self.limit = Some(limit);
+    }
+
+    /// Whether anything in this frame has been left out for want of room.
+    pub fn is_full(&self) -> bool {
+        self.is_full
+    }
+
+    pub fn submit(&mut self, number: u64, executions: &[Execution], values: Values) {
         self.stamp(values.times.first());
-        let span = self.open(SampleKind::Submit, format!("submit {number}").into());
-        self.spans[span].submission = Some(number);
-        self.open_submit = Some(span);
+        self.open_submit = self.has_room().then(|| {
+            let span = self.open(SampleKind::Submit, format!("submit {number}").into());
+            self.spans[span].submission = Some(number);
+            span
+        });
         self.just_opened.clear();
         let mut first_value = SUBMIT_STAMPS;
         for (index, execution) in executions.iter().enumerate() {
@@ -129,14 +151,23 @@ impl Timeline {
                 continue;
             };
             self.splits.iter_mut().for_each(|splits| splits.buffer_begins(notes));
-            self.execute(notes, values.from(first_value), limit);
+            self.execute(notes, values.from(first_value));
             self.splits.iter_mut().for_each(Splits::buffer_ends);
             first_value += notes.value_count as usize;
         }
         self.stamp(values.times.get(1));
-        self.close(span);
+        self.open_submit.take().into_iter().for_each(|span| self.close(span));
         self.maybe_idle = true;
-        self.spans.len() < limit
+    }
+
+    /// Submissions or labels have passed unseen. They may have closed any open label, so those are absent.
+    pub fn skip_unseen_work(&mut self) {
+        for labels in &mut self.labels {
+            labels.cut += labels.open.drain(..).len() + std::mem::take(&mut labels.skipped);
+        }
+        self.splits.iter_mut().for_each(|splits| *splits = Splits::default());
+        self.ledger.gap();
+        self.work();
     }
 
     /// On the queue.
@@ -149,12 +180,23 @@ impl Timeline {
         self.pop_label(Owner::Queue);
     }
 
-    /// Gives its span, unless it is too deep.
+    fn has_room(&mut self) -> bool {
+        let Size { samples, bytes } = self.size();
+        if self.limit.is_some_and(|limit| samples >= limit.samples || bytes >= limit.bytes) {
+            self.is_full = true;
+            self.problems.add(Problem::FrameTooLarge);
+        }
+        !self.is_full
+    }
+
+    /// Gives its span, unless it is too deep or has no room.
     fn push_label(&mut self, owner: Owner, name: &[u8]) -> Option<usize> {
-        let labels = &mut self.labels[owner as usize];
-        if labels.open.len() == DEEPEST_LABEL {
-            labels.too_deep += 1;
+        let is_too_deep = self.labels[owner as usize].open.len() == DEEPEST_LABEL;
+        if is_too_deep {
             self.problems.add(Problem::TooDeep);
+        }
+        if is_too_deep || !self.has_room() {
+            self.labels[owner as usize].skipped += 1;
             return None;
         }
         let name = self.names.get(name);
@@ -176,8 +218,8 @@ impl Timeline {
 
     fn pop_label(&mut self, owner: Owner) {
         let labels = &mut self.labels[owner as usize];
-        if labels.too_deep > 0 {
-            labels.too_deep -= 1;
+        if labels.skipped > 0 {
+            labels.skipped -= 1;
         } else if let Some(span) = labels.open.pop() {
             self.splits.iter_mut().for_each(|splits| splits.closed(span));
             self.close(span);
@@ -196,7 +238,7 @@ impl Timeline {
     ) -> impl ExactSizeIterator<Item = Sample> + use<> {
         let mut open = Vec::new();
         for labels in &mut self.labels {
-            labels.cut += labels.open.len() + std::mem::take(&mut labels.too_deep);
+            labels.cut += labels.open.len() + std::mem::take(&mut labels.skipped);
             open.append(&mut labels.open);
         }
         open.sort_unstable();
@@ -225,16 +267,18 @@ impl Timeline {
         tree::samples(spans, ledger, pipeline_ids, queue, first_id)
     }
 
-    fn execute(&mut self, notes: &Arc<Notes>, values: Values, limit: usize) {
+    fn execute(&mut self, notes: &Arc<Notes>, values: Values) {
         self.suspects.add_all(notes.problems);
         notes.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
         let mut recorded = notes.recorded.labels.iter();
+        // The span of an action keeps its buffer's notes alive.
+        let mut notes_bytes = notes.bytes();
         for &event in &notes.events {
             match event {
-                _ if self.spans.len() >= limit => {
-                    self.ledger.gap();
-                    return self.work();
+                Event::Counted { .. } if !self.has_room() => self.ledger.gap(),
+                Event::OpenPass(_) | Event::OpenRun(_) | Event::DrawWith(_) if !self.has_room() => {
                 }
+                Event::Action(_) if !self.has_room() => self.work_in(notes),
                 Event::Stamp(value) => self.stamp(values.times.get(value as usize)),
                 Event::Restamp(value) => {
                     self.waiting.extend(self.just_opened.drain(..).map(Edge::Begin));
@@ -269,6 +313,8 @@ impl Timeline {
                     let Action { signature, pipeline, .. } = notes.actions[index as usize];
                     let name = self.names.get(signature.name.as_bytes());
                     let span = self.open(signature.role.kind(), name);
+                    self.held_bytes =
+                        self.held_bytes.saturating_add(std::mem::take(&mut notes_bytes));
                     self.spans[span].action = Some((notes.clone(), index));
                     self.spans[span].marks[0] = self.ledger.mark_for_action();
                     pipeline.into_iter().for_each(|name| self.ran(notes, name, Some(span)));
@@ -281,7 +327,7 @@ impl Timeline {
                 Event::Execute(index) => {
                     let secondary = &notes.secondaries[index as usize];
                     let own = secondary.first_value.map(|first| values.from(first as usize));
-                    self.execute(&secondary.notes, own.unwrap_or(values.from(usize::MAX)), limit);
+                    self.execute(&secondary.notes, own.unwrap_or(values.from(usize::MAX)));
                     notes.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
                 }
                 Event::Lost(problem) => {
@@ -308,6 +354,7 @@ impl Timeline {
         };
         let place = *self.pipeline_places.entry(kept.hash).or_insert_with(|| {
             self.used.push(used());
+            self.held_bytes = self.held_bytes.saturating_add(PIPELINE_BYTES);
             self.pipeline_ids.push(kept.pipeline.id.clone());
             self.pipeline_ids.len() as u32 - 1
         });
@@ -316,6 +363,7 @@ impl Timeline {
             let known = &mut self.spans[span].pipelines;
             if let Err(at) = known.binary_search(&place) {
                 known.insert(at, place);
+                self.held_bytes = self.held_bytes.saturating_add(size_of::<Arc<str>>());
             }
         }
     }

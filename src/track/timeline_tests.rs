@@ -26,12 +26,7 @@ fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
 fn submit(timeline: &mut Timeline, number: u64, (begin, end): (u64, u64), scripts: &[&str]) {
     let mut times = vec![begin, end];
     let executions: Vec<_> = scripts.iter().map(|script| buffer(script, &mut times)).collect();
-    assert!(timeline.submit(
-        number,
-        &executions,
-        Values { times: &times, counts: &[], ns_per_tick: 1.0 },
-        usize::MAX
-    ));
+    timeline.submit(number, &executions, Values { times: &times, counts: &[], ns_per_tick: 1.0 });
 }
 
 /// Each sample as `parent/name begin-end`.
@@ -166,4 +161,49 @@ fn a_label_on_a_queue_that_ran_nothing_is_absent_with_a_warning() {
     timeline.close_label();
     assert!(finish(&mut timeline).is_empty());
     assert!(timeline.problems.contains(Problem::NoBuffers));
+}
+
+#[test]
+fn a_full_timeline_adds_nothing_and_its_open_labels_get_their_true_ends() {
+    let mut timeline = Timeline::default();
+    timeline.limit_to(Size { samples: 3, bytes: usize::MAX });
+    submit(&mut timeline, 0, (0, 9), &["1 outer( inner( w 2 late( [ w 3 ] ) w 4 ) w"]);
+    let size = timeline.size();
+    for number in 1..100 {
+        timeline.open_label(b"queue");
+        submit(&mut timeline, number, (10, 10), &["new( { w 10 } )"]);
+    }
+    submit(&mut timeline, 100, (20, 29), &["w 25 ) w"]);
+    assert_eq!((timeline.is_full(), timeline.size()), (true, size));
+    assert_eq!(finish(&mut timeline), ["/submit 0 0-9", "/outer 1-25", "outer/inner 1-4"]);
+    assert!(timeline.problems.contains(Problem::FrameTooLarge));
+
+    timeline.close_label();
+    submit(&mut timeline, 101, (30, 39), &["31 next( w 32 )"]);
+    assert_eq!(finish(&mut timeline), ["/submit 101 30-39", "submit 101/next 31-32"]);
+    assert!(!timeline.problems.contains(Problem::UnmatchedEnd));
+}
+
+#[test]
+fn new_names_count_towards_the_limit_and_a_repeated_one_counts_once() {
+    let samples = |name: fn(usize) -> String| {
+        let mut timeline = Timeline::default();
+        timeline.limit_to(Size { samples: usize::MAX, bytes: 100_000 });
+        for number in 0..200 {
+            timeline.open_label(name(number).as_bytes());
+            timeline.close_label();
+        }
+        timeline.size().samples
+    };
+    assert_eq!(samples(|_| "x".repeat(1000)), 200);
+    assert!((50..100).contains(&samples(|number| format!("{number:1000}"))));
+}
+
+#[test]
+fn a_label_that_is_open_across_unseen_work_is_absent() {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (0, 9), &["1 unsure( w"]);
+    timeline.skip_unseen_work();
+    submit(&mut timeline, 5, (50, 59), &["51 whole( w 52 ) w 53 )"]);
+    assert_eq!(finish(&mut timeline), ["/submit 0 0-9", "/submit 5 50-59", "submit 5/whole 51-52"]);
 }

@@ -1,7 +1,10 @@
 //! What each queue waits for and signals, among timeline semaphores. While a queue is stuck at a
 //! wait that nothing submitted can meet, waiting for the device to idle would deadlock the program.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+/// Past this many, the operations behind a wait that is not met are merged.
+const MAX_OPERATIONS: usize = 4096;
 
 /// A semaphore, by its raw handle, and a value.
 #[derive(Clone, Copy)]
@@ -43,6 +46,9 @@ impl Waits {
     /// Noted before the submission is made, in the order of its batches.
     pub fn submitting(&mut self, queue: u64, operations: impl Iterator<Item = Operation>) {
         let queue = self.queues.entry(queue).or_default();
+        if queue.operations.len() > MAX_OPERATIONS.max(4 * self.semaphores.len()) {
+            queue.merge_operations();
+        }
         let before = queue.operations.len();
         queue
             .operations
@@ -86,6 +92,26 @@ impl Waits {
         self.settle(counter);
         let mut left = self.queues.values().flat_map(|queue| &queue.operations);
         !left.any(|operation| matches!(operation, Operation::Wait(..)))
+    }
+}
+
+impl Queue {
+    /// Leaves each semaphore's highest wait, and then each one's highest signal. The queue may then
+    /// seem stuck for longer than it is, but never the reverse.
+    fn merge_operations(&mut self) {
+        let (mut waits, mut signals) = (BTreeMap::new(), BTreeMap::new());
+        for operation in self.operations.drain(..) {
+            let (highest, value) = match operation {
+                Operation::Wait(semaphore, value) => (waits.entry(semaphore).or_insert(0), value),
+                Operation::Signal(semaphore, value) => {
+                    (signals.entry(semaphore).or_insert(0), value)
+                }
+            };
+            *highest = value.max(*highest);
+        }
+        self.operations.extend(waits.into_iter().map(|(one, value)| Operation::Wait(one, value)));
+        self.operations
+            .extend(signals.into_iter().map(|(one, value)| Operation::Signal(one, value)));
     }
 }
 
@@ -140,6 +166,18 @@ mod tests {
             waits.submitted(1, has_succeeded);
             assert_eq!(can_idle(&mut waits), has_succeeded);
         }
+    }
+
+    #[test]
+    fn a_queue_that_is_stuck_for_long_keeps_few_operations_and_is_freed_by_its_last_wait() {
+        let mut waits = after(&[]);
+        for value in 1..=10_000 {
+            waits.submitting(0, [Wait(1, value), Signal(2, value)].into_iter());
+            waits.submitted(0, true);
+            assert!(waits.queues[&0].operations.len() <= MAX_OPERATIONS + 2);
+        }
+        assert!(!waits.device_can_idle(|_| Some(9_999)));
+        assert!(waits.device_can_idle(|_| Some(10_000)));
     }
 
     #[test]

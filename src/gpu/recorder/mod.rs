@@ -57,6 +57,8 @@ pub struct Recorder {
     owes_stamp: bool,
     /// The buffer may run twice where no reset is allowed between, so it writes no timestamp.
     muted: bool,
+    /// The notes have outgrown their limit, so none will be kept.
+    has_overflowed: bool,
     usage: Usage,
     path: ResultPath,
     starts: Suspension,
@@ -81,6 +83,7 @@ impl Recorder {
             last: Last::Nothing,
             owes_stamp: false,
             muted: false,
+            has_overflowed: false,
             usage: Usage::empty(),
             path: ResultPath::Commands,
             starts: Suspension::Maybe,
@@ -100,8 +103,9 @@ impl Recorder {
         &self.target
     }
 
+    /// Whether a query may still begin in the buffer.
     pub fn is_counting(&self) -> bool {
-        self.counting.is_some()
+        self.counting.as_ref().is_some_and(|counting| counting.stopped.is_none())
     }
 
     #[inline(always)]
@@ -157,6 +161,10 @@ impl Recorder {
 
     #[inline(always)]
     pub unsafe fn before(&mut self, gpu: &Gpu, command: &mut Command) {
+        if self.notes.is_full() {
+            self.has_overflowed = true;
+            self.notes.discard_contents();
+        }
         // SAFETY: we are inside the hook.
         unsafe {
             match command {
@@ -291,7 +299,9 @@ impl Recorder {
             _ => Suspension::Maybe,
         };
         self.detail = Detail::Submit;
-        if !self.subjects.is_empty() {
+        if self.has_overflowed {
+            self.notes.discard_contents();
+        } else if !self.subjects.is_empty() {
             (self.notes.names, self.notes.kept) = name(&std::mem::take(&mut self.subjects));
         }
         self.notes.recorded.ticks.end = cpu::ticks();
