@@ -3,6 +3,7 @@
 mod compare;
 #[path = "../programs/streams/generate.rs"]
 mod generate;
+mod host_results;
 mod model;
 mod regressions;
 #[path = "../programs/streams/stream.rs"]
@@ -10,6 +11,7 @@ mod stream;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
 use vkshutter::model::{Frame, SampleKind};
 
@@ -37,9 +39,9 @@ fn beyond(rig: Rig, is_validated: bool) -> &'static [Feature] {
     }
 }
 
-/// `VKSHUTTER_TEST_SEEDS` is a seed, or a range such as `100-199`.
-fn seeds() -> std::ops::RangeInclusive<u64> {
-    let text = std::env::var("VKSHUTTER_TEST_SEEDS").unwrap_or("1".into());
+/// `VKSHUTTER_TEST_SEEDS` replaces a test's `usual` seeds. It is a seed, or a range such as `100-199`.
+fn seeds(usual: RangeInclusive<u64>) -> RangeInclusive<u64> {
+    let Ok(text) = std::env::var("VKSHUTTER_TEST_SEEDS") else { return usual };
     let (first, last) = text.split_once('-').unwrap_or((&text, &text));
     let seed = |text: &str| text.trim().parse().expect("VKSHUTTER_TEST_SEEDS is N or N-M");
     seed(first)..=seed(last)
@@ -53,14 +55,15 @@ struct Case {
 }
 
 fn cases(rigs: &[Rig], is_validated: bool) -> impl Iterator<Item = Case> {
-    let case = move |rig, seed| {
-        let stream = generate(seed, FRAMES, beyond(rig, is_validated));
-        Case { rig, seed, is_validated, stream }
-    };
-    seeds().flat_map(move |seed| rigs.iter().map(move |&rig| case(rig, seed)))
+    seeds(1..=1)
+        .flat_map(move |seed| rigs.iter().map(move |&rig| Case::new(rig, seed, is_validated)))
 }
 
 impl Case {
+    fn new(rig: Rig, seed: u64, is_validated: bool) -> Self {
+        Self { rig, seed, is_validated, stream: generate(seed, FRAMES, beyond(rig, is_validated)) }
+    }
+
     fn run(&self) -> Run {
         println!("VKSHUTTER_TEST_SEEDS={}", self.seed);
         let run = Run::scenario(self.rig, "stream");
@@ -70,7 +73,11 @@ impl Case {
     }
 
     fn check(&self, detail: &str, run: Run) -> Vec<Capture> {
-        let captures = run.set("DETAIL", detail).succeed().captures();
+        self.compare(detail, &run.set("DETAIL", detail).succeed())
+    }
+
+    fn compare(&self, detail: &str, outcome: &Outcome) -> Vec<Capture> {
+        let captures = outcome.captures();
         let indices = captures.iter().flat_map(Capture::indices).map(|index| index as usize);
         assert_eq!(
             Vec::from_iter(indices),
@@ -128,6 +135,11 @@ fn one_capture() -> String {
     format!("{FIRST_CAPTURED}-")
 }
 
+/// With these, one frame's warning can't excuse another's loss.
+fn capture_per_frame() -> String {
+    Vec::from_iter((FIRST_CAPTURED..FRAMES).map(|frame| frame.to_string())).join(",")
+}
+
 /// One stream with every feature, for other tests to read.
 pub fn captured_at_draw() -> Outcome {
     let case = cases(&[Rig::New], false).next().unwrap();
@@ -150,10 +162,8 @@ fn submissions_match_the_model() {
 
 #[test]
 fn labels_and_passes_match_the_model() {
-    // With a capture for each frame, one frame's warning can't excuse another's loss.
-    let each = Vec::from_iter((FIRST_CAPTURED..FRAMES).map(|frame| frame.to_string())).join(",");
     for case in cases(&RIGS, true) {
-        case.check("pass", case.run().timings(&each));
+        case.check("pass", case.run().timings(&capture_per_frame()));
     }
 }
 
@@ -192,7 +202,7 @@ fn samples_match_the_model_above_renderdoc() {
 
 #[test]
 fn streams_that_trip_validation_match_the_model_without_it() {
-    for case in cases(&RIGS, false) {
+    for case in seeds(1..=3).flat_map(|seed| RIGS.map(|rig| Case::new(rig, seed, false))) {
         case.check(["pass", "draw"][case.seed as usize % 2], case.run().timings(&one_capture()));
     }
 }
