@@ -95,7 +95,8 @@ pub unsafe extern "system" fn get_proc_addr(
     match hooks.find(|(hook, _)| hook.name == wanted) {
         Some((hook, next)) => hook.choose(device, next),
         // SAFETY: as above.
-        None => unsafe { (device.get_proc_addr)(handle, name) },
+        None => unsafe { (device.get_proc_addr)(handle, name) }
+            .inspect(|_| device.buffers.note_unhooked(wanted)),
     }
 }
 

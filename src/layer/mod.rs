@@ -33,6 +33,7 @@ mod setup;
 mod shelf;
 mod splice;
 mod surfaces;
+mod unhooked;
 mod vendors;
 
 use crate::vk::{self, loader};

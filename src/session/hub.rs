@@ -12,7 +12,7 @@ use super::{TOLD_TO_STOP, process};
 use crate::analysis::Live;
 use crate::guard;
 use crate::log::log;
-use crate::model::{Frame, TriggerKind};
+use crate::model::TriggerKind;
 use crate::probe::Hold;
 use crate::trigger::{Activity, Outcome, Reply, Target, Ticket};
 
@@ -147,6 +147,12 @@ impl Target for Hub {
         live
     }
 
+    fn unwatch(&self, live: Arc<Mutex<Live>>) {
+        let mut watchers = self.watchers.lock();
+        watchers.retain(|watcher| watcher.as_ptr() != Arc::as_ptr(&live));
+        self.is_watched.store(!watchers.is_empty(), Ordering::Relaxed);
+    }
+
     fn finish_open_captures(&self) {
         process::sessions().iter().for_each(|session| session.finish(TOLD_TO_STOP, false));
     }
@@ -202,15 +208,10 @@ impl Hub {
     }
 
     /// From a worker. Where any device presents, only such a one is shown.
-    pub(super) fn show(&self, frame: &Frame, presents: bool) {
-        if !self.is_watched() {
-            return;
-        }
-        let mut watchers = self.watchers.lock();
-        watchers.retain(|watcher| watcher.strong_count() > 0);
-        self.is_watched.store(!watchers.is_empty(), Ordering::Relaxed);
-        if self.is_foremost(presents) {
-            watchers.iter().filter_map(Weak::upgrade).for_each(|live| live.lock().add(frame));
+    pub(super) fn show(&self, presents: bool, add: impl Fn(&mut Live)) {
+        if self.is_watched() && self.is_foremost(presents) {
+            let watchers = self.watchers.lock();
+            watchers.iter().filter_map(Weak::upgrade).for_each(|live| add(&mut live.lock()));
         }
     }
 

@@ -108,6 +108,12 @@ impl State {
             self.follow_watchers();
             self.apply(Schedule::frame_begins);
             self.note_disturbance();
+        } else if self.schedule.is_watched
+            && self.context.settings.hitch.is_none()
+            && !HUB.is_watched()
+        {
+            // `top` has gone, and this frame may never end.
+            self.follow_watchers();
         }
     }
 

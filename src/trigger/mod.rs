@@ -40,8 +40,10 @@ pub trait Target: Sync {
 
     fn activity(&self) -> Activity;
 
-    /// Every frame is recorded and added to the result, until that is dropped.
+    /// Every frame is recorded and added to the result, until that is given to [`Self::unwatch`].
     fn watch(&self) -> Arc<Mutex<Live>>;
+
+    fn unwatch(&self, live: Arc<Mutex<Live>>);
 
     /// Ends the open captures, and waits until they are on disk.
     fn finish_open_captures(&self);

@@ -3,7 +3,9 @@
 //! | Word | The device |
 //! |---|---|
 //! | `families` | Has two graphics queues, and compute, transfer and timestamp-less families. |
-//! | `discrete` | Calls itself a discrete GPU. Timestamps are then legal only outside passes. |
+//! | `discrete` | Calls itself a discrete GPU. Validation beneath then allows timestamps only outside passes. |
+//! | `late-results` | Has lavapipe's one queue, with all of its functions, and query results that come late. |
+//! | `newer` | Has every `vkCmd…` function, and one that no Vulkan has yet. |
 //! | `bits=N` | Has timestamps of N bits, which wrap soon after the first is read. |
 //! | `uncalibrated` | Has no calibrated timestamps. |
 //! | `protected` | Takes protected submissions. |
@@ -15,7 +17,7 @@ use std::{env, ptr};
 
 use ash::vk::{self, QueueFlags as Flags};
 
-use crate::{cast, chain, commands, queues, timestamps};
+use crate::{cast, chain, commands, late_results, queues, timestamps};
 
 static WORDS: LazyLock<Option<String>> = LazyLock::new(|| env::var("FAULTS_HARDWARE").ok());
 static INSTANCE: OnceLock<ash::Instance> = OnceLock::new();
@@ -172,5 +174,6 @@ pub fn instance_hook(name: &[u8]) -> Option<*const ()> {
 
 pub fn device_hook(name: &[u8]) -> Option<*const ()> {
     WORDS.as_ref()?;
-    queues::hook(name).or(commands::hook(name)).or(timestamps::hook(name))
+    let on_queue = word("late-results").map_or(queues::hook(name), |_| late_results::hook(name));
+    on_queue.or(commands::hook(name)).or(timestamps::hook(name))
 }

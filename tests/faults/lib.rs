@@ -8,6 +8,7 @@
 
 mod commands;
 mod hardware;
+mod late_results;
 mod queues;
 mod shared_queue;
 mod timestamps;
@@ -200,7 +201,7 @@ unsafe extern "system" fn get_device_proc_addr(
         if text == b"vkGetDeviceProcAddr" {
             return cast(get_device_proc_addr as *const ());
         }
-        let function = next(device, name)?;
+        let function = next(device, name).or_else(|| Some(cast(commands::newer(text)?)))?;
         let function = hardware::device_hook(text).map_or(function, |hook| cast(hook));
         let Some((key, hook)) = device_hook(text) else { return Some(function) };
         NEXT.lock().insert(key, function);

@@ -6,9 +6,11 @@ mod actions;
 mod api;
 mod args;
 mod boundaries;
+mod constants;
 mod counted;
 mod creation;
 mod endings;
+mod endless;
 mod executions;
 mod frames;
 mod gpu;
@@ -40,6 +42,7 @@ fn main() {
         "api-late-signal" => api::late_signal,
         "api-mistakes" => api::mistakes,
         "boundaries" => boundaries::boundaries,
+        "replaced-constants" => constants::replaced,
         "counted" => counted::counted,
         "early-constants" => counted::early_constants,
         "own-queries" => counted::own_queries,
@@ -52,6 +55,9 @@ fn main() {
         "instance-functions" => creation::instance_functions,
         "second-queue-getter" => creation::second_queue_getter,
         "tools" => creation::tools,
+        "new-threads" => endless::new_threads,
+        "stop-presenting" => endless::stop_presenting,
+        "stuck" => endless::stuck,
         "recorded-early" => executions::recorded_early,
         "thrice" => executions::thrice,
         "frames" => frames::frames,

@@ -67,13 +67,14 @@ impl Recent {
         };
 
         let count: u64 = self.updates.iter().map(|live| live.count).sum();
+        let whole = count.saturating_sub(self.updates.iter().map(|live| live.partial).sum());
         let mut totals = BTreeMap::<&str, u64>::new();
         for (name, ns) in self.updates.iter().flat_map(|live| &live.passes) {
             *totals.entry(name).or_default() += ns;
         }
         let each = totals
             .into_iter()
-            .map(|(name, ns)| Pass { name: name.into(), gpu_ns: ns as f64 / count as f64 });
+            .map(|(name, ns)| Pass { name: name.into(), gpu_ns: ns as f64 / whole as f64 });
         let mut passes = Vec::from_iter(each);
         passes.sort_by(|one, other| other.gpu_ns.total_cmp(&one.gpu_ns));
         passes.truncate(MOST_PASSES);
@@ -149,6 +150,7 @@ mod tests {
                 newest,
                 frames: vec![(frame_ns, Some(5_000_000)); 100],
                 passes,
+                partial: 20,
             });
         }
         let summary = recent.summary();
@@ -162,7 +164,7 @@ mod tests {
                 .passes
                 .iter()
                 .map(|pass| (&*pass.name, pass.gpu_ns))
-                .eq([("shade", 4.0), ("cull", 1.0)])
+                .eq([("shade", 5.0), ("cull", 1.25)])
         );
     }
 }

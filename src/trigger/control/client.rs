@@ -92,6 +92,7 @@ fn watch(stream: &Stream, mut receiver: Receiver, target: &dyn Target) -> Option
             break;
         }
     }
+    target.unwatch(live);
     None
 }
 
