@@ -348,6 +348,7 @@ unsafe fn release_own_objects(device: &Device) {
             guard(|| session.stop_renderdoc(session::DEVICE_GONE, Urgency::Now));
             // This waits for the files, since the program may leave by `_exit` next.
             guard(|| session.finish(session::DEVICE_GONE, true));
+            guard(|| session.join_worker());
         }
         guard(|| {
             device.buffers.forget_all();

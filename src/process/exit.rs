@@ -97,6 +97,10 @@ pub fn start_thread() {
             std::thread::park();
         }
         runner.run_steps();
+        // Ending would run thread-local destructors of libraries that the exit may be unloading.
+        loop {
+            std::thread::park();
+        }
     };
     runner.thread.get_or_init(|| Some(os::spawn("vkshutter-exit", run).ok()?.thread().clone()));
 }

@@ -9,10 +9,11 @@ use super::assembly::{Assembly, Contents, Finished, MAX_FRAME_BYTES};
 use super::draft::Draft;
 use super::flight::Flight;
 use super::note::{Note, Submission};
-use super::schedule::CaptureId;
+use super::schedule::{CaptureId, Ending};
 use super::{Context, HUB, Session, listing, process};
 use crate::cpu::Reader;
 use crate::gpu::Measured;
+use crate::os;
 use crate::track::{Problem, QueueClock};
 
 const QUIET: Duration = Duration::from_secs(2);
@@ -71,7 +72,10 @@ impl<'a> Desk<'a> {
         let mut done = Done::default();
         self.cpu.read();
         while let Some(note) = self.backlog.pop_front() {
-            let (bytes, ends_watch) = (note.bytes(), matches!(note, Note::Unwatch));
+            let (bytes, ends_watch) = (
+                note.bytes(),
+                self.watch.is_some() && matches!(note, Note::Unwatch | Note::CloseAll(_)),
+            );
             if let Err(note) = self.read(note, give_up) {
                 self.backlog.push_front(note);
                 break;
@@ -137,15 +141,27 @@ impl<'a> Desk<'a> {
             Note::ToolEnded { id, tool, file } => {
                 self.with(id, |draft, _| draft.tool_ended(tool, file))
             }
-            Note::Close { id, cpu_ns, ending } => {
-                // The next frame has begun by now, and its events are not this capture's to take.
-                if self.drafts.iter().any(|draft| draft.id() == id && draft.assembly.has_work()) {
-                    self.share_cpu_events(cpu_ns);
+            Note::Close { id, cpu_ns, ending } => self.close(id, cpu_ns, ending),
+            Note::CloseAll(why) => {
+                for id in Vec::from_iter(self.drafts.iter().map(Draft::id)) {
+                    self.close(id, os::now_ns(), Ending::Early(why));
                 }
-                self.with(id, |draft, cpu| draft.close(cpu_ns, ending, cpu))
+                return self.read(Note::Unwatch, give_up);
             }
         }
         Ok(())
+    }
+
+    fn close(&mut self, id: CaptureId, cpu_ns: u64, ending: Ending) {
+        let Some(open) = self.drafts.iter().find(|draft| draft.id() == id && !draft.is_closed())
+        else {
+            return;
+        };
+        // The next frame has begun by now, and its events are not this capture's to take.
+        if open.assembly.has_work() {
+            self.share_cpu_events(cpu_ns);
+        }
+        self.with(id, |draft, cpu| draft.close(cpu_ns, ending, cpu));
     }
 
     fn read_submission(&mut self, submission: &Submission, mut measured: Measured) {

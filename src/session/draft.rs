@@ -103,6 +103,10 @@ impl<'a> Draft<'a> {
         Err(why)
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.ending.is_some()
+    }
+
     pub fn warn(&mut self, warning: &'static str) {
         self.manuscript.caveats.warn(warning);
     }

@@ -307,7 +307,10 @@ impl Session {
     /// Ends the open captures, and waits until they are on disk. `why` is for their sidecars.
     pub fn finish(&self, why: &'static str, is_over: bool) {
         // `exit` from a signal handler may have interrupted the thread that holds the lock.
-        let Some(mut state) = self.state.try_lock_for(exit::timeout(STATE_TIMEOUT)) else { return };
+        let Some(mut state) = self.state.try_lock_for(exit::timeout(STATE_TIMEOUT)) else {
+            self.worker.send(Note::CloseAll(why));
+            return self.worker.flush();
+        };
         self.count_free_passes(&mut state);
         state.apply(|schedule, steps| schedule.cut(None, why, steps));
         state.stop_watching();
@@ -321,6 +324,11 @@ impl Session {
         if !is_over {
             self.state.lock().flushes -= 1;
         }
+    }
+
+    /// The device is about to be destroyed, and [`Self::finish`] has been called.
+    pub fn join_worker(&self) {
+        self.worker.join();
     }
 
     fn end_begun_capture(&self) {

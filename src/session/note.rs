@@ -51,6 +51,8 @@ pub(super) enum Note {
         cpu_ns: u64,
         ending: Ending,
     },
+    /// The schedule is out of reach, so every open capture and the watch end here, with this warning.
+    CloseAll(&'static str),
 }
 
 pub struct Opening {

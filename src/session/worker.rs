@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
-
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -21,6 +21,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(4);
 const QUIET_POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// When the program ends, results that are this long in coming are given up.
 const PATIENCE_AT_END: Duration = Duration::from_secs(5);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(2);
 const LONGEST_FLUSH: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
@@ -30,6 +31,7 @@ struct Inbox {
     unwritten: usize,
     flushing_since: Option<Instant>,
     has_thread: bool,
+    thread: Option<JoinHandle<()>>,
     is_closed: bool,
 }
 
@@ -66,7 +68,10 @@ impl Worker {
             note = Note::Dropped;
         }
         if matches!(note, Note::Open(..) | Note::Watch { .. }) {
-            inbox.has_thread = inbox.has_thread || self.spawn();
+            if !inbox.has_thread {
+                inbox.thread = self.spawn();
+                inbox.has_thread = inbox.thread.is_some();
+            }
             inbox.unwritten += 1;
             self.0.changed.notify_all();
         }
@@ -95,7 +100,7 @@ impl Worker {
         inbox.flushing_since = None;
     }
 
-    fn spawn(&self) -> bool {
+    fn spawn(&self) -> Option<JoinHandle<()>> {
         let shared = self.0.clone();
         let thread = os::spawn("vkshutter", move || {
             guard(|| shared.run());
@@ -106,7 +111,7 @@ impl Worker {
             .inspect_err(|error| {
                 log!(Error, "nothing can be captured, because no thread could be started: {error}")
             })
-            .is_ok()
+            .ok()
     }
 
     pub fn has_mail(&self) -> bool {
@@ -116,6 +121,21 @@ impl Worker {
     /// Whether there is anything to do but wait for the open captures' next work.
     pub fn is_behind(&self, open_captures: usize) -> bool {
         self.has_mail() || self.0.inbox.lock().unwritten > open_captures
+    }
+
+    /// Ends the thread, and waits for that. The driver may be unloaded next, and a thread that has called
+    /// into it runs the driver's thread-local destructors as it ends.
+    pub fn join(&self) {
+        self.dismiss();
+        let mut inbox = self.0.inbox.lock();
+        let is_stuck = self
+            .0
+            .changed
+            .wait_while_for(&mut inbox, |inbox| inbox.has_thread, JOIN_TIMEOUT)
+            .timed_out();
+        let thread = inbox.thread.take().filter(|_| !is_stuck);
+        drop(inbox);
+        thread.map(JoinHandle::join);
     }
 
     pub fn dismiss(&self) {

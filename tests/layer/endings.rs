@@ -163,6 +163,20 @@ fn exit_from_a_handler_that_interrupts_a_submission_leaves_the_earlier_frames() 
 }
 
 #[test]
+fn exit_from_a_handler_that_interrupts_a_tool_leaves_the_timings() {
+    // RenderDoc idles the device at the end of frame 2, under the session's lock, which is then never released.
+    let mut program =
+        Run::scenario(Rig::Old, "ending how=exit-in-handler").set("FRAME", "2").faulty().spawn();
+    program.wait_for_pause();
+    program.interrupt("vkDeviceWaitIdle");
+    program.resume();
+    let outcome = program.finish();
+    assert_eq!(outcome.status.code(), Some(3));
+    outcome.capture().frame(2).sample("frame 2");
+    outcome.capture().assert_no_rdc("had not finished");
+}
+
+#[test]
 fn a_capture_that_is_open_when_vkcube_closes_is_written() {
     for rig in RIGS {
         let capture = Run::program(rig, "vkcube", "--c 10").set("SUBMIT", "0-").succeed();
