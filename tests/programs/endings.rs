@@ -29,9 +29,9 @@ impl Program {
     fn new(args: &Args) -> Self {
         let options = Options::from(args);
         let gpu = Box::new(Gpu::new(&options));
+        let place: *const Gpu = &*gpu;
         // SAFETY: the device is boxed, and outlives the swapchain.
-        let swapchain =
-            options.window.then(|| Swapchain::new(unsafe { &*std::ptr::from_ref::<Gpu>(&gpu) }));
+        let swapchain = options.window.then(|| Swapchain::new(unsafe { &*place }));
         Self { swapchain, gpu }
     }
 
