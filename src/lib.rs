@@ -1,24 +1,30 @@
 //! The vkshutter layer, and the types that its command shares with it.
 //!
-//! `docs/architecture.md` explains the parts. This crate's Rust API serves the command only; programs
+//! `docs/architecture.md` explains the parts. This crate's Rust API serves only the command. Programs
 //! that talk to the layer use the C header or the crate in `api/`.
 
 pub mod analysis;
-pub mod capture;
+mod capture;
 pub mod config;
+pub mod counters;
 mod cpu;
+mod device;
 mod gpu;
 mod guard;
+mod instance;
 mod layer;
 mod log;
 pub mod model;
+mod objects;
 pub mod os;
 pub mod perfetto;
-pub mod probe;
 mod process;
 pub mod protocol;
+pub mod renderdoc;
 mod session;
 pub mod status;
+pub mod tools;
 mod track;
 pub mod trigger;
 pub mod vk;
+mod worker;

@@ -17,11 +17,11 @@ use crate::os::Stream;
 /// Goes up when a message changes its meaning. New kinds and new fields leave it alone.
 pub const VERSION: u32 = 1;
 /// Room for the longest path, spelled as numbers.
-pub const MOST_BYTES: usize = 32 << 10;
+pub const MAX_BYTES: usize = 32 << 10;
 /// `run` sets this to its pid. The layer then writes its captures before a signal ends the program.
 pub const RUN_VARIABLE: &str = "VKSHUTTER_RUN";
 /// How long a signal may be kept waiting for captures.
-pub const LONGEST_STOP: Duration = Duration::from_secs(60);
+pub const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -94,7 +94,7 @@ impl Receiver {
                 return decode(self.bytes.drain(..=end).as_slice()).map(Some);
             }
             let mut chunk = [0; 4096];
-            let room = chunk.len().min(MOST_BYTES - self.bytes.len());
+            let room = chunk.len().min(MAX_BYTES - self.bytes.len());
             if room == 0 {
                 return Err(Broken::TooLong);
             }

@@ -10,9 +10,9 @@ use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Frame, Hitch, SampleKin
 /// Programs load and compile as they start.
 const FIRST_FRAME: u64 = 30;
 /// In a menu at 1,000 frames a second, nobody sees a frame that takes three times as long.
-const LEAST_EXCESS_NS: u64 = 8_000_000;
+const MIN_EXCESS_NS: u64 = 8_000_000;
 const RECENT_FRAMES: usize = 60;
-const MOST_CONCURRENT: usize = 8;
+const MAX_CONCURRENT: usize = 8;
 const OWN_CODE: &str = "the program's own code";
 
 pub struct Detector {
@@ -38,10 +38,10 @@ impl Detector {
         let is_long = match self.threshold {
             Threshold::Time { ns } => took_ns > ns,
             Threshold::TimesMedian(factor) => {
-                took_ns >= LEAST_EXCESS_NS
+                took_ns >= MIN_EXCESS_NS
                     && !self.recent_ns.is_empty()
                     && took_ns as f64 > usual_ns() as f64 * factor
-                    && took_ns - usual_ns() >= LEAST_EXCESS_NS
+                    && took_ns - usual_ns() >= MIN_EXCESS_NS
             }
         };
         let excess_ns =
@@ -268,7 +268,7 @@ impl<'a> Case<'a> {
             })
             .collect();
         all.sort_by_key(|one| std::cmp::Reverse(one.duration_ns));
-        all.truncate(MOST_CONCURRENT);
+        all.truncate(MAX_CONCURRENT);
         all
     }
 }

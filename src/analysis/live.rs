@@ -8,10 +8,10 @@ use super::passes;
 use crate::model::Frame;
 
 /// These keep a message within the protocol's limit.
-const MOST_FRAMES: usize = 400;
-const MOST_PASSES: usize = 24;
-const LONGEST_NAME: usize = 80;
-const MOST_NAMES: usize = 4096;
+const MAX_FRAMES: usize = 400;
+const MAX_PASSES: usize = 24;
+const MAX_NAME_BYTES: usize = 80;
+const MAX_NAMES: usize = 4096;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Live {
@@ -31,10 +31,10 @@ impl Live {
     pub fn add(&mut self, frame: &Frame) {
         self.add_times(frame);
         for (sample, own_ns) in passes(frame) {
-            let name = &sample.name[..sample.name.floor_char_boundary(LONGEST_NAME)];
+            let name = &sample.name[..sample.name.floor_char_boundary(MAX_NAME_BYTES)];
             if let Some(total_ns) = self.passes.get_mut(name) {
                 *total_ns += own_ns;
-            } else if self.passes.len() < MOST_NAMES {
+            } else if self.passes.len() < MAX_NAMES {
                 self.passes.insert(name.into(), own_ns);
             }
         }
@@ -48,15 +48,15 @@ impl Live {
 
     fn add_times(&mut self, frame: &Frame) {
         (self.count, self.newest) = (self.count + 1, frame.index);
-        if self.frames.len() < MOST_FRAMES {
+        if self.frames.len() < MAX_FRAMES {
             self.frames.push((frame.cpu_ns(), frame.gpu_busy_ns));
         }
     }
 
-    /// With only the dearest passes.
+    /// With only the slowest passes.
     pub fn take(&mut self) -> Self {
         let mut passes = Vec::from_iter(std::mem::take(&mut self.passes));
         passes.sort_by_key(|pass| std::cmp::Reverse(pass.1));
-        Self { passes: passes.into_iter().take(MOST_PASSES).collect(), ..std::mem::take(self) }
+        Self { passes: passes.into_iter().take(MAX_PASSES).collect(), ..std::mem::take(self) }
     }
 }

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use serde::Serialize;
 use vkshutter::config::{CounterChoice, SETTINGS, Settings};
+use vkshutter::counters::CounterPlan;
 use vkshutter::model::{Counter, Unavailable};
-use vkshutter::probe::Plan;
 use vkshutter::vk;
 
 use crate::devices::{Gpu, Loader};
@@ -78,7 +78,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
 
 impl Device {
     fn of(gpu: &Gpu, settings: &Settings) -> Self {
-        let read = |plan: &Plan| {
+        let read = |plan: &CounterPlan| {
             let passes = plan.passes();
             let all =
                 plan.sources().flat_map(|(_, counters)| counters.unwrap_or_default().to_vec());

@@ -2,8 +2,8 @@
 
 use ash::{Entry, Instance};
 use vkshutter::config::{CounterChoice, DISABLE_VARIABLE, Settings};
+use vkshutter::counters::{self, CounterPlan};
 use vkshutter::model::Unavailable;
-use vkshutter::probe::{self, Plan};
 use vkshutter::vk;
 
 const GET_LOADER: &str = "install the Vulkan loader (Debian and Ubuntu: apt install libvulkan1)";
@@ -70,12 +70,12 @@ impl Gpu<'_> {
         &self,
         settings: &Settings,
         choice: &CounterChoice,
-        look: impl FnOnce(&Plan) -> T,
+        look: impl FnOnce(&CounterPlan) -> T,
     ) -> Result<T, Unavailable> {
         let instance = (self.entry, self.instance, self.version);
         // SAFETY: the handle belongs to the instance.
-        unsafe { probe::survey(instance, self.handle, (settings, choice), look) }.map_err(|error| {
-            Unavailable::new(format!("no device could be made (VK_{error:?})"), GET_DRIVER)
-        })
+        unsafe { counters::survey(instance, self.handle, (settings, choice), look) }.map_err(
+            |error| Unavailable::new(format!("no device could be made (VK_{error:?})"), GET_DRIVER),
+        )
     }
 }

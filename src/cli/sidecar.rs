@@ -15,13 +15,13 @@ use vkshutter::model::{CpuEvent, FORMAT_VERSION, Frame, Head};
 
 use crate::output::{self, Failure};
 pub use json::invalid;
-use json::{Json, LARGEST_FILE};
+use json::{Json, MAX_FILE_BYTES};
 
 /// Smaller files are read before a bar could be.
 const WORTH_A_BAR: u64 = 32 << 20;
 
 /// What is wrong with a file, to follow its name: "is cut short".
-pub type Flaw = String;
+pub type ParseError = String;
 
 /// Takes a sidecar's frames piece by piece, so that none has to be held whole.
 pub trait Sink {
@@ -33,7 +33,7 @@ pub trait Sink {
     fn cpu_event(&mut self, event: CpuEvent);
 
     /// Follows the frame's samples and CPU events, and comes without them.
-    fn frame(&mut self, frame: Frame) -> Result<(), Flaw>;
+    fn frame(&mut self, frame: Frame) -> Result<(), ParseError>;
 }
 
 /// Reads all of a sidecar, whatever the order of its fields, with a progress bar on a terminal.
@@ -41,7 +41,7 @@ pub fn read(path: &Path, sink: &mut impl Sink) -> output::Result<Head> {
     let mut read = || {
         let file = File::open(path).map_err(json::unreadable)?;
         let size = file.metadata().map_err(json::unreadable)?.len();
-        if size > LARGEST_FILE {
+        if size > MAX_FILE_BYTES {
             return Err(json::too_large());
         }
         let style = ProgressStyle::with_template("reading {wide_bar} {bytes}/{total_bytes}");
@@ -57,7 +57,7 @@ pub fn refuse(path: &Path, flaw: &str) -> Failure {
     Failure::usage(vec![format!("{} {flaw}", path.display())])
 }
 
-fn read_fields(json: &mut Json, sink: &mut impl Sink) -> Result<Head, Flaw> {
+fn read_fields(json: &mut Json, sink: &mut impl Sink) -> Result<Head, ParseError> {
     const NO_VERSION: &str = "is JSON, but not a sidecar: it has no format_version";
     let (mut fields, mut has_frames) = (Map::new(), false);
     json.object(|json, key| {
@@ -81,7 +81,7 @@ fn read_fields(json: &mut Json, sink: &mut impl Sink) -> Result<Head, Flaw> {
     serde_json::from_value(Value::Object(fields)).map_err(invalid)
 }
 
-fn check_version(version: &Value) -> Result<(), Flaw> {
+fn check_version(version: &Value) -> Result<(), ParseError> {
     match version.as_u64() {
         Some(number) if number > FORMAT_VERSION.into() => Err(format!(
             "has format_version {number}, which is newer than this vkshutter reads \
@@ -92,7 +92,7 @@ fn check_version(version: &Value) -> Result<(), Flaw> {
     }
 }
 
-fn read_frame<S: Sink>(json: &mut Json, sink: &mut S) -> Result<(), Flaw> {
+fn read_frame<S: Sink>(json: &mut Json, sink: &mut S) -> Result<(), ParseError> {
     const REQUIRED: [&str; 5] = ["index", "cpu_begin_ns", "cpu_end_ns", "disturbed_by", "samples"];
     let (mut frame, mut missing) = (Frame::default(), REQUIRED.map(Some));
     json.object(|json, key| {

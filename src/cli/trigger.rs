@@ -13,8 +13,8 @@ use crate::call::{Call, program};
 use crate::output::{Failure, Result, note, print_path};
 
 const TICK: Duration = Duration::from_millis(100);
-const PATIENCE: Duration = Duration::from_secs(10);
-const PATIENCE_WHILE_WRITING: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(10);
+const TIMEOUT_WHILE_WRITING: Duration = Duration::from_secs(120);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,7 +51,7 @@ fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let limit = Limit { start: Instant::now(), timeout: arguments.get_one("timeout").copied() };
     let frames = *arguments.get_one("frames").expect("it has a default");
-    let endpoint = program::choose(arguments, limit.timeout.unwrap_or(PATIENCE))?;
+    let endpoint = program::choose(arguments, limit.timeout.unwrap_or(TIMEOUT))?;
     let name = program::describe(endpoint.process);
     let sidecar = await_capture(Call::new(endpoint, Request::Capture { frames }), limit)
         .map_err(|reason| Failure::new(format!("no capture from process {name}: {reason}")))?;
@@ -66,10 +66,10 @@ struct Limit {
 }
 
 impl Limit {
-    fn is_reached(self, last_progress: Instant, patience: Duration) -> bool {
+    fn is_reached(self, last_progress: Instant, timeout: Duration) -> bool {
         match self.timeout {
             Some(timeout) => self.start.elapsed() > timeout,
-            None => last_progress.elapsed() > patience,
+            None => last_progress.elapsed() > timeout,
         }
     }
 }
@@ -89,8 +89,8 @@ fn await_capture(mut call: Call, limit: Limit) -> std::result::Result<PathBuf, S
         }
         let is_stopped = call.endpoint.process.is_stopped();
         let is_writing = matches!(latest, Some(Response::Waiting { is_writing: true, .. }));
-        let patience = if is_writing && !is_stopped { PATIENCE_WHILE_WRITING } else { PATIENCE };
-        if limit.is_reached(last_progress, patience) {
+        let timeout = if is_writing && !is_stopped { TIMEOUT_WHILE_WRITING } else { TIMEOUT };
+        if limit.is_reached(last_progress, timeout) {
             let cause = match latest {
                 _ if is_stopped => "it is stopped, by a signal or a debugger",
                 None => "it does not answer",
@@ -104,7 +104,7 @@ fn await_capture(mut call: Call, limit: Limit) -> std::result::Result<PathBuf, S
                 "gave up after {waited:.1} s: {cause}; --timeout sets how long to wait"
             ));
         }
-        if !has_explained && limit.start.elapsed() > 2 * PATIENCE {
+        if !has_explained && limit.start.elapsed() > 2 * TIMEOUT {
             has_explained = true;
             note("still waiting: the program is at work, and the capture's frames are not over");
         }

@@ -104,8 +104,8 @@ settings! {
 impl Settings {
     /// Whether it is worth a line that this tool is unavailable. Nobody needs telling at each
     /// capture that their GPU has only one vendor.
-    pub fn expects_tool(&self, name: &str) -> bool {
-        name == Tool::RenderDoc.name() || matches!(self.tools, Some(ToolChoice::Only(_)))
+    pub fn expects_tool(&self, tool: Tool) -> bool {
+        tool == Tool::RenderDoc || matches!(self.tools, Some(ToolChoice::Only(_)))
     }
 
     pub fn wanted_counters(&self) -> &CounterChoice {

@@ -224,6 +224,11 @@ impl Tool {
     /// In the order in which `auto` uses them.
     pub const ALL: [Self; 3] = [Self::RenderDoc, Self::Rgp, Self::Nsight];
 
+    /// The tool that [`Tool::name`] calls this.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tool| tool.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::RenderDoc => "renderdoc",
@@ -254,7 +259,7 @@ impl Value for ToolChoice {
         let names = items(&text)?;
         let mut tools = Vec::new();
         for &name in &names {
-            match (name, Tool::ALL.into_iter().find(|tool| tool.name() == name)) {
+            match (name, Tool::named(name)) {
                 ("auto", _) if names.len() == 1 => return Ok(Self::Auto),
                 ("none", _) if names.len() == 1 => {}
                 ("auto" | "none", _) => return Err(format!("{name} can't be part of a list")),

@@ -15,7 +15,7 @@ use crate::os;
 use ring::{Record, with_ring};
 
 /// A scope's name is cut to this many bytes.
-pub const LONGEST_SCOPE_NAME: usize = ring::LONGEST_TEXT;
+pub const MAX_SCOPE_NAME_BYTES: usize = ring::MAX_TEXT_LENGTH;
 /// Groups that are nested deeper leave labels in the group around them.
 const DEEPEST_GROUP: usize = 16;
 

@@ -9,10 +9,10 @@ use crate::model::{CpuEvent, CpuKind, Thread};
 use crate::track::Interner;
 
 /// Events wait here while their frame's GPU work is awaited.
-const MOST_WAITING: usize = 1 << 16;
+const MAX_WAITING: usize = 1 << 16;
 /// A scope that is never ended is forgotten in time.
-const MOST_OPEN_SCOPES: usize = 256;
-const MOST_THREADS: usize = 4096;
+const MAX_OPEN_SCOPES: usize = 256;
+const MAX_THREADS: usize = 4096;
 
 /// Times are those of `os::now_ns`.
 #[derive(Default)]
@@ -74,7 +74,7 @@ impl Reader {
     ) -> Option<u64> {
         let event = match record {
             Record::Thread => {
-                if self.threads.len() >= MOST_THREADS {
+                if self.threads.len() >= MAX_THREADS {
                     self.threads.pop_first();
                 }
                 self.threads.insert(thread, String::from_utf8_lossy(text).into());
@@ -98,7 +98,7 @@ impl Reader {
                         begin_ns..begin_ns,
                     )
                 };
-                if open.len() > MOST_OPEN_SCOPES {
+                if open.len() > MAX_OPEN_SCOPES {
                     open.remove(0);
                     self.lost_until_ns = self.lost_until_ns.max(begin_ns);
                 }
@@ -113,7 +113,7 @@ impl Reader {
         let end_ns = event.end_ns;
         self.arrived += 1;
         self.waiting.insert((end_ns, self.arrived), event);
-        if self.waiting.len() > MOST_WAITING
+        if self.waiting.len() > MAX_WAITING
             && let Some(((oldest_ns, _), _)) = self.waiting.pop_first()
         {
             self.lost_until_ns = self.lost_until_ns.max(oldest_ns);

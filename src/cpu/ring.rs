@@ -12,9 +12,9 @@ use crate::os;
 const SLOTS: u64 = 1 << 14;
 /// A slot of text has a tag, so that a reader can start anywhere, and this many bytes.
 const TEXT_BYTES: usize = 24;
-pub const LONGEST_TEXT: usize = 10 * TEXT_BYTES;
+pub const MAX_TEXT_LENGTH: usize = 10 * TEXT_BYTES;
 /// As many as a writer fills before it says so.
-const MOST_UNPUBLISHED: u64 = 1 + (LONGEST_TEXT / TEXT_BYTES) as u64;
+const MAX_UNPUBLISHED: u64 = 1 + (MAX_TEXT_LENGTH / TEXT_BYTES) as u64;
 /// The thread's name is written again this often, so that every stretch of the ring has it.
 const SLOTS_PER_NAME: u64 = 2048;
 
@@ -62,12 +62,12 @@ static NEWEST: AtomicPtr<Ring> = AtomicPtr::new(ptr::null_mut());
 thread_local! {
     static OWN: Cell<Option<&'static Ring>> = const { Cell::new(None) };
     /// Apart from `OWN`, which is quicker to reach for having no destructor.
-    static FAREWELL: Farewell = const { Farewell };
+    static FAREWELL: ReleaseOnThreadExit = const { ReleaseOnThreadExit };
 }
 
-struct Farewell;
+struct ReleaseOnThreadExit;
 
-impl Drop for Farewell {
+impl Drop for ReleaseOnThreadExit {
     fn drop(&mut self) {
         OWN.take().inspect(|ring| ring.is_taken.store(false, Ordering::Release));
     }
@@ -135,7 +135,7 @@ impl Ring {
     /// Gives the head before and after.
     #[inline(always)]
     fn append(&self, record: Record, text: &[u8]) -> (u64, u64) {
-        let text = &text[..text.len().min(LONGEST_TEXT)];
+        let text = &text[..text.len().min(MAX_TEXT_LENGTH)];
         let (tag, a, b, c) = match record {
             Record::Call { call, begin_ns, end_ns } => {
                 (CALL, begin_ns, end_ns, ptr::from_ref(call).expose_provenance() as u64)
@@ -172,7 +172,7 @@ impl Ring {
         };
         let copied: Vec<Slot> = (first..head).map(load).collect();
         fence(Ordering::Acquire);
-        let intact = (self.head.load(Ordering::Relaxed) + MOST_UNPUBLISHED).saturating_sub(SLOTS);
+        let intact = (self.head.load(Ordering::Relaxed) + MAX_UNPUBLISHED).saturating_sub(SLOTS);
         let is_whole = intact <= std::mem::replace(cursor, head);
 
         let slots = copied.get(intact.saturating_sub(first) as usize..).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
+use super::quirks::Quirks;
 use crate::track::{Problem, Ticks};
 use crate::vk::{self, DeviceFacts, chain};
 use crate::{model, os};
@@ -68,15 +69,34 @@ pub struct Capabilities {
     pub(super) host_reset_by: Option<&'static CStr>,
     /// Any command buffer may then start between two parts of a suspended render pass.
     pub(super) dynamic_rendering: bool,
-    /// lavapipe takes a timestamp only when it next flushes, after the work that follows. 26.2
-    /// still does, in a render pass and after one.
-    pub(super) late_timestamps: bool,
-    /// lavapipe counts a multiview pass in the first view's query. 22.3 never writes the others.
-    pub(super) first_view_counts_all: bool,
-    /// lavapipe applies pending state when a query begins, to whichever pipeline is bound.
-    pub flushes_at_queries: bool,
-    /// And crashes if none is.
-    pub(super) needs_placeholders: bool,
+    pub quirks: Quirks,
+}
+
+impl Capabilities {
+    /// Returns the lines that the debug log has about the device.
+    pub fn describe_for_log(&self) -> Vec<String> {
+        let Self {
+            description, facts, calibrate_by, host_reset_by, dynamic_rendering, quirks, ..
+        } = self;
+        let model::Device { name, driver, api_version } = description;
+        let DeviceFacts { vendor_id, driver_id, driver_version } = facts;
+        let family = |Family { index, flags, timing }: &Family| match timing {
+            Ok((Ticks { period_ns, valid_bits }, path)) => format!(
+                "queue family {index} ({flags:?}): ticks of {period_ns} ns with {valid_bits} bits, read back by the {path:?} path"
+            ),
+            Err(problem) => format!("queue family {index} ({flags:?}): not timed ({problem:?})"),
+        };
+        let device = [
+            format!(
+                "device {name}: vendor {vendor_id:#x}, Vulkan {api_version}, {driver} ({driver_id:?}, version {driver_version:#x})"
+            ),
+            format!(
+                "calibration by {calibrate_by:?}, host reset by {host_reset_by:?}, dynamic rendering {dynamic_rendering}"
+            ),
+            format!("{quirks:?}"),
+        ];
+        device.into_iter().chain(self.families.iter().map(family)).collect()
+    }
 }
 
 /// The extensions and chain with which a device is to be made.
@@ -165,11 +185,12 @@ impl Physical<'_> {
         let available = self.extensions();
         let has = |name: &CStr| available.iter().any(|one| **one == *name);
 
-        let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
-            && properties.device_type == vk::PhysicalDeviceType::CPU;
+        let (description, driver_id) =
+            self.describe(&properties, version, has(vk::KHR_DRIVER_PROPERTIES_NAME));
+        let quirks = Quirks::of(&properties, driver_id);
         let has_commands =
             |family: &vk::QueueFamilyProperties| family.queue_flags.intersects(WITH_QUERY_COMMANDS);
-        let needs_host_reset = !is_lavapipe
+        let needs_host_reset = !quirks.query_results_block
             || queues
                 .iter()
                 .filter_map(|queue| families.get(queue.queue_family_index as usize))
@@ -191,12 +212,10 @@ impl Physical<'_> {
                 _ if ticks.valid_bits == 0 || ticks.period_ns <= 0.0 => Err(Problem::NoTimestamps),
                 (false, None) => Err(Problem::NoHostReset),
                 (true, None) => Ok((ticks, ResultPath::Commands)),
-                (true, _) if is_lavapipe => Ok((ticks, ResultPath::Commands)),
+                (true, _) if quirks.query_results_block => Ok((ticks, ResultPath::Commands)),
                 _ => Ok((ticks, ResultPath::Host)),
             }
         };
-        let (description, driver_id) =
-            self.describe(&properties, version, has(vk::KHR_DRIVER_PROPERTIES_NAME));
         Capabilities {
             description,
             facts: DeviceFacts {
@@ -217,11 +236,7 @@ impl Physical<'_> {
             calibrate_by,
             host_reset_by,
             dynamic_rendering,
-            late_timestamps: is_lavapipe,
-            first_view_counts_all: is_lavapipe,
-            flushes_at_queries: is_lavapipe,
-            needs_placeholders: is_lavapipe
-                && vk::api_version_major(properties.driver_version) < 24,
+            quirks,
         }
     }
 

@@ -4,18 +4,21 @@
 //! shows in a `.rdc`. Nothing here waits for the GPU until the device is destroyed.
 
 mod capabilities;
-mod kit;
+mod counter_pass;
+mod injection;
 mod markers;
-mod meter;
 mod ops;
 mod pages;
-mod placeholders;
+mod pipeline_statistics;
 mod plan;
 mod queue;
 mod queue_lock;
+pub mod quirks;
 mod readback;
 mod recorder;
 mod recording;
+mod submit_info;
+mod submit_resources;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -23,19 +26,26 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 pub use capabilities::{Capabilities, Family, Physical, Request, ResultPath};
+pub use counter_pass::{
+    BeginGuard, BufferCounters, CounterPass, QueryScope, Statistics, VendorQueries,
+};
+pub use injection::Injection;
 pub use markers::{Marker, Markers};
-pub use meter::{Meter, Permit, Reach, Statistics, Tally, Tape};
-pub use plan::{Batch, Entry};
+pub use pipeline_statistics::{
+    Executables, PipelineCreateInfo, PipelineStatistics, pipeline_create_flags,
+};
+pub use plan::Batch;
 pub use queue::Queue;
 pub use queue_lock::QueueLock;
 pub use readback::{Measured, Readback};
-pub use recorder::{Beginning, Command, Recorder, Subject, Subpass, Target};
+pub use recorder::{BeginInfo, Command, DriverCommandBuffer, NameSource, Recorder, Subpass};
 pub use recording::Recording;
+pub use submit_info::SubmitInfo;
 
 use crate::track::Calibration;
 use crate::vk::loader::SetDeviceLoaderData;
 use crate::{os, vk};
-use pages::{ResultPage, Shelf};
+use pages::{ChunkAllocator, ResultPage};
 
 /// Clocks drift apart by some parts in a million, which is nothing within this time.
 const CALIBRATION_LIFE_NS: u64 = 100_000_000;
@@ -52,10 +62,10 @@ pub struct Gpu {
     /// Of the layers beneath. Older ones hand it out only by instance.
     pub set_object_tag: Option<vk::PFN_vkSetDebugUtilsObjectTagEXT>,
     set_loader_data: Option<SetDeviceLoaderData>,
-    queries: Arc<Shelf<vk::QueryPool>>,
-    statistics: Mutex<Vec<Arc<Shelf<vk::QueryPool>>>>,
-    results: Arc<Shelf<ResultPage>>,
-    placeholders: OnceLock<placeholders::Placeholders>,
+    queries: Arc<ChunkAllocator<vk::QueryPool>>,
+    statistics: Mutex<Vec<Arc<ChunkAllocator<vk::QueryPool>>>>,
+    results: Arc<ChunkAllocator<ResultPage>>,
+    placeholders: OnceLock<quirks::Placeholders>,
     calibration: Mutex<Option<Calibration>>,
     lost: AtomicBool,
 }
@@ -85,9 +95,9 @@ impl Gpu {
                 capabilities,
                 set_loader_data,
                 get_proc_addr,
-                queries: Arc::new(Shelf::of(Default::default())),
+                queries: Arc::new(ChunkAllocator::of(Default::default())),
                 statistics: Mutex::default(),
-                results: Arc::new(Shelf::of(())),
+                results: Arc::new(ChunkAllocator::of(())),
                 placeholders: OnceLock::new(),
                 calibration: Mutex::new(None),
                 lost: AtomicBool::new(false),
@@ -106,7 +116,7 @@ impl Gpu {
         // SAFETY: passed on to the caller.
         unsafe {
             self.queries.destroy(self);
-            self.statistics.lock().iter().for_each(|shelf| shelf.destroy(self));
+            self.statistics.lock().iter().for_each(|allocator| allocator.destroy(self));
             self.results.destroy(self);
             self.placeholders.get().inspect(|placeholders| placeholders.destroy(self));
         }

@@ -150,7 +150,7 @@ impl Gpu {
         // SAFETY: passed on to the caller.
         unsafe {
             self.write_timestamp(buffer, run);
-            if self.capabilities.late_timestamps {
+            if self.capabilities.quirks.late_timestamps {
                 self.barrier(buffer, Stage::ALL_COMMANDS, Stage::ALL_COMMANDS, &[]);
             }
         }

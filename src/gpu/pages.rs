@@ -14,7 +14,7 @@ const CHUNK: u32 = 64;
 const PAGE: u32 = 4096;
 const CHUNKS_PER_PAGE: u32 = PAGE / CHUNK;
 /// Room for 8 million timestamps.
-const MOST_PAGES: usize = 2048;
+const MAX_PAGES: usize = 2048;
 
 /// [`PAGE`] slots of something.
 pub trait Page: Copy + PartialEq {
@@ -53,28 +53,28 @@ impl<P: PartialEq> Run<P> {
     }
 }
 
-pub struct Shelf<P: Page>(Mutex<Stock<P>>, P::Kind);
+pub struct ChunkAllocator<P: Page>(Mutex<FreeList<P>>, P::Kind);
 
-struct Stock<P> {
+struct FreeList<P> {
     pages: Vec<P>,
     /// Lent lowest first, so that a borrower's chunks tend to join into long runs.
     free_chunks: BTreeSet<u32>,
 }
 
-impl<P: Page> Shelf<P> {
+impl<P: Page> ChunkAllocator<P> {
     pub fn of(kind: P::Kind) -> Self {
-        Self(Mutex::new(Stock { pages: Vec::new(), free_chunks: BTreeSet::new() }), kind)
+        Self(Mutex::new(FreeList { pages: Vec::new(), free_chunks: BTreeSet::new() }), kind)
     }
 
     fn lend(&self, gpu: &Gpu) -> Option<(u32, Run<P>)> {
-        let mut stock = self.0.lock();
-        if stock.free_chunks.is_empty() && stock.pages.len() < MOST_PAGES {
-            let first = stock.pages.len() as u32 * CHUNKS_PER_PAGE;
-            stock.pages.push(P::create(gpu, self.1).ok()?);
-            stock.free_chunks.extend(first..first + CHUNKS_PER_PAGE);
+        let mut free_list = self.0.lock();
+        if free_list.free_chunks.is_empty() && free_list.pages.len() < MAX_PAGES {
+            let first = free_list.pages.len() as u32 * CHUNKS_PER_PAGE;
+            free_list.pages.push(P::create(gpu, self.1).ok()?);
+            free_list.free_chunks.extend(first..first + CHUNKS_PER_PAGE);
         }
-        let chunk = stock.free_chunks.pop_first()?;
-        let page = *stock.pages.get((chunk / CHUNKS_PER_PAGE) as usize)?;
+        let chunk = free_list.free_chunks.pop_first()?;
+        let page = *free_list.pages.get((chunk / CHUNKS_PER_PAGE) as usize)?;
         Some((chunk, Run { page, first: chunk % CHUNKS_PER_PAGE * CHUNK, count: CHUNK }))
     }
 
@@ -88,7 +88,7 @@ impl<P: Page> Shelf<P> {
 
 /// Chunks that go back to their shelf when this is dropped.
 pub struct Lease<P: Page> {
-    shelf: Option<Arc<Shelf<P>>>,
+    allocator: Option<Arc<ChunkAllocator<P>>>,
     chunks: Vec<u32>,
     /// What is left of the last chunk.
     spare: Option<Run<P>>,
@@ -96,7 +96,7 @@ pub struct Lease<P: Page> {
 
 impl<P: Page> Default for Lease<P> {
     fn default() -> Self {
-        Self { shelf: None, chunks: Vec::new(), spare: None }
+        Self { allocator: None, chunks: Vec::new(), spare: None }
     }
 }
 
@@ -106,12 +106,12 @@ impl<P: Page> Lease<P> {
     pub fn take(
         &mut self,
         gpu: &Gpu,
-        shelf: &Arc<Shelf<P>>,
+        allocator: &Arc<ChunkAllocator<P>>,
         least: u32,
         most: u32,
     ) -> Option<Run<P>> {
         if self.spare.is_none_or(|spare| spare.count < least) {
-            self.borrow(gpu, shelf)?;
+            self.borrow(gpu, allocator)?;
         }
         let spare = self.spare.as_mut()?;
         let taken = Run { count: most.min(spare.count), ..*spare };
@@ -122,16 +122,16 @@ impl<P: Page> Lease<P> {
 
     /// Starts again on the first chunk, which `first` lies in, and gives the others back.
     pub fn rewind(&mut self, first: Run<P>) {
-        if let Some(shelf) = self.shelf.as_ref().filter(|_| self.chunks.len() > 1) {
-            shelf.0.lock().free_chunks.extend(self.chunks.drain(1..));
+        if let Some(allocator) = self.allocator.as_ref().filter(|_| self.chunks.len() > 1) {
+            allocator.0.lock().free_chunks.extend(self.chunks.drain(1..));
         }
         self.spare =
             Some(Run { page: first.page, first: first.first / CHUNK * CHUNK, count: CHUNK });
     }
 
     #[cold]
-    fn borrow(&mut self, gpu: &Gpu, shelf: &Arc<Shelf<P>>) -> Option<()> {
-        let (chunk, run) = self.shelf.get_or_insert_with(|| shelf.clone()).lend(gpu)?;
+    fn borrow(&mut self, gpu: &Gpu, allocator: &Arc<ChunkAllocator<P>>) -> Option<()> {
+        let (chunk, run) = self.allocator.get_or_insert_with(|| allocator.clone()).lend(gpu)?;
         self.chunks.push(chunk);
         self.spare = Some(run);
         Some(())
@@ -140,8 +140,8 @@ impl<P: Page> Lease<P> {
 
 impl<P: Page> Drop for Lease<P> {
     fn drop(&mut self) {
-        if let Some(shelf) = &self.shelf {
-            shelf.0.lock().free_chunks.extend(&self.chunks);
+        if let Some(allocator) = &self.allocator {
+            allocator.0.lock().free_chunks.extend(&self.chunks);
         }
     }
 }

@@ -6,9 +6,9 @@
 
 use std::sync::Arc;
 
-use super::kit::Kit;
 use super::ops::{Op, Source};
 use super::readback::Part;
+use super::submit_resources::SubmitResources;
 use super::{Gpu, Recording, ResultPath};
 use crate::vk;
 
@@ -80,12 +80,12 @@ pub(super) fn adds_any(batches: &[Vec<Entry>]) -> bool {
 /// Also fills in where the values will be, and counts them.
 ///
 /// # Safety
-/// As [`Kit::helper`].
+/// As [`SubmitResources::helper`].
 pub(super) unsafe fn timed(
     gpu: &Gpu,
     path: ResultPath,
     pool: vk::CommandPool,
-    kit: &mut Kit,
+    resources: &mut SubmitResources,
     batches: &[Batch],
     parts: &mut Vec<Part>,
     value_count: &mut usize,
@@ -99,7 +99,7 @@ pub(super) unsafe fn timed(
     let embedded = [0, 1].map(|edge| ends[edge]?.as_ref()?.bounds[edge]);
     let mut ops = Vec::new();
     let mut helper = |batch: usize, gap: Gap, stretch: &[Option<Arc<Recording>>]| {
-        let collect = |kit: &mut Kit,
+        let collect = |resources: &mut SubmitResources,
                        path,
                        source: Source,
                        at: &mut usize,
@@ -110,25 +110,25 @@ pub(super) unsafe fn timed(
                 *at += source.count() as usize;
                 Some(())
             }
-            _ => kit.copy_out(gpu, source, at, ops, parts),
+            _ => resources.copy_out(gpu, source, at, ops, parts),
         };
         let edge = [(Gap::Before, first), (Gap::After, last)]
             .iter()
             .position(|&edge| edge == (gap, Some(batch)));
         if let Some(edge) = edge.filter(|&edge| embedded[edge].is_none()) {
             match path {
-                ResultPath::Commands => ops.push(Op::Reset(kit.stamp(edge))),
+                ResultPath::Commands => ops.push(Op::Reset(resources.stamp(edge))),
                 // SAFETY: the kit is free.
-                ResultPath::Host => unsafe { gpu.reset_from_host(kit.stamp(edge)) },
+                ResultPath::Host => unsafe { gpu.reset_from_host(resources.stamp(edge)) },
             }
-            ops.push(Op::Stamp(kit.stamp(edge)));
+            ops.push(Op::Stamp(resources.stamp(edge)));
         }
         // Copying waits for the GPU, so even the begin is copied only at the end.
         for (mut at, own) in embedded.into_iter().enumerate().filter(|_| edge == Some(1)) {
             collect(
-                kit,
+                resources,
                 path,
-                Source::Queries(own.unwrap_or(kit.stamp(at))),
+                Source::Queries(own.unwrap_or(resources.stamp(at))),
                 &mut at,
                 &mut ops,
                 parts,
@@ -136,11 +136,11 @@ pub(super) unsafe fn timed(
         }
         for recording in stretch.iter().flatten() {
             for &source in &recording.slots.sources {
-                collect(kit, recording.path, source, value_count, &mut ops, parts)?;
+                collect(resources, recording.path, source, value_count, &mut ops, parts)?;
             }
-            if let Some(reel) = &recording.slots.tape {
-                parts.push(Part::Tape(reel.clone(), *value_count));
-                *value_count += reel.value_count;
+            if let Some(vendor_queries) = &recording.slots.vendor_queries {
+                parts.push(Part::VendorQueries(vendor_queries.clone(), *value_count));
+                *value_count += vendor_queries.value_count;
             }
         }
         if matches!(ops.last(), Some(Op::Copy(..))) {
@@ -150,7 +150,7 @@ pub(super) unsafe fn timed(
             return Some(None);
         }
         // SAFETY: passed on to the caller.
-        unsafe { kit.helper(gpu, pool, &mut ops) }.map(Some)
+        unsafe { resources.helper(gpu, pool, &mut ops) }.map(Some)
     };
     batches
         .iter()

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::kit::Kit;
 use super::plan::{self, Batch, Entry};
 use super::readback::Part;
 use super::recording::Latest;
+use super::submit_resources::SubmitResources;
 use super::{Family, Gpu, Readback, Recording, ResultPath};
 use crate::track::{Calibration, Problem, SUBMIT_STAMPS};
 use crate::vk;
@@ -19,8 +19,8 @@ use crate::vk;
 const SUBMISSIONS_PER_FENCE: usize = 16;
 const VALUES_PER_FENCE: usize = 4096;
 /// With more in flight than this, the program's thread doesn't leave the reading to the worker.
-const MOST_UNREAD: usize = 512;
-const MOST_IN_FLIGHT: usize = 4096;
+const MAX_UNREAD: usize = 512;
+const MAX_IN_FLIGHT: usize = 4096;
 
 /// A submission that is ready to be made.
 pub struct Prepared {
@@ -32,14 +32,14 @@ pub struct Prepared {
 }
 
 struct Timed {
-    flight: Flight,
+    submit: InFlightSubmit,
     parts: Vec<Part>,
     value_count: usize,
     calibration: Option<Calibration>,
 }
 
-struct Flight {
-    kit: Kit,
+struct InFlightSubmit {
+    resources: SubmitResources,
     readback: Arc<Readback>,
     /// Keeps their queries from being lent again.
     recordings: Vec<Arc<Recording>>,
@@ -48,12 +48,12 @@ struct Flight {
 #[derive(Default)]
 struct State {
     pool: vk::CommandPool,
-    flights: VecDeque<Flight>,
+    in_flight: VecDeque<InFlightSubmit>,
     /// Each with the number of flights that it covers beyond those of the fence before.
     fences: VecDeque<(vk::Fence, usize)>,
-    unfenced_flights: usize,
+    unfenced_submits: usize,
     unfenced_values: usize,
-    spare_kits: Vec<Kit>,
+    spare_resources: Vec<SubmitResources>,
     spare_fences: Vec<vk::Fence>,
 }
 
@@ -62,13 +62,13 @@ pub struct Queue {
     pub handle: vk::Queue,
 
     pub(super) family: Family,
-    has_flights: AtomicBool,
+    has_submits_in_flight: AtomicBool,
     state: Mutex<State>,
 }
 
 impl Timed {
-    fn has_tapes(&self) -> bool {
-        self.parts.iter().any(|part| matches!(part, Part::Tape(..)))
+    fn has_vendor_queries(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::VendorQueries(..)))
     }
 }
 
@@ -85,7 +85,12 @@ impl Prepared {
 
 impl Queue {
     pub fn new(handle: vk::Queue, family: Family) -> Self {
-        Self { handle, family, has_flights: AtomicBool::new(false), state: Mutex::default() }
+        Self {
+            handle,
+            family,
+            has_submits_in_flight: AtomicBool::new(false),
+            state: Mutex::default(),
+        }
     }
 
     pub fn is_timed(&self) -> bool {
@@ -94,8 +99,8 @@ impl Queue {
 
     /// Whether earlier submissions still hold something of ours.
     #[inline]
-    pub fn has_flights(&self) -> bool {
-        self.has_flights.load(Ordering::Relaxed)
+    pub fn has_submits_in_flight(&self) -> bool {
+        self.has_submits_in_flight.load(Ordering::Relaxed)
     }
 
     /// With a `readback` the submission is timed. Without, its buffers' queries are only reset.
@@ -118,7 +123,11 @@ impl Queue {
                 let resets =
                     recording.slots.resets.iter().filter(|_| recording.path == ResultPath::Host);
                 resets.for_each(|&run| gpu.reset_from_host(run));
-                recording.slots.tape.iter().for_each(|reel| reel.rewind());
+                recording
+                    .slots
+                    .vendor_queries
+                    .iter()
+                    .for_each(|vendor_queries| vendor_queries.rewind());
             }
             let planned = readback.and_then(|readback| {
                 self.plan_timed(gpu, &mut state, batches, readback)
@@ -133,11 +142,11 @@ impl Queue {
             };
             let wants_fence = match &timed {
                 Some(timed) => {
-                    timed.has_tapes()
-                        || state.unfenced_flights + 1 >= SUBMISSIONS_PER_FENCE
+                    timed.has_vendor_queries()
+                        || state.unfenced_submits + 1 >= SUBMISSIONS_PER_FENCE
                         || state.unfenced_values + timed.value_count >= VALUES_PER_FENCE
                 }
-                None => state.unfenced_flights > 0,
+                None => state.unfenced_submits > 0,
             };
             Prepared { batches, timed, fence: wants_fence.then(|| state.fence(gpu)).flatten() }
         }
@@ -161,30 +170,30 @@ impl Queue {
             .filter(|&ours| ran && (fence == ours || submit_alone(ours) == vk::Result::SUCCESS));
         match prepared.timed {
             Some(timed) if ran => {
-                let for_tapes = follows.filter(|_| timed.has_tapes());
-                timed.flight.readback.expect(
+                let for_vendor_queries = follows.filter(|_| timed.has_vendor_queries());
+                timed.submit.readback.expect(
                     gpu,
                     timed.parts,
                     timed.value_count,
                     timed.calibration,
-                    for_tapes,
+                    for_vendor_queries,
                 );
-                state.flights.push_back(timed.flight);
-                state.unfenced_flights += 1;
+                state.in_flight.push_back(timed.submit);
+                state.unfenced_submits += 1;
                 state.unfenced_values += timed.value_count;
             }
-            Some(timed) => state.spare_kits.push(timed.flight.kit.recycled()),
+            Some(timed) => state.spare_resources.push(timed.submit.resources.recycled()),
             None => {}
         }
         match follows {
             Some(ours) => {
-                let covered = std::mem::take(&mut state.unfenced_flights);
+                let covered = std::mem::take(&mut state.unfenced_submits);
                 state.fences.push_back((ours, covered));
                 state.unfenced_values = 0;
             }
             None => state.spare_fences.extend(prepared.fence),
         }
-        self.has_flights.store(!state.flights.is_empty(), Ordering::Relaxed);
+        self.has_submits_in_flight.store(!state.in_flight.is_empty(), Ordering::Relaxed);
     }
 
     /// # Safety
@@ -203,7 +212,7 @@ impl Queue {
                     2_000_000_000,
                 );
             }
-            state.flights.iter().for_each(|flight| flight.readback.settle());
+            state.in_flight.iter().for_each(|submit| submit.readback.settle());
             pending
                 .iter()
                 .chain(&state.spare_fences)
@@ -237,9 +246,10 @@ impl Queue {
         });
         let Some(before) = std::mem::replace(&mut *recording.latest.lock(), now) else { return };
         let is_rival = recording.repeatable && before.queue != self.handle;
-        if let Some((reel, earlier)) = recording.slots.tape.as_ref().zip(before.readback.upgrade())
+        if let Some((vendor_queries, earlier)) =
+            recording.slots.vendor_queries.as_ref().zip(before.readback.upgrade())
         {
-            earlier.rescue(reel);
+            earlier.rescue(vendor_queries);
         }
         if (is_rival || before.path == ResultPath::Host)
             && let Some(earlier) = before.readback.upgrade()
@@ -258,23 +268,26 @@ impl Queue {
         readback: &Arc<Readback>,
     ) -> Result<(Vec<Vec<Entry>>, Timed), Problem> {
         let (_, path) = self.family.timing?;
-        if state.flights.len() >= MOST_IN_FLIGHT {
+        if state.in_flight.len() >= MAX_IN_FLIGHT {
             return Err(Problem::OutOfResources);
         }
         let pool = state.pool(gpu, self.family.index).ok_or(Problem::OutOfResources)?;
-        let mut kit =
-            state.spare_kits.pop().or_else(|| Kit::new(gpu)).ok_or(Problem::OutOfResources)?;
+        let mut resources = state
+            .spare_resources
+            .pop()
+            .or_else(|| SubmitResources::new(gpu))
+            .ok_or(Problem::OutOfResources)?;
         let (mut parts, mut value_count) = (Vec::with_capacity(4), SUBMIT_STAMPS);
         // SAFETY: the kit is free, and the pool is guarded by the state's lock.
         let Some(planned) = (unsafe {
-            plan::timed(gpu, path, pool, &mut kit, batches, &mut parts, &mut value_count)
+            plan::timed(gpu, path, pool, &mut resources, batches, &mut parts, &mut value_count)
         }) else {
-            state.spare_kits.push(kit.recycled());
+            state.spare_resources.push(resources.recycled());
             return Err(Problem::OutOfResources);
         };
         let recordings = batches.iter().flatten().flatten().cloned().collect();
-        let flight = Flight { kit, readback: readback.clone(), recordings };
-        Ok((planned, Timed { flight, parts, value_count, calibration: gpu.calibration() }))
+        let submit = InFlightSubmit { resources, readback: readback.clone(), recordings };
+        Ok((planned, Timed { submit, parts, value_count, calibration: gpu.calibration() }))
     }
 }
 
@@ -305,8 +318,8 @@ impl State {
     unsafe fn reclaim(&mut self, gpu: &Gpu, eagerly: bool) {
         while let Some(&(fence, covered)) = self.fences.front() {
             let is_likely = eagerly
-                || self.flights.len() > MOST_UNREAD
-                || self.flights[covered - 1].readback.has_arrived();
+                || self.in_flight.len() > MAX_UNREAD
+                || self.in_flight[covered - 1].readback.has_arrived();
             // SAFETY: the fence is ours.
             let is_free = is_likely
                 && unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS;
@@ -314,10 +327,12 @@ impl State {
                 return;
             }
             self.fences.pop_front();
-            for Flight { kit, readback, recordings } in self.flights.drain(..covered) {
+            for InFlightSubmit { resources, readback, recordings } in
+                self.in_flight.drain(..covered)
+            {
                 readback.settle();
                 drop(recordings);
-                self.spare_kits.push(kit.recycled());
+                self.spare_resources.push(resources.recycled());
             }
             // SAFETY: it has signalled, and no readback asks about it any more.
             unsafe {

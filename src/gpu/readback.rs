@@ -8,7 +8,7 @@ use std::task::Poll;
 use parking_lot::Mutex;
 
 use super::Gpu;
-use super::meter::Reel;
+use super::counter_pass::SharedVendorQueries;
 use super::ops::{Queries, Results};
 use crate::track::{Calibration, MISSING, Problem, Problems};
 use crate::{os, vk};
@@ -19,7 +19,7 @@ pub(super) enum Part {
     /// With so many values for each.
     Queries(Queries, u32, usize),
     /// Read once, when the submission is complete, so one that gives nothing holds nothing up.
-    Tape(Arc<Reel>, usize),
+    VendorQueries(Arc<SharedVendorQueries>, usize),
 }
 
 #[derive(Default)]
@@ -112,8 +112,8 @@ impl Readback {
     }
 
     /// Reads a tape whose buffer is about to run again, and so is done, whatever our fence says.
-    pub(super) fn rescue(&self, reel: &Arc<Reel>) {
-        self.0.lock().read_tapes(|ours| Arc::ptr_eq(ours, reel));
+    pub(super) fn rescue(&self, vendor_queries: &Arc<SharedVendorQueries>) {
+        self.0.lock().read_tapes(|ours| Arc::ptr_eq(ours, vendor_queries));
     }
 
     /// Whether the worker has read everything. Never waits.
@@ -132,13 +132,15 @@ impl Readback {
 }
 
 impl State {
-    fn read_tapes(&mut self, is_complete: impl Fn(&Arc<Reel>) -> bool) {
+    fn read_tapes(&mut self, is_complete: impl Fn(&Arc<SharedVendorQueries>) -> bool) {
         let Phase::InFlight { parts, count, .. } = &mut self.phase else { return };
         let Measured { values, problems, .. } = &mut self.measured;
         values.resize(*count, MISSING);
         parts.retain(|part| match part {
-            Part::Tape(reel, at) if is_complete(reel) => {
-                reel.read(&mut values[*at..]).unwrap_or_else(|problem| problems.add(problem));
+            Part::VendorQueries(vendor_queries, at) if is_complete(vendor_queries) => {
+                vendor_queries
+                    .read(&mut values[*at..])
+                    .unwrap_or_else(|problem| problems.add(problem));
                 false
             }
             _ => true,
@@ -161,7 +163,7 @@ impl State {
             !match *part {
                 Part::Mapped(run, at) => read_mapped(run, &mut values[at..], last_chance),
                 Part::Queries(run, width, at) => read_queries(gpu, run, width, &mut values[at..]),
-                Part::Tape(..) => fence.is_none(),
+                Part::VendorQueries(..) => fence.is_none(),
             }
         });
         if parts.is_empty() || last_chance {

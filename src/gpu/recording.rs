@@ -4,11 +4,11 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::meter::Reel;
+use super::counter_pass::SharedVendorQueries;
 use super::ops::{Queries, Source};
 use super::pages::{Lease, ResultPage};
 use super::{Readback, ResultPath};
-use crate::track::{Event, Notes};
+use crate::track::{CommandLog, Event};
 use crate::vk;
 
 /// The queries that a command buffer writes, its secondaries' included.
@@ -22,14 +22,14 @@ pub(super) struct Slots {
     pub statistics: Lease<vk::QueryPool>,
     pub saved: Lease<ResultPage>,
     /// Its values come after those of the sources.
-    pub tape: Option<Arc<Reel>>,
+    pub vendor_queries: Option<Arc<SharedVendorQueries>>,
     /// Keeps their queries from being lent again.
     pub secondaries: Vec<Arc<Recording>>,
 }
 
 impl Slots {
     /// The timestamps that come before and after all of the buffer's work, where it has such.
-    pub fn bounds(&self, notes: &Notes) -> [Option<Queries>; 2] {
+    pub fn bounds(&self, log: &CommandLog) -> [Option<Queries>; 2] {
         let is_edge = |event: &&Event| {
             matches!(
                 event,
@@ -40,7 +40,7 @@ impl Slots {
                     | Event::ClosePass
             )
         };
-        let mut events = notes.events.iter().filter(|event| !is_edge(event));
+        let mut events = log.events.iter().filter(|event| !is_edge(event));
         let first = match (events.clone().next(), self.sources.first()) {
             (Some(Event::Stamp(_)), Some(&Source::Queries(run))) => {
                 Some(Queries { count: 1, ..run })
@@ -83,7 +83,7 @@ pub(super) enum Suspension {
 
 /// Shared by the buffer and its executions in flight, so the last of them frees its queries.
 pub struct Recording {
-    pub notes: Arc<Notes>,
+    pub log: Arc<CommandLog>,
     pub(super) slots: Slots,
     pub(super) path: ResultPath,
     /// Its own first and last timestamps, where they can stand for its submission's.
@@ -108,21 +108,23 @@ pub(super) struct Latest {
 
 impl Recording {
     /// For the buffer's next recording, which is likely to be as large.
-    pub(super) fn into_blank_notes(self: Arc<Self>) -> Notes {
-        let notes =
-            Arc::try_unwrap(self).map_or_else(|shared| shared.notes.clone(), |alone| alone.notes);
-        Arc::try_unwrap(notes).map_or_else(|shared| Notes::with_room_for(&shared), Notes::cleared)
+    pub(super) fn into_blank_notes(self: Arc<Self>) -> CommandLog {
+        let log = Arc::try_unwrap(self).map_or_else(|shared| shared.log.clone(), |alone| alone.log);
+        Arc::try_unwrap(log)
+            .map_or_else(|shared| CommandLog::with_room_for(&shared), CommandLog::cleared)
     }
 
     /// Such a buffer can't tell whether a pass is suspended, so its labels need others' timestamps.
     pub(super) fn holds_only_labels(&self) -> bool {
         let is_label = |event: &Event| matches!(event, Event::OpenLabel { .. } | Event::CloseLabel);
-        !self.notes.events.is_empty() && self.notes.events.iter().all(is_label)
+        !self.log.events.is_empty() && self.log.events.iter().all(is_label)
     }
 
     /// Whether a submission of this buffer needs our help even when nothing is captured.
     #[inline]
     pub fn has_queries(&self) -> bool {
-        !self.slots.resets.is_empty() || !self.slots.sources.is_empty() || self.slots.tape.is_some()
+        !self.slots.resets.is_empty()
+            || !self.slots.sources.is_empty()
+            || self.slots.vendor_queries.is_some()
     }
 }

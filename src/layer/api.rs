@@ -1,14 +1,15 @@
 //! The functions that the program calls, through the header or the crate in `api/`.
 
 use std::ffi::c_char;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::api_table::*;
 use crate::guard::{self, guard};
 use crate::log::log;
 use crate::model::TriggerKind;
-use crate::session::{HUB, NothingToEnd};
+use crate::os::Owner;
+use crate::process::requests::{NothingToEnd, REQUESTS};
+use crate::session::AllSessions;
 use crate::trigger::Target;
 use crate::{cpu, vk};
 
@@ -29,15 +30,15 @@ static TABLE: Table = Table {
 
 /// The process in which this copy of the layer is at work. A second copy never makes an instance,
 /// and a forked child inherits our locks without the threads that would release them.
-static ACTIVE_IN: AtomicU32 = AtomicU32::new(0);
+static ACTIVE_IN: Owner = Owner::nobody();
 
 /// An instance has been made, and the layer is not idle.
 pub fn activate() {
-    ACTIVE_IN.store(std::process::id(), Ordering::Relaxed);
+    ACTIVE_IN.claim();
 }
 
 fn is_active() -> bool {
-    ACTIVE_IN.load(Ordering::Relaxed) == std::process::id() && !guard::is_switched_off()
+    ACTIVE_IN.is_this_process() && !guard::is_switched_off()
 }
 
 /// The application API's entry point. Null unless this copy of the layer is at work.
@@ -52,18 +53,18 @@ fn answer(call: impl FnOnce() -> i32) -> i32 {
 }
 
 extern "C" fn trigger(frames: u32) -> i32 {
-    answer(|| match HUB.request(TriggerKind::Api, frames.into(), Box::new(drop)) {
+    answer(|| match AllSessions.request(TriggerKind::Api, frames.into(), Box::new(drop)) {
         Ok(_) => OK,
         Err(_) => ERROR_QUEUE_FULL,
     })
 }
 
 extern "C" fn begin() -> i32 {
-    answer(|| if HUB.begin() { OK } else { ERROR_ALREADY_BEGUN })
+    answer(|| if AllSessions::begin() { OK } else { ERROR_ALREADY_BEGUN })
 }
 
 extern "C" fn end() -> i32 {
-    answer(|| match HUB.end() {
+    answer(|| match AllSessions::end() {
         Ok(()) => OK,
         Err(NothingToEnd::NotBegun) => ERROR_NOT_BEGUN,
         Err(NothingToEnd::NoWork) => {
@@ -77,7 +78,7 @@ extern "C" fn end() -> i32 {
 }
 
 extern "C" fn is_capturing() -> u32 {
-    (is_active() && HUB.is_capturing()).into()
+    (is_active() && REQUESTS.is_capturing()).into()
 }
 
 /// Polls, so that it also notices the layer switching off.
@@ -98,7 +99,7 @@ extern "C" fn wait(timeout_ms: u32) -> i32 {
 /// `path` is null or has room for `capacity` bytes, and `needed` is null or valid.
 unsafe extern "C" fn last_capture(path: *mut c_char, capacity: usize, needed: *mut usize) -> i32 {
     answer(|| {
-        let Some(sidecar) = HUB.last_capture() else { return ERROR_NO_CAPTURE };
+        let Some(sidecar) = REQUESTS.last_capture() else { return ERROR_NO_CAPTURE };
         let mut bytes = sidecar.into_os_string().into_encoded_bytes();
         bytes.push(0);
         if !needed.is_null() {
@@ -125,7 +126,7 @@ unsafe extern "C" fn scope_begin(
     group: u64,
 ) -> u64 {
     // SAFETY: passed on to the caller.
-    let name = || unsafe { vk::items(name.cast(), length.min(cpu::LONGEST_SCOPE_NAME) as u32) };
+    let name = || unsafe { vk::items(name.cast(), length.min(cpu::MAX_SCOPE_NAME_BYTES) as u32) };
     guard(|| cpu::begin_scope(name, colour, group)).unwrap_or(0)
 }
 

@@ -1,40 +1,24 @@
-//! The functions that the loader calls.
+//! The hooks: the functions that the loader and the program call, on the program's threads.
 //!
-//! A hook passes the program's call on exactly once, whatever happens to our work around it, which
-//! runs under [`guard`](crate::guard::guard).
+//! A hook passes the program's call on whatever happens to our work around it, which runs under
+//! [`guard`](crate::guard::guard). The call goes down once, with three exceptions: `vkCmdExecuteCommands`
+//! may be split, and a submission or a device's creation is tried again if our additions made it fail.
 
-mod actions;
-mod addresses;
-mod allocators;
 mod api;
 mod api_table;
-mod batch;
-mod boundary;
-mod buffers;
+mod call;
+mod command_buffers;
 mod commands;
-mod constants;
-mod creation;
-mod device;
-mod device_calls;
-mod forwarding;
-mod hook;
-mod injection;
-mod instance;
-mod layers_above;
-mod links;
-mod lower;
-mod names;
+mod copies;
+mod labels;
+mod lookup;
 mod objects;
-mod physical;
-mod programs;
-mod queue;
-mod recording;
-mod setup;
-mod shelf;
-mod splice;
+mod physical_devices;
+mod queues;
 mod surfaces;
-mod unhooked;
-mod vendors;
+mod swapchains;
+mod tables;
+mod waits;
 
 use crate::vk::{self, loader};
 
@@ -46,15 +30,15 @@ use crate::vk::{self, loader};
 pub unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
     negotiation: *mut loader::Negotiation,
 ) -> vk::Result {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the loader passes a struct that it owns for the length of this call.
     let Some(negotiation) =
         unsafe { negotiation.as_mut() }.filter(|asked| asked.version >= loader::INTERFACE_VERSION)
     else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
     negotiation.version = loader::INTERFACE_VERSION;
-    negotiation.get_instance_proc_addr = Some(instance::get_proc_addr);
-    negotiation.get_device_proc_addr = Some(device::get_proc_addr);
-    negotiation.get_physical_device_proc_addr = Some(instance::get_physical_device_proc_addr);
+    negotiation.get_instance_proc_addr = Some(lookup::get_instance_proc_addr);
+    negotiation.get_device_proc_addr = Some(lookup::get_device_proc_addr);
+    negotiation.get_physical_device_proc_addr = Some(lookup::get_physical_device_proc_addr);
     vk::Result::SUCCESS
 }

@@ -1,158 +1,225 @@
-//! What must be known of the program's objects to record a render pass or a query.
+//! The handlers that create, name and destroy the objects in the [table](crate::objects).
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::ffi::c_char;
 
-use parking_lot::RwLock;
+use super::call::{Arguments, Call, Create, Event, Handle, Pointer, on_success};
+use crate::config::Detail;
+use crate::device::{Device, Interposed};
+use crate::guard::guard;
+use crate::objects::DescribePipeline;
+use crate::renderdoc::{PendingCall, with_pending_call};
+use crate::track::MAX_NAME_BYTES;
+use crate::vk::{self, Handle as _, items};
+use crate::{cpu, os};
 
-use crate::gpu::{Command, Subject, Subpass};
-use crate::vk::{self, chain};
+type CreatePipelines<Info> =
+    Call<(vk::Device, Handle, u32, *const Info, Pointer, *mut vk::Pipeline), vk::Result>;
 
-#[derive(Default)]
-pub struct Objects {
-    multiview_passes: RwLock<HashMap<vk::RenderPass, MultiviewPass>>,
-    statistics_pools: RwLock<HashSet<vk::QueryPool>>,
+/// Declares handlers that pass the call down and then add the new object to the table with the named method.
+macro_rules! creating {
+    ($($handler:ident($info:ident) -> $object:ident: $add:ident;)*) => {$(
+        pub unsafe fn $handler(call: Create<vk::$info, vk::$object>) -> vk::Result {
+            let (_, info, _, out) = call.arguments;
+            // SAFETY: the create info is valid, and the call has filled `out` in.
+            on_success(call.pass_down(), || unsafe { call.device.objects.$add(*out, &*info) })
+        }
+    )*};
 }
 
-struct MultiviewPass {
-    /// Each subpass has one.
-    view_masks: Vec<u32>,
-    /// A driver may give equal passes one handle, which is valid until each of them is destroyed.
-    references: usize,
+creating! {
+    create_descriptor_set_layout(DescriptorSetLayoutCreateInfo) -> DescriptorSetLayout: add_set_layout;
+    create_framebuffer(FramebufferCreateInfo) -> Framebuffer: add_framebuffer;
+    create_image(ImageCreateInfo) -> Image: add_image;
+    create_image_view(ImageViewCreateInfo) -> ImageView: add_view;
+    create_pipeline_layout(PipelineLayoutCreateInfo) -> PipelineLayout: add_layout;
+    create_query_pool(QueryPoolCreateInfo) -> QueryPool: add_query_pool;
+    create_render_pass(RenderPassCreateInfo) -> RenderPass: add_render_pass;
+    create_render_pass2(RenderPassCreateInfo2) -> RenderPass: add_render_pass2;
 }
 
-fn views(mask: u32) -> u32 {
-    mask.count_ones().max(1)
+pub fn destroy<H: vk::Handle + Copy>(call: Call<(vk::Device, H, Pointer)>) {
+    guard(|| call.device.objects.remove(call.arguments.1));
+    call.pass_down();
 }
 
-impl Objects {
-    pub fn add_query_pool(&self, pool: vk::QueryPool, info: &vk::QueryPoolCreateInfo) {
-        if info.query_type == vk::QueryType::PIPELINE_STATISTICS {
-            self.statistics_pools.write().insert(pool);
+pub unsafe fn create_shader_module(
+    call: Create<vk::ShaderModuleCreateInfo, vk::ShaderModule>,
+    event: Event,
+) -> vk::Result {
+    let (_, info, _, out) = call.arguments;
+    on_success(call.timed(event), || {
+        if call.device.detail >= Detail::Pass {
+            // SAFETY: the create info is valid, and the call has filled `out` in.
+            unsafe { call.device.objects.add_module(*out, &*info) };
         }
-    }
+    })
+}
 
-    pub fn remove_query_pool(&self, pool: vk::QueryPool) {
-        self.statistics_pools.write().remove(&pool);
-    }
-
-    pub fn is_statistics(&self, pool: vk::QueryPool) -> bool {
-        self.statistics_pools.read().contains(&pool)
-    }
-
-    pub fn add_render_pass(&self, pass: vk::RenderPass, view_masks: Vec<u32>) {
-        if view_masks.iter().any(|&mask| mask != 0) {
-            let mut passes = self.multiview_passes.write();
-            passes.entry(pass).or_insert(MultiviewPass { view_masks, references: 0 }).references +=
-                1;
-        }
-    }
-
-    pub fn remove_render_pass(&self, pass: vk::RenderPass) {
-        if let Entry::Occupied(mut known) = self.multiview_passes.write().entry(pass) {
-            known.get_mut().references -= 1;
-            if known.get().references == 0 {
-                known.remove();
-            }
-        }
-    }
-
-    pub fn subpass(
-        &self,
-        pass: vk::RenderPass,
-        index: u32,
-        contents: vk::SubpassContents,
-    ) -> Subpass {
-        let passes = self.multiview_passes.read();
-        let mask = passes.get(&pass).and_then(|pass| pass.view_masks.get(index as usize).copied());
-        Subpass {
-            views: views(mask.unwrap_or(0)),
-            secondaries_only: contents == vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
-        }
-    }
-
-    /// # Safety
-    /// `info` is valid.
-    pub unsafe fn begin_render_pass(
-        &self,
-        info: &vk::RenderPassBeginInfo,
-        contents: vk::SubpassContents,
-    ) -> Command<'static> {
-        // SAFETY: passed on to the caller.
-        let views = unsafe {
-            chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next)
-                .map(|given| vk::items(given.p_attachments, given.attachment_count))
-        };
-        let subject = Subject::Framebuffer {
-            handle: info.framebuffer,
-            views: views.unwrap_or_default().to_vec(),
-        };
-        Command::BeginPass {
-            subject: Some(subject),
-            subpass: self.subpass(info.render_pass, 0, contents),
-            suspends: false,
-        }
-    }
-
-    /// # Safety
-    /// `info` is valid.
-    pub unsafe fn begin_rendering(&self, info: &vk::RenderingInfo) -> Command<'static> {
-        use vk::RenderingFlags as Flags;
-        let contents =
-            info.flags & (Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS | Flags::CONTENTS_INLINE_EXT);
-        // SAFETY: passed on to the caller.
-        let attachments = unsafe {
-            vk::items(info.p_color_attachments, info.color_attachment_count)
+pub unsafe fn create_shaders(
+    call: Call<
+        (vk::Device, u32, *const vk::ShaderCreateInfoEXT, Pointer, *mut vk::ShaderEXT),
+        vk::Result,
+    >,
+    event: Event,
+) -> vk::Result {
+    let (_, count, first, _, out) = call.arguments;
+    let result = call.timed(event);
+    if call.device.detail >= Detail::Pass {
+        // SAFETY: the create infos are valid. Whatever the result, each shader that was not created is null.
+        guard(|| unsafe {
+            let created = items(out, count)
                 .iter()
-                .chain(info.p_depth_attachment.as_ref())
-                .chain(info.p_stencil_attachment.as_ref())
-        };
-        let subject = || Subject::Attachments {
-            views: attachments.map(|attachment| attachment.image_view).collect(),
-            area: info.render_area.extent,
-        };
-        Command::BeginPass {
-            subject: (!info.flags.contains(Flags::RESUMING)).then(subject),
-            subpass: Subpass {
-                views: views(info.view_mask),
-                secondaries_only: contents == Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS,
-            },
-            suspends: info.flags.contains(Flags::SUSPENDING),
-        }
+                .zip(items(first, count))
+                .filter(|(shader, _)| !shader.is_null());
+            created.for_each(|(&shader, info)| call.device.objects.add_shader(shader, info));
+        });
     }
+    result
+}
 
-    /// The subpass that a secondary buffer continues.
-    ///
-    /// # Safety
-    /// `info` is valid, for a buffer with `RENDER_PASS_CONTINUE`.
-    pub unsafe fn inherited_subpass(&self, info: &vk::CommandBufferInheritanceInfo) -> Subpass {
-        if info.render_pass != vk::RenderPass::null() {
-            return self.subpass(info.render_pass, info.subpass, vk::SubpassContents::INLINE);
-        }
-        // SAFETY: passed on to the caller.
-        let rendering =
-            unsafe { chain::find::<vk::CommandBufferInheritanceRenderingInfo>(info.p_next) };
-        Subpass {
-            views: views(rendering.map_or(0, |rendering| rendering.view_mask)),
-            secondaries_only: false,
-        }
+pub unsafe fn create_compute_pipelines(
+    call: CreatePipelines<vk::ComputePipelineCreateInfo>,
+    event: Event,
+) -> vk::Result {
+    // SAFETY: the arguments are the program's.
+    if call.device.detail >= Detail::Pass {
+        unsafe { create_pipelines(call, event) }
+    } else {
+        call.timed(event)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::vk::Handle;
+/// A graphics pipeline's name is needed only where each draw is a sample.
+pub unsafe fn create_graphics_pipelines(
+    call: CreatePipelines<vk::GraphicsPipelineCreateInfo>,
+    event: Event,
+) -> vk::Result {
+    let is_needed = call.device.detail == Detail::Draw || call.device.objects.store.is_some();
+    // SAFETY: the arguments are the program's.
+    if is_needed { unsafe { create_pipelines(call, event) } } else { call.timed(event) }
+}
 
-    #[test]
-    fn a_handle_that_two_passes_share_keeps_its_view_masks_until_both_are_destroyed() {
-        let (objects, pass) = (Objects::default(), vk::RenderPass::from_raw(1));
-        let views = || objects.subpass(pass, 1, vk::SubpassContents::INLINE).views;
-        objects.add_render_pass(pass, vec![0b11, 0b111]);
-        objects.add_render_pass(pass, vec![0b11, 0b111]);
-        objects.remove_render_pass(pass);
-        assert_eq!(views(), 3);
-        objects.remove_render_pass(pass);
-        assert_eq!(views(), 1);
+unsafe fn create_pipelines<Info: DescribePipeline>(
+    call: CreatePipelines<Info>,
+    event: Event,
+) -> vk::Result {
+    let ((handle, cache, count, first, allocator, out), device) = (call.arguments, call.device);
+    let mut executables = Vec::new();
+    // SAFETY: the create infos are valid, with or without the flag for statistics. Whatever the result, each
+    // pipeline that was not created is null.
+    unsafe {
+        let infos = items(first, count);
+        let pass_down = |first| {
+            cpu::time(event, || call.pass_down_with((handle, cache, count, first, allocator, out)))
+        };
+        let result = match device.objects.store.as_ref().and_then(|store| store.statistics.as_ref())
+        {
+            None => pass_down(first),
+            // The flag is added beneath RenderDoc, so that its file needs no extension that the program doesn't.
+            Some(statistics) if device.is_spliced() => with_pending_call(
+                PendingCall::Pipelines(statistics, count, &mut executables),
+                || pass_down(first),
+            ),
+            Some(statistics) => statistics.create(infos, out, &mut executables, pass_down),
+        };
+        guard(|| {
+            executables.resize_with(infos.len(), Default::default);
+            let created = items(out, count)
+                .iter()
+                .zip(infos)
+                .zip(executables)
+                .filter(|((pipeline, _), _)| !pipeline.is_null());
+            created.for_each(|((&pipeline, info), executables)| {
+                device.objects.add_pipeline(pipeline, info, executables)
+            });
+        });
+        result
+    }
+}
+
+pub unsafe fn set_name(
+    call: Call<(vk::Device, *const vk::DebugUtilsObjectNameInfoEXT), vk::Result>,
+) -> vk::Result {
+    // SAFETY: the program passes a valid struct, whose name is null or a C string.
+    unsafe {
+        let info = &*call.arguments.1;
+        note_name(call.device, info.object_type, info.object_handle, info.p_object_name);
+        pass_down_for(info.object_type, &call)
+    }
+}
+
+pub unsafe fn set_tag(
+    call: Call<(vk::Device, *const vk::DebugUtilsObjectTagInfoEXT), vk::Result>,
+) -> vk::Result {
+    // SAFETY: the program passes a valid struct.
+    pass_down_for(unsafe { (*call.arguments.1).object_type }, &call)
+}
+
+pub unsafe fn set_marker_name(
+    call: Call<(vk::Device, *const vk::DebugMarkerObjectNameInfoEXT), vk::Result>,
+) -> vk::Result {
+    // SAFETY: the program passes a valid struct, whose name is a C string.
+    unsafe {
+        let info = &*call.arguments.1;
+        note_name(
+            call.device,
+            marker_object_type(info.object_type),
+            info.object,
+            info.p_object_name,
+        );
+        pass_down_for(marker_object_type(info.object_type), &call)
+    }
+}
+
+pub unsafe fn set_marker_tag(
+    call: Call<(vk::Device, *const vk::DebugMarkerObjectTagInfoEXT), vk::Result>,
+) -> vk::Result {
+    // SAFETY: the program passes a valid struct.
+    pass_down_for(marker_object_type(unsafe { (*call.arguments.1).object_type }), &call)
+}
+
+unsafe fn note_name(device: &Device, kind: vk::ObjectType, object: u64, name: *const c_char) {
+    if device.detail > Detail::Submit {
+        // SAFETY: the callers have a name that is null or a C string.
+        guard(|| {
+            device
+                .objects
+                .set_name(kind, object, unsafe { os::bounded_bytes(name, MAX_NAME_BYTES) })
+        });
+    }
+}
+
+/// Passes a name or a tag down, unless its object belongs to an instance that has RenderDoc in it. Such a
+/// handle may be the loader's, RenderDoc's or the driver's, depending on its type and on the loader.
+fn pass_down_for<A: Arguments>(kind: vk::ObjectType, call: &Call<A, vk::Result>) -> vk::Result {
+    use vk::ObjectType as Type;
+    const INSTANCE_LEVEL: [Type; 7] = [
+        Type::INSTANCE,
+        Type::PHYSICAL_DEVICE,
+        Type::SURFACE_KHR,
+        Type::DISPLAY_KHR,
+        Type::DISPLAY_MODE_KHR,
+        Type::DEBUG_REPORT_CALLBACK_EXT,
+        Type::DEBUG_UTILS_MESSENGER_EXT,
+    ];
+    let has_splice = !matches!(call.device.interposed, Interposed::Nothing);
+    if has_splice && INSTANCE_LEVEL.contains(&kind) {
+        vk::Result::SUCCESS
+    } else {
+        call.pass_down()
+    }
+}
+
+/// Debug markers number the object types as `VkObjectType` does, apart from those of the first extensions.
+fn marker_object_type(kind: vk::DebugReportObjectTypeEXT) -> vk::ObjectType {
+    match kind {
+        vk::DebugReportObjectTypeEXT::SURFACE_KHR => vk::ObjectType::SURFACE_KHR,
+        vk::DebugReportObjectTypeEXT::SWAPCHAIN_KHR => vk::ObjectType::SWAPCHAIN_KHR,
+        vk::DebugReportObjectTypeEXT::DEBUG_REPORT_CALLBACK_EXT => {
+            vk::ObjectType::DEBUG_REPORT_CALLBACK_EXT
+        }
+        vk::DebugReportObjectTypeEXT::DISPLAY_KHR => vk::ObjectType::DISPLAY_KHR,
+        vk::DebugReportObjectTypeEXT::DISPLAY_MODE_KHR => vk::ObjectType::DISPLAY_MODE_KHR,
+        _ => vk::ObjectType::from_raw(kind.as_raw()),
     }
 }

@@ -31,7 +31,7 @@ pub fn write(level: LogLevel, message: fmt::Arguments<'_>) {
     // Names come from the program, and must neither steer the terminal nor break the line.
     let text = message.to_string().replace(char::is_control, "\u{fffd}");
     stderr::write(format!("vkshutter: {prefix}{text}\n"));
-    os::logbook::add(&format!("{prefix}{text}"));
+    os::log_file::add(&format!("{prefix}{text}"));
 }
 
 /// `log!(Warn, "…", …)`

@@ -209,7 +209,7 @@ pub struct PipelineExecutable {
 
 /// A pipeline as the layer holds it until a capture is written.
 #[derive(Debug, Default)]
-pub(crate) struct Kept {
+pub(crate) struct StoredPipeline {
     /// What its id spells.
     pub hash: u64,
     /// With no name yet, and no folder in its stages' files.
@@ -219,10 +219,10 @@ pub(crate) struct Kept {
 }
 
 /// Or the warning that says why a pipeline is not kept.
-pub(crate) type Keeping = Result<Arc<Kept>, &'static str>;
+pub(crate) type PipelineResult = Result<Arc<StoredPipeline>, &'static str>;
 
 /// With the pipeline's name.
-pub(crate) type Used = (Arc<str>, Keeping);
+pub(crate) type NamedPipeline = (Arc<str>, PipelineResult);
 
 #[derive(Debug)]
 pub(crate) struct Spirv {
@@ -230,7 +230,7 @@ pub(crate) struct Spirv {
     pub bytes: Box<[u8]>,
 }
 
-impl Kept {
+impl StoredPipeline {
     /// Stages stay in the order in which they run.
     pub fn add(&mut self, stage: ShaderStage, code: Arc<Spirv>) {
         let place = self.pipeline.stages.partition_point(|known| known.stage < stage.stage);

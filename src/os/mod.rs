@@ -1,8 +1,8 @@
 //! Platform calls. Nothing outside this module and the hotkey's back ends names an operating system.
 
-mod environment;
 mod float;
-pub mod logbook;
+mod fork;
+pub mod log_file;
 mod portable;
 pub mod steam;
 #[cfg(unix)]
@@ -10,9 +10,9 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub use environment::{keeping_variables, users_variable, with_variables};
 pub use float::with_default_float_environment;
-pub use portable::{LayerKind, Room, bounded_bytes, executable_name};
+pub use fork::Owner;
+pub use portable::{LayerKind, Room, bounded_bytes, executable_name, layers_above};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

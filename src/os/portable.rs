@@ -1,6 +1,7 @@
 //! What every system does alike.
 
 use std::ffi::c_char;
+use std::path::PathBuf;
 
 /// The Vulkan loader keeps a list of each.
 #[derive(Clone, Copy)]
@@ -18,6 +19,24 @@ pub enum Room {
     AfterWaiting,
     /// The reader has fallen behind, and what room there is belongs to the program.
     None,
+}
+
+/// Returns the libraries of the layers between the Vulkan loader and us, innermost first. This works only
+/// inside `vkCreateInstance` and `vkCreateDevice`, where they all show in the call stack.
+pub fn layers_above() -> Vec<PathBuf> {
+    let callers = Vec::from_iter(super::callers());
+    let above = callers
+        .iter()
+        .position(|caller| caller.is("vulkan"))
+        .map_or(&[][..], |loader| &callers[..loader]);
+    let mut libraries = Vec::from_iter(
+        above
+            .iter()
+            .filter(|caller| !caller.is(env!("CARGO_PKG_NAME")))
+            .map(|caller| caller.library.clone()),
+    );
+    libraries.dedup();
+    libraries
 }
 
 pub fn executable_name() -> String {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// Steam sets at least one of these, and sets 0 for a game that isn't from its store.
 const IDS: [&str; 3] = ["SteamAppId", "STEAM_COMPAT_APP_ID", "SteamGameId"];
 const INSTALL_FOLDER: &str = "STEAM_COMPAT_INSTALL_PATH";
-const LONGEST_NAME: usize = 160;
+const MAX_NAME_BYTES: usize = 160;
 
 /// Parts of the names, in lower case, of programs that draw beside a game.
 const HELPERS: [&str; 13] = [
@@ -42,7 +42,7 @@ pub fn captures_folder<'a>(variable: impl Fn(&str) -> Option<&'a OsString>) -> O
 fn plain_name(text: &OsStr) -> String {
     let is_special = |c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c);
     let name = text.to_string_lossy().replace(is_special, "_");
-    name[..name.floor_char_boundary(LONGEST_NAME)].trim_matches(['.', ' ']).into()
+    name[..name.floor_char_boundary(MAX_NAME_BYTES)].trim_matches(['.', ' ']).into()
 }
 
 pub fn is_named_like_a_helper(executable: &str) -> bool {
@@ -84,6 +84,6 @@ mod tests {
         ] {
             assert_eq!(game(&[("SteamAppId", id), (INSTALL_FOLDER, "/games/..")]).unwrap(), name);
         }
-        assert_eq!(game(&[("SteamAppId", &"é".repeat(200))]).unwrap().len(), LONGEST_NAME);
+        assert_eq!(game(&[("SteamAppId", &"é".repeat(200))]).unwrap().len(), MAX_NAME_BYTES);
     }
 }

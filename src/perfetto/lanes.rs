@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::analysis::Busy;
 
 /// Older stretches are remembered as one.
-const MOST_REMEMBERED: usize = 1024;
+const MAX_REMEMBERED: usize = 1024;
 
 #[derive(Default)]
 pub struct Lanes(Vec<Lane>);
@@ -60,8 +60,8 @@ impl Lanes {
             let touched = taken.partition_point(|one| one.end < first.start);
             let merged = Busy::from_iter(taken.drain(touched..).chain(outermost.drain(..)));
             taken.extend(merged.into_stretches());
-            if taken.len() > 2 * MOST_REMEMBERED {
-                taken.drain(..taken.len() - MOST_REMEMBERED);
+            if taken.len() > 2 * MAX_REMEMBERED {
+                taken.drain(..taken.len() - MAX_REMEMBERED);
                 taken[0].start = 0;
             }
         }

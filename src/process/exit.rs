@@ -11,7 +11,8 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use crate::guard::guard;
-use crate::{log, os};
+use crate::log;
+use crate::os::{self, Owner};
 
 /// The exit waits no longer than this, however slow a tool or the disk is.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(150);
@@ -27,6 +28,7 @@ const POLL_INTERVAL: Duration = Duration::from_micros(200);
 pub enum Step {
     /// Open captures are ended and written. They still need the counter libraries and the tools.
     FinishCaptures,
+    WarnOfUnreachedTriggers,
     StopCupti,
     StopGpa,
     StopAmdLibrary,
@@ -42,7 +44,7 @@ static IS_INTERRUPTING: AtomicBool = AtomicBool::new(false);
 /// The state of the steps in one process.
 #[derive(Default)]
 struct Runner {
-    pid: u32,
+    owner: Owner,
     /// Without a thread, the steps run on the exiting one.
     thread: OnceLock<Option<Thread>>,
     is_exiting: AtomicBool,
@@ -63,6 +65,24 @@ pub fn precede_destructors() {
     os::at_exit(exiting);
 }
 
+/// Ends the process with status 0 for `QUIT`, once the captures are written and AMD's library is closed.
+/// This takes a thread of its own, since the worker that calls it can't wait for itself.
+pub fn quit() {
+    let quitting = os::spawn("vkshutter-quit", || {
+        for action in [Step::FinishCaptures, Step::StopAmdLibrary]
+            .iter()
+            .filter_map(|&step| STEPS[step as usize].get())
+        {
+            guard(action);
+        }
+        guard(log::flush);
+        os::quit_now()
+    });
+    if quitting.is_err() {
+        os::quit_now();
+    }
+}
+
 /// Whether `exit` has been called from a signal handler, so that some lock may stay held for good.
 #[inline]
 pub fn is_interrupting() -> bool {
@@ -76,7 +96,7 @@ pub fn timeout(usual: Duration) -> Duration {
 
 fn own_runner(newest: *mut Runner) -> Option<&'static Runner> {
     // SAFETY: the pointer comes from `RUNNER`, so it is null or a runner that is never freed.
-    unsafe { newest.as_ref() }.filter(|runner| runner.pid == std::process::id())
+    unsafe { newest.as_ref() }.filter(|runner| runner.owner.is_this_process())
 }
 
 /// Returns whether this process had none yet.
@@ -85,7 +105,8 @@ fn add_runner() -> bool {
     if own_runner(newest).is_some() {
         return false;
     }
-    let runner = Box::into_raw(Box::new(Runner { pid: std::process::id(), ..Runner::default() }));
+    let runner =
+        Box::into_raw(Box::new(Runner { owner: Owner::this_process(), ..Runner::default() }));
     RUNNER.compare_exchange(newest, runner, Ordering::AcqRel, Ordering::Acquire).is_ok()
 }
 

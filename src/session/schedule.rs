@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 
-use super::aim::Purpose;
+use super::counter_forecast::FrameUse;
+use crate::capture::{CaptureId, EndReason, Ending, Extent};
 use crate::config::{Settings, Span};
 use crate::model::TriggerKind;
+use crate::worker::Pause;
 
 pub const SETTLING_FRAMES: u64 = 2;
 const CLEAN_FRAMES: u64 = 5;
 /// One-time buffers are instrumented this far ahead, as programs record before they submit.
 const LEAD_FRAMES: u64 = 8;
 const LEAD_SUBMISSIONS: u64 = 256;
-
-pub type CaptureId = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
@@ -36,47 +36,12 @@ pub enum Step {
     },
 }
 
-/// What a capture holds. A `last` of [`u64::MAX`] is the program's end.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Extent {
-    /// Whole frames, up to the last that was asked for and then the follow-ups.
-    Frames {
-        last: u64,
-    },
-    /// These submissions, as one frame. So are the others.
-    Submissions {
-        first: u64,
-        last: u64,
-    },
-    RestOfFrame,
-    UntilLabelCloses,
-    UntilEnded,
-}
-
-impl Extent {
-    pub fn is_frames(self) -> bool {
-        matches!(self, Self::Frames { .. })
-    }
-
-    /// Whether the program's end is where it was meant to stop.
-    pub fn is_endless(self) -> bool {
-        matches!(self, Self::Frames { last: u64::MAX } | Self::Submissions { last: u64::MAX, .. })
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
-    Complete,
-    /// With the warning for its sidecar.
-    Early(&'static str),
-}
-
 /// What a device and its tools can do.
 #[derive(Clone, Copy, Default)]
-pub struct Means {
+pub struct ScheduleLimits {
     pub tool_count: usize,
     /// The first tool that can take part of a frame.
-    pub stretch_tool: Option<usize>,
+    pub partial_tool: Option<usize>,
     pub submissions_are_frames: bool,
     pub counter_passes: u64,
     /// The first pass can have the first tool's frame.
@@ -88,7 +53,7 @@ pub struct Means {
 }
 
 /// A capture of whole frames.
-struct Booking {
+struct FrameRangeCapture {
     id: CaptureId,
     kind: TriggerKind,
     first: u64,
@@ -99,7 +64,7 @@ struct Booking {
 }
 
 /// An open capture of just some work.
-struct Stretch {
+struct PartialCapture {
     id: CaptureId,
     kind: TriggerKind,
     extent: Extent,
@@ -108,41 +73,36 @@ struct Stretch {
 }
 
 pub struct Schedule {
-    means: Means,
+    limits: ScheduleLimits,
     frame: u64,
     submissions: u64,
     /// In order of their first frames.
-    bookings: VecDeque<Booking>,
+    ranges: VecDeque<FrameRangeCapture>,
     wanted_submissions: VecDeque<Span>,
     labels_left: u64,
     /// Every frame is recorded, or is about to be.
-    pub is_watched: bool,
-    stretches: Vec<Stretch>,
+    pub is_continuous: bool,
+    partials: Vec<PartialCapture>,
     ids: std::ops::RangeFrom<CaptureId>,
 }
 
 impl Schedule {
-    pub fn new(settings: &Settings, means: Means) -> Self {
+    pub fn new(settings: &Settings, limits: ScheduleLimits) -> Self {
         let mut schedule = Self {
-            means,
+            limits,
             frame: 0,
             submissions: 0,
-            bookings: VecDeque::new(),
+            ranges: VecDeque::new(),
             wanted_submissions: settings.submits.iter().copied().collect(),
             labels_left: settings.label_limit(),
-            is_watched: means.keeps_history,
-            stretches: Vec::new(),
+            is_continuous: limits.keeps_history,
+            partials: Vec::new(),
             ids: 0..,
         };
         // The settings have them in order, and no two starting together.
         for (index, span) in settings.frames.iter().enumerate() {
             let room = settings.frames.get(index + 1).map_or(u64::MAX, |next| next.first - 1);
-            schedule.add_booking(
-                TriggerKind::Frame,
-                span.first,
-                span.last.unwrap_or(u64::MAX),
-                room,
-            );
+            schedule.add_range(TriggerKind::Frame, span.first, span.last.unwrap_or(u64::MAX), room);
         }
         schedule
     }
@@ -158,18 +118,15 @@ impl Schedule {
     /// Whether what is recorded now may end up in a capture.
     #[inline]
     pub fn is_near(&self) -> bool {
-        self.is_watched
-            || self.is_stretch_near()
-            || self
-                .bookings
-                .front()
-                .is_some_and(|booking| booking.first <= self.frame + self.lead())
+        self.is_continuous
+            || self.is_partial_near()
+            || self.ranges.front().is_some_and(|range| range.first <= self.frame + self.lead())
     }
 
     #[inline]
-    fn is_stretch_near(&self) -> bool {
+    fn is_partial_near(&self) -> bool {
         self.labels_left > 0
-            || !self.stretches.is_empty()
+            || !self.partials.is_empty()
             || self
                 .wanted_submissions
                 .front()
@@ -180,10 +137,10 @@ impl Schedule {
     pub fn submissions_until_near(&self) -> u64 {
         let until = |first: u64, now: u64| first.saturating_sub(now + LEAD_SUBMISSIONS + 1);
         let by_frame = self
-            .bookings
+            .ranges
             .front()
-            .filter(|_| self.means.submissions_are_frames)
-            .map(|booking| until(booking.first, self.frame));
+            .filter(|_| self.limits.submissions_are_frames)
+            .map(|range| until(range.first, self.frame));
         let by_submission =
             self.wanted_submissions.front().map(|span| until(span.first, self.submissions));
         if self.is_near() {
@@ -195,38 +152,39 @@ impl Schedule {
 
     pub fn skip(&mut self, submissions: u64) {
         self.submissions += submissions;
-        self.frame += if self.means.submissions_are_frames { submissions } else { 0 };
+        self.frame += if self.limits.submissions_are_frames { submissions } else { 0 };
     }
 
     #[inline]
     pub fn watches_labels(&self) -> bool {
-        self.labels_left > 0 || self.has_stretch(TriggerKind::Label)
+        self.labels_left > 0 || self.has_partial(TriggerKind::Label)
     }
 
     /// The tool that takes a frame, and for which capture. A later capture goes before the
     /// follow-up frames of an earlier one.
     #[inline]
     pub fn tool_at(&self, frame: u64) -> Option<(CaptureId, usize)> {
-        let booking = self.bookings.iter().take_while(|booking| booking.first <= frame).last()?;
-        let slot = frame - booking.first;
-        (frame <= booking.last && slot < self.means.tool_count as u64)
-            .then_some((booking.id, slot as usize))
+        let range = self.ranges.iter().take_while(|range| range.first <= frame).last()?;
+        let slot = frame - range.first;
+        (frame <= range.last && slot < self.limits.tool_count as u64)
+            .then_some((range.id, slot as usize))
     }
 
     /// What a frame is for, as far as counters go.
-    pub fn purpose(&self, frame: u64) -> Purpose {
-        let Means { tool_count, counter_passes, shares_first_frame, rotates, .. } = self.means;
-        let bookings = self.bookings.iter().take_while(|booking| booking.first <= frame);
-        let booking = bookings.filter(|booking| frame <= booking.last).last();
-        let Some(booking) = booking.filter(|_| counter_passes > 0) else {
+    pub fn frame_use(&self, frame: u64) -> FrameUse {
+        let ScheduleLimits { tool_count, counter_passes, shares_first_frame, rotates, .. } =
+            self.limits;
+        let ranges = self.ranges.iter().take_while(|range| range.first <= frame);
+        let range = ranges.filter(|range| frame <= range.last).last();
+        let Some(range) = range.filter(|_| counter_passes > 0) else {
             return match counter_passes {
-                0 => Purpose::Unbooked,
-                _ if self.is_stretch_near() => Purpose::Pass(0),
-                passes if self.means.keeps_history => Purpose::Pass((frame % passes) as u32),
-                _ => Purpose::Unbooked,
+                0 => FrameUse::Unbooked,
+                _ if self.is_partial_near() => FrameUse::Pass(0),
+                passes if self.limits.keeps_history => FrameUse::Pass((frame % passes) as u32),
+                _ => FrameUse::Unbooked,
             };
         };
-        let (offset, shared) = (frame - booking.first, u64::from(shares_first_frame));
+        let (offset, shared) = (frame - range.first, u64::from(shares_first_frame));
         let pass = match (
             offset.checked_sub(self.usual_length()),
             offset.checked_sub(tool_count as u64),
@@ -236,64 +194,64 @@ impl Schedule {
             (None, None) => (offset < shared).then_some(0),
         };
         pass.filter(|&pass| pass < counter_passes)
-            .map_or(Purpose::Clean, |pass| Purpose::Pass(pass as u32))
+            .map_or(FrameUse::Clean, |pass| FrameUse::Pass(pass as u32))
     }
 
     /// Whether a frame with counters is under way, or will be soon.
     pub fn are_counters_near(&self) -> bool {
         let starts_soon =
-            |booking: &Booking| !booking.is_open && booking.first <= self.frame + self.lead();
-        self.bookings.iter().any(starts_soon)
+            |range: &FrameRangeCapture| !range.is_open && range.first <= self.frame + self.lead();
+        self.ranges.iter().any(starts_soon)
             || (self.frame..=self.frame + LEAD_FRAMES)
-                .any(|frame| matches!(self.purpose(frame), Purpose::Pass(_)))
+                .any(|frame| matches!(self.frame_use(frame), FrameUse::Pass(_)))
     }
 
     /// How many frames ahead one-time buffers are instrumented.
     #[inline]
     pub fn lead(&self) -> u64 {
-        if self.means.submissions_are_frames { LEAD_SUBMISSIONS } else { LEAD_FRAMES }
+        if self.limits.submissions_are_frames { LEAD_SUBMISSIONS } else { LEAD_FRAMES }
     }
 
     /// Whether a request for `frames` frames can start at `first` without cutting any capture short,
     /// or being cut. It may lie in the rest of a long range, which it could otherwise wait out for ever.
     pub fn has_room(&self, first: u64, frames: u64) -> bool {
         let end = first.saturating_add(frames.max(self.usual_length()));
-        self.bookings.iter().all(|booking| {
-            let guarded_last = match booking.kind {
+        self.ranges.iter().all(|range| {
+            let guarded_last = match range.kind {
                 TriggerKind::Frame => {
-                    booking.last.min(booking.first.saturating_add(self.usual_length() - 1))
+                    range.last.min(range.first.saturating_add(self.usual_length() - 1))
                 }
-                _ => booking.last,
+                _ => range.last,
             };
-            end <= booking.first || guarded_last < first
+            end <= range.first || guarded_last < first
         })
     }
 
     /// Books a request for which there is room.
     pub fn book(&mut self, kind: TriggerKind, first: u64, frames: u64) -> CaptureId {
-        self.add_booking(kind, first, first.saturating_add(frames - 1), u64::MAX)
+        self.add_range(kind, first, first.saturating_add(frames - 1), u64::MAX)
     }
 
     /// Drops a booking that has not opened.
     pub fn unbook(&mut self, id: CaptureId) {
-        self.bookings.retain(|booking| booking.id != id);
+        self.ranges.retain(|range| range.id != id);
     }
 
     /// The frame's first work, so that no capture is spent on a frame that never comes.
     #[inline]
     pub fn frame_begins(&mut self, steps: &mut Vec<Step>) {
         let frame = self.frame;
-        for booking in self
-            .bookings
+        for range in self
+            .ranges
             .iter_mut()
-            .take_while(|booking| booking.first <= frame)
-            .filter(|booking| !booking.is_open)
+            .take_while(|range| range.first <= frame)
+            .filter(|range| !range.is_open)
         {
-            booking.is_open = true;
+            range.is_open = true;
             steps.push(Step::Open {
-                id: booking.id,
-                kind: booking.kind,
-                extent: Extent::Frames { last: booking.asked_last },
+                id: range.id,
+                kind: range.kind,
+                extent: Extent::Frames { last: range.asked_last },
             });
         }
         if let Some((id, slot)) = self.tool_at(frame) {
@@ -306,7 +264,7 @@ impl Schedule {
     pub fn submit_begins(&mut self, steps: &mut Vec<Step>) -> u64 {
         let number = self.submissions;
         if let Some(span) = self.wanted_submissions.pop_front_if(|span| span.first == number) {
-            self.open_stretch(
+            self.open_partial(
                 TriggerKind::Submit,
                 Extent::Submissions { first: number, last: span.last.unwrap_or(u64::MAX) },
                 steps,
@@ -318,42 +276,42 @@ impl Schedule {
 
     #[inline]
     pub fn submit_ends(&mut self, number: u64, steps: &mut Vec<Step>) {
-        self.close_stretches(
+        self.close_partials(
             Ending::Complete,
             steps,
-            |stretch| matches!(stretch.extent, Extent::Submissions { last, .. } if last == number),
+            |partial| matches!(partial.extent, Extent::Submissions { last, .. } if last == number),
         );
     }
 
     /// A wanted label is about to be submitted. Others in the same capture are merged into it.
     pub fn label_found(&mut self, steps: &mut Vec<Step>) {
-        if self.labels_left > 0 && !self.has_stretch(TriggerKind::Label) {
+        if self.labels_left > 0 && !self.has_partial(TriggerKind::Label) {
             self.labels_left -= 1;
-            let extent = if self.means.submissions_are_frames {
+            let extent = if self.limits.submissions_are_frames {
                 Extent::UntilLabelCloses
             } else {
                 Extent::RestOfFrame
             };
-            self.open_stretch(TriggerKind::Label, extent, steps);
+            self.open_partial(TriggerKind::Label, extent, steps);
         }
     }
 
     /// No wanted label is open. A capture that has no submission yet waits for one.
     pub fn label_closed(&mut self, steps: &mut Vec<Step>) {
         let submissions = self.submissions;
-        self.close_stretches(Ending::Complete, steps, |stretch| {
-            stretch.extent == Extent::UntilLabelCloses && stretch.from < submissions
+        self.close_partials(Ending::Complete, steps, |partial| {
+            partial.extent == Extent::UntilLabelCloses && partial.from < submissions
         });
     }
 
     /// There is work between the API's begin and end.
     pub fn begun(&mut self, steps: &mut Vec<Step>) {
-        self.open_stretch(TriggerKind::Api, Extent::UntilEnded, steps);
+        self.open_partial(TriggerKind::Api, Extent::UntilEnded, steps);
     }
 
     pub fn ended(&mut self, steps: &mut Vec<Step>) {
-        self.close_stretches(Ending::Complete, steps, |stretch| {
-            stretch.extent == Extent::UntilEnded
+        self.close_partials(Ending::Complete, steps, |partial| {
+            partial.extent == Extent::UntilEnded
         });
     }
 
@@ -361,43 +319,41 @@ impl Schedule {
     pub fn frame_ends(&mut self, steps: &mut Vec<Step>) {
         let frame = self.frame;
         self.frame += 1;
-        self.close_stretches(Ending::Complete, steps, |stretch| {
-            stretch.extent == Extent::RestOfFrame
+        self.close_partials(Ending::Complete, steps, |partial| {
+            partial.extent == Extent::RestOfFrame
         });
-        if self.bookings.front().is_some_and(|booking| booking.is_open) {
+        if self.ranges.front().is_some_and(|range| range.is_open) {
             steps.extend(self.tool_at(frame).map(|(id, _)| Step::StopTool { id }));
             steps.push(Step::EndFrame);
-            self.close_bookings(Ending::Complete, steps, |booking| booking.last == frame);
-        } else if self.is_watched {
+            self.close_ranges(Ending::Complete, steps, |range| range.last == frame);
+        } else if self.is_continuous {
             steps.push(Step::EndFrame);
         }
     }
 
     /// Closes one open capture, or with `None` all of them.
-    pub fn cut(&mut self, id: Option<CaptureId>, why: &'static str, steps: &mut Vec<Step>) {
-        self.close_stretches(Ending::Early(why), steps, |stretch| {
-            id.is_none_or(|id| id == stretch.id)
+    pub fn cut(&mut self, id: Option<CaptureId>, why: EndReason, steps: &mut Vec<Step>) {
+        self.close_partials(Ending::Early(why), steps, |partial| {
+            id.is_none_or(|id| id == partial.id)
         });
-        self.close_bookings(Ending::Early(why), steps, |booking| {
-            id.is_none_or(|id| id == booking.id)
-        });
+        self.close_ranges(Ending::Early(why), steps, |range| id.is_none_or(|id| id == range.id));
     }
 
     /// No work has come for a while. Somebody is waiting for a request, so one frame of it will do.
     /// After a long while, numbered frames do without their follow-ups too.
-    pub fn went_quiet(&mut self, for_long: bool, why: &'static str, steps: &mut Vec<Step>) {
+    pub fn went_quiet(&mut self, pause: Pause, steps: &mut Vec<Step>) {
         let frame = self.frame;
-        self.close_bookings(Ending::Early(why), steps, |booking| match booking.kind {
-            TriggerKind::Frame => for_long && booking.asked_last < frame,
-            _ => booking.first < frame,
+        self.close_ranges(Ending::Early(EndReason::WentQuiet), steps, |range| match range.kind {
+            TriggerKind::Frame => pause == Pause::Long && range.asked_last < frame,
+            _ => range.first < frame,
         });
     }
 
-    fn has_stretch(&self, kind: TriggerKind) -> bool {
-        self.stretches.iter().any(|stretch| stretch.kind == kind)
+    fn has_partial(&self, kind: TriggerKind) -> bool {
+        self.partials.iter().any(|partial| partial.kind == kind)
     }
 
-    fn add_booking(
+    fn add_range(
         &mut self,
         kind: TriggerKind,
         first: u64,
@@ -406,55 +362,58 @@ impl Schedule {
     ) -> CaptureId {
         let id = self.ids.next().unwrap_or_default();
         let last = asked_last.max(first.saturating_add(self.usual_length() - 1).min(room));
-        let place = self.bookings.partition_point(|booking| booking.first <= first);
-        self.bookings.insert(place, Booking { id, kind, first, asked_last, last, is_open: false });
+        let place = self.ranges.partition_point(|range| range.first <= first);
+        self.ranges
+            .insert(place, FrameRangeCapture { id, kind, first, asked_last, last, is_open: false });
         id
     }
 
-    fn open_stretch(&mut self, kind: TriggerKind, extent: Extent, steps: &mut Vec<Step>) {
+    fn open_partial(&mut self, kind: TriggerKind, extent: Extent, steps: &mut Vec<Step>) {
         let id = self.ids.next().unwrap_or_default();
-        self.stretches.push(Stretch { id, kind, extent, from: self.submissions });
+        self.partials.push(PartialCapture { id, kind, extent, from: self.submissions });
         steps.push(Step::Open { id, kind, extent });
-        steps.extend(self.means.stretch_tool.map(|slot| Step::StartTool { id, slot }));
+        steps.extend(self.limits.partial_tool.map(|slot| Step::StartTool { id, slot }));
     }
 
     #[inline]
-    fn close_stretches(
+    fn close_partials(
         &mut self,
         ending: Ending,
         steps: &mut Vec<Step>,
-        chosen: impl Fn(&Stretch) -> bool,
+        chosen: impl Fn(&PartialCapture) -> bool,
     ) {
-        if !self.stretches.is_empty() {
-            for Stretch { id, .. } in self.stretches.extract_if(.., |stretch| chosen(stretch)) {
+        if !self.partials.is_empty() {
+            for PartialCapture { id, .. } in self.partials.extract_if(.., |partial| chosen(partial))
+            {
                 steps.extend([Step::StopTool { id }, Step::Close { id, ending }]);
             }
         }
     }
 
-    fn close_bookings(
+    fn close_ranges(
         &mut self,
         ending: Ending,
         steps: &mut Vec<Step>,
-        chosen: impl Fn(&Booking) -> bool,
+        chosen: impl Fn(&FrameRangeCapture) -> bool,
     ) {
         let mut index = 0;
-        while let Some(booking) = self.bookings.get(index).filter(|booking| booking.is_open) {
-            if !chosen(booking) {
+        while let Some(range) = self.ranges.get(index).filter(|range| range.is_open) {
+            if !chosen(range) {
                 index += 1;
                 continue;
             }
-            let id = booking.id;
+            let id = range.id;
             steps.extend((ending != Ending::Complete).then_some(Step::StopTool { id }));
             steps.push(Step::Close { id, ending });
-            self.bookings.remove(index);
+            self.ranges.remove(index);
         }
     }
 
     /// A frame for each tool and counter pass, or one without; time to settle; and the clean frames.
     fn usual_length(&self) -> u64 {
-        let tools = self.means.tool_count as u64;
-        let passes = self.means.counter_passes.saturating_sub(self.means.shares_first_frame.into());
+        let tools = self.limits.tool_count as u64;
+        let passes =
+            self.limits.counter_passes.saturating_sub(self.limits.shares_first_frame.into());
         CLEAN_FRAMES + tools + passes.max(if tools == 0 { 1 } else { SETTLING_FRAMES })
     }
 }

@@ -9,7 +9,7 @@ fn span(first: u64, last: u64) -> Span {
 fn numbered(frames: &[Span], tool_count: usize) -> Schedule {
     Schedule::new(
         &Settings { frames: frames.into(), ..Settings::default() },
-        Means { tool_count, ..Means::default() },
+        ScheduleLimits { tool_count, ..ScheduleLimits::default() },
     )
 }
 
@@ -128,7 +128,7 @@ fn outline(schedule: &mut Schedule, events: &str) -> String {
 fn submissions_are_captured_across_frames_and_may_overlap() {
     let settings = Settings { submits: vec![span(1, 3), span(3, 4)], ..Settings::default() };
     assert_eq!(
-        outline(&mut Schedule::new(&settings, Means::default()), "ssPsssPs"),
+        outline(&mut Schedule::new(&settings, ScheduleLimits::default()), "ssPsssPs"),
         "s(sPs(s)s)Ps"
     );
 }
@@ -140,12 +140,14 @@ fn a_label_runs_to_its_frames_end_or_its_own_and_stops_at_the_limit() {
         limit: Some(crate::config::Count(2)),
         ..Settings::default()
     };
-    let mut presenting = Schedule::new(&settings, Means::default());
+    let mut presenting = Schedule::new(&settings, ScheduleLimits::default());
     assert_eq!(outline(&mut presenting, "sLlLPsLPLP"), "s(LlLP)s(LP)LP");
     assert!(!presenting.is_near());
 
-    let mut headless =
-        Schedule::new(&settings, Means { submissions_are_frames: true, ..Means::default() });
+    let mut headless = Schedule::new(
+        &settings,
+        ScheduleLimits { submissions_are_frames: true, ..ScheduleLimits::default() },
+    );
     assert_eq!(outline(&mut headless, "sLPsPlPs"), "s(LPsPl)Ps");
 }
 
@@ -156,8 +158,10 @@ fn submissions_are_skipped_right_up_to_where_a_capture_comes_near() {
         submits: vec![span(700, 700)],
         ..Settings::default()
     };
-    let mut schedule =
-        Schedule::new(&settings, Means { submissions_are_frames: true, ..Means::default() });
+    let mut schedule = Schedule::new(
+        &settings,
+        ScheduleLimits { submissions_are_frames: true, ..ScheduleLimits::default() },
+    );
     schedule.skip(schedule.submissions_until_near());
     assert_eq!((schedule.frame(), schedule.is_near()), (700 - LEAD_SUBMISSIONS - 1, false));
     outline(&mut schedule, "sP");
@@ -165,28 +169,31 @@ fn submissions_are_skipped_right_up_to_where_a_capture_comes_near() {
 }
 
 /// What each of a capture's frames is for, as its pass or `-`.
-fn passes(last: u64, means: Means) -> String {
+fn passes(last: u64, limits: ScheduleLimits) -> String {
     let schedule =
-        Schedule::new(&Settings { frames: vec![span(0, last)], ..Settings::default() }, means);
-    let letter = |frame| match schedule.purpose(frame) {
-        Purpose::Pass(pass) => char::from_digit(pass, 10),
-        Purpose::Clean => Some('-'),
-        Purpose::Unbooked => None,
+        Schedule::new(&Settings { frames: vec![span(0, last)], ..Settings::default() }, limits);
+    let letter = |frame| match schedule.frame_use(frame) {
+        FrameUse::Pass(pass) => char::from_digit(pass, 10),
+        FrameUse::Clean => Some('-'),
+        FrameUse::Unbooked => None,
     };
     (0..).map_while(letter).collect()
 }
 
 #[test]
 fn counter_passes_follow_the_tools_and_leave_five_clean_frames() {
-    let means = Means { counter_passes: 3, ..Means::default() };
-    assert_eq!(passes(0, means), "012-----");
-    assert_eq!(passes(0, Means { tool_count: 1, ..means }), "-012-----");
-    assert_eq!(passes(0, Means { tool_count: 2, shares_first_frame: true, ..means }), "0-12-----");
+    let limits = ScheduleLimits { counter_passes: 3, ..ScheduleLimits::default() };
+    assert_eq!(passes(0, limits), "012-----");
+    assert_eq!(passes(0, ScheduleLimits { tool_count: 1, ..limits }), "-012-----");
+    assert_eq!(
+        passes(0, ScheduleLimits { tool_count: 2, shares_first_frame: true, ..limits }),
+        "0-12-----"
+    );
 }
 
 #[test]
 fn only_named_counters_go_on_rotating_through_a_range() {
-    let means = Means { counter_passes: 2, ..Means::default() };
-    assert_eq!(passes(9, means), "01--------");
-    assert_eq!(passes(9, Means { rotates: true, ..means }), "01-----010");
+    let limits = ScheduleLimits { counter_passes: 2, ..ScheduleLimits::default() };
+    assert_eq!(passes(9, limits), "01--------");
+    assert_eq!(passes(9, ScheduleLimits { rotates: true, ..limits }), "01-----010");
 }

@@ -1,42 +1,48 @@
-//! What a session keeps under its lock, and how it turns the schedule's steps into deeds.
+//! What a session keeps under its lock, and how it carries out the schedule's steps.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::{Duration, SystemTime};
 
-use super::Context;
-use super::aim::{Lag, Purpose};
-use super::hub::{HUB, Promise, Request};
-use super::note::{Note, Opening};
-use super::process;
-use super::schedule::{CaptureId, Means, Schedule, Step};
-use super::tools::{Now, Tools};
-use super::worker::Worker;
+use super::counter_forecast::{FrameUse, RecordToSubmitLag};
+use super::schedule::{Schedule, ScheduleLimits, Step};
+use super::tools::{Now, Scope, Tools};
+use super::unreached;
+use crate::capture::{CaptureId, DeviceContext, EndReason, Opening, WorkerMessage};
 use crate::config::Tool;
+use crate::counters::SamplingGuard;
 use crate::log::log;
-use crate::model::TriggerKind;
-use crate::os;
-use crate::probe::Hold;
-use crate::track::{Execution, LabelWatch};
+use crate::process::exit;
+use crate::process::requests::{DeviceRole, PendingCapture, REQUESTS, Request};
+use crate::track::{Execution, LabelEdge, LabelMatcher};
+use crate::worker::Worker;
+use crate::{os, status};
 
 /// A request waits this many frames, for the buffers that were recorded before it to drain.
 const REQUEST_LEAD: u64 = 3;
 /// And up to this many for a moment at which its tool can start.
-const REQUEST_PATIENCE: u64 = 60;
-const FELL_BEHIND: &str =
-    "the capture ended early, because 256 MB of results were waiting for the GPU or the disk";
+const MAX_REQUEST_WAIT_FRAMES: u64 = 60;
 
+/// What the program is about to do, as far as a waiting request cares.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
+    /// It makes a submission whose command buffers all have their timestamps.
+    InstrumentedSubmission,
+    Other,
+}
+
+/// The part of a session that changes, which its lock guards.
 pub struct State {
-    context: Arc<Context>,
+    context: Arc<DeviceContext>,
     worker: Worker,
     pub schedule: Schedule,
     pub tools: Tools,
     steps: Vec<Step>,
-    watch: LabelWatch,
-    lag: Lag,
+    labels: LabelMatcher,
+    lag: RecordToSubmitLag,
     /// Keeps the sampler running while counters are near.
-    hold: Option<Hold>,
+    hold: Option<SamplingGuard>,
     open_captures: usize,
-    is_watching: bool,
+    is_continuous: bool,
     frame_has_begun: bool,
     /// Kept only near a capture.
     frame_begin_ns: Option<u64>,
@@ -47,80 +53,79 @@ pub struct State {
     /// This device has a capture for the API's present begin.
     is_begun: bool,
     /// Captures that the worker wants ended, which only the program's threads may do to a tool.
-    pub to_cut: Vec<(CaptureId, &'static str)>,
-    presents: bool,
-    free_passes: u64,
+    pub to_cut: Vec<(CaptureId, EndReason)>,
+    role: DeviceRole,
+    fast_submit_budget: u64,
     /// How many wait for the worker to finish, which it never would if the watch began again.
     pub flushes: u32,
     pub is_over: bool,
 }
 
 impl State {
-    pub fn new(context: Arc<Context>, worker: Worker, tools: Tools) -> Self {
-        let means = Means {
+    pub fn new(context: Arc<DeviceContext>, worker: Worker, tools: Tools) -> Self {
+        let limits = ScheduleLimits {
             tool_count: tools.count(),
-            stretch_tool: tools.first_for_stretches(),
+            partial_tool: tools.first_for_partials(),
             submissions_are_frames: context.submissions_are_frames,
             counter_passes: context.counters.passes().len() as u64,
-            shares_first_frame: tools.first().is_some_and(|tool| {
-                tool == Tool::RenderDoc.name() || context.counters.shares_hardware()
-            }),
+            shares_first_frame: tools
+                .first()
+                .is_some_and(|tool| tool == Tool::RenderDoc || context.counters.shares_hardware()),
             rotates: context.counters.is_named,
             keeps_history: context.settings.hitch.is_some(),
         };
         Self {
-            schedule: Schedule::new(context.settings, means),
+            schedule: Schedule::new(context.settings, limits),
             context,
             worker,
             tools,
             steps: Vec::new(),
-            watch: LabelWatch::default(),
-            lag: Lag::default(),
+            labels: LabelMatcher::default(),
+            lag: RecordToSubmitLag::default(),
             hold: None,
             open_captures: 0,
-            is_watching: false,
+            is_continuous: false,
             frame_has_begun: false,
             frame_begin_ns: Some(os::now_ns()),
             request_seen_at: None,
             booked: None,
             is_begun: false,
             to_cut: Vec::new(),
-            presents: false,
-            free_passes: 0,
+            role: DeviceRole::Headless,
+            fast_submit_budget: 0,
             flushes: 0,
             is_over: false,
         }
     }
 
-    /// Comes before any work of the present frame, which it begins if need be. `is_instrumented`
-    /// says that the work is a submission whose buffers all have their timestamps.
+    /// Comes before any work of the present frame, which it begins if need be.
     #[inline]
-    pub fn work_comes(&mut self, is_instrumented: bool) {
+    pub fn work_comes(&mut self, work: Work) {
         if self.is_recording() || self.tools.is_busy() {
             self.keep_up();
         }
         if !std::mem::replace(&mut self.frame_has_begun, true) {
-            if HUB.has_requests() {
-                self.consider_request(is_instrumented);
+            if REQUESTS.has_requests() {
+                self.consider_request(work);
             } else {
                 self.request_seen_at = None;
             }
-            self.follow_watchers();
+            self.follow_continuous();
             self.apply(Schedule::frame_begins);
             self.note_disturbance();
-        } else if self.schedule.is_watched
+        } else if self.schedule.is_continuous
             && self.context.settings.hitch.is_none()
-            && !HUB.is_watched()
+            && !REQUESTS.has_subscribers()
         {
             // `top` has gone, and this frame may never end.
-            self.follow_watchers();
+            self.follow_continuous();
         }
     }
 
     /// What the worker is to hear of: the open captures, and the watch.
     #[inline]
     pub fn jobs(&self) -> usize {
-        self.open_captures + usize::from(self.is_watching)
+        self.open_captures + usize::from(self.is_continuous)
     }
 
     #[inline]
@@ -129,44 +134,47 @@ impl State {
     }
 
     /// If it is still wanted, it starts again with the next frame.
-    pub fn stop_watching(&mut self) {
-        if std::mem::take(&mut self.is_watching) {
-            self.worker.send(Note::Unwatch);
+    pub fn stop_continuous(&mut self) {
+        if std::mem::take(&mut self.is_continuous) {
+            self.worker.send(WorkerMessage::StopContinuous);
             log!(Debug, "no longer recording every frame");
         }
     }
 
-    /// What a buffer that is begun now will be for.
-    pub fn aim(&mut self, is_near: bool) -> Purpose {
+    /// Returns what a command buffer that is begun now will be used for, while no capture is near.
+    pub fn forecast_far_from_capture(&mut self) -> FrameUse {
+        (self.hold, self.lag) = (None, RecordToSubmitLag::default());
+        FrameUse::Unbooked
+    }
+
+    /// Returns what a command buffer that is begun now will be used for, and keeps the sampler on if counters are near.
+    pub fn forecast_near_capture(&mut self) -> FrameUse {
         if let Some(sampler) = &self.context.counters.sampler {
-            let is_wanted = is_near
-                && !self.is_over
-                && (HUB.has_requests() || HUB.is_begun() || self.schedule.are_counters_near());
+            let is_wanted = !self.is_over
+                && (REQUESTS.has_requests()
+                    || REQUESTS.is_begun()
+                    || self.schedule.are_counters_near());
             self.hold = is_wanted.then(|| self.hold.take().unwrap_or_else(|| sampler.hold()));
         }
-        if !is_near {
-            self.lag = Lag::default();
-            return Purpose::Unbooked;
-        }
-        let mut purposes =
-            self.lag.range().map(|lag| self.schedule.purpose(self.schedule.frame() + lag));
-        let counted = purposes.clone().find(|purpose| matches!(purpose, Purpose::Pass(_)));
-        counted.or(purposes.next()).unwrap_or(Purpose::Unbooked)
+        let mut frame_uses =
+            self.lag.range().map(|lag| self.schedule.frame_use(self.schedule.frame() + lag));
+        let counted = frame_uses.clone().find(|frame_use| matches!(frame_use, FrameUse::Pass(_)));
+        counted.or(frame_uses.next()).unwrap_or(FrameUse::Unbooked)
     }
 
     /// How many submissions from now on need only be counted.
-    pub fn grant_free_passes(&mut self) -> u64 {
-        self.free_passes =
+    pub fn grant_fast_submits(&mut self) -> u64 {
+        self.fast_submit_budget =
             if self.tools.is_busy() { 0 } else { self.schedule.submissions_until_near() };
         #[cfg(debug_assertions)]
         if crate::guard::fault_at().is_some() {
-            self.free_passes = 0;
+            self.fast_submit_budget = 0;
         }
-        self.free_passes
+        self.fast_submit_budget
     }
 
-    pub fn count_free_passes(&mut self, unused: u64) {
-        let passed = std::mem::take(&mut self.free_passes) - unused;
+    pub fn count_fast_submits(&mut self, unused: u64) {
+        let passed = std::mem::take(&mut self.fast_submit_budget) - unused;
         if passed > 0 {
             self.schedule.skip(passed);
             self.frame_has_begun = !self.context.submissions_are_frames;
@@ -179,16 +187,16 @@ impl State {
     #[inline]
     pub fn submit_begins(&mut self, queue: usize, executions: &[Execution]) -> u64 {
         self.follow_begin();
-        for begun in executions.iter().filter_map(|execution| execution.notes.as_ref()?.frame) {
+        for begun in executions.iter().filter_map(|execution| execution.log.as_ref()?.frame) {
             let frame = self.schedule.frame();
             self.lag.see(frame, frame.saturating_sub(begun).min(self.schedule.lead()));
         }
         if let Some(glob) =
             self.context.settings.label.as_ref().filter(|_| self.schedule.watches_labels())
         {
-            let notes = executions.iter().filter_map(|execution| execution.notes.as_deref());
-            if notes.fold(false, |found, notes| {
-                found | self.watch.see_all(queue, notes, &|name| glob.matches(name))
+            let log = executions.iter().filter_map(|execution| execution.log.as_deref());
+            if log.fold(false, |found, log| {
+                found | self.labels.see_all(queue, log, &|name| glob.matches(name))
             }) {
                 self.apply(Schedule::label_found);
             }
@@ -206,36 +214,37 @@ impl State {
         self.follow_label_end();
     }
 
-    pub fn queue_label(&mut self, queue: usize, name: Option<&[u8]>) {
+    pub fn queue_label(&mut self, queue: usize, edge: LabelEdge<&[u8]>) {
         self.follow_begin();
         if let Some(glob) =
             self.context.settings.label.as_ref().filter(|_| self.schedule.watches_labels())
-            && self.watch.see(queue, name, &|name| glob.matches(name))
+            && self.labels.see(queue, edge, &|name| glob.matches(name))
         {
             self.apply(Schedule::label_found);
         }
         if self.is_recording() {
-            self.worker.send(Note::QueueLabel { queue, name: name.map(Into::into) });
+            self.worker
+                .send(WorkerMessage::QueueLabel { queue, edge: edge.map(|&name| name.into()) });
         }
         self.follow_label_end();
     }
 
     pub fn present_begins(&mut self) {
-        if !std::mem::replace(&mut self.presents, true) {
-            HUB.count_presenter(true);
+        if std::mem::replace(&mut self.role, DeviceRole::Presenting) == DeviceRole::Headless {
+            REQUESTS.add_presenting_device();
         }
-        self.work_comes(false);
+        self.work_comes(Work::Other);
         self.tools.announce(|lead| Some(self.schedule.tool_at(self.schedule.frame() + lead)?.1));
     }
 
     #[inline]
     pub fn frame_ends(&mut self) {
-        self.work_comes(false);
+        self.work_comes(Work::Other);
         self.frame_has_begun = false;
         self.frame_begin_ns = None;
         if !self.context.submissions_are_frames {
             // A label that is never closed must not hide the next frame's.
-            self.watch = LabelWatch::default();
+            self.labels = LabelMatcher::default();
         }
         self.apply(Schedule::frame_ends);
         if self.schedule.is_near() {
@@ -253,13 +262,13 @@ impl State {
         self.with_tools(Tools::abandon);
         if let Some((id, request)) = self.booked.take() {
             self.schedule.unbook(id);
-            HUB.put_back(request);
+            REQUESTS.put_back(request);
         }
-        if std::mem::take(&mut self.presents) {
-            HUB.count_presenter(false);
+        if std::mem::replace(&mut self.role, DeviceRole::Headless) == DeviceRole::Presenting {
+            REQUESTS.remove_presenting_device();
         }
         (self.is_over, self.hold) = (true, None);
-        process::note_progress(
+        unreached::note_progress(
             self.schedule.frame() + u64::from(self.frame_has_begun),
             self.schedule.submissions(),
         );
@@ -288,8 +297,8 @@ impl State {
             self.apply(|schedule, steps| schedule.cut(Some(id), why, steps));
         }
         if self.worker.is_overloaded() {
-            self.apply(|schedule, steps| schedule.cut(None, FELL_BEHIND, steps));
-            self.stop_watching();
+            self.apply(|schedule, steps| schedule.cut(None, EndReason::WorkerFellBehind, steps));
+            self.stop_continuous();
         }
         self.with_tools(Tools::catch_up);
     }
@@ -297,11 +306,11 @@ impl State {
     /// A service may go quiet after any submission, so there a request takes the first one that is
     /// fit for it. Elsewhere it takes the next frame, of which some tools must be told beforehand.
     #[cold]
-    fn consider_request(&mut self, is_instrumented: bool) {
+    fn consider_request(&mut self, work: Work) {
         let frame = self.schedule.frame();
         let waited = frame - *self.request_seen_at.get_or_insert(frame);
         let (first, is_due) = match self.context.submissions_are_frames {
-            true => (frame, is_instrumented || waited >= REQUEST_LEAD),
+            true => (frame, work == Work::InstrumentedSubmission || waited >= REQUEST_LEAD),
             // Its counters must be in buffers that are recorded frames earlier.
             false => (
                 frame + self.tools.lead().max(self.lag.range().end() + 1),
@@ -310,25 +319,27 @@ impl State {
         };
         if is_due
             && self.booked.is_none()
-            && (waited >= REQUEST_PATIENCE || self.tools.could_start())
+            && (waited >= MAX_REQUEST_WAIT_FRAMES || self.tools.could_start())
             && let Some(request) =
-                HUB.take(self.presents, |frames| self.schedule.has_room(first, frames))
+                REQUESTS.take(self.role, |frames| self.schedule.has_room(first, frames))
         {
             self.booked = Some((self.schedule.book(request.kind, first, request.frames), request));
         }
     }
 
     #[inline]
-    fn follow_watchers(&mut self) {
-        self.schedule.is_watched = self.context.settings.hitch.is_some() || HUB.is_watched();
+    fn follow_continuous(&mut self) {
+        self.schedule.is_continuous =
+            self.context.settings.hitch.is_some() || REQUESTS.has_subscribers();
         match self.frame_begin_ns {
-            _ if !self.schedule.is_watched => self.stop_watching(),
+            _ if !self.schedule.is_continuous => self.stop_continuous(),
             Some(cpu_ns)
-                if !self.is_watching && self.flushes == 0 && !self.worker.is_overloaded() =>
+                if !self.is_continuous && self.flushes == 0 && !self.worker.is_overloaded() =>
             {
-                process::capture_opens(TriggerKind::Hitch);
-                self.is_watching = true;
-                self.worker.send(Note::Watch { frame: self.schedule.frame(), cpu_ns });
+                move_exit_steps_first();
+                self.is_continuous = true;
+                self.worker
+                    .send(WorkerMessage::StartContinuous { frame: self.schedule.frame(), cpu_ns });
             }
             _ => {}
         }
@@ -336,15 +347,15 @@ impl State {
 
     #[inline]
     fn follow_begin(&mut self) {
-        if HUB.is_begun() && !std::mem::replace(&mut self.is_begun, true) {
-            HUB.note_work();
+        if REQUESTS.is_begun() && !std::mem::replace(&mut self.is_begun, true) {
+            REQUESTS.note_work();
             self.apply(Schedule::begun);
         }
     }
 
     #[inline]
     fn follow_label_end(&mut self) {
-        if self.open_captures > 0 && !self.watch.is_open() {
+        if self.open_captures > 0 && !self.labels.is_open() {
             self.apply(Schedule::label_closed);
         }
     }
@@ -355,10 +366,10 @@ impl State {
         }
         let frame = self.schedule.frame();
         if let Some(cause) = self.tools.disturbance(frame) {
-            self.worker.send(Note::Disturbed(cause));
+            self.worker.send(WorkerMessage::Disturbed(cause));
         }
-        if let Purpose::Pass(_) = self.schedule.purpose(frame) {
-            self.worker.send(Note::Counting(
+        if let FrameUse::Pass(_) = self.schedule.frame_use(frame) {
+            self.worker.send(WorkerMessage::Counting(
                 self.context.counters.sampler.as_ref().map(|sampler| sampler.hold()),
             ));
         }
@@ -368,10 +379,16 @@ impl State {
         let now = Now { context: &self.context, worker: &self.worker, frame };
         let mut has_opened = false;
         for step in self.steps.drain(..) {
+            // Frames end far too often for the debug level.
+            match step {
+                Step::EndFrame => log!(Trace, "frame {frame}: {step:?}"),
+                _ => log!(Debug, "frame {frame}: {step:?}"),
+            }
             match step {
                 Step::Open { id, kind, extent } => {
-                    process::capture_opens(kind);
-                    crate::status::count(crate::status::Event::CaptureOpened);
+                    move_exit_steps_first();
+                    unreached::note_capture(kind);
+                    status::count(status::Event::CaptureOpened);
                     self.open_captures += 1;
                     has_opened = true;
                     let now_ns = os::now_ns();
@@ -379,26 +396,31 @@ impl State {
                         self.frame_begin_ns.filter(|_| extent.is_frames()).unwrap_or(now_ns);
                     let time =
                         SystemTime::now() - Duration::from_nanos(now_ns.saturating_sub(cpu_ns));
-                    let promise = self
-                        .booked
-                        .take_if(|booked| booked.0 == id)
-                        .map_or_else(|| Promise::new(None), |booked| booked.1.promise);
-                    self.worker.send(Note::Open(
+                    let pending_capture = self.booked.take_if(|booked| booked.0 == id).map_or_else(
+                        || PendingCapture::new(None),
+                        |booked| booked.1.pending_capture,
+                    );
+                    self.worker.send(WorkerMessage::Open(
                         Opening { id, kind, extent, frame, cpu_ns, time },
-                        promise,
+                        pending_capture,
                     ));
                 }
                 Step::StartTool { id, slot } => {
-                    let is_stretch = self.schedule.tool_at(frame) != Some((id, slot));
-                    self.tools.start(id, slot, is_stretch, now)
+                    let is_whole_frame = self.schedule.tool_at(frame) == Some((id, slot));
+                    self.tools.start(
+                        id,
+                        slot,
+                        if is_whole_frame { Scope::Frame } else { Scope::Partial },
+                        now,
+                    )
                 }
                 Step::StopTool { id } => self.tools.stop(id, now),
-                Step::EndFrame => self
-                    .worker
-                    .send(Note::EndFrame { cpu_ns: *self.frame_begin_ns.insert(os::now_ns()) }),
+                Step::EndFrame => self.worker.send(WorkerMessage::EndFrame {
+                    cpu_ns: *self.frame_begin_ns.insert(os::now_ns()),
+                }),
                 Step::Close { id, ending } => {
                     self.open_captures -= 1;
-                    self.worker.send(Note::Close { id, cpu_ns: os::now_ns(), ending });
+                    self.worker.send(WorkerMessage::Close { id, cpu_ns: os::now_ns(), ending });
                 }
             }
         }
@@ -406,4 +428,11 @@ impl State {
             self.note_disturbance();
         }
     }
+}
+
+/// Drivers and tools register their own clean-up as they are first used. Registering the exit steps again,
+/// once there is something to save, puts ours before theirs.
+fn move_exit_steps_first() {
+    static AGAIN: Once = Once::new();
+    AGAIN.call_once(exit::precede_destructors);
 }

@@ -3,14 +3,14 @@
 use std::task::Poll;
 use std::time::Duration;
 
-use super::Context;
-use super::note::{Note, ToolFile};
-use super::schedule::{CaptureId, SETTLING_FRAMES};
-use super::worker::Worker;
-use crate::capture::{FrameCapture, Urgency};
+use super::schedule::SETTLING_FRAMES;
+use crate::capture::{CaptureId, DeviceContext, ToolFile, WorkerMessage};
+use crate::config::Tool;
 use crate::os;
 use crate::process::exit;
+use crate::tools::{FrameCapture, Urgency};
 use crate::track::Waits;
+use crate::worker::Worker;
 
 /// How long a tool waits for other threads to leave their calls on the device's queues.
 pub const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -26,6 +26,14 @@ const ENDED_LATE: &str = "the tool's file holds later work too, because it could
 /// Reads a timeline semaphore, named by its raw handle.
 pub type ReadCounter = Box<dyn Fn(u64) -> Option<u64> + Send>;
 
+/// What a tool is to take.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Frame,
+    /// It takes some submissions, a label, or the work between the API's begin and end.
+    Partial,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     ToStart,
@@ -38,7 +46,7 @@ struct Job {
     id: CaptureId,
     slot: usize,
     frame: u64,
-    is_stretch: bool,
+    scope: Scope,
     phase: Phase,
     /// Work has been submitted while this phase was put off.
     is_late: bool,
@@ -47,7 +55,7 @@ struct Job {
 }
 
 pub struct Tools {
-    working: Vec<(&'static str, Box<dyn FrameCapture>)>,
+    working: Vec<(Tool, Box<dyn FrameCapture>)>,
     job: Option<Job>,
     /// A capture whose tool was stopped early, and the warning that it gets if more work follows.
     stopped_early: Option<(CaptureId, &'static str)>,
@@ -61,16 +69,13 @@ pub struct Tools {
 /// Where the session stands.
 #[derive(Clone, Copy)]
 pub struct Now<'a> {
-    pub context: &'a Context,
+    pub context: &'a DeviceContext,
     pub worker: &'a Worker,
     pub frame: u64,
 }
 
 impl Tools {
-    pub fn new(
-        working: Vec<(&'static str, Box<dyn FrameCapture>)>,
-        read_counter: ReadCounter,
-    ) -> Self {
+    pub fn new(working: Vec<(Tool, Box<dyn FrameCapture>)>, read_counter: ReadCounter) -> Self {
         Self {
             working,
             job: None,
@@ -86,8 +91,8 @@ impl Tools {
         self.working.len()
     }
 
-    pub fn first(&self) -> Option<&'static str> {
-        self.working.first().map(|(name, _)| *name)
+    pub fn first(&self) -> Option<Tool> {
+        self.working.first().map(|(tool, _)| *tool)
     }
 
     pub fn idle_device(&self) -> bool {
@@ -101,8 +106,10 @@ impl Tools {
 
     /// What disturbs the frame at this moment.
     pub fn disturbance(&self, frame: u64) -> Option<&'static str> {
-        let active =
-            self.job.filter(|job| job.phase != Phase::ToStart).map(|job| self.working[job.slot].0);
+        let active = self
+            .job
+            .filter(|job| job.phase != Phase::ToStart)
+            .map(|job| self.working[job.slot].0.name());
         active.or((frame < self.first_clean_frame).then_some("settling"))
     }
 
@@ -120,18 +127,18 @@ impl Tools {
         }
     }
 
-    pub fn start(&mut self, id: CaptureId, slot: usize, is_stretch: bool, now: Now) {
+    pub fn start(&mut self, id: CaptureId, slot: usize, scope: Scope, now: Now) {
         self.catch_up(now);
         let tool = self.working[slot].0;
-        now.worker.send(Note::ToolStarted { id, tool });
+        now.worker.send(WorkerMessage::ToolStarted { id, tool });
         if self.job.is_some() {
-            return now.worker.send(Note::ToolEnded { id, tool, file: Err(BUSY.into()) });
+            return now.worker.send(WorkerMessage::ToolEnded { id, tool, file: Err(BUSY.into()) });
         }
         self.job = Some(Job {
             id,
             slot,
             frame: now.frame,
-            is_stretch,
+            scope,
             phase: Phase::ToStart,
             is_late: false,
             found_queue_busy: false,
@@ -150,7 +157,7 @@ impl Tools {
     }
 
     /// Stops this tool, if it is recording, while its capture goes on. `why` is for the sidecar.
-    pub fn stop_early(&mut self, tool: &str, why: &'static str, urgency: Urgency, now: Now) {
+    pub fn stop_early(&mut self, tool: Tool, why: &'static str, urgency: Urgency, now: Now) {
         let is_named = |slot: usize| self.working[slot].0 == tool;
         let abandoned = self.abandoned.take_if(|slot| is_named(*slot) && urgency == Urgency::Now);
         if let Some(job) =
@@ -177,13 +184,13 @@ impl Tools {
     /// A submission goes down, which is on the wrong side of a start or stop that was put off.
     pub fn work_passes(&mut self, now: Now) {
         if let Some((id, why)) = self.stopped_early.take() {
-            now.worker.send(Note::Warning(id, why));
+            now.worker.send(WorkerMessage::Warning(id, why));
         }
         if let Some(job) = self.job.as_mut().filter(|job| job.phase != Phase::Capturing)
             && !std::mem::replace(&mut job.is_late, true)
             && job.phase == Phase::ToStop
         {
-            now.worker.send(Note::Warning(
+            now.worker.send(WorkerMessage::Warning(
                 job.id,
                 if job.found_queue_busy { ENDED_LATE_FOR_QUEUE } else { ENDED_LATE },
             ));
@@ -202,7 +209,7 @@ impl Tools {
         }
     }
 
-    pub fn first_for_stretches(&self) -> Option<usize> {
+    pub fn first_for_partials(&self) -> Option<usize> {
         self.working.iter().position(|(_, tool)| !tool.needs_presents())
     }
 
@@ -228,7 +235,7 @@ impl Tools {
         } else {
             exit::timeout(QUEUE_TIMEOUT)
         };
-        let uses_queues = job.is_stretch || self.working[job.slot].1.idles_device();
+        let uses_queues = job.scope == Scope::Partial || self.working[job.slot].1.idles_device();
         match uses_queues.then(|| now.context.queue_lock.take_alone(timeout)) {
             Some(None) if job.phase == Phase::ToStart => {
                 self.end_job(Err(QUEUE_IN_USE.into()), now)
@@ -241,13 +248,13 @@ impl Tools {
     fn start_or_stop(&mut self, job: Job, now: Now) {
         let tool = &mut self.working[job.slot].1;
         if job.phase == Phase::ToStart {
-            match if job.is_stretch { tool.begin_stretch() } else { tool.begin() } {
+            match if job.scope == Scope::Partial { tool.begin_partial() } else { tool.begin() } {
                 Ok(()) => {
                     self.job = Some(Job { phase: Phase::Capturing, is_late: false, ..job });
                     if job.is_late {
-                        now.worker.send(Note::Warning(job.id, STARTED_LATE));
+                        now.worker.send(WorkerMessage::Warning(job.id, STARTED_LATE));
                     }
-                    now.worker.send(Note::Disturbed(self.working[job.slot].0));
+                    now.worker.send(WorkerMessage::Disturbed(self.working[job.slot].0.name()));
                 }
                 Err(reason) => self.end_job(Err(reason), now),
             }
@@ -257,7 +264,7 @@ impl Tools {
                 extension: tool.extension(),
                 pending: tool.end(&now.context.scratch_path()),
             };
-            now.worker.send(Note::Disturbed(self.working[job.slot].0));
+            now.worker.send(WorkerMessage::Disturbed(self.working[job.slot].0.name()));
             self.first_clean_frame = now.frame + 1 + SETTLING_FRAMES;
             self.end_job(Ok(file), now);
         }
@@ -265,7 +272,11 @@ impl Tools {
 
     fn end_job(&mut self, file: Result<ToolFile, String>, now: Now) {
         if let Some(job) = self.job.take() {
-            now.worker.send(Note::ToolEnded { id: job.id, tool: self.working[job.slot].0, file });
+            now.worker.send(WorkerMessage::ToolEnded {
+                id: job.id,
+                tool: self.working[job.slot].0,
+                file,
+            });
         }
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Notes;
+use super::CommandLog;
 use crate::model::SampleKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,19 +62,19 @@ pub struct Signature {
 #[derive(Clone, Copy, Debug)]
 pub struct Action {
     pub signature: &'static Signature,
-    /// An index into [`Notes::names`].
+    /// An index into [`CommandLog::names`].
     pub pipeline: Option<u32>,
-    /// An index into [`Notes::arguments`].
+    /// An index into [`CommandLog::arguments`].
     pub first_argument: u32,
 }
 
 impl Action {
-    pub fn pipeline(&self, notes: &Notes) -> Option<Arc<str>> {
-        notes.names.get(self.pipeline? as usize).cloned()
+    pub fn pipeline(&self, log: &CommandLog) -> Option<Arc<str>> {
+        log.names.get(self.pipeline? as usize).cloned()
     }
 
-    pub fn arguments(&self, notes: &Notes) -> BTreeMap<Cow<'static, str>, i64> {
-        let values = notes.arguments[self.first_argument as usize..].iter().copied();
+    pub fn arguments(&self, log: &CommandLog) -> BTreeMap<Cow<'static, str>, i64> {
+        let values = log.arguments[self.first_argument as usize..].iter().copied();
         self.signature.arguments.iter().map(|&name| name.into()).zip(values).collect()
     }
 }

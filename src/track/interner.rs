@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{LONGEST_NAME, Problem, Problems};
+use super::{MAX_NAME_BYTES, Problem, Problems};
 
 /// A program may put a frame's number in a name.
-const MOST_NAMES: usize = 4096;
+const MAX_NAMES: usize = 4096;
 
 #[derive(Default)]
 pub struct Interner {
@@ -23,18 +23,18 @@ impl Interner {
             return known.clone();
         }
         let splits_a_character = |at: usize| bytes.get(at).is_some_and(|byte| byte >> 6 == 0b10);
-        let cut = (LONGEST_NAME - 3..=LONGEST_NAME).rfind(|&at| !splits_a_character(at));
-        let kept = bytes.len().min(cut.unwrap_or(LONGEST_NAME));
+        let cut = (MAX_NAME_BYTES - 3..=MAX_NAME_BYTES).rfind(|&at| !splits_a_character(at));
+        let kept = bytes.len().min(cut.unwrap_or(MAX_NAME_BYTES));
         let text = String::from_utf8_lossy(&bytes[..kept]);
         let name: Arc<str> =
             if bytes.is_empty() { "(unnamed)".into() } else { text.as_ref().into() };
         match bytes.len() {
             0 => self.problems.add(Problem::NoName),
-            length if length > LONGEST_NAME => self.problems.add(Problem::LongName),
+            length if length > MAX_NAME_BYTES => self.problems.add(Problem::LongName),
             _ if text.as_bytes() != bytes => self.problems.add(Problem::NotUtf8),
             _ => {}
         }
-        if self.known.len() >= MOST_NAMES {
+        if self.known.len() >= MAX_NAMES {
             self.known.clear();
         }
         self.bytes_made = self.bytes_made.saturating_add(name.len());

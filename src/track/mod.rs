@@ -2,24 +2,24 @@
 
 mod action;
 mod clock;
+mod command_log;
+mod counter_segments;
+mod dxvk_labels;
 mod interner;
-mod ledger;
-mod notes;
+mod label_matcher;
 mod problem;
-mod recorded;
-mod splits;
+mod recording_times;
 mod timeline;
 mod tree;
 mod waits;
-mod watch;
 
 pub use action::{Action, BindPoint, Role, Signature};
 pub use clock::{Calibration, QueueClock, Ticks};
+pub use command_log::{CommandLog, Event, LabelEdge, MAX_NAME_BYTES, Secondary};
+pub use counter_segments::Columns;
 pub use interner::Interner;
-pub use ledger::Columns;
-pub use notes::{Event, LONGEST_NAME, Notes, Secondary};
+pub use label_matcher::LabelMatcher;
 pub use problem::{Problem, Problems};
-pub use recorded::Recorded;
+pub use recording_times::RecordingTimes;
 pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Size, Timeline, Values};
 pub use waits::{Operation, Waits};
-pub use watch::LabelWatch;

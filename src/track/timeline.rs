@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::ledger::Ledger;
-use super::splits::Splits;
+use super::counter_segments::CounterSegments;
+use super::dxvk_labels::DxvkLabelJoiner;
 use super::tree::{self, Span};
-use super::{Action, Event, Interner, Notes, Problem, Problems};
-use crate::model::{Sample, SampleKind, Used};
+use super::{Action, CommandLog, Event, Interner, Problem, Problems};
+use crate::model::{NamedPipeline, Sample, SampleKind};
 
 /// A timestamp that was not measured.
 pub const MISSING: u64 = u64::MAX;
@@ -28,7 +28,7 @@ pub struct Size {
 /// One run of a primary command buffer.
 pub struct Execution {
     /// `None` if the buffer was not instrumented.
-    pub notes: Option<Arc<Notes>>,
+    pub log: Option<Arc<CommandLog>>,
     /// The queue may have stood idle just before, waiting for the batch's semaphores.
     pub starts_batch: bool,
 }
@@ -88,7 +88,7 @@ pub struct Timeline {
     pipeline_ids: Vec<Arc<str>>,
     pipeline_places: HashMap<u64, u32>,
     /// Each of those pipelines, and each reason why others are not kept.
-    pub(crate) used: Vec<Used>,
+    pub(crate) used: Vec<NamedPipeline>,
     /// The newest timestamp, and whether nothing has run since.
     latest_ns: Option<u64>,
     latest_is_now: bool,
@@ -97,14 +97,14 @@ pub struct Timeline {
     waiting: Vec<Edge>,
     /// Spans that have opened at the newest timestamp, with nothing in them yet.
     just_opened: Vec<usize>,
-    ledger: Ledger,
+    ledger: CounterSegments,
     /// Why work went uncounted in this frame, which matters only if it was to have counters.
     pub uncounted: Problems,
     names: Interner,
     /// Why edges may lack a time. They are worth a warning only if a sample is lost.
     suspects: Problems,
     pub problems: Problems,
-    splits: Option<Splits>,
+    splits: Option<DxvkLabelJoiner>,
     /// What the spans keep alive, apart from their names.
     held_bytes: usize,
     limit: Option<Size>,
@@ -115,7 +115,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(is_dxvk: bool) -> Self {
-        Self { splits: is_dxvk.then(Splits::default), ..Self::default() }
+        Self { splits: is_dxvk.then(DxvkLabelJoiner::default), ..Self::default() }
     }
 
     /// The bytes are an estimate.
@@ -145,15 +145,15 @@ impl Timeline {
         let mut first_value = SUBMIT_STAMPS;
         for (index, execution) in executions.iter().enumerate() {
             self.maybe_idle |= execution.starts_batch && index > 0;
-            let Some(notes) = &execution.notes else {
+            let Some(log) = &execution.log else {
                 self.ledger.gap();
                 self.work();
                 continue;
             };
-            self.splits.iter_mut().for_each(|splits| splits.buffer_begins(notes));
-            self.execute(notes, values.from(first_value));
-            self.splits.iter_mut().for_each(Splits::buffer_ends);
-            first_value += notes.value_count as usize;
+            self.splits.iter_mut().for_each(|splits| splits.buffer_begins(log));
+            self.execute(log, values.from(first_value));
+            self.splits.iter_mut().for_each(DxvkLabelJoiner::buffer_ends);
+            first_value += log.value_count as usize;
         }
         self.stamp(values.times.get(1));
         self.open_submit.take().into_iter().for_each(|span| self.close(span));
@@ -165,7 +165,7 @@ impl Timeline {
         for labels in &mut self.labels {
             labels.cut += labels.open.drain(..).len() + std::mem::take(&mut labels.skipped);
         }
-        self.splits.iter_mut().for_each(|splits| *splits = Splits::default());
+        self.splits.iter_mut().for_each(|splits| *splits = DxvkLabelJoiner::default());
         self.ledger.gap();
         self.work();
     }
@@ -267,31 +267,31 @@ impl Timeline {
         tree::samples(spans, ledger, pipeline_ids, queue, first_id)
     }
 
-    fn execute(&mut self, notes: &Arc<Notes>, values: Values) {
-        self.suspects.add_all(notes.problems);
-        notes.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
-        let mut recorded = notes.recorded.labels.iter();
+    fn execute(&mut self, log: &Arc<CommandLog>, values: Values) {
+        self.suspects.add_all(log.problems);
+        log.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
+        let mut recorded = log.times.labels.iter();
         // The span of an action keeps its buffer's notes alive.
-        let mut notes_bytes = notes.bytes();
-        for &event in &notes.events {
+        let mut notes_bytes = log.bytes();
+        for &event in &log.events {
             match event {
                 Event::Counted { .. } if !self.has_room() => self.ledger.gap(),
                 Event::OpenPass(_) | Event::OpenRun(_) | Event::DrawWith(_) if !self.has_room() => {
                 }
-                Event::Action(_) if !self.has_room() => self.work_in(notes),
+                Event::Action(_) if !self.has_room() => self.work_in(log),
                 Event::Stamp(value) => self.stamp(values.times.get(value as usize)),
                 Event::Restamp(value) => {
                     self.waiting.extend(self.just_opened.drain(..).map(Edge::Begin));
                     self.stamp(values.times.get(value as usize));
                 }
-                Event::Counted { first_row, rows } => self.segment(notes, values, first_row, rows),
+                Event::Counted { first_row, rows } => self.segment(log, values, first_row, rows),
                 Event::Uncounted(problem) => {
                     self.problems.add(problem);
                     self.ledger.gap();
                 }
-                Event::Work => self.work_in(notes),
+                Event::Work => self.work_in(log),
                 Event::OpenLabel { start, length } => {
-                    let span = self.push_label(Owner::Buffer, notes.label_name(start, length));
+                    let span = self.push_label(Owner::Buffer, log.label_name(start, length));
                     if let (Some(span), Some(label)) =
                         (span.map(|span| &mut self.spans[span]), recorded.next())
                     {
@@ -303,32 +303,32 @@ impl Timeline {
                 }
                 Event::CloseLabel => self.pop_label(Owner::Buffer),
                 Event::OpenPass(name) | Event::OpenRun(name) => {
-                    let span = self.open(SampleKind::Pass, notes.names[name as usize].clone());
+                    let span = self.open(SampleKind::Pass, log.names[name as usize].clone());
                     self.spans[span].is_run = matches!(event, Event::OpenRun(_));
                     self.open_pass = Some(span);
-                    self.ran(notes, name, None);
+                    self.ran(log, name, None);
                 }
-                Event::DrawWith(name) => self.ran(notes, name, None),
+                Event::DrawWith(name) => self.ran(log, name, None),
                 Event::Action(index) => {
-                    let Action { signature, pipeline, .. } = notes.actions[index as usize];
+                    let Action { signature, pipeline, .. } = log.actions[index as usize];
                     let name = self.names.get(signature.name.as_bytes());
                     let span = self.open(signature.role.kind(), name);
                     self.held_bytes =
                         self.held_bytes.saturating_add(std::mem::take(&mut notes_bytes));
-                    self.spans[span].action = Some((notes.clone(), index));
+                    self.spans[span].action = Some((log.clone(), index));
                     self.spans[span].marks[0] = self.ledger.mark_for_action();
-                    pipeline.into_iter().for_each(|name| self.ran(notes, name, Some(span)));
-                    self.work_in(notes);
+                    pipeline.into_iter().for_each(|name| self.ran(log, name, Some(span)));
+                    self.work_in(log);
                     self.close(span);
                 }
                 Event::ClosePass => {
                     self.open_pass.take().into_iter().for_each(|span| self.close(span))
                 }
                 Event::Execute(index) => {
-                    let secondary = &notes.secondaries[index as usize];
+                    let secondary = &log.secondaries[index as usize];
                     let own = secondary.first_value.map(|first| values.from(first as usize));
-                    self.execute(&secondary.notes, own.unwrap_or(values.from(usize::MAX)));
-                    notes.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
+                    self.execute(&secondary.log, own.unwrap_or(values.from(usize::MAX)));
+                    log.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
                 }
                 Event::Lost(problem) => {
                     self.problems.add(problem);
@@ -340,9 +340,9 @@ impl Timeline {
     }
 
     /// Every open span gets the pipeline, since any of them may turn out to have no times.
-    fn ran(&mut self, notes: &Notes, name: u32, action: Option<usize>) {
-        let Some(Some(keeping)) = notes.kept.get(name as usize) else { return };
-        let used = || (notes.names[name as usize].clone(), keeping.clone());
+    fn ran(&mut self, log: &CommandLog, name: u32, action: Option<usize>) {
+        let Some(Some(keeping)) = log.kept.get(name as usize) else { return };
+        let used = || (log.names[name as usize].clone(), keeping.clone());
         let kept = match keeping {
             Ok(kept) => kept,
             Err(why) => {
@@ -368,9 +368,9 @@ impl Timeline {
         }
     }
 
-    fn segment(&mut self, notes: &Notes, values: Values, first_row: u32, rows: u8) {
-        let width = notes.columns.as_ref().map_or(0, |columns| columns.len());
-        let first = notes.first_count as usize + first_row as usize * width;
+    fn segment(&mut self, log: &CommandLog, values: Values, first_row: u32, rows: u8) {
+        let width = log.columns.as_ref().map_or(0, |columns| columns.len());
+        let first = log.first_count as usize + first_row as usize * width;
         let counts = values.counts.get(first..first + usize::from(rows) * width);
         if counts.is_some_and(|counts| counts.iter().all(|&count| count == MISSING)) {
             self.problems.add(Problem::CountsNeverArrived);
@@ -378,8 +378,8 @@ impl Timeline {
         self.ledger.segment(counts, self.latest_ns.filter(|_| self.latest_is_now));
     }
 
-    fn work_in(&mut self, notes: &Notes) {
-        if let Err(problem) = notes.columns {
+    fn work_in(&mut self, log: &CommandLog) {
+        if let Err(problem) = log.columns {
             self.uncounted.add(problem);
             self.ledger.gap();
         }
@@ -402,7 +402,7 @@ impl Timeline {
     }
 
     fn work(&mut self) {
-        self.splits.iter_mut().for_each(Splits::work);
+        self.splits.iter_mut().for_each(DxvkLabelJoiner::work);
         self.ledger.work();
         self.latest_is_now = false;
         self.waiting.clear();

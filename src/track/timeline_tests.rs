@@ -3,24 +3,24 @@ use super::*;
 /// One buffer from words: `name(` and `)` are a label, `[` and `]` a pass, `{` and `}` a run of
 /// dispatches, `w` is work, and a number is a timestamp with that time.
 fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
-    let mut notes = Notes { names: vec!["pass".into(), "run".into()], ..Notes::default() };
-    notes.problems.add(Problem::Suspended);
+    let mut log = CommandLog { names: vec!["pass".into(), "run".into()], ..CommandLog::default() };
+    log.problems.add(Problem::Suspended);
     for word in script.split_whitespace() {
         match (word, word.parse()) {
             (_, Ok(time)) => {
-                notes.events.push(Event::Stamp(notes.value_count));
-                notes.value_count += 1;
+                log.events.push(Event::Stamp(log.value_count));
+                log.value_count += 1;
                 times.push(time);
             }
-            ("w", _) => notes.events.push(Event::Work),
-            (")", _) => notes.events.push(Event::CloseLabel),
-            ("[", _) => notes.events.push(Event::OpenPass(0)),
-            ("{", _) => notes.events.push(Event::OpenRun(1)),
-            ("]" | "}", _) => notes.events.push(Event::ClosePass),
-            _ => notes.open_label(word.trim_end_matches('(').as_bytes()),
+            ("w", _) => log.events.push(Event::Work),
+            (")", _) => log.events.push(Event::CloseLabel),
+            ("[", _) => log.events.push(Event::OpenPass(0)),
+            ("{", _) => log.events.push(Event::OpenRun(1)),
+            ("]" | "}", _) => log.events.push(Event::ClosePass),
+            _ => log.open_label(word.trim_end_matches('(').as_bytes()),
         }
     }
-    Execution { notes: Some(Arc::new(notes)), starts_batch: false }
+    Execution { log: Some(Arc::new(log)), starts_batch: false }
 }
 
 fn submit(timeline: &mut Timeline, number: u64, (begin, end): (u64, u64), scripts: &[&str]) {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::ledger::{Ledger, Mark};
-use super::{MISSING, Notes};
+use super::counter_segments::{CounterSegments, Mark};
+use super::{CommandLog, MISSING};
 use crate::model::{Sample, SampleKind};
 
 /// A sample in the making.
@@ -17,7 +17,7 @@ pub struct Span {
     pub cut: bool,
     /// A run of dispatches.
     pub is_run: bool,
-    pub action: Option<(Arc<Notes>, u32)>,
+    pub action: Option<(Arc<CommandLog>, u32)>,
     /// At its begin and its end.
     pub marks: [Mark; 2],
     pub submission: Option<u64>,
@@ -53,7 +53,7 @@ impl Span {
 /// `spans` are in the order in which they opened. Each sample lists its children's pipelines too.
 pub fn samples(
     mut spans: Vec<Span>,
-    ledger: Ledger,
+    ledger: CounterSegments,
     pipeline_ids: Vec<Arc<str>>,
     queue: u32,
     first_id: u32,
@@ -61,8 +61,7 @@ pub fn samples(
     drop_needless_runs(&mut spans);
     let parents = parents(&spans);
     spans.into_iter().zip(parents).zip(first_id..u32::MAX).map(move |((span, parent), id)| {
-        let action =
-            span.action.as_ref().map(|(notes, index)| (notes.actions[*index as usize], notes));
+        let action = span.action.as_ref().map(|(log, index)| (log.actions[*index as usize], log));
         Sample {
             id,
             parent: parent.map(|parent| first_id + parent),
@@ -71,8 +70,8 @@ pub fn samples(
             gpu_begin_ns: span.begin_ns,
             gpu_end_ns: span.end_ns,
             open: span.cut,
-            pipeline: action.and_then(|(action, notes)| action.pipeline(notes)),
-            arguments: action.map(|(action, notes)| action.arguments(notes)).unwrap_or_default(),
+            pipeline: action.and_then(|(action, log)| action.pipeline(log)),
+            arguments: action.map(|(action, log)| action.arguments(log)).unwrap_or_default(),
             name: span.name,
             counters: ledger.between(span.marks[0], span.marks[1]),
             submission: span.submission,

@@ -3,22 +3,13 @@
 pub(crate) mod control;
 pub mod hotkey;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use crate::analysis::Live;
 use crate::model::TriggerKind;
-
-/// The sidecar's path, or why there is none.
-pub type Outcome = Result<PathBuf, String>;
-/// Called once, on one of the layer's threads. It must not block.
-pub type Reply = Box<dyn FnOnce(Outcome) + Send>;
-
-/// Names a request, to take it back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket(pub u64);
+pub use crate::process::requests::{Outcome, Reply, Ticket};
 
 /// Shows whether the program is getting anywhere.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,10 +31,10 @@ pub trait Target: Sync {
 
     fn activity(&self) -> Activity;
 
-    /// Every frame is recorded and added to the result, until that is given to [`Self::unwatch`].
-    fn watch(&self) -> Arc<Mutex<Live>>;
+    /// Every frame is recorded and added to the result, until that is given to [`Self::unsubscribe`].
+    fn subscribe(&self) -> Arc<Mutex<Live>>;
 
-    fn unwatch(&self, live: Arc<Mutex<Live>>);
+    fn unsubscribe(&self, live: Arc<Mutex<Live>>);
 
     /// Ends the open captures, and waits until they are on disk.
     fn finish_open_captures(&self);

@@ -7,7 +7,7 @@ use ash::vk::{BaseInStructure, BaseOutStructure, StructureType, TaggedStructure}
 use crate::os;
 
 /// More than any struct that extends a device or a submission. The largest has about 250 bytes.
-const LARGEST_STRUCT: usize = 1024;
+const MAX_STRUCT_BYTES: usize = 1024;
 
 /// # Safety
 /// `chain` is null or a valid chain, for as long as the iterator is used.
@@ -32,8 +32,24 @@ pub unsafe fn find<'a, T: TaggedStructure>(chain: *const c_void) -> Option<&'a T
     }
 }
 
+/// A struct that a queue operation takes, whose chain we may have to replace.
+pub trait Chained: Copy {
+    fn chain(&mut self) -> &mut *const c_void;
+}
+
+macro_rules! chained {
+    ($($type:ident),*) => {$(
+        impl Chained for ash::vk::$type<'_> {
+            fn chain(&mut self) -> &mut *const c_void {
+                &mut self.p_next
+            }
+        }
+    )*};
+}
+chained!(SubmitInfo, SubmitInfo2, BindSparseInfo, PresentInfoKHR);
+
 #[repr(C, align(16))]
-struct AnyStruct([u8; LARGEST_STRUCT]);
+struct AnyStruct([u8; MAX_STRUCT_BYTES]);
 
 /// A chain that can be changed without writing to the program's, which may be read-only.
 ///
@@ -83,8 +99,8 @@ impl Editor {
     }
 
     pub fn push_front<T: TaggedStructure>(&mut self, value: T) {
-        const { assert!(size_of::<T>() <= LARGEST_STRUCT) };
-        let place = Box::into_raw(Box::new(AnyStruct([0; LARGEST_STRUCT])));
+        const { assert!(size_of::<T>() <= MAX_STRUCT_BYTES) };
+        let place = Box::into_raw(Box::new(AnyStruct([0; MAX_STRUCT_BYTES])));
         // SAFETY: `place` is large and aligned enough, and a tagged struct starts with the header.
         unsafe {
             place.cast::<T>().write(value);
@@ -103,7 +119,7 @@ impl Editor {
         for position in self.owned.len()..count {
             // SAFETY: the chain is valid.
             let original = unsafe { walk(self.head) }.nth(position)?;
-            let mut copy = Box::new(AnyStruct([0; LARGEST_STRUCT]));
+            let mut copy = Box::new(AnyStruct([0; MAX_STRUCT_BYTES]));
             if os::read_up_to(original.cast(), &mut copy.0) < size_of::<BaseInStructure>() {
                 return None;
             }

@@ -15,6 +15,23 @@ pub unsafe fn load<F>(lookup: impl Fn(&CStr) -> PFN_vkVoidFunction, name: &CStr)
     lookup(name).map(|function| unsafe { std::mem::transmute_copy(&function) })
 }
 
+/// Turns a name that ends in its only NUL into a C string, at compile time.
+pub const fn c_name(name: &'static str) -> &'static CStr {
+    match CStr::from_bytes_with_nul(name.as_bytes()) {
+        Ok(name) => name,
+        Err(_) => panic!("a function's name ends in its only NUL"),
+    }
+}
+
+/// Casts a hook for a `vkGet…ProcAddr` to return, after checking that it has the given type.
+macro_rules! erase {
+    ($function:expr, $type:ty) => {
+        // SAFETY: whoever asked for the function by its name casts it back to this type.
+        Some(unsafe { std::mem::transmute::<$type, unsafe extern "system" fn()>($function) })
+    };
+}
+pub(crate) use erase;
+
 /// A table of Vulkan 1.0's functions, which every driver has.
 macro_rules! table {
     ($(#[$doc:meta])* $table:ident { $($field:ident: $type:ident,)* }) => {

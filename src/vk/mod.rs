@@ -1,6 +1,7 @@
 //! Vulkan as a layer sees it: ash's types, the loader's structs, and tables of functions.
 
 pub mod chain;
+mod dispatch;
 mod functions;
 pub mod loader;
 mod registry;
@@ -8,7 +9,9 @@ mod registry;
 use std::ffi::{CStr, c_char};
 
 pub use ash::vk::*;
-pub use functions::{DeviceFunctions, InstanceFunctions, load};
+pub use dispatch::{DEBUG_CALLBACK_FUNCTIONS, InstanceDispatch};
+pub(crate) use functions::erase;
+pub use functions::{DeviceFunctions, InstanceFunctions, c_name, load};
 pub use registry::{Registry, dispatch_key};
 
 pub const FAILED: Result = Result::ERROR_INITIALIZATION_FAILED;

@@ -28,17 +28,17 @@ pub fn count<T: TryFrom<u64>>(text: &str) -> std::result::Result<T, &'static str
     number.and_then(|number| number.try_into().ok()).ok_or("expected a whole number from 1 up")
 }
 
-/// `patience` is for one that is named and still starting.
-pub fn choose(arguments: &ArgMatches, patience: Duration) -> Result<Endpoint> {
+/// `timeout` is for one that is named and still starting.
+pub fn choose(arguments: &ArgMatches, timeout: Duration) -> Result<Endpoint> {
     match arguments.get_one("pid") {
-        Some(&pid) => find(pid, patience),
+        Some(&pid) => find(pid, timeout),
         None => only(Folders::from_environment().endpoints())?.ok_or_else(|| {
             Failure::new(format!("no running program has the layer on; {SWITCH_ON}"))
         }),
     }
 }
 
-fn find(pid: u32, patience: Duration) -> Result<Endpoint> {
+fn find(pid: u32, timeout: Duration) -> Result<Endpoint> {
     let (folders, start) = (Folders::from_environment(), Instant::now());
     loop {
         let mut endpoints = folders.endpoints();
@@ -51,7 +51,7 @@ fn find(pid: u32, patience: Duration) -> Result<Endpoint> {
         }
         let process =
             Peer::find(pid).ok_or_else(|| Failure::new(format!("no process has the pid {pid}")))?;
-        if start.elapsed() > patience {
+        if start.elapsed() > timeout {
             let name = describe(process);
             return Err(Failure::new(format!(
                 "the layer does not listen in process {name} or in any that it started; {SWITCH_ON}"

@@ -13,7 +13,7 @@ use wait_timeout::ChildExt;
 
 use super::NamedCheck;
 use crate::install::State;
-use crate::loading::{RunLayer, Switch, find_obstacle};
+use crate::loading::{Lifetime, RunLayer, Switch, find_obstacle};
 use crate::manifest::LAYER_NAME;
 use crate::output::Result;
 
@@ -59,7 +59,8 @@ pub fn check(installed: &State) -> Vec<NamedCheck> {
 
 fn under_run() -> std::result::Result<String, Unavailable> {
     let mut child = child();
-    let layer = RunLayer::unpack().and_then(|layer| layer.switch_on(&mut child).map(|()| layer));
+    let layer = RunLayer::unpack(Lifetime::Temporary)
+        .and_then(|layer| layer.switch_on(&mut child).map(|()| layer));
     let layer = layer.map_err(|failure| {
         Unavailable::new(failure.to_string(), "`vkshutter run` fails until this is mended")
     })?;

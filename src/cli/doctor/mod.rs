@@ -8,9 +8,10 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde::Serialize;
-use vkshutter::capture::{self, DeviceFacts};
 use vkshutter::config::{DISABLE_VARIABLE, Settings, Tool};
 use vkshutter::model::Unavailable;
+use vkshutter::renderdoc;
+use vkshutter::tools::{self, DeviceFacts};
 
 use crate::install::{self, State};
 use crate::output::{self, Result};
@@ -98,7 +99,7 @@ fn examine() -> Report {
     for device in &mut devices {
         let check = |tool: Tool| NamedCheck {
             name: tool.name(),
-            check: capture::probe(tool, &parsed.settings, &device.facts).into(),
+            check: probe_tool(tool, &parsed.settings, &device.facts).into(),
         };
         device.tools = Tool::ALL.map(check).into();
     }
@@ -160,4 +161,16 @@ fn layer_check(state: &State) -> Check {
     };
     let remedy = "run `vkshutter install` to switch the layer on with variables alone";
     Check::Unavailable(Unavailable::new(reason, remedy))
+}
+
+/// Loads a tool as the layer would, and says what was found.
+fn probe_tool(
+    tool: Tool,
+    settings: &Settings,
+    device: &DeviceFacts,
+) -> std::result::Result<String, Unavailable> {
+    match tools::prepare(tool, settings) {
+        Some(vendor) => vendor.check(device),
+        None => renderdoc::probe(settings),
+    }
 }

@@ -1,10 +1,10 @@
 //! What the Vulkan loader and its devices say of themselves.
 
 use ash::{ext, khr};
-use vkshutter::capture::DeviceFacts;
 use vkshutter::config::{CounterChoice, Settings};
+use vkshutter::counters::CounterPlan;
 use vkshutter::model::Unavailable;
-use vkshutter::probe::Plan;
+use vkshutter::tools::DeviceFacts;
 use vkshutter::{os, vk};
 
 use super::{Check, Device, NamedCheck};
@@ -66,7 +66,7 @@ impl Gpu<'_> {
     }
 
     fn counter_sources(&self, settings: &Settings) -> Vec<NamedCheck> {
-        let check = |plan: &Plan| {
+        let check = |plan: &CounterPlan| {
             let sources = plan.sources().map(|(name, counters)| {
                 let detail = counters.map(|counters| format!("{} counters", counters.len()));
                 NamedCheck { name, check: detail.map_err(Clone::clone).into() }

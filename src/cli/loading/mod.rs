@@ -11,7 +11,7 @@ use vkshutter::os::{self, LayerKind};
 
 use crate::manifest::{IMPLICIT_LAYER_NAME, LAYER_NAME, RUN_IMPLICIT_LAYER_NAME, RUN_LAYER_NAME};
 pub use obstacles::find_obstacle;
-pub use run_layer::RunLayer;
+pub use run_layer::{Lifetime, RunLayer};
 
 /// A way to switch the layer on.
 #[derive(Clone, Copy, PartialEq)]

@@ -21,21 +21,31 @@ pub struct RunLayer {
     _temporary: Option<TempDir>,
 }
 
+/// Whether a copy that has to be unpacked stays for the next run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    Cached,
+    Temporary,
+}
+
 impl RunLayer {
     /// Prefers an identical installed library: a program that also switches that on then loads one
     /// file, which can tell that it is in the chain twice.
-    pub fn unpack() -> Result<Self> {
+    pub fn unpack(lifetime: Lifetime) -> Result<Self> {
         let library = Library::carried()?;
         let can_run = |folder: &PathBuf| !loader::forbids_execution(folder);
         let installed =
             library::data_home().ok().filter(|home| library.is_unpacked(home) && can_run(home));
         let usual = installed.map_or_else(library::cache_home, Ok)?;
+        let uses_usual =
+            can_run(&usual) && (lifetime == Lifetime::Cached || library.is_unpacked(&usual));
 
-        let others = [Some(env::temp_dir()), env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from)];
-        let mut others =
-            others.into_iter().flatten().filter(|folder| !can_run(&usual) && can_run(folder));
-        let temporary =
-            others.find_map(|folder| TempDir::with_prefix_in("vkshutter-layer-", folder).ok());
+        let runtime = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+        let temporary = [Some(usual.clone()), Some(env::temp_dir()), runtime]
+            .into_iter()
+            .flatten()
+            .filter(|folder| !uses_usual && can_run(folder))
+            .find_map(|folder| TempDir::with_prefix_in("vkshutter-layer-", folder).ok());
         let home = temporary.as_ref().map_or(&*usual, TempDir::path);
         library.unpack(home)?;
         Ok(Self {

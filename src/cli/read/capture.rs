@@ -107,7 +107,7 @@ impl Capture {
     }
 
     /// By the time of the samples that list them, each of which is shared evenly among its pipelines.
-    pub fn dearest_pipelines(&self) -> Vec<&Pipeline> {
+    pub fn slowest_pipelines(&self) -> Vec<&Pipeline> {
         let mut times: Vec<_> = self.head.pipelines.iter().map(|pipeline| (0, pipeline)).collect();
         for uses in self.uses.chunk_by(|one, other| one.0 == other.0) {
             let share = self.samples[uses[0].0 as usize].gpu_ns() / uses.len() as u64;

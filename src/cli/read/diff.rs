@@ -10,14 +10,14 @@ use super::comparison::{Change, Comparison, CounterChange, Row, SMALLEST_SHARE, 
 use super::load::load;
 use super::passes::Profile;
 use super::save::{self, Each};
-use super::statistics::{Distribution, FEWEST_FRAMES};
+use super::statistics::{Distribution, MIN_FRAMES};
 use super::table::{Table, code, fitted};
 use super::{path_argument, path_of, units};
 use crate::output::{self, Result};
 use crate::sidecar::refuse;
 
-const MOST_ROWS: usize = 60;
-const MOST_NAMED: usize = 5;
+const MAX_ROWS: usize = 60;
+const MAX_NAMED: usize = 5;
 /// A counter that moves by less is not listed.
 const SMALLEST_COUNTER_CHANGE: f64 = 0.01;
 
@@ -65,10 +65,10 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
 fn read(path: &Path, is_gate: bool) -> Result<Profile> {
     let profile = Profile::new(load(path)?);
     let frames = profile.pace.gpu_busy.map_or(0, |busy| busy.frames);
-    if is_gate && frames < FEWEST_FRAMES {
+    if is_gate && frames < MIN_FRAMES {
         let kind = if profile.pace.clean_frames > 0 { "clean frame" } else { "frame" };
         let flaw = format!(
-            "has {} with GPU timings, and --fail-over needs {FEWEST_FRAMES} to judge by; \
+            "has {} with GPU timings, and --fail-over needs {MIN_FRAMES} to judge by; \
              capture a range, such as --frame 100-160",
             units::count(frames, kind)
         );
@@ -101,7 +101,7 @@ impl<'a> Findings<'a> {
                 doubts.push((name(), time.change));
             }
         };
-        let most = if all { usize::MAX } else { MOST_ROWS };
+        let most = if all { usize::MAX } else { MAX_ROWS };
         let mut counters = Table::new(&["<Pass", "<Counter", "Before", "After", "Change"]);
         let (mut ranks, mut changed_counters) = (Vec::new(), 0usize);
         for (place, row) in comparison.rows().enumerate() {
@@ -177,14 +177,14 @@ impl<'a> Findings<'a> {
             return Vec::new();
         };
         let list = |all: &[(String, Option<f64>)]| {
-            let named = all.iter().take(MOST_NAMED).map(|(name, change)| {
+            let named = all.iter().take(MAX_NAMED).map(|(name, change)| {
                 format!(
                     "{} {}",
                     quote(&fitted(name)),
                     change.map_or("from 0".into(), units::change)
                 )
             });
-            let more = all.len().checked_sub(MOST_NAMED).filter(|&more| more > 0);
+            let more = all.len().checked_sub(MAX_NAMED).filter(|&more| more > 0);
             named.chain(more.map(|more| format!("and {more} more"))).collect::<Vec<_>>().join(", ")
         };
         let mut lines = vec![match self.failures.is_empty() {

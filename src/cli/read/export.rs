@@ -12,7 +12,7 @@ use super::load::load;
 use super::passes::Profile;
 use super::{path_argument, path_of, save, spreadsheet};
 use crate::output::{Failure, Result};
-use crate::sidecar::{self, Flaw, Sink};
+use crate::sidecar::{self, ParseError, Sink};
 
 pub fn command() -> Command {
     let formats = [
@@ -82,7 +82,7 @@ impl Sink for Tracer {
         self.cpu_events.push(event);
     }
 
-    fn frame(&mut self, frame: Frame) -> std::result::Result<(), Flaw> {
+    fn frame(&mut self, frame: Frame) -> std::result::Result<(), ParseError> {
         let (samples, cpu_events) =
             (std::mem::take(&mut self.samples), std::mem::take(&mut self.cpu_events));
         self.trace.add(&Frame { samples, cpu_events, ..frame });

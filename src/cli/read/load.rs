@@ -14,7 +14,7 @@ use super::capture::{Capture, Event, Frame, Sample, Values};
 use super::names::{Names, NumberMap};
 
 use crate::output;
-use crate::sidecar::{self, Flaw, Sink, invalid};
+use crate::sidecar::{self, ParseError, Sink, invalid};
 
 /// The layer nests 256 labels, and a submission, a pass and a draw among them.
 const DEEPEST: u16 = 300;
@@ -152,7 +152,7 @@ impl Sink for Loader {
         });
     }
 
-    fn frame(&mut self, frame: model::Frame) -> Result<(), Flaw> {
+    fn frame(&mut self, frame: model::Frame) -> Result<(), ParseError> {
         let last = self.frames.last();
         let (first, first_event) = last.map_or((0, 0), |last| (last.samples.end, last.events.end));
         let samples = &mut self.samples[first..];
@@ -226,7 +226,7 @@ fn link(samples: &mut [Sample], first: u32) -> Result<(), String> {
 }
 
 impl Loader {
-    fn finish(mut self, mut head: Head) -> Result<Capture, Flaw> {
+    fn finish(mut self, mut head: Head) -> Result<Capture, ParseError> {
         if let Some(sample) = self.samples.iter().find(|it| it.queue as usize >= head.queues.len())
         {
             return Err(invalid(format_args!(

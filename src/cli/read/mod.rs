@@ -7,8 +7,8 @@ mod names;
 
 // What it comes to. These do no I/O.
 mod comparison;
+mod frame_times;
 mod numbering;
-mod pace;
 mod passes;
 mod recent;
 mod stage;

@@ -9,7 +9,7 @@ use super::capture::Capture;
 use super::names::{Name, Names};
 
 /// Swapchains and history buffers have fewer images than this.
-const MOST_IMAGES: u64 = 8;
+const MAX_IMAGES: u64 = 8;
 
 /// One sample's name.
 struct Sighting {
@@ -41,7 +41,7 @@ impl Course {
             self.end_frame();
             (self.frames, self.frame, self.least) = (self.frames + 1, seen.frame, value);
         }
-        self.is_no_image |= !seen.is_pass || value != self.least || value >= MOST_IMAGES;
+        self.is_no_image |= !seen.is_pass || value != self.least || value >= MAX_IMAGES;
         self.least = self.least.min(value);
         // A small number may equal the frame's by chance.
         self.differs_from_index |= value != seen.index || value < 10;

@@ -7,9 +7,9 @@ use std::ops::Range;
 use vkshutter::model::{Combine, SampleKind};
 
 use super::capture::{Capture, Frame, Sample};
+use super::frame_times::FrameTimeStats;
 use super::names::{Name, NumberMap};
 use super::numbering::steady_names;
-use super::pace::Pace;
 use super::statistics::{Distribution, median};
 
 pub struct Pass {
@@ -25,7 +25,7 @@ pub struct Pass {
 /// A capture, and what it comes to. A pass's figures are worked out when they are asked for.
 pub struct Profile {
     pub capture: Capture,
-    pub pace: Pace,
+    pub pace: FrameTimeStats,
     pub passes: Vec<Pass>,
     /// For each sample. A submission has the pass that encloses it.
     enclosing: Vec<Option<u32>>,
@@ -61,7 +61,7 @@ impl Profile {
                 *end += 1;
             }
         }
-        Self { pace: Pace::of(&capture), capture, passes, enclosing, members }
+        Self { pace: FrameTimeStats::of(&capture), capture, passes, enclosing, members }
     }
 
     pub fn pass_of(&self, sample: usize) -> Option<u32> {

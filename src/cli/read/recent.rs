@@ -11,10 +11,10 @@ use super::units;
 use crate::output::printable;
 
 /// Enough for a 1% low to be the mean of ten.
-const MOST_FRAMES: usize = 1000;
+const MAX_FRAMES: usize = 1000;
 /// Passes are averaged over two seconds, so that they can be read.
-const MOST_UPDATES: usize = 4;
-const MOST_PASSES: usize = 15;
+const MAX_UPDATES: usize = 4;
+const MAX_PASSES: usize = 15;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 #[derive(Default)]
@@ -51,9 +51,9 @@ impl Recent {
     pub fn add(&mut self, mut live: Live) {
         self.newest = (live.count > 0).then_some(live.newest).or(self.newest);
         self.frames.extend(live.frames.drain(..));
-        self.frames.drain(..self.frames.len().saturating_sub(MOST_FRAMES));
+        self.frames.drain(..self.frames.len().saturating_sub(MAX_FRAMES));
         self.updates.push_back(live);
-        self.updates.drain(..self.updates.len().saturating_sub(MOST_UPDATES));
+        self.updates.drain(..self.updates.len().saturating_sub(MAX_UPDATES));
     }
 
     pub fn summary(&self) -> Summary {
@@ -77,7 +77,7 @@ impl Recent {
             .map(|(name, ns)| Pass { name: name.into(), gpu_ns: ns as f64 / whole as f64 });
         let mut passes = Vec::from_iter(each);
         passes.sort_by(|one, other| other.gpu_ns.total_cmp(&one.gpu_ns));
-        passes.truncate(MOST_PASSES);
+        passes.truncate(MAX_PASSES);
         Summary {
             frame: self.newest,
             frames: times.len(),

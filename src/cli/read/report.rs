@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use vkshutter::model::{Application, Counter, Device, Hitch, SampleKind, Trigger};
 
 use super::capture::word;
+use super::frame_times::FrameTimeStats;
 use super::load::load;
 use super::names::Name;
-use super::pace::Pace;
 use super::passes::Profile;
 use super::save::{self, Each, Plain};
 use super::stage::is_minor;
@@ -22,9 +22,9 @@ use super::{page, path_argument, path_of, summary, units};
 use crate::output::{self, Result};
 use crate::shaders::PageShaders;
 
-const MOST_PASSES: usize = 60;
-const MOST_COUNTERS: usize = 4;
-const MOST_HITCHES: usize = 10;
+const MAX_PASSES: usize = 60;
+const MAX_COUNTERS: usize = 4;
+const MAX_HITCHES: usize = 10;
 
 pub fn command() -> Command {
     Command::new("report")
@@ -42,7 +42,7 @@ pub fn command() -> Command {
             .requires("html"),
         )
         .arg(
-            arg!(--"shader-limit" <COUNT> "How many pipelines to compile for the page, dearest first")
+            arg!(--"shader-limit" <COUNT> "How many pipelines to compile for the page, slowest first")
                 .value_parser(value_parser!(usize))
                 .default_value("50")
                 .requires("html"),
@@ -68,7 +68,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         let archs: Vec<_> = archs.map(String::as_str).collect();
         let limit = *arguments.get_one("shader-limit").expect("it has a default");
         let shaders =
-            || PageShaders::new(&profile.capture.dearest_pipelines(), path, &archs, limit);
+            || PageShaders::new(&profile.capture.slowest_pipelines(), path, &archs, limit);
         page::save(&profile, shaders, path, html)?;
     } else if arguments.get_flag("json") {
         print_json(&profile, path)?;
@@ -86,14 +86,14 @@ pub fn headline(sidecar: &Path) -> Result<Vec<String>> {
 fn top_lines(profile: &Profile) -> Vec<String> {
     let Profile { capture, pace, .. } = profile;
     let hitches = summary::hitches(capture);
-    let more = hitches.len().saturating_sub(MOST_HITCHES);
+    let more = hitches.len().saturating_sub(MAX_HITCHES);
     let mut facts = vec![
         ("Frame time", summary::frame_time(pace)),
         ("", Some(summary::basis(pace))),
         ("Limit", summary::limit(pace)),
-        ("Dearest", summary::dearest(profile)),
+        ("Slowest", summary::slowest(profile)),
     ];
-    let listed = hitches.into_iter().take(MOST_HITCHES);
+    let listed = hitches.into_iter().take(MAX_HITCHES);
     facts.extend(listed.map(|(frame, it)| ("Hitch", Some(summary::hitch(capture, frame, it)))));
     facts.push(("", (more > 0).then(|| format!("and {more} more"))));
     facts.into_iter().filter_map(|(title, text)| Some(titled(title, &text?))).collect()
@@ -175,11 +175,11 @@ fn tree(profile: &Profile, all: bool) -> Vec<String> {
 fn largest(profile: &Profile) -> Vec<u32> {
     let total = |pass| profile.time(pass).map_or(0.0, |time| time.median * time.frames as f64);
     let mut totals: Vec<_> = (0..profile.passes.len() as u32).map(|it| (total(it), it)).collect();
-    if totals.len() > MOST_PASSES {
-        totals.select_nth_unstable_by(MOST_PASSES, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    if totals.len() > MAX_PASSES {
+        totals.select_nth_unstable_by(MAX_PASSES, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     }
     let mut is_shown = vec![false; totals.len()];
-    for &(_, pass) in totals.iter().take(MOST_PASSES) {
+    for &(_, pass) in totals.iter().take(MAX_PASSES) {
         let upwards = std::iter::successors(Some(pass), |&pass| profile.pass(pass).parent);
         upwards.for_each(|pass| is_shown[pass as usize] = true);
     }
@@ -197,11 +197,11 @@ fn counter_columns(
         *is_zero.entry(key).or_insert(true) &= value == 0.0;
     }
     let mut keys: Vec<_> = is_zero.keys().copied().collect();
-    if !all && keys.len() > MOST_COUNTERS {
+    if !all && keys.len() > MAX_COUNTERS {
         keys.retain(|key| !is_zero[key]);
         keys.sort_by_key(|&key| is_minor(profile.capture.counter(key)));
         let major = keys.iter().filter(|&&key| !is_minor(profile.capture.counter(key))).count();
-        keys.truncate(major.clamp(1, MOST_COUNTERS));
+        keys.truncate(major.clamp(1, MAX_COUNTERS));
     }
     let hidden = is_zero.len() - keys.len();
     (keys, hidden)
@@ -219,7 +219,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         device: &'a Device,
         trigger: Trigger,
         #[serde(flatten)]
-        pace: &'a Pace,
+        pace: &'a FrameTimeStats,
         hitches: Vec<Value>,
         files: Vec<summary::ToolFile>,
         loaded_tools: &'a [String],

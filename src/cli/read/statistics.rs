@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 /// With fewer frames, the quartiles say nothing of the noise.
-pub const FEWEST_FRAMES: usize = 5;
+pub const MIN_FRAMES: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Distribution {
@@ -68,7 +68,7 @@ pub fn noise(before: &Distribution, after: &Distribution) -> Option<f64> {
     /// A handful of frames may lie close together by luck, but hardly this far from the others.
     const PLAIN_CHANGE: f64 = 0.25;
     let frames = before.frames.min(after.frames);
-    (frames >= FEWEST_FRAMES).then(|| {
+    (frames >= MIN_FRAMES).then(|| {
         let error = before.error().hypot(after.error());
         // As with Student's t, an error that was itself measured on few frames is trusted less.
         let doubt = 20.0 / (frames - 1) as f64;

@@ -6,12 +6,12 @@ use serde::Serialize;
 use vkshutter::model::{Hitch, ToolOutcome};
 
 use super::capture::{Capture, Frame};
-use super::pace::{Limit, Pace};
+use super::frame_times::{FrameTimeStats, Limit};
 use super::passes::Profile;
 use super::table::fitted;
 use super::units::{self, count, time};
 
-pub fn frame_time(pace: &Pace) -> Option<String> {
+pub fn frame_time(pace: &FrameTimeStats) -> Option<String> {
     let frame = pace.frame_time?;
     let rate = if frame.median > 0.0 { fps(1e9 / frame.median) } else { "no time".into() };
     let [median, p95, p99, max] = [frame.median, frame.p95, frame.p99, frame.max].map(time);
@@ -26,7 +26,7 @@ fn fps(rate: f64) -> String {
     format!("{rate:.*} fps", usize::from(rate < 100.0))
 }
 
-pub fn limit(pace: &Pace) -> Option<String> {
+pub fn limit(pace: &FrameTimeStats) -> Option<String> {
     let (frame, busy) = (pace.frame_time?.median, pace.gpu_busy?.median);
     let mut facts = format!("the GPU is busy for {}", time(busy));
     // Work that queues up can take longer than the frames that submit it.
@@ -44,7 +44,7 @@ pub fn limit(pace: &Pace) -> Option<String> {
 }
 
 /// Which frames the timings come from.
-pub fn basis(pace: &Pace) -> String {
+pub fn basis(pace: &FrameTimeStats) -> String {
     match (pace.clean_frames, pace.frames) {
         (_, 0) => "the capture has no frames".into(),
         (0, all) => format!(
@@ -57,7 +57,7 @@ pub fn basis(pace: &Pace) -> String {
 }
 
 /// The passes with the most time of their own, which is time outside the passes within them.
-pub fn dearest(profile: &Profile) -> Option<String> {
+pub fn slowest(profile: &Profile) -> Option<String> {
     let ids = 0..profile.passes.len() as u32;
     let share =
         |pass| profile.time(pass).and_then(|time| profile.share(pass, &time)).unwrap_or(0.0);

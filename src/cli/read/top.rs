@@ -12,11 +12,11 @@ use crate::call::{Call, program};
 use crate::output::{self, Failure, Result};
 
 const TICK: Duration = Duration::from_millis(100);
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn command() -> Command {
     Command::new("top")
-        .about("Show a running program's frame times and dearest passes, live")
+        .about("Show a running program's frame times and slowest passes, live")
         .args_override_self(true)
         .arg(program::pid_option())
         .arg(
@@ -27,7 +27,7 @@ pub fn command() -> Command {
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
-    let endpoint = program::choose(arguments, PATIENCE)?;
+    let endpoint = program::choose(arguments, TIMEOUT)?;
     let name = program::describe(endpoint.process);
     let fail = |reason: &str| Failure::new(format!("can't watch process {name}: {reason}"));
     let mut call = Call::new(endpoint, Request::Watch);
@@ -38,7 +38,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
             Ok(Some(Response::Live(live))) => recent.add(live),
             Ok(Some(Response::Failed { reason })) => return Err(fail(&reason)),
             // A program that is stopped in a debugger comes back.
-            Ok(_) if shown == 0 && last_heard.elapsed() > PATIENCE => {
+            Ok(_) if shown == 0 && last_heard.elapsed() > TIMEOUT => {
                 return Err(fail("it does not answer"));
             }
             Ok(_) => continue,

@@ -4,7 +4,7 @@ use std::process;
 use std::time::{Duration, Instant};
 
 use vkshutter::os::{Endpoint, Folders};
-use vkshutter::protocol::{LONGEST_STOP, Request, Response};
+use vkshutter::protocol::{Request, Response, STOP_TIMEOUT};
 
 use crate::call::{Call, is_started_by};
 use crate::output::note;
@@ -32,9 +32,9 @@ pub fn open_captures(is_cut_short: &mut dyn FnMut() -> bool) {
         });
         if calls.is_empty() || is_cut_short() {
             return;
-        } else if start.elapsed() > LONGEST_STOP {
+        } else if start.elapsed() > STOP_TIMEOUT {
             return note(format_args!(
-                "warning: the open captures were not written within {LONGEST_STOP:?}"
+                "warning: the open captures were not written within {STOP_TIMEOUT:?}"
             ));
         } else if is_slow && !std::mem::replace(&mut has_explained, true) {
             note("writing the open captures; a second signal or Ctrl-C gives them up");

@@ -5,7 +5,7 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use vkshutter::config::{Parsed, Settings};
+use vkshutter::config::{Parsed, Settings, Tool};
 use vkshutter::model::{Head, ToolOutcome};
 use vkshutter::perfetto;
 use vkshutter::status::Event;
@@ -16,7 +16,7 @@ use crate::read::report;
 use crate::sidecar;
 
 /// Reading one of this size takes about a second.
-const LARGEST_TO_SUM_UP: u64 = 100 << 20;
+const MAX_BYTES_TO_SUMMARIZE: u64 = 100 << 20;
 
 /// Remembers what the captures' folder held before the program started.
 pub struct Listing<'a> {
@@ -83,7 +83,7 @@ fn leave_out_other_runs(captures: &mut Vec<(PathBuf, Head)>, outcome: &Outcome) 
 }
 
 fn print_headline(sidecar: &Path, is_one_of_many: bool) {
-    if sidecar.metadata().is_ok_and(|file| file.len() > LARGEST_TO_SUM_UP) {
+    if sidecar.metadata().is_ok_and(|file| file.len() > MAX_BYTES_TO_SUMMARIZE) {
         return note(format_args!("`vkshutter report` sums up {}, which is large", shown(sidecar)));
     }
     // `vkshutter report` says what is wrong with a file that it can't read.
@@ -101,8 +101,9 @@ fn print_capture(sidecar: &Path, head: &Head, settings: &Settings) {
         note(format_args!("  {}", shown(&trace)));
     }
     for tool in &head.tools {
+        let is_expected = Tool::named(&tool.name).is_none_or(|tool| settings.expects_tool(tool));
         match &tool.outcome {
-            ToolOutcome::Unavailable { .. } if !settings.expects_tool(&tool.name) => {}
+            ToolOutcome::Unavailable { .. } if !is_expected => {}
             ToolOutcome::Captured { file, .. } => {
                 note(format_args!("  {}", shown(&sidecar.with_file_name(file))));
             }

@@ -15,12 +15,12 @@ use std::process::{self, ExitCode, ExitStatus};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
 use vkshutter::config::quoted;
-use vkshutter::os::{self, Relay};
+use vkshutter::os::{self, SignalForwarder};
 use vkshutter::protocol::RUN_VARIABLE;
 use vkshutter::status::{STATUS_VARIABLE, StatusFile};
 
 use crate::install;
-use crate::loading::RunLayer;
+use crate::loading::{Lifetime, RunLayer};
 use crate::output::{Failure, Result};
 use listing::Listing;
 use no_capture::Outcome;
@@ -64,7 +64,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitStatus> {
 
     let mut parsed = flags::apply(arguments, &mut command)?;
     environment::pin_paths(&mut parsed.settings, &mut command)?;
-    let layer = (!parsed.disabled).then(RunLayer::unpack).transpose()?;
+    let layer = (!parsed.disabled).then(|| RunLayer::unpack(Lifetime::Cached)).transpose()?;
     // The program is captured without this file too, and then `run` only knows less.
     let reports = StatusFile::create();
     if let Some(layer) = &layer {
@@ -79,7 +79,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitStatus> {
     }
 
     let listing = Listing::begin(&parsed);
-    let relay = Relay::spawn(command).map_err(|error| cannot_start(program, &error))?;
+    let relay = SignalForwarder::spawn(command).map_err(|error| cannot_start(program, &error))?;
     let pid = relay.pid();
     let status = relay
         .wait(finish::open_captures)

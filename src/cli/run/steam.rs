@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use vkshutter::config::{LogLevel, Parsed, Settings};
-use vkshutter::os::logbook;
+use vkshutter::os::log_file;
 
 use crate::loading::entries;
 use crate::output::{self, printable};
@@ -27,22 +27,25 @@ pub fn share_folders(layer: &Path, captures: &Path, program: &mut Command) {
 
 pub fn open_log(parsed: &Parsed) {
     if parsed.is_under_steam && !parsed.disabled && parsed.settings.log != LogLevel::Off {
-        logbook::keep_in(&parsed.settings.dir);
+        log_file::keep_in(&parsed.settings.dir);
     }
 }
 
 /// A line for standard error and the log file alike.
 pub fn note(message: impl Display) {
-    logbook::add(&printable(&message.to_string()));
+    log_file::add(&printable(&message.to_string()));
     output::note(message);
 }
 
 pub fn log_error(message: &str) {
-    logbook::add(&format!("error: {}", printable(message)));
+    log_file::add(&format!("error: {}", printable(message)));
 }
 
 /// A slip in the launch options would otherwise be a game that just doesn't start.
 pub fn log_bad_usage(message: &str) {
     open_log(&Settings::from_vars(env::vars_os()));
-    message.lines().filter(|line| !line.is_empty()).for_each(|line| logbook::add(&printable(line)));
+    message
+        .lines()
+        .filter(|line| !line.is_empty())
+        .for_each(|line| log_file::add(&printable(line)));
 }

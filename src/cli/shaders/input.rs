@@ -14,7 +14,7 @@ use super::front_end::{self, Validity};
 use super::job::Job;
 use super::spirv::{self, EntryPoint, Module, stub_stages};
 use crate::output::Failure;
-use crate::sidecar::{self, Flaw, Sink};
+use crate::sidecar::{self, ParseError, Sink};
 
 /// A shader of one of these stages can be compiled by itself, because we can write the stand-ins that it needs.
 pub const LONE_STAGES: [Stage; 6] = [
@@ -89,7 +89,7 @@ impl Sink for NoFrames {
 
     fn cpu_event(&mut self, _: CpuEvent) {}
 
-    fn frame(&mut self, _: Frame) -> Result<(), Flaw> {
+    fn frame(&mut self, _: Frame) -> Result<(), ParseError> {
         Ok(())
     }
 }

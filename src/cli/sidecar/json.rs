@@ -6,11 +6,11 @@ use std::io::{self, Read};
 
 use serde::Deserialize;
 
-use super::Flaw;
+use super::ParseError;
 
-pub const LARGEST_FILE: u64 = 4 << 30;
+pub const MAX_FILE_BYTES: u64 = 4 << 30;
 /// The window always holds this much of what is to come.
-const LARGEST_VALUE: usize = 16 << 20;
+const MAX_VALUE_BYTES: usize = 16 << 20;
 const TRUNCATED: &str = "is truncated: it ends in the middle of its JSON";
 
 pub struct Json {
@@ -27,7 +27,7 @@ pub struct Json {
 
 impl Json {
     /// Stops at the object that the file has to begin with.
-    pub fn open(mut source: Box<dyn Read>) -> Result<Self, Flaw> {
+    pub fn open(mut source: Box<dyn Read>) -> Result<Self, ParseError> {
         const NO_OBJECT: &str =
             "is not a sidecar: it doesn't begin with a JSON object; give a capture's .json";
         let mut start = Vec::new();
@@ -59,8 +59,8 @@ impl Json {
     /// `member` gets each key, and has to read its value.
     pub fn object(
         &mut self,
-        mut member: impl FnMut(&mut Self, String) -> Result<(), Flaw>,
-    ) -> Result<(), Flaw> {
+        mut member: impl FnMut(&mut Self, String) -> Result<(), ParseError>,
+    ) -> Result<(), ParseError> {
         self.list(*b"{}", |json| {
             let key = json.value()?;
             json.expect(b':')?;
@@ -68,11 +68,14 @@ impl Json {
         })
     }
 
-    pub fn array(&mut self, item: impl FnMut(&mut Self) -> Result<(), Flaw>) -> Result<(), Flaw> {
+    pub fn array(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Result<(), ParseError>,
+    ) -> Result<(), ParseError> {
         self.list(*b"[]", item)
     }
 
-    pub fn value<'a, T: Deserialize<'a>>(&'a mut self) -> Result<T, Flaw> {
+    pub fn value<'a, T: Deserialize<'a>>(&'a mut self) -> Result<T, ParseError> {
         self.peek()?;
         let mut values = serde_json::Deserializer::from_str(&self.window[self.at..]).into_iter();
         match values.next() {
@@ -90,25 +93,25 @@ impl Json {
             _ if self.source.is_some() => Err(format!(
                 "has a value on line {} that is over the limit of {} MB",
                 self.line(),
-                LARGEST_VALUE >> 20
+                MAX_VALUE_BYTES >> 20
             )),
             _ => Err(TRUNCATED.into()),
         }
     }
 
-    pub fn end(&mut self) -> Result<(), Flaw> {
+    pub fn end(&mut self) -> Result<(), ParseError> {
         self.peek()?.map_or(Ok(()), |_| Err(self.invalid_here("more follows its end")))
     }
 
-    pub fn invalid_here(&self, cause: impl Display) -> Flaw {
+    pub fn invalid_here(&self, cause: impl Display) -> ParseError {
         invalid(format_args!("{cause}, on line {}", self.line()))
     }
 
     fn list(
         &mut self,
         [open, close]: [u8; 2],
-        mut item: impl FnMut(&mut Self) -> Result<(), Flaw>,
-    ) -> Result<(), Flaw> {
+        mut item: impl FnMut(&mut Self) -> Result<(), ParseError>,
+    ) -> Result<(), ParseError> {
         self.expect(open)?;
         if self.peek()? != Some(close) {
             item(self)?;
@@ -120,7 +123,7 @@ impl Json {
         self.expect(close)
     }
 
-    fn expect(&mut self, wanted: u8) -> Result<(), Flaw> {
+    fn expect(&mut self, wanted: u8) -> Result<(), ParseError> {
         if self.peek()?.ok_or(TRUNCATED)? != wanted {
             return Err(self.invalid_here(format_args!("expected `{}`", wanted as char)));
         }
@@ -129,7 +132,7 @@ impl Json {
     }
 
     /// Skips white space.
-    fn peek(&mut self) -> Result<Option<u8>, Flaw> {
+    fn peek(&mut self) -> Result<Option<u8>, ParseError> {
         loop {
             self.fill()?;
             match self.window.as_bytes().get(self.at) {
@@ -140,19 +143,19 @@ impl Json {
     }
 
     #[inline]
-    fn fill(&mut self) -> Result<(), Flaw> {
-        let is_low = self.window.len() - self.at < LARGEST_VALUE && self.source.is_some();
+    fn fill(&mut self) -> Result<(), ParseError> {
+        let is_low = self.window.len() - self.at < MAX_VALUE_BYTES && self.source.is_some();
         if is_low { self.slide() } else { Ok(()) }
     }
 
-    fn slide(&mut self) -> Result<(), Flaw> {
+    fn slide(&mut self) -> Result<(), ParseError> {
         let Some(mut source) = self.source.take() else { return Ok(()) };
         self.lines_before = self.line() - 1;
         self.bytes_before += self.at as u64;
         let mut bytes = std::mem::take(&mut self.window).into_bytes();
         bytes.drain(..std::mem::take(&mut self.at));
         bytes.append(&mut self.unchecked);
-        let wanted = 2 * LARGEST_VALUE - bytes.len();
+        let wanted = 2 * MAX_VALUE_BYTES - bytes.len();
         bytes.reserve_exact(wanted);
         let read = source.by_ref().take(wanted as u64).read_to_end(&mut bytes);
         self.source = (read.map_err(unreadable)? == wanted).then_some(source);
@@ -164,7 +167,7 @@ impl Json {
             text.ok_or_else(|| format!("is not UTF-8 text, near byte {offset}"))
         })?;
         // A pipe has no size to check beforehand.
-        if self.bytes_before > LARGEST_FILE { Err(too_large()) } else { Ok(()) }
+        if self.bytes_before > MAX_FILE_BYTES { Err(too_large()) } else { Ok(()) }
     }
 
     fn line(&self) -> usize {
@@ -176,16 +179,16 @@ impl Json {
     }
 }
 
-pub fn invalid(cause: impl Display) -> Flaw {
+pub fn invalid(cause: impl Display) -> ParseError {
     format!("is not a valid sidecar: {}", shortened(&cause.to_string()))
 }
 
-pub fn unreadable(error: io::Error) -> Flaw {
+pub fn unreadable(error: io::Error) -> ParseError {
     format!("can't be read: {error}")
 }
 
-pub fn too_large() -> Flaw {
-    format!("is over the limit of {} GB; capture fewer frames", LARGEST_FILE >> 30)
+pub fn too_large() -> ParseError {
+    format!("is over the limit of {} GB; capture fewer frames", MAX_FILE_BYTES >> 30)
 }
 
 /// serde quotes a wrong value in full.

@@ -1,13 +1,13 @@
 //! What the hooks tell a recorder.
 
 use crate::config::Detail;
-use crate::gpu::{Family, Meter};
+use crate::gpu::{CounterPass, Family};
 use crate::model::Stage;
 use crate::track::{BindPoint, Problem, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 /// How a buffer is to be recorded.
-pub struct Beginning<'a> {
+pub struct BeginInfo<'a> {
     pub usage: Usage,
     /// For a secondary that continues a render pass.
     pub subpass: Option<Subpass>,
@@ -15,16 +15,16 @@ pub struct Beginning<'a> {
     pub inherits_statistics: bool,
     pub detail: Detail,
     /// Or why it is to have no counters.
-    pub meter: Result<&'a dyn Meter, Problem>,
+    pub counter_pass: Result<&'a dyn CounterPass, Problem>,
     /// A capture is near, so the recording itself is timed.
     pub is_near: bool,
-    /// See [`crate::track::Notes::frame`].
+    /// See [`crate::track::CommandLog::frame`].
     pub frame: Option<u64>,
 }
 
 /// A command buffer, by the driver's own handles.
 #[derive(Clone, Copy)]
-pub struct Target {
+pub struct DriverCommandBuffer {
     pub buffer: vk::CommandBuffer,
     pub pool: vk::CommandPool,
     pub family: Family,
@@ -44,9 +44,9 @@ pub(super) type Stages = [u64; Stage::Compute as usize];
 
 /// What a sample is named after. Names are looked up together at the buffer's end, under one lock.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Subject {
+pub enum NameSource {
     /// A pipeline or a shader object. Where they are followed, all the graphics shader objects too.
-    Program(BindPoint, u64, Option<Box<Stages>>),
+    Pipeline(BindPoint, u64, Option<Box<Stages>>),
     /// `views` are those that a framebuffer without images was given.
     Framebuffer {
         handle: vk::Framebuffer,
@@ -64,7 +64,7 @@ pub enum Command<'a> {
     InsertLabel(&'a [u8]),
     /// With no subject, it resumes a suspended pass.
     BeginPass {
-        subject: Option<Subject>,
+        name_source: Option<NameSource>,
         subpass: Subpass,
         suspends: bool,
     },

@@ -14,12 +14,12 @@ use super::recording::{Slots, Suspension};
 use super::{Gpu, Recording, ResultPath};
 use crate::config::Detail;
 use crate::cpu;
-use crate::model::{Keeping, Stage};
-use crate::track::{BindPoint, Event, Notes, Problem, Role, Signature};
+use crate::model::{PipelineResult, Stage};
+use crate::track::{BindPoint, CommandLog, Event, Problem, Role, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 use command::Stages;
-pub use command::{Beginning, Command, Subject, Subpass, Target};
+pub use command::{BeginInfo, Command, DriverCommandBuffer, NameSource, Subpass};
 use segments::Counting;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +44,7 @@ enum Last {
 struct Bound {
     handle: u64,
     /// Its place among the subjects, once it is used.
-    subject: Option<u32>,
+    name_source: Option<u32>,
 }
 
 #[repr(C)]
@@ -54,7 +54,7 @@ pub struct Recorder {
     place: Place,
     last: Last,
     /// An edge is waiting for the first place at which a timestamp is legal.
-    owes_stamp: bool,
+    timestamp_pending: bool,
     /// The buffer may run twice where no reset is allowed between, so it writes no timestamp.
     muted: bool,
     /// The notes have outgrown their limit, so none will be kept.
@@ -67,21 +67,21 @@ pub struct Recorder {
     run: Option<u64>,
     bound: [Bound; BindPoint::COUNT],
     stages: Option<Box<Stages>>,
-    subjects: Vec<Subject>,
-    notes: Notes,
+    name_sources: Vec<NameSource>,
+    log: CommandLog,
     slots: Slots,
-    target: Target,
+    target: DriverCommandBuffer,
     /// From the buffer's own pool, so it is reset and freed at the right times by the program.
     resetter: Option<vk::CommandBuffer>,
 }
 
 impl Recorder {
-    pub fn new(target: Target) -> Self {
+    pub fn new(target: DriverCommandBuffer) -> Self {
         Self {
             detail: Detail::Submit,
             place: Place::Outside(Suspension::No),
             last: Last::Nothing,
-            owes_stamp: false,
+            timestamp_pending: false,
             muted: false,
             has_overflowed: false,
             usage: Usage::empty(),
@@ -91,15 +91,15 @@ impl Recorder {
             run: None,
             bound: Default::default(),
             stages: None,
-            subjects: Vec::new(),
-            notes: Notes::default(),
+            name_sources: Vec::new(),
+            log: CommandLog::default(),
             slots: Slots::default(),
             target,
             resetter: None,
         }
     }
 
-    pub fn target(&self) -> &Target {
+    pub fn target(&self) -> &DriverCommandBuffer {
         &self.target
     }
 
@@ -114,8 +114,9 @@ impl Recorder {
     }
 
     /// `earlier` is what the buffer held before, whose memory it can use again.
-    pub unsafe fn begin(&mut self, gpu: &Gpu, how: Beginning, earlier: Option<Arc<Recording>>) {
-        let Beginning { usage, subpass, inherits_statistics, detail, meter, frame, is_near } = how;
+    pub unsafe fn begin(&mut self, gpu: &Gpu, how: BeginInfo, earlier: Option<Arc<Recording>>) {
+        let BeginInfo { usage, subpass, inherits_statistics, detail, counter_pass, frame, is_near } =
+            how;
         let Ok((_, path)) = self.target.family.timing else { return };
         let may_suspend = gpu.capabilities.dynamic_rendering
             && self.target.family.flags.contains(vk::QueueFlags::GRAPHICS);
@@ -127,21 +128,21 @@ impl Recorder {
             usage,
             path: if simultaneous && has_commands { ResultPath::Commands } else { path },
             // The buffer before may hold only labels, which can't tell whether they may write one.
-            owes_stamp: may_suspend && !self.target.is_secondary,
+            timestamp_pending: may_suspend && !self.target.is_secondary,
             place: subpass.map_or(outside, |subpass| Place::Inside { subpass, suspends: false }),
             muted: simultaneous && (subpass.is_some() || !has_commands),
-            notes: earlier
+            log: earlier
                 .filter(|_| detail != Detail::Submit)
                 .map(Recording::into_blank_notes)
                 .unwrap_or_default(),
             resetter: self.resetter,
             ..Self::new(self.target)
         };
-        self.owes_stamp |= self.times_submission();
-        self.notes.frame = frame;
+        self.timestamp_pending |= self.times_submission();
+        self.log.frame = frame;
         if is_near && self.is_instrumented() {
-            self.notes.recorded.thread = Some(cpu::thread());
-            self.notes.recorded.ticks.start = cpu::ticks();
+            self.log.times.thread = Some(cpu::thread());
+            self.log.times.ticks.start = cpu::ticks();
         }
         // SAFETY: we are inside the hook.
         unsafe {
@@ -149,9 +150,12 @@ impl Recorder {
                 gpu.bind_placeholders(self.target.buffer, self.target.family.flags);
             }
             if self.is_instrumented() {
-                match meter.and_then(|meter| meter.start(&self.target, usage)) {
-                    Ok(tally) => self.counting = Some(Counting::new(tally, inherits_statistics)),
-                    Err(problem) => self.notes.columns = Err(problem),
+                match counter_pass.and_then(|counter_pass| counter_pass.start(&self.target, usage))
+                {
+                    Ok(counters) => {
+                        self.counting = Some(Counting::new(counters, inherits_statistics))
+                    }
+                    Err(problem) => self.log.columns = Err(problem),
                 }
             }
             self.mark_secondary_boundary(gpu);
@@ -161,9 +165,9 @@ impl Recorder {
 
     #[inline(always)]
     pub unsafe fn before(&mut self, gpu: &Gpu, command: &mut Command) {
-        if self.notes.is_full() {
+        if self.log.is_full() {
             self.has_overflowed = true;
-            self.notes.discard_contents();
+            self.log.discard_contents();
         }
         // SAFETY: we are inside the hook.
         unsafe {
@@ -174,49 +178,51 @@ impl Recorder {
                     self.open_label(gpu, name);
                     self.note_close();
                 }
-                Command::BeginPass { subject: None, .. } => self.resume(),
-                Command::BeginPass { subject: Some(subject), subpass, suspends } => {
+                Command::BeginPass { name_source: None, .. } => self.resume(),
+                Command::BeginPass { name_source: Some(name_source), subpass, suspends } => {
                     self.end_run(gpu);
-                    self.act(gpu);
+                    self.on_action(gpu);
                     self.mark(gpu);
-                    self.notes.events.push(Event::OpenPass(self.subjects.len() as u32));
-                    self.subjects.push(std::mem::replace(
-                        subject,
-                        Subject::Program(BindPoint::Graphics, 0, None),
+                    self.log.events.push(Event::OpenPass(self.name_sources.len() as u32));
+                    self.name_sources.push(std::mem::replace(
+                        name_source,
+                        NameSource::Pipeline(BindPoint::Graphics, 0, None),
                     ));
-                    self.cross(gpu, Some(*subpass), *suspends);
+                    self.on_subpass_boundary(gpu, Some(*subpass), *suspends);
                     self.work();
                 }
                 Command::NextSubpass(subpass) => {
-                    self.cross(gpu, Some(*subpass), false);
+                    self.on_subpass_boundary(gpu, Some(*subpass), false);
                     self.work();
                 }
                 Command::EndPass => {
-                    self.cross(
+                    self.on_subpass_boundary(
                         gpu,
                         None,
                         matches!(self.place, Place::Inside { suspends: true, .. }),
                     );
                     self.work();
                 }
-                Command::Query { begins: true, is_statistics: true } => self.cede(gpu, true),
+                Command::Query { begins: true, is_statistics: true } => {
+                    self.yield_to_app_query(gpu, true)
+                }
                 Command::Query { .. } => {}
                 Command::Bind(handles) => {
                     for (bound, handle) in self.bound.iter_mut().zip(*handles) {
                         if let Some(handle) = handle.filter(|&handle| handle != bound.handle) {
-                            *bound = Bound { handle, subject: None };
+                            *bound = Bound { handle, name_source: None };
                         }
                     }
                 }
                 Command::Action(signature, arguments) => self.action(gpu, signature, arguments),
                 Command::Barrier => {
-                    self.act(gpu);
+                    self.on_action(gpu);
                     if self.last == Last::OpenLabel {
                         self.last = Last::BarrierInLabel;
                     }
                 }
                 Command::Work => {
-                    self.act(gpu);
+                    self.on_action(gpu);
                     self.count(gpu);
                     self.work();
                 }
@@ -229,9 +235,9 @@ impl Recorder {
         // SAFETY: we are inside the hook.
         unsafe {
             match (command, self.place) {
-                (Command::BeginPass { subject, subpass, suspends }, _) => {
+                (Command::BeginPass { name_source, subpass, suspends }, _) => {
                     self.place = Place::Inside { subpass: *subpass, suspends: *suspends };
-                    if subject.is_none() {
+                    if name_source.is_none() {
                         // For labels that began or ended while the pass was suspended, here or in
                         // an earlier buffer.
                         self.stamp(gpu);
@@ -247,13 +253,15 @@ impl Recorder {
                     self.place = Place::Outside(Suspension::No);
                     self.stamp(gpu);
                     self.close_segment(gpu);
-                    self.notes.events.push(Event::ClosePass);
+                    self.log.events.push(Event::ClosePass);
                 }
                 (Command::Action(..), _) if self.detail == Detail::Draw => {
                     self.stamp(gpu);
                     self.close_segment(gpu);
                 }
-                (Command::Query { begins: false, is_statistics: true }, _) => self.cede(gpu, false),
+                (Command::Query { begins: false, is_statistics: true }, _) => {
+                    self.yield_to_app_query(gpu, false)
+                }
                 _ => {}
             }
             self.count_unseen_draws(gpu);
@@ -267,7 +275,7 @@ impl Recorder {
             let stage = Stage::all_in(bits.as_raw()).next();
             if let Some(slot) = stage.and_then(|stage| bound.get_mut(stage as usize)) {
                 *slot = shaders.get(index).copied().unwrap_or(0);
-                self.bound[BindPoint::Graphics as usize].subject = None;
+                self.bound[BindPoint::Graphics as usize].name_source = None;
             }
         }
     }
@@ -276,7 +284,7 @@ impl Recorder {
     pub unsafe fn end(
         &mut self,
         gpu: &Gpu,
-        name: impl FnOnce(&[Subject]) -> (Vec<Arc<str>>, Vec<Option<Keeping>>),
+        name: impl FnOnce(&[NameSource]) -> (Vec<Arc<str>>, Vec<Option<PipelineResult>>),
     ) -> Option<Arc<Recording>> {
         if self.is_instrumented() {
             self.note_unseen_draws();
@@ -292,7 +300,7 @@ impl Recorder {
         } else if self.slots.secondaries.is_empty() {
             return None;
         } else {
-            self.notes.events.push(Event::Lost(Problem::NotInstrumented));
+            self.log.events.push(Event::Lost(Problem::NotInstrumented));
         }
         let ends = match self.place {
             Place::Outside(suspension) if self.is_instrumented() => suspension,
@@ -300,12 +308,12 @@ impl Recorder {
         };
         self.detail = Detail::Submit;
         if self.has_overflowed {
-            self.notes.discard_contents();
-        } else if !self.subjects.is_empty() {
-            (self.notes.names, self.notes.kept) = name(&std::mem::take(&mut self.subjects));
+            self.log.discard_contents();
+        } else if !self.name_sources.is_empty() {
+            (self.log.names, self.log.kept) = name(&std::mem::take(&mut self.name_sources));
         }
-        self.notes.recorded.ticks.end = cpu::ticks();
-        let bounds = self.slots.bounds(&self.notes);
+        self.log.times.ticks.end = cpu::ticks();
+        let bounds = self.slots.bounds(&self.log);
         // SAFETY: we are inside the hook.
         unsafe { self.end_counting() };
         let slots = std::mem::take(&mut self.slots);
@@ -323,7 +331,7 @@ impl Recorder {
             path: self.path,
             runs_once: self.usage & (Usage::ONE_TIME_SUBMIT | Usage::SIMULTANEOUS_USE)
                 == Usage::ONE_TIME_SUBMIT,
-            notes: Arc::new(std::mem::take(&mut self.notes)),
+            log: Arc::new(std::mem::take(&mut self.log)),
             repeatable: !usage.is_empty() && !self.muted && !slots.sources.is_empty(),
             slots,
             resetter,
@@ -357,9 +365,9 @@ impl Recorder {
             self.end_run(gpu);
             self.mark(gpu);
         }
-        self.notes.open_label(name);
-        if self.notes.recorded.thread.is_some() {
-            self.notes.recorded.open_label(cpu::ticks(), cpu::group());
+        self.log.open_label(name);
+        if self.log.times.thread.is_some() {
+            self.log.times.open_label(cpu::ticks(), cpu::group());
         }
         if self.last == Last::Stamp {
             self.last = Last::OpenLabel;
@@ -382,9 +390,9 @@ impl Recorder {
 
     #[inline]
     fn note_close(&mut self) {
-        self.notes.events.push(Event::CloseLabel);
-        if self.notes.recorded.thread.is_some() {
-            self.notes.recorded.close_label(cpu::ticks());
+        self.log.events.push(Event::CloseLabel);
+        if self.log.times.thread.is_some() {
+            self.log.times.close_label(cpu::ticks());
         }
     }
 
@@ -397,13 +405,13 @@ impl Recorder {
             point.filter(|_| joins_runs).map(|point| (point, self.bound[point as usize].handle));
         // SAFETY: we are inside the hook.
         unsafe {
-            self.act(gpu);
+            self.on_action(gpu);
             if self.run != run.map(|run| run.1) {
                 self.end_run(gpu);
                 if let Some((point, handle)) = run {
                     self.mark(gpu);
-                    let subject = self.subject(point);
-                    self.notes.events.push(Event::OpenRun(subject));
+                    let name_source = self.name_source(point);
+                    self.log.events.push(Event::OpenRun(name_source));
                     self.run = Some(handle);
                 }
             }
@@ -423,15 +431,15 @@ impl Recorder {
             }
             return;
         }
-        let pipeline = point.map(|point| self.subject(point));
-        self.notes.action(signature, pipeline, arguments);
-        (self.last, self.owes_stamp) = (Last::Work, false);
+        let pipeline = point.map(|point| self.name_source(point));
+        self.log.action(signature, pipeline, arguments);
+        (self.last, self.timestamp_pending) = (Last::Work, false);
     }
 
     fn note_drawing(&mut self) {
-        let event = Event::DrawWith(self.subject(BindPoint::Graphics));
-        if self.notes.events.last() != Some(&event) {
-            self.notes.events.push(event);
+        let event = Event::DrawWith(self.name_source(BindPoint::Graphics));
+        if self.log.events.last() != Some(&event) {
+            self.log.events.push(event);
         }
     }
 
@@ -440,17 +448,17 @@ impl Recorder {
         if self.run.take().is_some() {
             // SAFETY: we are inside the hook.
             unsafe { self.mark(gpu) };
-            self.notes.events.push(Event::ClosePass);
+            self.log.events.push(Event::ClosePass);
         }
     }
 
     #[inline]
-    fn subject(&mut self, point: BindPoint) -> u32 {
+    fn name_source(&mut self, point: BindPoint) -> u32 {
         let bound = &mut self.bound[point as usize];
-        *bound.subject.get_or_insert_with(|| {
+        *bound.name_source.get_or_insert_with(|| {
             let stages = if point == BindPoint::Graphics { self.stages.clone() } else { None };
-            self.subjects.push(Subject::Program(point, bound.handle, stages));
-            self.subjects.len() as u32 - 1
+            self.name_sources.push(NameSource::Pipeline(point, bound.handle, stages));
+            self.name_sources.len() as u32 - 1
         })
     }
 }

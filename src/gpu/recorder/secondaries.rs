@@ -20,7 +20,7 @@ impl Recorder {
         }
         let Some(secondary) = secondary else {
             if self.is_instrumented() {
-                self.notes.events.push(Event::Lost(Problem::NotInstrumented));
+                self.log.events.push(Event::Lost(Problem::NotInstrumented));
                 self.last = Last::Work;
                 if matches!(self.place, Place::Outside(_)) && gpu.capabilities.dynamic_rendering {
                     self.place = Place::Outside(Suspension::Maybe);
@@ -31,7 +31,7 @@ impl Recorder {
         // SAFETY: we are inside the hook. A repeatable buffer begins outside any render pass.
         unsafe {
             match secondary.starts {
-                Suspension::No if self.is_instrumented() => self.act(gpu),
+                Suspension::No if self.is_instrumented() => self.on_action(gpu),
                 Suspension::Yes => self.resume(),
                 _ if secondary.holds_only_labels() && self.is_instrumented() => self.mark(gpu),
                 _ => {}
@@ -56,7 +56,7 @@ impl Recorder {
         if matches!(self.place, Place::Outside(_)) && secondary.starts != Suspension::Maybe {
             self.place = Place::Outside(secondary.ends);
             // Paid for the next in the same call, it would go before this one, where it is illegal.
-            self.owes_stamp = false;
+            self.timestamp_pending = false;
         }
         if !secondary.repeatable {
             self.note_execution(secondary, Some(&secondary.slots.sources));
@@ -95,7 +95,7 @@ impl Recorder {
         match sources {
             // SAFETY: we are inside the hook. The secondary ended outside any render pass.
             Some(_) => ops.into_iter().for_each(|op| unsafe { gpu.append(self.target.buffer, op) }),
-            None => self.notes.problems.add(Problem::SimultaneousUse),
+            None => self.log.problems.add(Problem::SimultaneousUse),
         }
         self.note_execution(secondary, sources.as_deref());
     }
@@ -113,11 +113,11 @@ impl Recorder {
     }
 
     fn note_execution(&mut self, secondary: &Recording, sources: Option<&[Source]>) {
-        let first_value = sources.map(|_| self.notes.value_count);
+        let first_value = sources.map(|_| self.log.value_count);
         if let Some(sources) = sources {
             self.slots.sources.extend(sources);
-            self.notes.value_count += secondary.notes.value_count;
+            self.log.value_count += secondary.log.value_count;
         }
-        self.notes.execute(Secondary { notes: secondary.notes.clone(), first_value });
+        self.log.execute(Secondary { log: secondary.log.clone(), first_value });
     }
 }

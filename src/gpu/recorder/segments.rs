@@ -4,7 +4,7 @@
 use super::{Last, Place, Recorder, Subpass};
 use crate::config::Detail;
 use crate::gpu::Gpu;
-use crate::gpu::meter::{Means, Reach, Reel, Tally};
+use crate::gpu::counter_pass::{BufferCounters, CounterBackend, QueryScope, SharedVendorQueries};
 use crate::gpu::ops::{Queries, Source};
 use crate::gpu::recording::Suspension;
 use crate::model::Combine;
@@ -12,7 +12,7 @@ use crate::track::{Event, Problem};
 use crate::vk::CommandBufferUsageFlags as Usage;
 
 pub(super) struct Counting {
-    tally: Tally,
+    counters: BufferCounters,
     state: State,
     /// The program has a statistics query of its own active, or its primary buffer may have.
     is_ceded: bool,
@@ -35,10 +35,10 @@ enum State {
 }
 
 impl Counting {
-    pub fn new(tally: Tally, is_ceded: bool) -> Box<Self> {
-        let is_timed = tally.columns.iter().any(|counter| counter.combine() == Combine::ByTime);
+    pub fn new(counters: BufferCounters, is_ceded: bool) -> Box<Self> {
+        let is_timed = counters.columns.iter().any(|counter| counter.combine() == Combine::ByTime);
         Box::new(Self {
-            tally,
+            counters,
             state: State::Closed,
             is_ceded,
             stopped: None,
@@ -50,7 +50,7 @@ impl Counting {
     }
 
     fn is_statistics(&self) -> bool {
-        matches!(self.tally.means, Means::Statistics(..))
+        matches!(self.counters.backend, CounterBackend::Statistics(..))
     }
 }
 
@@ -83,7 +83,12 @@ impl Recorder {
 
     /// Comes before a command that begins or ends a subpass. `next` is the one that it leads into.
     #[inline]
-    pub(super) unsafe fn cross(&mut self, gpu: &Gpu, next: Option<Subpass>, suspends: bool) {
+    pub(super) unsafe fn on_subpass_boundary(
+        &mut self,
+        gpu: &Gpu,
+        next: Option<Subpass>,
+        suspends: bool,
+    ) {
         let Some(counting) = &self.counting else { return };
         let from = match self.place {
             Place::Inside { subpass, .. } => Some(subpass),
@@ -92,8 +97,8 @@ impl Recorder {
         let is_inline = [from, next].iter().flatten().all(|subpass| !subpass.secondaries_only);
         // SAFETY: we are inside the hook.
         unsafe {
-            match counting.tally.reach {
-                Reach::Anywhere if is_inline && !suspends => self.count(gpu),
+            match counting.counters.query_scope {
+                QueryScope::Anywhere if is_inline && !suspends => self.count(gpu),
                 _ => {
                     // They lie after the segment's first timestamp, which is then not its last.
                     self.note_unseen_draws();
@@ -114,7 +119,7 @@ impl Recorder {
     }
 
     /// Comes before a statistics query of the program's begins, and after it ends.
-    pub(super) unsafe fn cede(&mut self, gpu: &Gpu, is_ceded: bool) {
+    pub(super) unsafe fn yield_to_app_query(&mut self, gpu: &Gpu, is_ceded: bool) {
         if let Some(counting) = self.counting.as_mut().filter(|one| one.is_statistics()) {
             counting.is_ceded = is_ceded;
             // SAFETY: we are inside the hook.
@@ -133,26 +138,30 @@ impl Recorder {
     /// Puts the counts after the timestamps, among the buffer's values.
     pub(super) unsafe fn end_counting(&mut self) {
         let Some(counting) = self.counting.take() else { return };
-        let Counting { tally, rows, resets, reads, .. } = *counting;
-        let width = tally.columns.len() as u32;
-        match tally.means {
-            Means::Statistics(_, lease) => {
+        let Counting { counters, rows, resets, reads, .. } = *counting;
+        let width = counters.columns.len() as u32;
+        match counters.backend {
+            CounterBackend::Statistics(_, lease) => {
                 self.slots.statistics = lease;
                 self.slots.sources.extend(reads.iter().map(|&run| Source::Statistics(run, width)));
                 self.slots.resets.extend(resets);
             }
-            Means::Tape(mut tape) => {
+            CounterBackend::VendorQueries(mut vendor_queries) => {
                 if self.place == Place::Outside(Suspension::No) {
                     // SAFETY: we are inside the hook.
-                    unsafe { tape.finish() };
+                    unsafe { vendor_queries.finish() };
                 }
                 let runs_once = self.usage.contains(Usage::ONE_TIME_SUBMIT);
-                self.slots.tape = Some(Reel::new(tape, runs_once, (rows * width) as usize));
+                self.slots.vendor_queries = Some(SharedVendorQueries::new(
+                    vendor_queries,
+                    runs_once,
+                    (rows * width) as usize,
+                ));
             }
         }
-        self.notes.first_count = self.notes.value_count;
-        self.notes.value_count += rows * width;
-        self.notes.columns = Ok(tally.columns);
+        self.log.first_count = self.log.value_count;
+        self.log.value_count += rows * width;
+        self.log.columns = Ok(counters.columns);
     }
 
     /// With `is_at_edge`, samples have just opened. A query takes time to begin, so they are
@@ -179,7 +188,7 @@ impl Recorder {
             _ if self.muted => Err(Problem::SimultaneousUse),
             Place::Outside(Suspension::No) => Ok(1),
             Place::Outside(_) => Err(Problem::Suspended),
-            Place::Inside { .. } if counting.tally.reach == Reach::OutsidePasses => {
+            Place::Inside { .. } if counting.counters.query_scope == QueryScope::OutsidePasses => {
                 Err(Problem::CountedOutsidePasses)
             }
             Place::Inside { subpass, .. } if subpass.secondaries_only => {
@@ -189,9 +198,11 @@ impl Recorder {
         }?;
         // SAFETY: the place allows a query, and each view has a slot that will be reset (00808).
         let query = unsafe {
-            match &mut counting.tally.means {
-                Means::Statistics(..) if counting.is_ceded => return Err(Problem::ProgramsQuery),
-                Means::Statistics(supply, lease) => {
+            match &mut counting.counters.backend {
+                CounterBackend::Statistics(..) if counting.is_ceded => {
+                    return Err(Problem::ProgramsQuery);
+                }
+                CounterBackend::Statistics(supply, lease) => {
                     let run = can_reset.then(|| lease.take(gpu, &supply.0, views, views)).flatten();
                     let run = run.ok_or(Problem::OutOfResources)?;
                     (gpu.vk.cmd_begin_query)(
@@ -202,24 +213,30 @@ impl Recorder {
                     );
                     run.append_to(&mut counting.resets);
                     let read = Queries {
-                        count: if gpu.capabilities.first_view_counts_all { 1 } else { views },
+                        count: if gpu.capabilities.quirks.first_view_counts_all {
+                            1
+                        } else {
+                            views
+                        },
                         ..run
                     };
                     read.append_to(&mut counting.reads);
                     Some(read)
                 }
-                Means::Tape(tape) => tape.begin_segment(views).map(|()| None)?,
+                CounterBackend::VendorQueries(vendor_queries) => {
+                    vendor_queries.begin_segment(views).map(|()| None)?
+                }
             }
         };
         let rows = query.map_or(1, |run| run.count);
-        self.notes.events.push(Event::Counted { first_row: counting.rows, rows: rows as u8 });
+        self.log.events.push(Event::Counted { first_row: counting.rows, rows: rows as u8 });
         counting.rows += rows;
         counting.state = State::Open(query);
         Ok(counting.is_timed)
     }
 
     fn leave_gap(&mut self, problem: Problem) {
-        self.notes.events.push(Event::Uncounted(problem));
+        self.log.events.push(Event::Uncounted(problem));
         self.counting.iter_mut().for_each(|counting| counting.state = State::Gap);
     }
 
@@ -235,9 +252,11 @@ impl Recorder {
                 self.note_unseen_draws();
                 self.stamp(gpu);
             }
-            match (query, self.counting.as_mut().map(|counting| &mut counting.tally.means)) {
+            match (query, self.counting.as_mut().map(|counting| &mut counting.counters.backend)) {
                 (Some(run), _) => (gpu.vk.cmd_end_query)(self.target.buffer, run.page, run.first),
-                (None, Some(Means::Tape(tape))) => tape.end_segment(),
+                (None, Some(CounterBackend::VendorQueries(vendor_queries))) => {
+                    vendor_queries.end_segment()
+                }
                 (None, _) => {}
             }
         }

@@ -10,13 +10,13 @@ use crate::vk::CommandBufferUsageFlags as Usage;
 impl Recorder {
     /// An action is about to be recorded, which shows that no pass is suspended.
     #[inline]
-    pub(super) unsafe fn act(&mut self, gpu: &Gpu) {
+    pub(super) unsafe fn on_action(&mut self, gpu: &Gpu) {
         if let Place::Outside(suspension) = &mut self.place {
             *suspension = Suspension::No;
             if self.starts == Suspension::Maybe {
                 self.starts = Suspension::No;
             }
-            if self.owes_stamp {
+            if self.timestamp_pending {
                 // SAFETY: we are inside the hook.
                 unsafe { self.stamp(gpu) };
                 if self.last == Last::Stamp {
@@ -37,9 +37,9 @@ impl Recorder {
     pub(super) fn work(&mut self) {
         if self.last != Last::Work {
             self.last = Last::Work;
-            self.notes.events.push(Event::Work);
+            self.log.events.push(Event::Work);
         }
-        self.owes_stamp = false;
+        self.timestamp_pending = false;
     }
 
     /// Unless each draw is timed, none is hooked, so any number may lie between two commands in a pass.
@@ -67,7 +67,7 @@ impl Recorder {
     pub(super) unsafe fn restamp(&mut self, gpu: &Gpu) {
         // SAFETY: we are inside the hook.
         unsafe { self.stamp(gpu) };
-        if let Some(last) = self.notes.events.last_mut()
+        if let Some(last) = self.log.events.last_mut()
             && let Event::Stamp(value) = *last
         {
             *last = Event::Restamp(value);
@@ -79,7 +79,7 @@ impl Recorder {
             _ if self.muted => Err(Problem::SimultaneousUse),
             Place::Outside(Suspension::No) => Ok(None),
             Place::Outside(Suspension::Maybe) => {
-                self.owes_stamp = true;
+                self.timestamp_pending = true;
                 return;
             }
             Place::Outside(Suspension::Yes) => Err(Problem::Suspended),
@@ -88,15 +88,15 @@ impl Recorder {
             }
             Place::Inside { subpass, .. } => Ok(Some(subpass.views)),
         };
-        let value = self.notes.value_count;
+        let value = self.log.value_count;
         // SAFETY: we are inside the hook, at a place that allows a timestamp.
         match views.and_then(|views| unsafe { self.write(gpu, views) }) {
             Ok(()) => {
-                self.notes.events.push(Event::Stamp(value));
-                (self.last, self.owes_stamp) = (Last::Stamp, false);
+                self.log.events.push(Event::Stamp(value));
+                (self.last, self.timestamp_pending) = (Last::Stamp, false);
             }
             Err(problem) => {
-                self.notes.problems.add(problem);
+                self.log.problems.add(problem);
                 // Work after this edge must be noted anew, or the edge would take a later time.
                 self.last = Last::Nothing;
             }
@@ -107,7 +107,8 @@ impl Recorder {
     #[inline(always)]
     unsafe fn write(&mut self, gpu: &Gpu, views: Option<u32>) -> Result<(), Problem> {
         // A barrier is not legal in a pass. A second timestamp flushes the first just as well.
-        let repeats = if views.is_some() && gpu.capabilities.late_timestamps { 2 } else { 1 };
+        let repeats =
+            if views.is_some() && gpu.capabilities.quirks.late_timestamps { 2 } else { 1 };
         let count = views.unwrap_or(1);
 
         for _ in 0..repeats {
@@ -123,7 +124,7 @@ impl Recorder {
                 }
                 self.slots.add(run);
             }
-            self.notes.value_count += 1;
+            self.log.value_count += 1;
         }
         Ok(())
     }

@@ -1,10 +1,10 @@
 mod binding;
 mod clock;
 mod display;
-mod diversion;
 mod endpoint;
 mod executable;
 mod gpus;
+mod group_signal;
 mod home;
 mod library;
 pub mod loader;
@@ -13,20 +13,19 @@ mod notify;
 mod patch;
 mod peer;
 mod process;
-mod relay;
+mod radv_fopen;
 mod signal;
+mod signal_forwarder;
 mod socket;
 mod start_directory;
 mod stderr;
 mod stop;
 mod teardown;
 mod thread;
-mod witness;
 
 pub use binding::bind_to_own;
 pub use clock::{TIME_DOMAIN, calibrated_ns, now_ns};
 pub use display::{xcb_display_name, xlib_display_name};
-pub use diversion::RadvDiversion;
 pub use endpoint::{Endpoint, Folders, stop_listening};
 pub use executable::{executable, invoked_as, is_system_service};
 pub use gpus::{HAS_RADV, amdgpu_families, has_gpu_from};
@@ -43,11 +42,12 @@ pub use notify::notify;
 pub use patch::RedirectedExport;
 pub use peer::Peer;
 pub use process::{at_exit, has_wayland_compositor, is_last_thread, quit_now};
-pub use relay::{Relay, end_as, fatal_signal};
+pub use radv_fopen::RadvFopenHook;
 pub use signal::{
     as_if_signalled, hold_fatal_signals, holds_signal, is_in_signal_handler, release_held_signal,
     wait_for_held_signal,
 };
+pub use signal_forwarder::{SignalForwarder, end_as, fatal_signal};
 pub use socket::{Listener, Stream};
 pub use start_directory::start_directory;
 pub use stderr::{stderr_room, write_stderr};

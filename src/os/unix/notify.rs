@@ -11,13 +11,13 @@ use std::os::unix::net::{SocketAddr, UnixStream};
 use std::path::Path;
 use std::time::Duration;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Waits for the bus, so it needs a thread of its own, on which SIGPIPE is blocked.
 pub fn notify(title: &str, text: &str) -> io::Result<()> {
     let mut bus = UnixStream::connect_addr(&session_bus()?)?;
-    bus.set_read_timeout(Some(PATIENCE))?;
-    bus.set_write_timeout(Some(PATIENCE))?;
+    bus.set_read_timeout(Some(TIMEOUT))?;
+    bus.set_write_timeout(Some(TIMEOUT))?;
     // SAFETY: it has no preconditions.
     let user = unsafe { libc::geteuid() }.to_string();
     let user: String = user.bytes().map(|digit| format!("{digit:02x}")).collect();

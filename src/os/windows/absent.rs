@@ -7,9 +7,9 @@ use std::process::ExitStatus;
 pub const HAS_RADV: bool = false;
 
 /// There is no RADV to divert.
-pub struct RadvDiversion;
+pub struct RadvFopenHook;
 
-impl RadvDiversion {
+impl RadvFopenHook {
     pub fn install() -> bool {
         false
     }

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::LibraryLoader::{
     GetProcAddress,
 };
 
-pub(super) const LONGEST_PATH: usize = 32 << 10;
+pub(super) const MAX_PATH_LENGTH: usize = 32 << 10;
 
 /// Of two things, such as the names of a library, the one for this system.
 pub const fn linux_or_windows<T: Copy>(_linux: T, windows: T) -> T {
@@ -91,9 +91,9 @@ impl CodeOwner {
 
 pub fn code_owner(address: usize) -> Option<CodeOwner> {
     let module = module_at(address, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT)?;
-    let mut path = vec![0; LONGEST_PATH];
+    let mut path = vec![0; MAX_PATH_LENGTH];
     // SAFETY: `path` has the length given.
-    let length = unsafe { GetModuleFileNameW(module, path.as_mut_ptr(), LONGEST_PATH as u32) };
+    let length = unsafe { GetModuleFileNameW(module, path.as_mut_ptr(), MAX_PATH_LENGTH as u32) };
     let library = OsString::from_wide(&path[..length as usize]).into();
     Some(CodeOwner { library, module, address })
 }

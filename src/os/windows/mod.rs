@@ -11,7 +11,7 @@ pub mod loader;
 mod memory;
 mod peer;
 mod pipe;
-mod relay;
+mod signal_forwarder;
 mod thread;
 mod token;
 
@@ -41,7 +41,7 @@ pub use library::{
 pub use memory::read_up_to;
 pub use peer::Peer;
 pub use pipe::{Listener, Stream};
-pub use relay::{Relay, end_as};
+pub use signal_forwarder::{SignalForwarder, end_as};
 pub use thread::{spawn, this_thread};
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 

@@ -16,7 +16,7 @@ use windows_sys::Win32::System::Threading::{
     QueryFullProcessImageNameW, WaitForSingleObject,
 };
 
-use super::library::LONGEST_PATH;
+use super::library::MAX_PATH_LENGTH;
 use super::token::Token;
 use super::{check, own};
 
@@ -52,7 +52,7 @@ impl Peer {
     }
 
     pub fn executable(self) -> PathBuf {
-        let (mut path, mut length) = (vec![0; LONGEST_PATH], LONGEST_PATH as u32);
+        let (mut path, mut length) = (vec![0; MAX_PATH_LENGTH], MAX_PATH_LENGTH as u32);
         // SAFETY: the handle is open, and `path` has the length given.
         let named = open(self.pid).and_then(|process| unsafe {
             check(QueryFullProcessImageNameW(

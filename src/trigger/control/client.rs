@@ -8,36 +8,36 @@ use crate::guard::guard;
 use crate::log::log;
 use crate::model::TriggerKind;
 use crate::os::{self, Stream};
-use crate::protocol::{Broken, MOST_BYTES, Receiver, Request, Response, VERSION, send};
+use crate::protocol::{Broken, MAX_BYTES, Receiver, Request, Response, VERSION, send};
 use crate::trigger::{Activity, Outcome, Target};
 
 const TIME_TO_ASK: Duration = Duration::from_secs(2);
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 const LIVE_INTERVAL: Duration = Duration::from_millis(500);
 
-static CLIENTS: Seats = Seats::new(32);
+static CLIENTS: ClientLimit = ClientLimit::new(32);
 /// Fewer, so that those who wait for captures can't keep `run` from having them finished.
-static WAITERS: Seats = Seats::new(24);
+static WAITERS: ClientLimit = ClientLimit::new(24);
 
-struct Seats {
+struct ClientLimit {
     free: AtomicUsize,
 }
 
-struct Seat(&'static Seats);
+struct ClientSlot(&'static ClientLimit);
 
-impl Seats {
+impl ClientLimit {
     const fn new(count: usize) -> Self {
         Self { free: AtomicUsize::new(count) }
     }
 
-    fn take(&'static self) -> Option<Seat> {
+    fn take(&'static self) -> Option<ClientSlot> {
         let taken =
             self.free.try_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1));
-        taken.ok().map(|_| Seat(self))
+        taken.ok().map(|_| ClientSlot(self))
     }
 }
 
-impl Drop for Seat {
+impl Drop for ClientSlot {
     fn drop(&mut self) {
         self.0.free.fetch_add(1, Ordering::Relaxed);
     }
@@ -45,12 +45,12 @@ impl Drop for Seat {
 
 pub fn admit(stream: Stream, target: &'static dyn Target) {
     let stream = Arc::new(stream);
-    let thread = CLIENTS.take().and_then(|seat| {
+    let thread = CLIENTS.take().and_then(|slot| {
         let stream = stream.clone();
         let work = move || {
             guard(|| serve(&stream, target));
             stream.hang_up();
-            drop(seat);
+            drop(slot);
         };
         os::spawn("vkshutter-peer", work).ok()
     });
@@ -73,7 +73,7 @@ fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
         // A command that was only held up by a loaded machine will ask again.
         Ok(None) => Some(Response::Busy),
         Err(Broken::Closed) => None,
-        Err(Broken::TooLong) => failed(format!("a request may have at most {MOST_BYTES} bytes")),
+        Err(Broken::TooLong) => failed(format!("a request may have at most {MAX_BYTES} bytes")),
         Err(Broken::Garbled) => failed("the layer does not know this request".into()),
         Err(Broken::OtherVersion(theirs)) => {
             failed(format!("the layer speaks version {VERSION} of the protocol, not {theirs}"))
@@ -83,8 +83,8 @@ fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
 }
 
 fn watch(stream: &Stream, mut receiver: Receiver, target: &dyn Target) -> Option<Response> {
-    let Some(_seat) = WAITERS.take() else { return Some(Response::Busy) };
-    let live = target.watch();
+    let Some(_slot) = WAITERS.take() else { return Some(Response::Busy) };
+    let live = target.subscribe();
     log!(Debug, "process {} asked for live figures", stream.peer_pid());
     while receiver.receive::<Request>(LIVE_INTERVAL) == Ok(None) {
         let news = live.lock().take();
@@ -92,7 +92,7 @@ fn watch(stream: &Stream, mut receiver: Receiver, target: &dyn Target) -> Option
             break;
         }
     }
-    target.unwatch(live);
+    target.unsubscribe(live);
     None
 }
 
@@ -103,7 +103,7 @@ fn capture(
     frames: u64,
     target: &dyn Target,
 ) -> Option<Response> {
-    let Some(_seat) = WAITERS.take() else { return Some(Response::Busy) };
+    let Some(_slot) = WAITERS.take() else { return Some(Response::Busy) };
     // Sent by whoever has the outcome, since an exiting program won't wait for this thread.
     let asker = Arc::downgrade(stream);
     let reply = move |outcome: Outcome| {

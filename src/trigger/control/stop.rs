@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::guard::guard;
 use crate::os;
-use crate::protocol::{LONGEST_STOP, RUN_VARIABLE};
+use crate::protocol::{RUN_VARIABLE, STOP_TIMEOUT};
 use crate::trigger::Target;
 
 static TARGET: OnceLock<&'static dyn Target> = OnceLock::new();
@@ -37,7 +37,7 @@ pub fn end_if_signalled() {
             guard(|| finish(target));
             drop(working);
         });
-        let _ = done.recv_timeout(LONGEST_STOP);
+        let _ = done.recv_timeout(STOP_TIMEOUT);
         crate::log::flush();
         os::stop_listening();
     });

@@ -6,7 +6,7 @@ mod desktop;
 
 use std::ffi::c_void;
 
-pub use desktop::Watch;
+pub use desktop::HotkeyWindow;
 
 use super::Target;
 use crate::config::Chord;

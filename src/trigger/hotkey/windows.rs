@@ -31,12 +31,12 @@ type Windows = Mutex<Vec<isize>>;
 static LISTENER: Mutex<Weak<Windows>> = Mutex::new(Weak::new());
 
 /// Listens in one window until it is dropped. All windows share a thread, so a press counts once.
-pub struct Watch {
+pub struct HotkeyWindow {
     windows: Arc<Windows>,
     window: isize,
 }
 
-impl Watch {
+impl HotkeyWindow {
     /// A failure is logged.
     ///
     /// # Safety
@@ -53,7 +53,7 @@ impl Watch {
     pub fn abandon(self) {}
 }
 
-impl Drop for Watch {
+impl Drop for HotkeyWindow {
     fn drop(&mut self) {
         let mut windows = self.windows.lock();
         let index = windows.iter().position(|&window| window == self.window);

@@ -22,7 +22,7 @@ frames 100-107, hitch trigger, 2026-01-01T00:00:00Z
 Frame time median 16 ms (62.5 fps), p95 70.6 ms, p99 89.3 ms, max 94 ms, 1% low 10.6 fps
 timings come from 7 clean frames of 8
 Limit CPU-bound: the GPU is busy for 10 ms (62% of a frame), and the CPU waits for 1 ms
-Dearest scene 60.0%, shadow 30.0%, post 10.0%
+Slowest scene 60.0%, shadow 30.0%, post 10.0%
 Hitch frame 104 took 94 ms; 77 ms of it in vkCreateGraphicsPipelines on thread dxvk-cs; \
 concurrently, 12 ms in vkCreateComputePipelines on thread worker
 

@@ -11,8 +11,8 @@ use crate::shaders::PageShaders;
 use crate::sidecar::refuse;
 
 /// Past these, the page's data nears the longest string that a browser takes, of 512 MB.
-const MOST_BARS: usize = 2_000_000;
-const MOST_VALUES: usize = 16_000_000;
+const MAX_BARS: usize = 2_000_000;
+const MAX_VALUES: usize = 16_000_000;
 
 /// Each comes after those that it imports. They share one scope in the page, so no two may declare
 /// the same name.
@@ -44,10 +44,10 @@ pub fn save(
 ) -> Result<()> {
     let capture = &profile.capture;
     for (count, most, what) in [
-        (capture.samples.len() + capture.events.len(), MOST_BARS, "samples and CPU events"),
+        (capture.samples.len() + capture.events.len(), MAX_BARS, "samples and CPU events"),
         (
             capture.counters.keys.len() + capture.arguments.keys.len(),
-            MOST_VALUES,
+            MAX_VALUES,
             "counter values and arguments",
         ),
     ] {

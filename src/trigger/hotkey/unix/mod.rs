@@ -13,18 +13,18 @@ use crate::trigger::Outcome;
 
 /// Listens in one window until it is dropped. Windows on one display share a listener, so a press
 /// counts once.
-pub enum Watch {
-    X11(x11::Watch),
+pub enum HotkeyWindow {
+    X11(x11::HotkeyWindow),
     Wayland(Arc<wayland::Listener>),
 }
 
-impl Watch {
+impl HotkeyWindow {
     /// Doesn't wait for the display. A failure is logged.
     ///
     /// # Safety
     /// The window's connection outlives the watch, unless that is abandoned.
     pub unsafe fn start(window: Window, binding: Binding) -> Option<Self> {
-        let on_x11 = |name, id| x11::Watch::start(name, id, binding).map(Self::X11);
+        let on_x11 = |name, id| x11::HotkeyWindow::start(name, id, binding).map(Self::X11);
         // SAFETY: passed on to the caller.
         let started = unsafe {
             match window {

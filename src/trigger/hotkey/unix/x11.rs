@@ -33,12 +33,12 @@ struct Listener {
     _stop: os::StopOnDrop,
 }
 
-pub struct Watch {
+pub struct HotkeyWindow {
     listener: Arc<Listener>,
     window: Window,
 }
 
-impl Watch {
+impl HotkeyWindow {
     /// With no `display`, it is the one in `DISPLAY`.
     pub fn start(
         display: Option<String>,
@@ -61,7 +61,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for HotkeyWindow {
     fn drop(&mut self) {
         let mut windows = self.listener.windows.lock();
         if let Some(index) = windows.iter().position(|&window| window == self.window) {

@@ -1,0 +1,56 @@
+//! What is known about a device from its creation on.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::config::{Settings, Tool};
+use crate::counters::CounterPlan;
+use crate::gpu::QueueLock;
+use crate::model::{self, Unavailable};
+use crate::os;
+use crate::track::Ticks;
+
+/// The facts about a device that its session and its worker share.
+pub struct DeviceContext {
+    pub settings: &'static Settings,
+    /// The absolute path of the folder for captures.
+    pub folder: PathBuf,
+    pub application: model::Application,
+    pub device: model::Device,
+    /// Each queue, with its clock if it has timestamps.
+    pub queues: Vec<(model::Queue, Option<Ticks>)>,
+    /// Each tool that was asked for, with the reason if it can't work.
+    pub tools: Vec<(Tool, Option<Unavailable>)>,
+    pub loaded_tools: Vec<String>,
+    pub counters: CounterPlan,
+    /// The warnings that every sidecar of this device gets.
+    pub warnings: Vec<&'static str>,
+    /// The libraries of layers above ours that have been seen to make command buffers of their own.
+    pub layers_with_own_work: Mutex<BTreeSet<String>>,
+    pub queue_lock: QueueLock,
+    pub submissions_are_frames: bool,
+    pub frames_are_presents: bool,
+    pub is_dxvk: bool,
+}
+
+impl DeviceContext {
+    /// Returns the warnings about other layers' work, which every sidecar gets.
+    pub fn layer_warnings(&self) -> Vec<String> {
+        let warning = |library| {
+            format!(
+                "the layer {library} lies above vkshutter and submits work of its own, which is counted and timed as the program's"
+            )
+        };
+        self.layers_with_own_work.lock().iter().map(warning).collect()
+    }
+
+    /// Returns a hidden name in the capture folder that nothing else uses.
+    pub fn scratch_path(&self) -> PathBuf {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let count = COUNT.fetch_add(1, Ordering::Relaxed);
+        self.folder.join(format!(".vkshutter-{}-{}-{count}", self.application.pid, os::now_ns()))
+    }
+}

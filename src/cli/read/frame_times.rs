@@ -1,0 +1,116 @@
+//! How fast the frames came, and what held them back.
+
+use serde::Serialize;
+use vkshutter::analysis::Busy;
+use vkshutter::model::CpuKind;
+
+use super::capture::{Capture, Frame};
+use super::statistics::{Distribution, low_fps, median};
+
+/// Busy for this much of a frame is as good as all of it.
+const SATURATED: f64 = 0.85;
+
+#[derive(Serialize)]
+pub struct FrameTimeStats {
+    pub frames: usize,
+    /// Timings come from these alone, unless there are none.
+    pub clean_frames: usize,
+    pub frame_time: Option<Distribution>,
+    pub low_1_percent_fps: Option<f64>,
+    /// Only with 1,000 frames or more.
+    pub low_01_percent_fps: Option<f64>,
+    pub gpu_busy: Option<Distribution>,
+    #[serde(skip)]
+    pub total_busy_ns: f64,
+    /// The median time for which the thread that ends a frame waits, acquires and presents.
+    pub cpu_blocked_ns: Option<f64>,
+    pub limit: Option<Limit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Gpu,
+    Cpu,
+    /// Both have time to spare, as under vertical sync.
+    Neither,
+}
+
+impl FrameTimeStats {
+    pub fn of(capture: &Capture) -> Self {
+        let frames = &capture.frames;
+        let clean_frames = frames.iter().filter(|frame| frame.disturbed_by.is_none()).count();
+        let each = |figure: &dyn Fn(&Frame) -> Option<u64>| -> Vec<f64> {
+            let timed = frames.iter().filter(|frame| is_timed(frame, clean_frames));
+            timed.filter_map(figure).map(|ns| ns as f64).collect()
+        };
+        let mut times = each(&|frame| Some(frame.duration_ns()));
+        let frame_time = Distribution::of(&mut times);
+        let mut busy = each(&|frame| frame.gpu_busy_ns);
+        let gpu_busy = Distribution::of(&mut busy);
+        let cpu_blocked_ns = median(&mut each(&|frame| blocked_ns(capture, frame)));
+        let both = frame_time.zip(gpu_busy);
+        Self {
+            frames: frames.len(),
+            clean_frames,
+            frame_time,
+            low_1_percent_fps: low_fps(&times, 100),
+            low_01_percent_fps: low_fps(&times, 1000).filter(|_| times.len() >= 1000),
+            gpu_busy,
+            total_busy_ns: busy.iter().sum(),
+            cpu_blocked_ns,
+            limit: both.map(|(frame, gpu)| limit(frame.median, gpu.median, cpu_blocked_ns)),
+        }
+    }
+
+    pub fn is_timed(&self, frame: &Frame) -> bool {
+        is_timed(frame, self.clean_frames)
+    }
+
+    pub fn timed_frames(&self) -> usize {
+        self.frame_time.map_or(0, |time| time.frames)
+    }
+}
+
+fn is_timed(frame: &Frame, clean_frames: usize) -> bool {
+    frame.disturbed_by.is_none() || clean_frames == 0
+}
+
+fn blocked_ns(capture: &Capture, frame: &Frame) -> Option<u64> {
+    let last = |kind| capture.last_event(frame, kind);
+    let thread = last(CpuKind::Present).or_else(|| last(CpuKind::Submit))?.thread;
+    let blocks = capture.events_of(frame).iter().filter(|event| {
+        event.thread == thread
+            && matches!(event.kind, CpuKind::Wait | CpuKind::Acquire | CpuKind::Present)
+    });
+    let blocked = blocks.map(|it| it.begin_ns..it.end_ns);
+    Some(Busy::from_iter(blocked).within(&(frame.begin_ns..frame.end_ns)))
+}
+
+fn limit(frame: f64, gpu: f64, blocked: Option<f64>) -> Limit {
+    let cpu = frame - blocked.unwrap_or(0.0);
+    if gpu >= SATURATED * frame {
+        Limit::Gpu
+    } else if cpu + gpu < SATURATED * frame {
+        Limit::Neither
+    } else if gpu > cpu {
+        // They take turns, and the GPU's is the longer.
+        Limit::Gpu
+    } else {
+        Limit::Cpu
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_is_whichever_has_no_time_to_spare() {
+        assert_eq!(limit(16.0, 15.5, None), Limit::Gpu);
+        assert_eq!(limit(16.0, 4.0, None), Limit::Cpu);
+        assert_eq!(limit(16.0, 4.0, Some(0.5)), Limit::Cpu);
+        assert_eq!(limit(16.0, 11.0, Some(11.0)), Limit::Gpu);
+        assert_eq!(limit(16.0, 4.0, Some(13.0)), Limit::Neither);
+    }
+}

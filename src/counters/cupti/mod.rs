@@ -1,0 +1,107 @@
+//! NVIDIA's CUPTI, whose PM sampling reads the whole GPU's counters every few microseconds.
+
+mod abi;
+mod catalog;
+mod engine;
+mod history;
+mod host;
+mod library;
+mod passes;
+mod sampler;
+mod stream;
+
+use std::sync::Arc;
+
+use super::{CounterSource, DeviceSetup, Open, PassPlan};
+use crate::config::CounterChoice;
+use crate::gpu::{Physical, Request};
+use crate::model::{Counter, Unavailable};
+use crate::{os, vk};
+use catalog::Catalog;
+use engine::SamplerConfig;
+use sampler::Handle;
+
+pub const SOURCE: &str = "cupti";
+
+const NVIDIA: u32 = 0x10de;
+const GPU_TRACE: &str = "libWarpVizTarget.so";
+
+/// The library starts while the driver makes the device, as each takes a good part of a second.
+pub fn prepare(setup: &DeviceSetup, _: &mut Request) -> Result<Open, Unavailable> {
+    let (vendor, uuid) = identify(&setup.physical);
+    let path = setup.settings.cupti_lib.clone();
+    if path.is_none() && vendor != NVIDIA {
+        return Err(Unavailable::new("the device is not NVIDIA's", "use another source"));
+    }
+    let choice = setup.settings.wanted_counters();
+    check_is_welcome(choice, setup.may_stay_idle && path.is_none())?;
+    let handle =
+        Handle::start(SamplerConfig { path, uuid, is_default: *choice == CounterChoice::Default })?;
+    Ok(Box::new(move |_| Ok(Box::new(Source { catalog: handle.catalog()?, handle }))))
+}
+
+/// CUPTI takes the GPU's counters for itself, so it gives way unless it may have been named.
+fn check_is_welcome(choice: &CounterChoice, is_unasked: bool) -> Result<(), Unavailable> {
+    // Each of NVIDIA's names has underscores.
+    let is_anothers = |item: &String| {
+        item.chars().all(char::is_alphanumeric) && !item.eq_ignore_ascii_case("default")
+    };
+    let reason = match choice {
+        CounterChoice::Named(items) if items.iter().all(is_anothers) => {
+            "the list has none of its counters"
+        }
+        CounterChoice::Named(_) => return Ok(()),
+        _ if is_unasked => "it takes 270 MB, and no frame or submission was asked for",
+        _ if library::program_has_cuda() => "the program uses CUDA, and may want CUPTI itself",
+        _ if os::open_if_loaded(GPU_TRACE).is_some() => {
+            "Nsight's GPU Trace needs the GPU's counters"
+        }
+        _ => return Ok(()),
+    };
+    Err(Unavailable::new(
+        reason,
+        "to use it, name some in VK_CAPTURE_COUNTERS, such as dram__bytes*.sum",
+    ))
+}
+
+/// The vendor's number and the device's UUID.
+fn identify(physical: &Physical) -> (u32, [u8; vk::UUID_SIZE]) {
+    let name = match physical.instance_version >= vk::API_VERSION_1_1 {
+        true => c"vkGetPhysicalDeviceProperties2",
+        false => c"vkGetPhysicalDeviceProperties2KHR",
+    };
+    let mut properties = vk::PhysicalDeviceProperties::default();
+    let mut ids = vk::PhysicalDeviceIDProperties::default();
+    // SAFETY: the name goes with the type, and the struct is chained only where it is known.
+    unsafe {
+        (physical.functions.get_properties)(physical.handle, &mut properties);
+        let get = vk::load::<vk::PFN_vkGetPhysicalDeviceProperties2>(physical.lookup, name);
+        if let Some(get) = get.filter(|_| properties.api_version >= vk::API_VERSION_1_1) {
+            get(physical.handle, &mut vk::PhysicalDeviceProperties2::default().push_next(&mut ids));
+        }
+    }
+    (properties.vendor_id, ids.device_uuid)
+}
+
+struct Source {
+    catalog: Arc<Catalog>,
+    handle: Arc<Handle>,
+}
+
+impl CounterSource for Source {
+    fn counters(&self) -> &[Counter] {
+        &self.catalog.counters
+    }
+
+    fn defaults(&self) -> Vec<&str> {
+        self.catalog.defaults.iter().map(|&place| &*self.catalog.counters[place].name).collect()
+    }
+
+    fn arrange(&self, chosen: &[usize]) -> PassPlan {
+        self.handle.arrange(chosen)
+    }
+
+    unsafe fn destroy(&self) {
+        self.handle.close();
+    }
+}

@@ -1,0 +1,186 @@
+//! The GPU's counters, set up for one pass, and the samples that come from them.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::abi::{self, Api, Failure, Object, call};
+use super::host::Chip;
+use super::passes::Pass;
+use crate::os;
+
+/// The GPU writes raw records to the first, and CUPTI decodes them into the second. What doesn't
+/// fit in the image is lost, and it fills first.
+const BUFFER_BYTES: usize = 32 << 20;
+const IMAGE_BYTES: usize = 32 << 20;
+/// Reading a sample takes up to 2.3 ns for each of its bytes in the image, and must keep up.
+const INTERVAL_NS_PER_BYTE: u64 = 3;
+const INTERVAL_STEP_NS: u64 = 10_000;
+const CLOCK_TOLERANCE_NS: u64 = 10_000;
+const MAX_FULL_IMAGES_IN_A_ROW: u32 = 3;
+
+/// After any of these, the stream is of no more use.
+pub enum StreamError {
+    FellBehind,
+    ClockWasSet,
+    Failed(Failure),
+}
+
+impl From<Failure> for StreamError {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// No other profiler can use the GPU while this lives. Making one takes over 100 ms, but starting
+/// it only one.
+pub struct Stream {
+    api: &'static Api,
+    sampler: Object,
+    pub pass: Rc<Pass>,
+    pub interval_ns: u64,
+    image_size: usize,
+    running: Option<Running>,
+}
+
+struct Running {
+    since_ns: u64,
+    /// What CUPTI's clock is ahead of ours by.
+    offset_ns: u64,
+    image: Vec<u8>,
+    /// How many of the image's samples have been read.
+    read: usize,
+    full_images: u32,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    /// By `os::now_ns`.
+    pub times_ns: Vec<Range<u64>>,
+    /// For each time, a value for each metric.
+    pub values: Vec<f64>,
+}
+
+impl Stream {
+    /// The interval is `slowness` times the usual one.
+    pub fn new(chip: &Chip, pass: &Rc<Pass>, slowness: u64) -> abi::Result<Self> {
+        let (api, config) = (chip.api, &pass.config);
+        // SAFETY: the config's names and image outlive the sampler, which `drop` disables.
+        unsafe {
+            let sampler = call!(api, Enable { device: chip.device })?.sampler;
+            let mut stream = Self {
+                api,
+                sampler,
+                pass: pass.clone(),
+                interval_ns: 0,
+                image_size: 0,
+                running: None,
+            };
+            let (names, count) = (config.names.as_ptr(), config.names.len());
+            let size_for = |samples| {
+                call!(api, ImageSize { sampler, names, count, samples }).map(|found| found.size)
+            };
+            let sample_bytes = size_for(1000)? / 1000 + 1;
+            stream.interval_ns = (sample_bytes as u64 * INTERVAL_NS_PER_BYTE)
+                .next_multiple_of(INTERVAL_STEP_NS)
+                * slowness;
+            // A cycle of the system clock is about a nanosecond, and each sample has its own times.
+            let trigger =
+                if chip.has_timer() { abi::TRIGGER_BY_TIME } else { abi::TRIGGER_BY_CYCLES };
+            let (size, config) = (config.image.len(), config.image.as_ptr());
+            let (buffer_size, interval) = (BUFFER_BYTES, stream.interval_ns);
+            call!(api, SetConfig { sampler, size, config, buffer_size, interval, trigger })?;
+            stream.image_size = size_for((IMAGE_BYTES / sample_bytes) as u32)?;
+            Ok(stream)
+        }
+    }
+
+    pub fn running_since_ns(&self) -> Option<u64> {
+        self.running.as_ref().map(|running| running.since_ns)
+    }
+
+    pub fn start(&mut self) -> abi::Result {
+        let (since_ns, (offset_ns, _)) = (os::now_ns(), wall_clock_offset());
+        // SAFETY: the sampler is configured.
+        unsafe { call!(self.api, Start { sampler: self.sampler }) }?;
+        self.running =
+            Some(Running { since_ns, offset_ns, image: Vec::new(), read: 0, full_images: 0 });
+        Ok(())
+    }
+
+    pub fn stop(&mut self) -> abi::Result {
+        match self.running.take() {
+            // SAFETY: the sampler is started.
+            Some(_) => unsafe { call!(self.api, Stop { sampler: self.sampler }) }.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// The samples since the last call.
+    pub fn read(&mut self) -> Result<Batch, StreamError> {
+        let (api, sampler, size) = (self.api, self.sampler, self.image_size);
+        let mut batch = Batch::default();
+        let Some(running) = &mut self.running else { return Ok(batch) };
+        let is_new = running.image.is_empty();
+        if is_new {
+            running.image = vec![0; size];
+        }
+        let image = running.image.as_mut_ptr();
+        // SAFETY: the image has the size that CUPTI asked for, and each index is of a sample in it.
+        unsafe {
+            if is_new {
+                call!(api, ClearImage { sampler, size, image })?;
+            }
+            let is_full = match call!(api, Decode { sampler, image, size }) {
+                Ok(decoded) if decoded.overflow == 0 => {
+                    decoded.stop_reason == abi::STOPPED_AT_FULL_IMAGE
+                }
+                Err(failure) if failure.code != abi::OUT_OF_MEMORY => return Err(failure.into()),
+                _ => return Err(StreamError::FellBehind),
+            };
+            running.full_images = if is_full { running.full_images + 1 } else { 0 };
+            let (offset_ns, doubt_ns) = wall_clock_offset();
+            if offset_ns.abs_diff(running.offset_ns) > CLOCK_TOLERANCE_NS + doubt_ns {
+                return Err(StreamError::ClockWasSet);
+            } else if running.full_images == MAX_FULL_IMAGES_IN_A_ROW {
+                return Err(StreamError::FellBehind);
+            }
+            let info = call!(api, ImageInfo { image, size })?;
+            for index in running.read..info.complete {
+                let sample = call!(api, SampleInfo { sampler, image, size, index })?;
+                let [start, end] =
+                    [sample.start, sample.end].map(|ns| ns.wrapping_sub(running.offset_ns));
+                // The first sample reaches back to whenever the counters were last read.
+                if running.since_ns <= start && start < end {
+                    self.pass.config.evaluate(&running.image, index, &mut batch.values)?;
+                    batch.times_ns.push(start..end);
+                }
+            }
+            running.read = info.complete;
+            // Clearing takes as long however little is in it, and would lose a sample half decoded.
+            if is_full || info.complete > info.room / 2 && info.begun == info.complete {
+                call!(api, ClearImage { sampler, size, image: running.image.as_mut_ptr() })?;
+                running.read = 0;
+            }
+        }
+        Ok(batch)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        let _ = self.stop();
+        // SAFETY: this is the sampler's only owner.
+        let _ = unsafe { call!(self.api, Disable { sampler: self.sampler }) };
+    }
+}
+
+/// How far the wall clock, by which CUPTI stamps samples, is ahead of ours, give or take the second.
+fn wall_clock_offset() -> (u64, u64) {
+    let measure = |_| {
+        let (before, wall, after) = (os::now_ns(), SystemTime::now(), os::now_ns());
+        let wall = wall.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+        (wall.wrapping_sub(before.midpoint(after)), after - before)
+    };
+    (0..5).map(measure).min_by_key(|&(_, doubt)| doubt).unwrap_or_default()
+}

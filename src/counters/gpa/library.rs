@@ -1,0 +1,229 @@
+//! Loads GPUPerfAPI once, and lets one thread at a time into it: its counter scheduler and its
+//! tables are shared by all sessions, and are made anew with each.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::USE_OTHERS;
+use super::entry_points::{EntryPoints, OpenInfo};
+use crate::gpu::Gpu;
+use crate::guard::guard;
+use crate::log::log;
+use crate::model::Unavailable;
+use crate::process::exit::{self, Step};
+use crate::{os, vk};
+
+const STEM: &str = if cfg!(windows) { "GPUPerfAPIVK-x64" } else { "GPUPerfAPIVK" };
+const HOW_TO_GET_IT: &str =
+    "name the Vulkan library of GPUPerfAPI 4.1 or a later 4.x in VK_CAPTURE_GPA_LIB";
+const MAJOR_VERSION: u32 = 4;
+const LOG_ERRORS: u32 = 1;
+/// By default a context pins the GPU's clocks for as long as it is open.
+const LEAVE_CLOCKS_ALONE: u32 = 0x8;
+const USE_OPEN_INFO_2: u32 = 0x1000_0000;
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+
+static LIBRARY: OnceLock<Result<Library, Unavailable>> = OnceLock::new();
+static TURN: Mutex<()> = Mutex::new(());
+static IS_LEAVING: AtomicBool = AtomicBool::new(false);
+static LAST_ERROR: Mutex<String> = Mutex::new(String::new());
+
+/// A context, a session or a command list.
+pub type Id = usize;
+pub type Getter<T> = unsafe extern "C" fn(Id, u32, *mut T) -> Status;
+type Action = unsafe extern "C" fn(Id) -> Status;
+type Unused<const COUNT: usize> = [usize; COUNT];
+
+#[must_use]
+#[repr(transparent)]
+pub struct Status(i32);
+
+/// `GpaFunctionTable` as far as 4.1 has it. 4.0, which a layer can't use, refuses a table so long.
+#[repr(C)]
+pub struct Table {
+    major_version: u32,
+    size: u32,
+    _0: Unused<1>,
+    register_logging: unsafe extern "C" fn(u32, unsafe extern "C" fn(u32, *const c_char)) -> Status,
+    initialize: unsafe extern "C" fn(u32) -> Status,
+    _3: Unused<1>,
+    open_context: unsafe extern "C" fn(*const OpenInfo, u32, *mut Id) -> Status,
+    close_context: Action,
+    _6: Unused<4>,
+    pub get_num_counters: unsafe extern "C" fn(Id, *mut u32) -> Status,
+    pub get_counter_name: Getter<*const c_char>,
+    _12: Unused<1>,
+    pub get_counter_group: Getter<*const c_char>,
+    pub get_counter_description: Getter<*const c_char>,
+    pub get_counter_data_type: Getter<u32>,
+    pub get_counter_usage_type: Getter<u32>,
+    _17: Unused<4>,
+    pub create_session: Getter<Id>,
+    pub delete_session: Action,
+    pub begin_session: Action,
+    pub end_session: Action,
+    _25: Unused<1>,
+    pub abort_session: Action,
+    _27: Unused<15>,
+    pub enable_counter: unsafe extern "C" fn(Id, u32) -> Status,
+    _43: Unused<4>,
+    pub disable_all_counters: Action,
+    pub get_pass_count: unsafe extern "C" fn(Id, *mut u32) -> Status,
+    _49: Unused<3>,
+    pub begin_command_list:
+        unsafe extern "C" fn(Id, u32, vk::CommandBuffer, u32, *mut Id) -> Status,
+    pub end_command_list: Action,
+    pub begin_sample: unsafe extern "C" fn(u32, Id) -> Status,
+    pub end_sample: Action,
+    _56: Unused<4>,
+    pub is_session_complete: Action,
+    _61: Unused<1>,
+    pub get_sample_result: unsafe extern "C" fn(Id, u32, usize, *mut u64) -> Status,
+    _63: Unused<7>,
+}
+
+pub struct Failure(String);
+
+pub struct Library {
+    table: Table,
+    /// Two contexts would share one table of counters.
+    has_context: AtomicBool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub library: &'static Library,
+    pub id: Id,
+}
+
+impl Library {
+    pub fn get(named: Option<&Path>) -> Result<&'static Self, Unavailable> {
+        LIBRARY.get_or_init(|| Self::start(named)).as_ref().map_err(Clone::clone)
+    }
+
+    /// Makes some calls, with no other thread's in between.
+    pub fn with<T>(&self, calls: impl FnOnce(&Table) -> Result<T, Failure>) -> Result<T, Failure> {
+        let _turn = TURN.lock();
+        match IS_LEAVING.load(Ordering::Relaxed) {
+            true => Err(Failure("the program is ending".into())),
+            false => calls(&self.table),
+        }
+    }
+
+    /// # Safety
+    /// The device has the library's extensions, and outlives the context.
+    pub unsafe fn open(
+        &'static self,
+        entry_points: EntryPoints,
+        gpu: &Gpu,
+    ) -> Result<Context, Unavailable> {
+        let (info, mut id) = (entry_points.hand_over(gpu)?, 0);
+        if self.has_context.swap(true, Ordering::AcqRel) {
+            return Err(Unavailable::new(
+                "another device of the program has GPUPerfAPI",
+                USE_OTHERS,
+            ));
+        }
+        let flags = LEAVE_CLOCKS_ALONE | USE_OPEN_INFO_2;
+        // SAFETY: passed on to the caller.
+        self.with(|gpa| unsafe { (gpa.open_context)(&info, flags, &mut id) }.check())
+            .inspect_err(|_| self.has_context.store(false, Ordering::Release))?;
+        Ok(Context { library: self, id })
+    }
+
+    fn start(named: Option<&Path>) -> Result<Self, Unavailable> {
+        let table = load(named).map_err(|reason| Unavailable::new(reason, HOW_TO_GET_IT))?;
+        // SAFETY: neither has preconditions. The first fails if the program uses the library too.
+        unsafe {
+            (table.initialize)(0).check()?;
+            (table.register_logging)(LOG_ERRORS, note_error).check()?;
+        }
+        Ok(Self { table, has_context: AtomicBool::new(false) })
+    }
+}
+
+impl Context {
+    /// # Safety
+    /// It has no sessions, and is not used again.
+    pub unsafe fn close(self) {
+        // SAFETY: passed on to the caller.
+        let closed = self.library.with(|gpa| unsafe { (gpa.close_context)(self.id) }.check());
+        self.library.has_context.store(closed.is_err(), Ordering::Release);
+    }
+}
+
+/// Keeps us out of the library once its destructors run. Those that are to come after this handler
+/// must be registered by now, so a session must have been made.
+pub fn stop_at_exit() {
+    exit::register(Step::StopGpa, || {
+        IS_LEAVING.store(true, Ordering::Relaxed);
+        drop(TURN.try_lock_for(exit::timeout(EXIT_TIMEOUT)));
+    });
+}
+
+fn load(named: Option<&Path>) -> Result<Table, String> {
+    // SAFETY: loading AMD's library is what was asked for.
+    let open = |path: &Path| unsafe { os::open_library(path) };
+    let file = match named {
+        Some(path) => open(path).map_err(|error| format!("it could not be loaded: {error}"))?,
+        None => std::iter::once(PathBuf::new())
+            .chain(os::library_folders("gpa"))
+            .find_map(|folder| open(&folder.join(libloading::library_filename(STEM))).ok())
+            .ok_or("AMD's GPUPerfAPI was not found")?,
+    };
+    let mut table = std::mem::MaybeUninit::<Table>::zeroed();
+    // SAFETY: the function has this type. It reads the two numbers, and if it succeeds it has
+    // filled in that many bytes with functions, which stay loaded.
+    unsafe {
+        let get_table = *file
+            .get::<unsafe extern "C" fn(*mut c_void) -> Status>(b"GpaGetFuncTable")
+            .map_err(|_| "that library is not GPUPerfAPI")?;
+        std::mem::forget(file);
+        table.as_mut_ptr().cast::<[u32; 2]>().write([MAJOR_VERSION, size_of::<Table>() as u32]);
+        match get_table(table.as_mut_ptr().cast()) {
+            Status(0) => Ok(table.assume_init()),
+            _ => Err("this GPUPerfAPI is older than 4.1, or newer than 4.x".into()),
+        }
+    }
+}
+
+unsafe extern "C" fn note_error(_: u32, message: *const c_char) {
+    guard(|| {
+        // SAFETY: the library passes a C string.
+        let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
+        log!(Debug, "GPUPerfAPI: {message}");
+        // The first of a call's errors is the cause, and the others follow from it.
+        let mut error = LAST_ERROR.lock();
+        if error.is_empty() {
+            error.push_str(message.trim_end_matches('.'));
+        }
+    });
+}
+
+impl Status {
+    pub fn check(self) -> Result<(), Failure> {
+        match (self.0, std::mem::take(&mut *LAST_ERROR.lock())) {
+            (0, _) => Ok(()),
+            (code, error) if error.is_empty() => Err(Failure(format!("status {code}"))),
+            (code, error) => Err(Failure(format!("status {code}: {error}"))),
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GPUPerfAPI refused ({})", self.0)
+    }
+}
+
+impl From<Failure> for Unavailable {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.to_string(), "check that this release of it supports the GPU and driver")
+    }
+}

@@ -1,0 +1,173 @@
+//! AMD's GPUPerfAPI 4, on AMD's own driver.
+
+mod catalogue;
+mod entry_points;
+mod library;
+mod session;
+
+use std::ffi::{CStr, c_void};
+use std::sync::Arc;
+
+use super::{CounterSource, DeviceSetup, Open, PassPlan, plan};
+use crate::gpu::{BufferCounters, CounterPass, DriverCommandBuffer, QueryScope, Request};
+use crate::model::{Counter, Unavailable};
+use crate::track::{Columns, Problem};
+use crate::vk::{self, TaggedStructure};
+
+use entry_points::EntryPoints;
+use library::{Context, Library};
+use session::{Samples, Session};
+
+pub const SOURCE: &str = "gpa";
+
+const AMD: u32 = 0x1002;
+const INTERFACE: &CStr = c"VK_AMD_gpa_interface";
+const EXTENSIONS: [&CStr; 3] =
+    [INTERFACE, vk::AMD_SHADER_CORE_PROPERTIES_NAME, vk::AMD_SHADER_CORE_PROPERTIES2_NAME];
+const USE_OTHERS: &str = "use the counters that `vkshutter counters` lists";
+
+/// `VkPhysicalDeviceGpaFeaturesAMD`, which ash lacks.
+#[repr(C)]
+struct Features {
+    s_type: vk::StructureType,
+    p_next: *const c_void,
+    perf_counters: vk::Bool32,
+    others: [vk::Bool32; 3],
+}
+
+// SAFETY: it starts with the header, and this is its type.
+unsafe impl TaggedStructure for Features {
+    const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_133_000);
+}
+
+pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailable> {
+    // A reason that starts with a setting becomes a warning.
+    let is_named = setup.settings.gpa_lib.is_some();
+    let blame = move |why: Unavailable| match is_named {
+        true => {
+            Unavailable { reason: format!("VK_CAPTURE_GPA_LIB is set, but {}", why.reason), ..why }
+        }
+        false => why,
+    };
+    let open = ask_for(setup, request).map_err(blame)?;
+    Ok(Box::new(move |gpu| open(gpu).map_err(blame)))
+}
+
+fn ask_for(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailable> {
+    let available = setup.physical.extensions();
+    let has = |name: &CStr| available.iter().any(|one| **one == *name);
+    if setup.physical.properties().vendor_id != AMD || !has(INTERFACE) {
+        return Err(Unavailable::new(
+            "GPUPerfAPI needs an AMD GPU on AMD's own driver",
+            "on RADV and other drivers, use the other sources' counters",
+        ));
+    }
+    if request.extensions.contains(&INTERFACE) {
+        return Err(Unavailable::new("the program uses AMD's counters itself", USE_OTHERS));
+    }
+    let family = setup.physical.counting_family(setup.info).ok_or_else(|| {
+        Unavailable::new("the device has no graphics or compute queue", USE_OTHERS)
+    })?;
+    let library = Library::get(setup.settings.gpa_lib.as_deref())?;
+    EXTENSIONS.into_iter().filter(|name| has(name)).for_each(|name| request.add_extension(name));
+    request.chain.push_front(Features {
+        s_type: Features::STRUCTURE_TYPE,
+        p_next: std::ptr::null(),
+        perf_counters: vk::TRUE,
+        others: [vk::FALSE; 3],
+    });
+    let entry_points = EntryPoints::of(&setup.physical);
+    Ok(Box::new(move |gpu| {
+        // SAFETY: the device has the extensions, and `destroy` closes the context before it goes.
+        let context = unsafe { library.open(entry_points, gpu) }?;
+        let listed = Session::new(context).and_then(|mut session| {
+            let counters = session.counters()?;
+            let is_one_pass = |places: &[usize]| session.is_one_pass(places);
+            let defaults = plan::one_pass_of(&counters, catalogue::DEFAULTS, is_one_pass);
+            Ok(Source { context, family, counters, defaults })
+        });
+        match listed {
+            Ok(source) => {
+                library::stop_at_exit();
+                Ok(Box::new(source))
+            }
+            Err(failure) => {
+                // SAFETY: its only session is gone.
+                unsafe { context.close() };
+                Err(failure.into())
+            }
+        }
+    }))
+}
+
+struct Source {
+    context: Context,
+    family: u32,
+    /// In the library's order.
+    counters: Vec<Counter>,
+    defaults: Vec<&'static str>,
+}
+
+impl CounterSource for Source {
+    fn counters(&self) -> &[Counter] {
+        &self.counters
+    }
+
+    fn defaults(&self) -> Vec<&str> {
+        self.defaults.clone()
+    }
+
+    fn renamed(&self, old: &str) -> Option<&str> {
+        catalogue::renamed(old)
+    }
+
+    fn arrange(&self, chosen: &[usize]) -> PassPlan {
+        let mut session = match Session::new(self.context) {
+            Ok(session) => session,
+            Err(failure) => {
+                let warning = plan::absent(&self.counters, chosen, &failure.to_string());
+                return PassPlan { warnings: Vec::from_iter(warning), ..Default::default() };
+            }
+        };
+        let (groups, warning) =
+            plan::into_passes(&self.counters, chosen, |places| session.is_one_pass(places));
+        let counter_pass = |places: Vec<usize>| -> Box<dyn CounterPass> {
+            Box::new(Pass {
+                context: self.context,
+                family: self.family,
+                columns: places.iter().map(|&place| self.counters[place].clone()).collect(),
+                places: places.into(),
+            })
+        };
+        let query_passes = groups.into_iter().map(counter_pass).collect();
+        PassPlan { query_passes, sampler: None, warnings: Vec::from_iter(warning) }
+    }
+
+    unsafe fn destroy(&self) {
+        // SAFETY: no tape is left, and so no session.
+        unsafe { self.context.close() }
+    }
+}
+
+struct Pass {
+    context: Context,
+    family: u32,
+    places: Arc<[usize]>,
+    columns: Columns,
+}
+
+impl CounterPass for Pass {
+    fn columns(&self) -> &Columns {
+        &self.columns
+    }
+
+    unsafe fn start(
+        &self,
+        target: &DriverCommandBuffer,
+        usage: vk::CommandBufferUsageFlags,
+    ) -> Result<BufferCounters, Problem> {
+        target.takes_tape(self.family, usage)?;
+        let samples = Samples::new(self.context, self.places.clone(), target.buffer);
+        Ok(BufferCounters::on_tape(self.columns.clone(), QueryScope::Anywhere, Box::new(samples)))
+    }
+}

@@ -1,0 +1,204 @@
+//! The driver's own counters, by VK_KHR_performance_query.
+
+mod catalogue;
+mod lock;
+mod queries;
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use super::{CounterSource, DeviceSetup, Open, PassPlan, plan};
+use crate::config::{CounterChoice, Detail};
+use crate::gpu::{
+    BeginGuard, BufferCounters, CounterPass, DriverCommandBuffer, Gpu, QueryScope, Request,
+};
+use crate::model::{Counter, Unavailable};
+use crate::track::{Columns, Problem};
+use crate::vk::{self, PerformanceCounterScopeKHR as Scope};
+
+use lock::Lock;
+use queries::{Layout, Queries};
+
+pub const SOURCE: &str = "performance_query";
+
+const EXTENSION: &CStr = vk::KHR_PERFORMANCE_QUERY_NAME;
+/// A buffer may use only one pool (03226), which is made before its needs are known.
+const QUERIES_FOR_PASSES: u32 = 1024;
+const QUERIES_FOR_DRAWS: u32 = 8192;
+
+pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailable> {
+    if !setup.physical.extensions().iter().any(|one| **one == *EXTENSION) {
+        return Err(Unavailable::new(
+            "the driver does not offer VK_KHR_performance_query",
+            "RADV offers it unless RGP is tracing, and Intel's driver to those whom the kernel allows",
+        ));
+    }
+    if request.extensions.contains(&EXTENSION) {
+        return Err(unavailable("the program makes performance queries itself"));
+    }
+    let offer = Offer::of(setup).ok_or_else(|| unavailable("the driver lists no counters"))?;
+    let is_one_pass = |places: &[usize]| offer.is_one_pass(places);
+    let defaults = plan::one_pass_of(&offer.counters, catalogue::DEFAULTS, is_one_pass);
+    if defaults.is_empty() && *setup.settings.wanted_counters() == CounterChoice::Default {
+        return Err(unavailable("this driver's counters are measured only by name"));
+    }
+    // The extension guarantees the feature.
+    request.add_extension(EXTENSION);
+    request.chain.remove::<vk::PhysicalDevicePerformanceQueryFeaturesKHR>();
+    let features = vk::PhysicalDevicePerformanceQueryFeaturesKHR::default();
+    request.chain.push_front(features.performance_counter_query_pools(true));
+    let is_by_draw = setup.settings.recording_detail() == Detail::Draw;
+    let capacity = if is_by_draw { QUERIES_FOR_DRAWS } else { QUERIES_FOR_PASSES };
+    Ok(Box::new(move |gpu| {
+        // A buffer may not reset the queries that it holds (02863).
+        let reset = gpu.reset_query_pool;
+        let reset = reset.ok_or_else(|| unavailable("the host can't reset queries"))?;
+        let lock = Lock::new(gpu).ok_or_else(|| unavailable("the driver has no profiling lock"))?;
+        Ok(Box::new(Source { gpu: gpu.clone(), reset, lock, offer, defaults, capacity }))
+    }))
+}
+
+fn unavailable(reason: &str) -> Unavailable {
+    Unavailable::new(reason, "use the counters that `vkshutter counters` lists")
+}
+
+/// The counters of one queue family. Each family has a list of its own.
+struct Offer {
+    physical: vk::PhysicalDevice,
+    family: u32,
+    get_passes: vk::PFN_vkGetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR,
+    counters: Vec<Counter>,
+    kinds: Vec<(Scope, vk::PerformanceCounterStorageKHR)>,
+}
+
+impl Offer {
+    fn of(setup: &DeviceSetup) -> Option<Self> {
+        let (physical, lookup) = (setup.physical.handle, setup.physical.lookup);
+        let family = setup.physical.counting_family(setup.info)?;
+        // SAFETY: the names go with the types, the device has the extension, and both arrays have
+        // room for the count.
+        unsafe {
+            let list: vk::PFN_vkEnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR =
+                vk::load(
+                    lookup,
+                    c"vkEnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR",
+                )?;
+            let get_passes =
+                vk::load(lookup, c"vkGetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR")?;
+            let none = std::ptr::null_mut::<()>();
+            let mut count =
+                vk::make(|count| list(physical, family, count, none.cast(), none.cast())).ok()?;
+            let mut kinds = vec![vk::PerformanceCounterKHR::default(); count as usize];
+            let mut texts = vec![vk::PerformanceCounterDescriptionKHR::default(); count as usize];
+            list(physical, family, &mut count, kinds.as_mut_ptr(), texts.as_mut_ptr())
+                .result()
+                .ok()?;
+            kinds.truncate(count as usize);
+            let counters = kinds.iter().zip(&texts).enumerate();
+            (count > 0).then(|| Self {
+                physical,
+                family,
+                get_passes,
+                counters: counters
+                    .map(|(at, (kind, text))| catalogue::describe(at, kind, text))
+                    .collect(),
+                kinds: kinds.iter().map(|kind| (kind.scope, kind.storage)).collect(),
+            })
+        }
+    }
+
+    /// Counters of different scopes are kept apart, as the narrower would lose samples.
+    fn is_one_pass(&self, places: &[usize]) -> bool {
+        let indices: Vec<_> = places.iter().map(|&place| place as u32).collect();
+        let info = vk::QueryPoolPerformanceCreateInfoKHR::default()
+            .queue_family_index(self.family)
+            .counter_indices(&indices);
+        let mut passes = 0;
+        // SAFETY: the indices are the family's.
+        unsafe { (self.get_passes)(self.physical, &info, &mut passes) };
+        passes == 1 && places.iter().all(|&place| self.kinds[place].0 == self.kinds[places[0]].0)
+    }
+}
+
+struct Source {
+    gpu: Arc<Gpu>,
+    reset: vk::PFN_vkResetQueryPool,
+    lock: Arc<Lock>,
+    offer: Offer,
+    defaults: Vec<&'static str>,
+    capacity: u32,
+}
+
+impl CounterSource for Source {
+    fn counters(&self) -> &[Counter] {
+        &self.offer.counters
+    }
+
+    fn defaults(&self) -> Vec<&str> {
+        self.defaults.clone()
+    }
+
+    fn arrange(&self, chosen: &[usize]) -> PassPlan {
+        let Offer { counters, kinds, family, .. } = &self.offer;
+        // Such a query must be the first and last command of its buffer (03224, 03227).
+        let (too_wide, chosen): (Vec<_>, Vec<_>) =
+            chosen.iter().partition(|&&place| kinds[place].0 == Scope::COMMAND_BUFFER);
+        let (groups, too_long) =
+            plan::into_passes(counters, &chosen, |places| self.offer.is_one_pass(places));
+        let counter_pass = |places: Vec<usize>| -> Box<dyn CounterPass> {
+            let layout = Layout {
+                gpu: self.gpu.clone(),
+                reset: self.reset,
+                family: *family,
+                capacity: self.capacity,
+                indices: places.iter().map(|&place| place as u32).collect(),
+                storages: places.iter().map(|&place| kinds[place].1).collect(),
+                columns: places.iter().map(|&place| counters[place].clone()).collect(),
+            };
+            let is_free = kinds[places[0]].0 == Scope::COMMAND;
+            let query_scope = if is_free { QueryScope::Subpass } else { QueryScope::OutsidePasses };
+            Box::new(Pass { layout: Arc::new(layout), lock: self.lock.clone(), query_scope })
+        };
+        let too_wide = plan::absent(
+            counters,
+            &too_wide,
+            "the driver measures them only for whole command buffers",
+        );
+        PassPlan {
+            query_passes: groups.into_iter().map(counter_pass).collect(),
+            sampler: None,
+            warnings: too_wide.into_iter().chain(too_long).collect(),
+        }
+    }
+}
+
+struct Pass {
+    layout: Arc<Layout>,
+    lock: Arc<Lock>,
+    query_scope: QueryScope,
+}
+
+impl CounterPass for Pass {
+    fn columns(&self) -> &Columns {
+        &self.layout.columns
+    }
+
+    /// The lock must be held before the buffer is begun (03223).
+    fn begin_guard(
+        &self,
+        target: &DriverCommandBuffer,
+        usage: vk::CommandBufferUsageFlags,
+    ) -> Result<Option<BeginGuard>, Problem> {
+        target.takes_tape(self.layout.family, usage)?;
+        Ok(Some(Box::new(self.lock.share()?)))
+    }
+
+    unsafe fn start(
+        &self,
+        target: &DriverCommandBuffer,
+        _: vk::CommandBufferUsageFlags,
+    ) -> Result<BufferCounters, Problem> {
+        let queries = Queries::new(self.layout.clone(), target.buffer, self.lock.share()?);
+        Ok(BufferCounters::on_tape(self.columns().clone(), self.query_scope, Box::new(queries)))
+    }
+}

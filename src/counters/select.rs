@@ -1,0 +1,140 @@
+//! Turns what the user typed into counters.
+
+use std::collections::HashSet;
+
+use wildmatch::WildMatch;
+
+use super::CounterSource;
+use crate::config::{CounterChoice, quoted};
+
+const MAX_SUGGESTIONS: usize = 3;
+
+pub struct Selection {
+    /// For each probe, places among its counters.
+    pub chosen: Vec<Vec<usize>>,
+    pub warnings: Vec<String>,
+}
+
+pub fn select(choice: &CounterChoice, probes: &[&dyn CounterSource]) -> Selection {
+    let items = match choice {
+        CounterChoice::None => &[][..],
+        CounterChoice::Default => &["default".into()],
+        CounterChoice::Named(items) => items,
+    };
+    let mut selection = Selection { chosen: vec![Vec::new(); probes.len()], warnings: Vec::new() };
+    // A sample's counters go by name, so the better source keeps a name that two have.
+    let mut taken = HashSet::new();
+    for item in items {
+        let found = find(item, probes);
+        if found.is_empty() {
+            selection.warnings.push(unknown(item, probes));
+        }
+        for (probe, place) in found {
+            if taken.insert(probes[probe].counters()[place].name.to_lowercase()) {
+                selection.chosen[probe].push(place);
+            }
+        }
+    }
+    selection
+}
+
+fn find(item: &str, probes: &[&dyn CounterSource]) -> Vec<(usize, usize)> {
+    let matching = |probe: usize, glob: &str| {
+        let glob = WildMatch::new_case_insensitive(glob);
+        let counters = probes[probe].counters().iter().enumerate();
+        counters
+            .filter(move |(_, counter)| glob.matches(&counter.name))
+            .map(move |(place, _)| (probe, place))
+    };
+    if item.eq_ignore_ascii_case("default") {
+        let mut sets = probes.iter().map(|probe| probe.defaults()).enumerate();
+        let (best, names) = sets.find(|(_, names)| !names.is_empty()).unwrap_or_default();
+        return names.into_iter().flat_map(|name| matching(best, name)).collect();
+    }
+    let by_name: Vec<_> = (0..probes.len()).flat_map(|probe| matching(probe, item)).collect();
+    if !by_name.is_empty() {
+        return by_name;
+    }
+    let renamed = (0..probes.len()).filter_map(|probe| Some((probe, probes[probe].renamed(item)?)));
+    renamed.flat_map(|(probe, name)| matching(probe, name)).collect()
+}
+
+fn unknown(item: &str, probes: &[&dyn CounterSource]) -> String {
+    let typed = item.replace(['*', '?'], "").to_lowercase();
+    let mut names: Vec<_> =
+        probes.iter().flat_map(|probe| probe.counters()).map(|one| &*one.name).collect();
+    names.sort_by_cached_key(|name| {
+        let likeness = strsim::jaro_winkler(&typed, &name.to_lowercase());
+        std::cmp::Reverse(likeness.to_bits())
+    });
+    names.truncate(MAX_SUGGESTIONS);
+    format!(
+        "this device has no counter {}; the nearest are {}, and `vkshutter counters` lists all",
+        quoted(item),
+        names.join(", ")
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::counters::PassPlan;
+    use crate::model::{Combine, Counter};
+
+    struct Listed(Vec<Counter>);
+
+    impl CounterSource for Listed {
+        fn counters(&self) -> &[Counter] {
+            &self.0
+        }
+
+        fn defaults(&self) -> Vec<&str> {
+            vec![&self.0[1].name, "OnOtherDevices"]
+        }
+
+        fn renamed(&self, old: &str) -> Option<&str> {
+            old.eq_ignore_ascii_case("VSBusy").then_some("VsGsBusy")
+        }
+
+        fn arrange(&self, _: &[usize]) -> PassPlan {
+            PassPlan::default()
+        }
+    }
+
+    fn chosen(items: &[&str]) -> Selection {
+        let listed = |names: &[&str]| {
+            Listed(
+                names.iter().map(|name| Counter::new("test", name, "", "", Combine::Sum)).collect(),
+            )
+        };
+        let probes =
+            [listed(&["VsGsBusy", "PSBusy", "Shared"]), listed(&["shared", "PSInvocations"])];
+        let choice = CounterChoice::Named(items.iter().map(|&item| item.into()).collect());
+        select(&choice, &[&probes[0], &probes[1]])
+    }
+
+    #[test]
+    fn names_ignore_case_take_globs_and_mix_sources() {
+        assert_eq!(chosen(&["ps*", "PSBUSY"]).chosen, [[1], [1]]);
+    }
+
+    #[test]
+    fn an_old_name_and_the_default_set_may_stand_in_a_list() {
+        assert_eq!(chosen(&["vsbusy", "Default"]).chosen, [vec![0, 1], vec![]]);
+    }
+
+    #[test]
+    fn a_name_that_two_sources_have_goes_to_the_better() {
+        assert_eq!(chosen(&["shared"]).chosen, [vec![2], vec![]]);
+    }
+
+    #[test]
+    fn an_unknown_name_gets_the_nearest_and_spoils_no_other() {
+        let Selection { chosen, warnings } = chosen(&["PSInvocation", "PSBusy"]);
+        assert_eq!(chosen, [vec![1], vec![]]);
+        assert!(
+            warnings[0].contains("\"PSInvocation\"; the nearest are PSInvocations,"),
+            "{warnings:?}"
+        );
+    }
+}

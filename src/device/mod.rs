@@ -1,0 +1,19 @@
+//! What we keep for each of the program's devices, and what we do around its calls.
+//!
+//! This runs on the program's threads, inside our hooks.
+
+pub mod command_buffers;
+mod creation;
+pub mod frame_boundaries;
+mod layers_above;
+mod lifetime;
+pub mod present;
+mod queues;
+pub mod recording;
+mod session_start;
+mod state;
+pub mod submit;
+mod swapchains;
+
+pub use lifetime::{create, destroy};
+pub use state::{DEVICES, Device, Interposed, MAX_HOOKS, NextFunctions};

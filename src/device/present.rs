@@ -1,0 +1,71 @@
+//! What we do around the program's presents, and as it destroys a swapchain.
+
+use super::state::Device;
+use super::submit::{check_for_loss, with_held_queue};
+use crate::guard::guard;
+use crate::process::exit;
+use crate::session::{AllSessions, Presentation, QUEUE_TIMEOUT};
+use crate::tools::Urgency;
+use crate::trigger::control;
+use crate::{renderdoc, vk};
+
+const SWAPCHAIN_DESTROYED: &str = "the .rdc ends early, where the program destroyed its swapchain, because RenderDoc can't end a capture after that";
+
+/// `pass_down` makes the program's `vkQueuePresentKHR` with the struct that it is given.
+///
+/// # Safety
+/// `info` is valid.
+pub unsafe fn present(
+    device: &Device,
+    queue: vk::Queue,
+    info: &vk::PresentInfoKHR,
+    pass_down: impl FnOnce(&vk::PresentInfoKHR) -> vk::Result,
+) -> vk::Result {
+    let Some(session) = &device.session else { return pass_down(info) };
+    control::start_if_never_started(&AllSessions);
+    // SAFETY: a valid struct has this many swapchains, and a valid chain.
+    let (swapchains, (marked, presentation)) = unsafe {
+        (vk::items(info.p_swapchains, info.swapchain_count), device.boundaries.read_present(info))
+    };
+    guard(|| device.swapchains.presenting(queue, swapchains));
+    let presentation = guard(|| session.present_begins(presentation));
+    let result = pass_down(&marked.infos[0]);
+    guard(|| {
+        check_for_loss(device, session, result);
+        if presentation == Some(Presentation::EndsFrame) {
+            with_held_queue(device, queue, || session.frame_ends());
+        }
+    });
+    result
+}
+
+/// `pass_down` makes the program's `vkDestroySwapchainKHR`.
+pub fn destroy_swapchain(device: &Device, swapchain: vk::SwapchainKHR, pass_down: impl FnOnce()) {
+    let session = device
+        .session
+        .as_ref()
+        .filter(|_| device.is_spliced() && swapchain != vk::SwapchainKHR::null());
+    guard(|| {
+        // RenderDoc reads the last presented image as it ends a capture, and crashes if that is gone.
+        if let Some((session, queue)) = session.zip(device.swapchains.last_presented_on(swapchain))
+        {
+            session.stop_renderdoc(SWAPCHAIN_DESTROYED, Urgency::Now);
+            forget_last_present(device, queue);
+        }
+        device.swapchains.remove(swapchain);
+        device.objects.remove(swapchain);
+    });
+    // RenderDoc idles the device here, though the program may be using a queue on another thread.
+    let _alone = session
+        .map(|session| session.context().queue_lock.take_alone(exit::timeout(QUEUE_TIMEOUT)));
+    pass_down();
+}
+
+/// Has RenderDoc forget its last present, by one with no swapchain, which the lower half keeps from the driver.
+/// A capture that the program has open must not get that call.
+fn forget_last_present(device: &Device, queue: vk::Queue) {
+    if let Some(present) = device.present.filter(|_| !renderdoc::is_capturing()) {
+        // SAFETY: the function is RenderDoc's, which makes no use of the queue for a present of nothing.
+        let _ = unsafe { present(queue, &vk::PresentInfoKHR::default()) };
+    }
+}

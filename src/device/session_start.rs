@@ -1,0 +1,142 @@
+//! Starts the session of a new device, with its tools and its counters.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::queues::Queues;
+use crate::capture::DeviceContext;
+use crate::config::{Delimiter, Tool};
+use crate::counters::{CounterPlan, PreparedSources};
+use crate::gpu::{Gpu, Markers, QueueLock};
+use crate::instance::Instance;
+use crate::log::log;
+use crate::renderdoc::{Addresses, CONCEALED_ADDRESSES_WARNING, Placement, Route};
+use crate::session::{self, ReadCounter, Session};
+use crate::tools::Attached;
+use crate::vk::{self, Handle};
+use crate::{guard, model};
+
+const RENDERDOC_IS_ABOVE: &str = "the program was started under RenderDoc, whose own submissions are counted and timed as the program's";
+
+/// What a session needs to know of a device that has just been created.
+pub struct NewDevice<'a> {
+    pub instance: &'a Instance,
+    pub gpu: &'a Arc<Gpu>,
+    pub markers: Option<&'a Arc<Markers>>,
+    pub sources: Option<PreparedSources>,
+    pub queues: &'a Queues,
+    /// These are the extensions that the program asked for.
+    pub extensions: &'a [&'a CStr],
+    /// This is there if the instance has RenderDoc spliced in.
+    pub route: Option<&'a Route>,
+    pub read_counter: ReadCounter,
+}
+
+/// Returns `None` if the layer is idle.
+pub fn start(new: NewDevice) -> Option<Arc<Session>> {
+    let NewDevice { instance, gpu, markers, sources, queues, extensions, route, read_counter } =
+        new;
+    let setup = instance.setup.filter(|_| !guard::is_switched_off())?;
+    guard::fault_point("session");
+    let renderdoc = match route {
+        Some(Route::Past(why)) => Some(Err(why.clone())),
+        _ => instance.renderdoc.tool(),
+    };
+    let vendors = instance.vendors.attach(&gpu.capabilities.facts, markers);
+    let working_vendors =
+        vendors.iter().filter(|(_, capture)| capture.is_ok()).map(|(tool, _)| *tool);
+    let loaded = instance
+        .renderdoc
+        .is_loaded()
+        .then_some(Tool::RenderDoc)
+        .into_iter()
+        .chain(working_vendors);
+    let loaded_tools = loaded.map(|tool| tool.name().into()).collect();
+    let mut attached: Vec<Attached> =
+        renderdoc.map(|capture| (Tool::RenderDoc, capture)).into_iter().chain(vendors).collect();
+    let order = setup.settings.wanted_tools();
+    attached.sort_by_key(|(tool, _)| order.iter().position(|wanted| wanted == tool));
+
+    let has_swapchain = extensions.contains(&vk::KHR_SWAPCHAIN_NAME);
+    let submissions_are_frames = match setup.settings.delimiter {
+        Delimiter::Auto => !has_swapchain && !extensions.contains(&vk::EXT_FRAME_BOUNDARY_NAME),
+        delimiter => delimiter == Delimiter::Submit,
+    };
+    let warnings = [
+        matches!(instance.renderdoc, Placement::Above(_)).then_some(RENDERDOC_IS_ABOVE),
+        matches!(route, Some(Route::Through { addresses: Addresses::Concealed, .. }))
+            .then_some(CONCEALED_ADDRESSES_WARNING),
+    ];
+    let name = Some(&instance.application_name)
+        .filter(|name| !name.is_empty())
+        .unwrap_or(&setup.executable);
+    let choice = setup.settings.wanted_counters();
+    let context = DeviceContext {
+        settings: &setup.settings,
+        folder: setup.folder.clone(),
+        application: model::Application {
+            name: name.clone(),
+            executable: setup.executable.clone(),
+            pid: std::process::id(),
+        },
+        device: gpu.capabilities.description.clone(),
+        queues: queues.describe(&gpu.capabilities),
+        tools: Vec::new(),
+        loaded_tools,
+        counters: sources
+            .map(|sources| CounterPlan::new(sources, gpu, choice, false))
+            .unwrap_or_default(),
+        warnings: warnings.into_iter().flatten().collect(),
+        layers_with_own_work: Mutex::default(),
+        queue_lock: QueueLock::default(),
+        submissions_are_frames,
+        frames_are_presents: has_swapchain && !submissions_are_frames,
+        is_dxvk: instance.engine_name == "DXVK",
+    };
+    let session = session::start(context, attached, read_counter);
+    log_device(gpu, session.context());
+    Some(session)
+}
+
+/// Logs what it takes to make sense of a report from a GPU that we have never seen.
+fn log_device(gpu: &Gpu, context: &DeviceContext) {
+    gpu.capabilities.describe_for_log().iter().for_each(|line| log!(Debug, "{line}"));
+    let frame_end = match context {
+        DeviceContext { submissions_are_frames: true, .. } => "each submission",
+        DeviceContext { frames_are_presents: true, .. } => "a present or a frame boundary",
+        _ => "a frame boundary",
+    };
+    log!(
+        Debug,
+        "a frame ends with {frame_end}; the counters take {} counter passes",
+        context.counters.passes().len()
+    );
+    for (tool, why) in &context.tools {
+        log!(Debug, "tool {}: {}", tool.name(), why.as_ref().map_or("ready", |why| &why.reason));
+    }
+}
+
+/// Returns the function by which the session reads a timeline semaphore.
+///
+/// # Safety
+/// `lookup` gives the functions of `device`, which outlives the result.
+pub unsafe fn counter_reader(
+    device: vk::Device,
+    lookup: impl Fn(&CStr) -> vk::PFN_vkVoidFunction,
+    extensions: &[&CStr],
+) -> ReadCounter {
+    let name = if extensions.contains(&vk::KHR_TIMELINE_SEMAPHORE_NAME) {
+        c"vkGetSemaphoreCounterValueKHR"
+    } else {
+        c"vkGetSemaphoreCounterValue"
+    };
+    // SAFETY: the name goes with the type.
+    let get = unsafe { vk::load::<vk::PFN_vkGetSemaphoreCounterValue>(lookup, name) };
+    Box::new(move |semaphore| {
+        let (get, semaphore) = (get?, vk::Semaphore::from_raw(semaphore));
+        // SAFETY: the session asks only about live timeline semaphores of this device.
+        vk::make(|out| unsafe { get(device, semaphore, out) }).ok()
+    })
+}

@@ -1,0 +1,258 @@
+//! What we do around the program's submissions, sparse bindings and queue labels.
+
+use std::sync::Arc;
+
+use super::command_buffers::{self, recording};
+use super::frame_boundaries::{Boundary, Support};
+use super::state::Device;
+use crate::capture::EndReason;
+use crate::config::Detail;
+use crate::cpu::{self, Call};
+use crate::gpu::{self, Injection, Readback, SubmitInfo};
+use crate::guard::guard;
+use crate::renderdoc::{PendingCall, with_pending_call};
+use crate::session::{Session, SubmitRole};
+use crate::tools;
+use crate::track::{Execution, LabelEdge, Operation, Problem};
+use crate::vk::{self, Handle};
+
+/// A submit call of the program's.
+#[derive(Clone, Copy)]
+pub struct Submit<'a, S> {
+    pub call: &'static Call,
+    pub queue: vk::Queue,
+    pub batches: &'a [S],
+    pub fence: vk::Fence,
+}
+
+/// `pass_down` makes the call with the batches and the fence that it is given.
+///
+/// # Safety
+/// The call's arguments are valid, and the caller is inside its hook.
+#[inline]
+pub unsafe fn submit<S: SubmitInfo>(
+    device: &Device,
+    submit: Submit<S>,
+    pass_down: impl Fn(&[S], vk::Fence) -> vk::Result,
+) -> vk::Result {
+    let (Some(session), Some((index, queue))) = (&device.session, device.queues.find(submit.queue))
+    else {
+        return pass_down(submit.batches, submit.fence);
+    };
+    session.progress.count_submission();
+    // SAFETY: the batches are valid, and the call has not gone down, so their command buffers are executable.
+    unsafe {
+        let mut recordings = submit
+            .batches
+            .iter()
+            .flat_map(|batch| batch.buffers())
+            .filter_map(|handle| recording(handle));
+        let is_plain = device.boundaries.support == Support::Off
+            && !session.follows_waits
+            && !queue.has_submits_in_flight()
+            && !recordings.any(|recording| recording.has_queries());
+        if is_plain && session.try_fast_submit() {
+            let result = device.on_queue(|| pass_down(submit.batches, submit.fence));
+            guard(|| check_for_loss(device, session, result));
+            return result;
+        }
+        submit_slow(device, session, (index, queue), submit, pass_down)
+    }
+}
+
+/// This is out of line, so that a submission which is only counted touches little code.
+#[inline(never)]
+unsafe fn submit_slow<S: SubmitInfo>(
+    device: &Device,
+    session: &Session,
+    (index, queue): (usize, &gpu::Queue),
+    Submit { call, queue: handle, batches, fence }: Submit<S>,
+    pass_down: impl Fn(&[S], vk::Fence) -> vk::Result,
+) -> vk::Result {
+    let _in_order = device.queues.serialize(index);
+    // SAFETY: the batches are valid, and their command buffers are read only before the call goes down.
+    unsafe {
+        let marked = device.boundaries.read_work(batches);
+        let batches = &*marked.infos;
+        device.markers.as_ref().inspect(|markers| markers.follow(queue));
+        let submit = guard(|| session.submit_begins(call, index, || executions(batches))).flatten();
+        let readback = submit.as_ref().and_then(|submit| submit.readback.as_ref());
+        guard(|| note_semaphores(session, handle, batches));
+        // The queries of an instrumented buffer have to be reset even if the session has failed.
+        let mut injection = guard(|| injection(device, queue, batches, readback)).flatten();
+        let mut submit_all = || {
+            device.on_queue(|| match &mut injection {
+                None => pass_down(batches, fence),
+                Some(injection) if device.is_spliced() => {
+                    with_pending_call(PendingCall::Submit(injection), || pass_down(batches, fence))
+                }
+                Some(injection) => injection.submit(batches, fence, &pass_down),
+            })
+        };
+        // The worker makes the CPU event of a submission that it is told of.
+        let result = if readback.is_some() { submit_all() } else { cpu::time(call, submit_all) };
+        guard(|| {
+            // RenderDoc has passed the submission on in a form that the lower half did not recognise.
+            if let Some(readback) =
+                readback.filter(|_| injection.is_some_and(|injection| !injection.is_done))
+            {
+                readback.add_problem(Problem::NotInstrumented);
+            }
+            readback.inspect(|readback| readback.submitted(result));
+            note_result(session, handle, result);
+            check_for_loss(device, session, result);
+            if let Some(submit) = &submit {
+                let role = if marked.boundary == Boundary::FrameEnds {
+                    SubmitRole::EndsFrame
+                } else {
+                    SubmitRole::Ordinary
+                };
+                with_held_queue(device, handle, || session.submit_ends(submit, role));
+            }
+        });
+        result
+    }
+}
+
+/// Describes each of the submission's command buffers for the worker.
+unsafe fn executions<S: SubmitInfo>(batches: &[S]) -> Vec<Execution> {
+    // SAFETY: the callers are inside the submit call, which has not gone down yet.
+    unsafe {
+        let each = batches.iter().flat_map(|batch| batch.buffers().enumerate());
+        each.map(|(position, handle)| Execution {
+            log: recording(handle).map(|recording| recording.log.clone()),
+            starts_batch: position == 0,
+        })
+        .collect()
+    }
+}
+
+/// Returns `None` if the submission can go down as it is.
+#[inline]
+unsafe fn injection<'a, S: SubmitInfo>(
+    device: &'a Device,
+    queue: &'a gpu::Queue,
+    batches: &[S],
+    mut readback: Option<&'a Arc<Readback>>,
+) -> Option<Injection<'a>> {
+    // SAFETY: the callers are inside the submit call, which has not gone down yet.
+    unsafe {
+        let recording = |handle| recording(handle);
+        let handles = || batches.iter().flat_map(|batch| batch.buffers());
+        if readback.is_none()
+            && !queue.has_submits_in_flight()
+            && !handles().filter_map(recording).any(|one| one.has_queries())
+        {
+            return None;
+        }
+        if let Some(timed) = readback {
+            let wants_passes = device
+                .session
+                .as_ref()
+                .is_some_and(|session| session.context().settings.detail > Detail::Submit);
+            if batches.iter().any(|batch| batch.is_protected()) {
+                timed.add_problem(Problem::Protected);
+                readback = None;
+            } else if queue.is_timed()
+                && wants_passes
+                && handles().any(|handle| recording(handle).is_none())
+            {
+                timed.add_problem(Problem::NotInstrumented);
+            }
+        }
+        Some(Injection {
+            gpu: &device.gpu,
+            queue,
+            batches: batches
+                .iter()
+                .map(|batch| batch.buffers().map(|handle| recording(handle).cloned()).collect())
+                .collect(),
+            first_buffer: handles()
+                .next()
+                .and_then(|handle| command_buffers::recorded(handle))
+                .map(|first| first.recorder.target().buffer),
+            readback,
+            is_done: false,
+        })
+    }
+}
+
+/// Runs `work` with this queue available to Nsight's stop call. Under RenderDoc the queue is given as null,
+/// because we can't tell whether Nsight wants the wrapped handle.
+#[inline]
+pub(super) fn with_held_queue(device: &Device, handle: vk::Queue, work: impl FnOnce()) {
+    tools::holding_queue(if device.is_spliced() { vk::Queue::null() } else { handle }, work);
+}
+
+pub fn queue_label(device: &Device, handle: vk::Queue, edge: LabelEdge<&[u8]>) {
+    if let (Some(session), Some((index, queue))) = (&device.session, device.queues.find(handle)) {
+        device.markers.as_ref().inspect(|markers| markers.follow(queue));
+        guard(|| session.queue_label(index, edge));
+    }
+}
+
+/// Programs tend to abort after a lost device, so what was gathered is written now.
+#[inline]
+pub(super) fn check_for_loss(device: &Device, session: &Session, result: vk::Result) {
+    if result == vk::Result::ERROR_DEVICE_LOST {
+        device.gpu.mark_lost();
+        session.finish(EndReason::DeviceLost);
+    }
+}
+
+/// `call` passes on the program's `vkQueueBindSparse`, which waits and signals as a submission does.
+///
+/// # Safety
+/// `binds` are valid.
+pub unsafe fn bind_sparse(
+    device: &Device,
+    handle: vk::Queue,
+    binds: &[vk::BindSparseInfo],
+    call: impl FnOnce(&[vk::BindSparseInfo]) -> vk::Result,
+) -> vk::Result {
+    let Some(session) = &device.session else { return call(binds) };
+    let as_batch = |bind: &vk::BindSparseInfo| vk::SubmitInfo {
+        p_next: bind.p_next,
+        wait_semaphore_count: bind.wait_semaphore_count,
+        p_wait_semaphores: bind.p_wait_semaphores,
+        signal_semaphore_count: bind.signal_semaphore_count,
+        p_signal_semaphores: bind.p_signal_semaphores,
+        ..Default::default()
+    };
+    let batches: Vec<_> = binds.iter().map(as_batch).collect();
+    let _in_order =
+        device.queues.find(handle).and_then(|(index, _)| device.queues.serialize(index));
+    // SAFETY: the binds are valid, and each batch points to the semaphores and the chain of one of them.
+    unsafe {
+        let marked = device.boundaries.read_work(binds);
+        guard(|| note_semaphores(session, handle, &batches));
+        let result = call(&marked.infos);
+        guard(|| {
+            note_result(session, handle, result);
+            if marked.boundary == Boundary::FrameEnds {
+                session.frame_ends();
+            }
+        });
+        result
+    }
+}
+
+#[inline]
+unsafe fn note_semaphores<S: SubmitInfo>(session: &Session, queue: vk::Queue, batches: &[S]) {
+    if session.follows_waits {
+        // SAFETY: the callers have valid batches.
+        let operations = batches.iter().flat_map(|batch| unsafe {
+            let waits = batch.waits().map(|(one, value)| Operation::Wait(one.as_raw(), value));
+            waits.chain(batch.signals().map(|(one, value)| Operation::Signal(one.as_raw(), value)))
+        });
+        session.with_waits(|waits| waits.submitting(queue.as_raw(), operations));
+    }
+}
+
+#[inline]
+fn note_result(session: &Session, queue: vk::Queue, result: vk::Result) {
+    if session.follows_waits {
+        session.with_waits(|waits| waits.submitted(queue.as_raw(), result == vk::Result::SUCCESS));
+        session.signalled();
+    }
+}

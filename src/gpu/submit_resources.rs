@@ -1,0 +1,94 @@
+//! What one timed submission needs of its own. Kits are reused once a fence shows them to be free.
+
+use super::Gpu;
+use super::ops::{Op, Queries, Results, Source};
+use super::pages::{Lease, ResultPage};
+use super::readback::Part;
+use crate::track::MISSING;
+use crate::vk;
+
+pub(super) struct SubmitResources {
+    /// The submission's begin and end.
+    stamps: Queries,
+    _queries: Lease<vk::QueryPool>,
+    results: Lease<ResultPage>,
+    first_result: Option<Results>,
+    /// Our command buffers, and what each holds. A steady program needs the same again and again.
+    helpers: Vec<(vk::CommandBuffer, Vec<Op>)>,
+    helpers_used: usize,
+}
+
+impl SubmitResources {
+    pub fn new(gpu: &Gpu) -> Option<Self> {
+        let mut queries = Lease::default();
+        Some(Self {
+            stamps: queries.take(gpu, &gpu.queries, 2, 2)?,
+            _queries: queries,
+            results: Lease::default(),
+            first_result: None,
+            helpers: Vec::new(),
+            helpers_used: 0,
+        })
+    }
+
+    /// Edge 0 is the begin, and 1 the end.
+    pub fn stamp(&self, edge: usize) -> Queries {
+        Queries { first: self.stamps.first + edge as u32, count: 1, ..self.stamps }
+    }
+
+    /// Adds the commands that copy `source` out, and the parts that read it from value `at` on.
+    pub fn copy_out(
+        &mut self,
+        gpu: &Gpu,
+        source: Source,
+        at: &mut usize,
+        ops: &mut Vec<Op>,
+        parts: &mut Vec<Part>,
+    ) -> Option<()> {
+        for target in source.copy_out(gpu, &mut self.results, ops)? {
+            self.first_result.get_or_insert(target);
+            // SAFETY: the slots are mapped, lent to us, and not in use by the GPU.
+            target.slots().for_each(|slot| unsafe { slot.write_volatile(MISSING) });
+            parts.push(Part::Mapped(target, *at));
+            *at += target.count as usize;
+        }
+        Some(())
+    }
+
+    /// A command buffer that holds `ops`, which are taken.
+    ///
+    /// # Safety
+    /// The kit is not in flight, and no other thread uses `pool`.
+    pub unsafe fn helper(
+        &mut self,
+        gpu: &Gpu,
+        pool: vk::CommandPool,
+        ops: &mut Vec<Op>,
+    ) -> Option<vk::CommandBuffer> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if self.helpers_used == self.helpers.len() {
+                self.helpers.push((gpu.allocate_command_buffer(pool).ok()?, Vec::new()));
+            }
+            let (buffer, held) = &mut self.helpers[self.helpers_used];
+            if held != ops {
+                held.clear();
+                gpu.record(*buffer, vk::CommandBufferUsageFlags::empty(), ops.iter().copied())
+                    .ok()?;
+                held.extend_from_slice(ops);
+            }
+            ops.clear();
+            self.helpers_used += 1;
+            Some(*buffer)
+        }
+    }
+
+    pub fn recycled(mut self) -> Self {
+        self.helpers_used = 0;
+        match self.first_result {
+            Some(first) => self.results.rewind(first),
+            None => self.results = Lease::default(),
+        }
+        self
+    }
+}

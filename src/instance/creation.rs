@@ -1,0 +1,134 @@
+//! Creates and destroys an instance.
+
+use std::ffi::CStr;
+
+use super::state::{INSTANCES, Instance};
+use super::surfaces;
+use super::vendors::Vendors;
+use crate::config::Tool;
+use crate::guard::guard;
+use crate::log::log;
+use crate::os;
+use crate::process::setup;
+use crate::renderdoc::{Links, PendingCall, Placement, with_pending_call};
+use crate::status::{self, Event};
+use crate::vk::{self, FAILED, InstanceDispatch};
+
+const MAX_APPLICATION_NAME_BYTES: usize = 256;
+
+/// The instance is always created beneath first, and RenderDoc is then shown it. So a RenderDoc that
+/// refuses costs nothing, and it never sees the failed creation on which it would crash.
+///
+/// Each step that the program could do without has a guard of its own, so a panic in it fails nothing.
+///
+/// # Safety
+/// The arguments are those that the loader passes to `vkCreateInstance`.
+pub unsafe fn create(
+    info: &vk::InstanceCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    out: &mut vk::Instance,
+) -> vk::Fallible<()> {
+    os::stay_loaded();
+    let setup = setup::get();
+    let wanted_with = setup
+        .map(|setup| &setup.settings)
+        .filter(|settings| settings.wanted_tools().contains(&Tool::RenderDoc));
+    let mut renderdoc = guard(|| Placement::find(wanted_with)).unwrap_or(Placement::NotWanted);
+    // SAFETY: the create info is valid, and its chain holds the loader's links.
+    unsafe {
+        let s_type = vk::StructureType::LOADER_INSTANCE_CREATE_INFO;
+        let mut links =
+            Links::take(info.p_next, s_type, renderdoc.loaders_renderdoc()).ok_or(FAILED)?;
+        links.skip_left_out_lookups(renderdoc.loaders_renderdoc());
+        if links.had_renderdoc && matches!(renderdoc, Placement::NotWanted) {
+            renderdoc = Placement::Unused;
+        }
+        let next = links.next();
+        let lookup =
+            |name: &CStr| (next.get_instance_proc_addr)(vk::Instance::null(), name.as_ptr());
+        let create: vk::PFN_vkCreateInstance =
+            vk::load(lookup, c"vkCreateInstance").ok_or(FAILED)?;
+
+        let application = info.p_application_info.as_ref().copied().unwrap_or_default();
+        let api_version = application.api_version.max(vk::API_VERSION_1_0);
+        let vendors = guard(|| Vendors::prepare(setup)).unwrap_or_default();
+        let is_splicing = matches!(renderdoc, Placement::ToSplice(_));
+        // Calibrated timestamps depend on the first of these. RenderDoc counts on the others.
+        let needed = [
+            (setup.is_some() && api_version < vk::API_VERSION_1_1)
+                .then_some(vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME),
+            (is_splicing || vendors.use_markers()).then_some(vk::EXT_DEBUG_UTILS_NAME),
+            is_splicing.then_some(vk::EXT_DEBUG_REPORT_NAME),
+        ];
+        let asked = vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
+        let added = needed.into_iter().flatten().filter(|name| !asked.contains(name));
+        let extensions = Vec::from_iter(asked.iter().copied().chain(added).map(CStr::as_ptr));
+        links.lead_down(info.p_next);
+        vendors
+            .around(|| create(&info.enabled_extension_names(&extensions), allocator, out))
+            .result()?;
+
+        let driver = InstanceDispatch::new(*out, next).ok_or(FAILED)?;
+        let renderdoc = renderdoc.splice_in(&driver, api_version, info, allocator);
+        let next = renderdoc.splice().map_or(driver, |splice| splice.upper);
+        *out = next.handle;
+        let [application_name, engine_name] =
+            [application.p_application_name, application.p_engine_name].map(|name| {
+                String::from_utf8_lossy(os::bounded_bytes(name, MAX_APPLICATION_NAME_BYTES))
+                    .into_owned()
+            });
+        let instance = Instance {
+            setup,
+            next,
+            driver,
+            renderdoc,
+            vendors,
+            api_version,
+            application_name,
+            engine_name,
+        };
+        if setup.is_some() {
+            guard(|| log_instance(&instance, &asked, &links));
+        }
+        INSTANCES.insert(vk::dispatch_key(*out), instance);
+    }
+    status::count(Event::InstanceCreated);
+    Ok(())
+}
+
+fn log_instance(
+    instance: &Instance,
+    extensions: &[&CStr],
+    links: &Links<Option<vk::PFN_vkGetInstanceProcAddr>>,
+) {
+    let Instance { application_name, engine_name, api_version, renderdoc, .. } = instance;
+    let version = vk::version_text(*api_version);
+    log!(
+        Debug,
+        "instance of {application_name:?} on engine {engine_name:?}, for Vulkan {version}, with {extensions:?}"
+    );
+    log!(
+        Debug,
+        "layer chain: above us {:?}, beneath us {:?}; RenderDoc is {}",
+        Vec::from_iter(os::layers_above().iter().filter_map(|library| library.file_name())),
+        links.libraries(),
+        renderdoc.describe()
+    );
+}
+
+/// # Safety
+/// The arguments are those of a valid `vkDestroyInstance`, and `handle` is not null.
+pub unsafe fn destroy(handle: vk::Instance, allocator: *const vk::AllocationCallbacks) {
+    guard(|| surfaces::forget_instance(handle));
+    // SAFETY: the instance is live until the call below, and nothing else uses it now.
+    unsafe {
+        let key = vk::dispatch_key(handle);
+        if let Some(instance) = INSTANCES.get(handle) {
+            with_pending_call(PendingCall::Destroy(allocator), || {
+                (instance.next.functions.destroy_instance)(handle, allocator)
+            });
+        }
+        Placement::forget_instance(key);
+        INSTANCES.remove(key);
+    }
+}

@@ -1,0 +1,184 @@
+//! The hooks on devices and queues, and those that begin, end and execute command buffers.
+//!
+//! Each entry ends in its handler. A call that is timed also has the kind of CPU event that it makes.
+
+use super::hook::{DEVICE_CALLS, hook_table};
+use crate::cpu;
+use crate::device::DEVICES;
+use crate::layer::call::{Call, Handle, Pointer};
+use crate::layer::{command_buffers, labels, objects, queues, swapchains, waits};
+use crate::model::CpuKind;
+use crate::vk;
+
+macro_rules! device_hook {
+    ($name:ident (($handle:ident: $first:ty $(, $argument:ident: $type:ty)*) $(-> $result:ty)? => $handler:path $([$kind:ident])?)) => {
+        #[allow(non_snake_case, unused_parens)]
+        unsafe extern "system" fn $name($handle: $first $(, $argument: $type)*) $(-> $result)? {
+            // SAFETY: the program passes valid arguments, and the slot holds the function of this name.
+            unsafe {
+                let Some(device) = DEVICES.get($handle) else { return Default::default() };
+                let next = device.next[DEVICE_CALLS][Slot::$name as usize];
+                let call: Call<_, ($($result)?)> = Call::new(device, next, ($handle, $($argument,)*));
+                $handler(call $(, const { &cpu::Call { name: stringify!($name), kind: CpuKind::$kind } })?)
+            }
+        }
+    };
+}
+
+hook_table! { device_hook;
+    Active vkQueueSubmit(
+        handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'static>, fence: vk::Fence
+    ) -> vk::Result => queues::submit [Submit];
+    Active vkQueueSubmit2 | vkQueueSubmit2KHR(
+        handle: vk::Queue, count: u32, batches: *const vk::SubmitInfo2<'static>, fence: vk::Fence
+    ) -> vk::Result => queues::submit [Submit];
+    Active vkQueuePresentKHR(handle: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result
+        => queues::present [Present];
+    Active vkGetDeviceQueue(handle: vk::Device, family: u32, index: u32, out: *mut vk::Queue) => queues::get;
+    Active vkGetDeviceQueue2(handle: vk::Device, info: *const vk::DeviceQueueInfo2, out: *mut vk::Queue)
+        => queues::get2;
+    Active vkQueueBeginDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT<'static>)
+        => labels::open_on_queue;
+    Active vkQueueEndDebugUtilsLabelEXT(handle: vk::Queue) => labels::close_on_queue;
+    Active vkQueueInsertDebugUtilsLabelEXT(handle: vk::Queue, info: *const vk::DebugUtilsLabelEXT<'static>)
+        => labels::insert_on_queue;
+
+    Active vkCreateCommandPool(
+        handle: vk::Device, info: *const vk::CommandPoolCreateInfo, allocator: Pointer, out: *mut vk::CommandPool
+    ) -> vk::Result => command_buffers::create_pool;
+    Active vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: Pointer)
+        => command_buffers::destroy_pool;
+    Active vkAllocateCommandBuffers(
+        handle: vk::Device, info: *const vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer
+    ) -> vk::Result => command_buffers::allocate;
+    Active vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, first: *const vk::CommandBuffer)
+        => command_buffers::free;
+    Active vkBeginCommandBuffer(handle: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo) -> vk::Result
+        => command_buffers::begin;
+    Active vkEndCommandBuffer(handle: vk::CommandBuffer) -> vk::Result => command_buffers::end;
+    Active vkCmdExecuteCommands(handle: vk::CommandBuffer, count: u32, first: *const vk::CommandBuffer)
+        => command_buffers::execute;
+
+    Active vkCreateRenderPass(
+        handle: vk::Device, info: *const vk::RenderPassCreateInfo, allocator: Pointer, out: *mut vk::RenderPass
+    ) -> vk::Result => objects::create_render_pass;
+    Active vkCreateRenderPass2 | vkCreateRenderPass2KHR(
+        handle: vk::Device, info: *const vk::RenderPassCreateInfo2, allocator: Pointer, out: *mut vk::RenderPass
+    ) -> vk::Result => objects::create_render_pass2;
+    Active vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: Pointer) => objects::destroy;
+
+    Shaders vkCreateDescriptorSetLayout(
+        handle: vk::Device, info: *const vk::DescriptorSetLayoutCreateInfo, allocator: Pointer,
+        out: *mut vk::DescriptorSetLayout
+    ) -> vk::Result => objects::create_descriptor_set_layout;
+    Shaders vkCreatePipelineLayout(
+        handle: vk::Device, info: *const vk::PipelineLayoutCreateInfo, allocator: Pointer,
+        out: *mut vk::PipelineLayout
+    ) -> vk::Result => objects::create_pipeline_layout;
+    Shaders vkDestroyDescriptorSetLayout(handle: vk::Device, object: vk::DescriptorSetLayout, allocator: Pointer)
+        => objects::destroy;
+    Shaders vkDestroyPipelineLayout(handle: vk::Device, object: vk::PipelineLayout, allocator: Pointer)
+        => objects::destroy;
+
+    Counters vkCreateQueryPool(
+        handle: vk::Device, info: *const vk::QueryPoolCreateInfo, allocator: Pointer, out: *mut vk::QueryPool
+    ) -> vk::Result => objects::create_query_pool;
+    Counters vkDestroyQueryPool(handle: vk::Device, pool: vk::QueryPool, allocator: Pointer) => objects::destroy;
+
+    Passes vkCreateImage(
+        handle: vk::Device, info: *const vk::ImageCreateInfo, allocator: Pointer, out: *mut vk::Image
+    ) -> vk::Result => objects::create_image;
+    Passes vkCreateImageView(
+        handle: vk::Device, info: *const vk::ImageViewCreateInfo, allocator: Pointer, out: *mut vk::ImageView
+    ) -> vk::Result => objects::create_image_view;
+    Passes vkCreateFramebuffer(
+        handle: vk::Device, info: *const vk::FramebufferCreateInfo, allocator: Pointer, out: *mut vk::Framebuffer
+    ) -> vk::Result => objects::create_framebuffer;
+    Passes vkGetSwapchainImagesKHR(
+        handle: vk::Device, swapchain: vk::SwapchainKHR, count: *mut u32, out: *mut vk::Image
+    ) -> vk::Result => swapchains::get_images;
+    Active vkCreateShaderModule(
+        handle: vk::Device, info: *const vk::ShaderModuleCreateInfo, allocator: Pointer, out: *mut vk::ShaderModule
+    ) -> vk::Result => objects::create_shader_module [Compile];
+    Active vkCreateShadersEXT(
+        handle: vk::Device, count: u32, first: *const vk::ShaderCreateInfoEXT, allocator: Pointer,
+        out: *mut vk::ShaderEXT
+    ) -> vk::Result => objects::create_shaders [Compile];
+    Active vkCreateComputePipelines(
+        handle: vk::Device, cache: Handle, count: u32, first: *const vk::ComputePipelineCreateInfo,
+        allocator: Pointer, out: *mut vk::Pipeline
+    ) -> vk::Result => objects::create_compute_pipelines [Compile];
+    Active vkCreateGraphicsPipelines(
+        handle: vk::Device, cache: Handle, count: u32, first: *const vk::GraphicsPipelineCreateInfo,
+        allocator: Pointer, out: *mut vk::Pipeline
+    ) -> vk::Result => objects::create_graphics_pipelines [Compile];
+    Passes vkDestroyImage(handle: vk::Device, object: vk::Image, allocator: Pointer) => objects::destroy;
+    Passes vkDestroyImageView(handle: vk::Device, object: vk::ImageView, allocator: Pointer) => objects::destroy;
+    Passes vkDestroyFramebuffer(handle: vk::Device, object: vk::Framebuffer, allocator: Pointer) => objects::destroy;
+    Passes vkDestroyShaderModule(handle: vk::Device, object: vk::ShaderModule, allocator: Pointer) => objects::destroy;
+    Passes vkDestroyShaderEXT(handle: vk::Device, object: vk::ShaderEXT, allocator: Pointer) => objects::destroy;
+    Passes vkDestroyPipeline(handle: vk::Device, object: vk::Pipeline, allocator: Pointer) => objects::destroy;
+
+    Active vkSetDebugUtilsObjectNameEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT) -> vk::Result
+        => objects::set_name;
+    Active vkSetDebugUtilsObjectTagEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectTagInfoEXT) -> vk::Result
+        => objects::set_tag;
+    Marker vkDebugMarkerSetObjectNameEXT(
+        handle: vk::Device, info: *const vk::DebugMarkerObjectNameInfoEXT
+    ) -> vk::Result => objects::set_marker_name;
+    Marker vkDebugMarkerSetObjectTagEXT(handle: vk::Device, info: *const vk::DebugMarkerObjectTagInfoEXT) -> vk::Result
+        => objects::set_marker_tag;
+
+    Semaphores vkCreateSemaphore(
+        handle: vk::Device, info: *const vk::SemaphoreCreateInfo, allocator: Pointer, out: *mut vk::Semaphore
+    ) -> vk::Result => waits::create_semaphore;
+    Semaphores vkDestroySemaphore(handle: vk::Device, semaphore: Handle, allocator: Pointer)
+        => waits::destroy_semaphore;
+    Semaphores vkSignalSemaphore | vkSignalSemaphoreKHR(handle: vk::Device, info: Pointer) -> vk::Result
+        => waits::signal_semaphore;
+    Active vkQueueBindSparse(
+        handle: vk::Queue, count: u32, first: *const vk::BindSparseInfo, fence: vk::Fence
+    ) -> vk::Result => queues::bind_sparse;
+    Active vkQueueWaitIdle(handle: vk::Queue) -> vk::Result => queues::wait_idle [Wait];
+    Active vkDeviceWaitIdle(handle: vk::Device) -> vk::Result => queues::wait_idle [Wait];
+    Active vkWaitForFences(handle: vk::Device, count: u32, fences: Pointer, all: u32, timeout: u64) -> vk::Result
+        => waits::for_fences [Wait];
+    Active vkWaitSemaphores | vkWaitSemaphoresKHR(handle: vk::Device, info: Pointer, timeout: u64) -> vk::Result
+        => waits::for_semaphores [Wait];
+    Active vkWaitForPresentKHR(handle: vk::Device, swapchain: Handle, id: u64, timeout: u64) -> vk::Result
+        => waits::for_present [Acquire];
+    Active vkGetQueryPoolResults(
+        handle: vk::Device, pool: Handle, first: u32, count: u32, size: usize, out: Pointer, stride: u64,
+        flags: vk::QueryResultFlags
+    ) -> vk::Result => waits::for_queries [Wait];
+    Active vkAcquireNextImageKHR(
+        handle: vk::Device, swapchain: Handle, timeout: u64, semaphore: Handle, fence: Handle, out: Pointer
+    ) -> vk::Result => waits::for_image [Acquire];
+    Active vkAcquireNextImage2KHR(
+        handle: vk::Device, info: *const vk::AcquireNextImageInfoKHR, out: Pointer
+    ) -> vk::Result => waits::for_image2 [Acquire];
+
+    Active vkAllocateMemory(handle: vk::Device, info: Pointer, allocator: Pointer, out: Pointer) -> vk::Result
+        => waits::timed [Allocation];
+    Active vkFreeMemory(handle: vk::Device, memory: Handle, allocator: Pointer) => waits::timed [Allocation];
+    Active vkCreateRayTracingPipelinesKHR(
+        handle: vk::Device, deferred: Handle, cache: Handle, count: u32, first: Pointer, allocator: Pointer,
+        out: Pointer
+    ) -> vk::Result => waits::timed [Compile];
+    Active vkDeferredOperationJoinKHR(handle: vk::Device, deferred: Handle) -> vk::Result => waits::timed [Compile];
+
+    Swapchain vkCreateSwapchainKHR(
+        handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR, allocator: Pointer, out: *mut vk::SwapchainKHR
+    ) -> vk::Result => swapchains::create [Allocation];
+    Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Pointer)
+        => swapchains::destroy;
+    Bypass vkCreateSharedSwapchainsKHR(
+        handle: vk::Device, count: u32, first: *const vk::SwapchainCreateInfoKHR, allocator: Pointer, out: Pointer
+    ) -> vk::Result => swapchains::create_shared;
+    Bypass vkGetDeviceGroupSurfacePresentModesKHR(
+        handle: vk::Device, surface: vk::SurfaceKHR, out: Pointer
+    ) -> vk::Result => swapchains::get_group_present_modes;
+    Bypass vkGetDeviceGroupSurfacePresentModes2EXT(
+        handle: vk::Device, info: *const vk::PhysicalDeviceSurfaceInfo2KHR, out: Pointer
+    ) -> vk::Result => swapchains::get_group_present_modes2;
+}

@@ -1,0 +1,157 @@
+//! Names for render passes and pipelines, from what the program calls its objects, or else from what they are.
+//!
+//! No name holds a handle or an address, so each is the same in every run.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::table::{Details, Object, Objects, details, key};
+use crate::gpu::NameSource;
+use crate::track::BindPoint;
+use crate::vk::{self, Handle, ObjectType};
+
+/// The types whose debug names can become part of a sample's name.
+const NAMED_TYPES: [ObjectType; 5] = [
+    ObjectType::IMAGE,
+    ObjectType::IMAGE_VIEW,
+    ObjectType::PIPELINE,
+    ObjectType::SHADER_MODULE,
+    ObjectType::SHADER_EXT,
+];
+
+impl Objects {
+    pub fn add_image(&self, image: vk::Image, info: &vk::ImageCreateInfo) {
+        if info.usage.intersects(
+            vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
+        ) {
+            self.add(
+                image,
+                Details::Image(vk::Extent2D {
+                    width: info.extent.width,
+                    height: info.extent.height,
+                }),
+            );
+        }
+    }
+
+    pub fn add_view(&self, view: vk::ImageView, info: &vk::ImageViewCreateInfo) {
+        let level = info.subresource_range.base_mip_level;
+        self.add(view, Details::View { image: info.image, format: info.format, level });
+    }
+
+    pub unsafe fn add_framebuffer(
+        &self,
+        framebuffer: vk::Framebuffer,
+        info: &vk::FramebufferCreateInfo,
+    ) {
+        let is_imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
+        // SAFETY: the array is valid unless the framebuffer is imageless (VUID-VkFramebufferCreateInfo-flags-02778).
+        let views = unsafe {
+            vk::items(info.p_attachments, if is_imageless { 0 } else { info.attachment_count })
+        };
+        let size = vk::Extent2D { width: info.width, height: info.height };
+        self.add(framebuffer, Details::Framebuffer { views: views.into(), size });
+    }
+
+    /// The images' names go when the swapchain does, since the program never destroys the images themselves.
+    pub fn set_swapchain_images(&self, swapchain: vk::SwapchainKHR, images: &[vk::Image]) {
+        if !images.is_empty() {
+            self.change(key(swapchain), |object| {
+                object.details = Details::Swapchain(images.into())
+            });
+        }
+    }
+
+    /// An empty name takes the old one away.
+    pub fn set_name(&self, kind: ObjectType, handle: u64, name: &[u8]) {
+        if NAMED_TYPES.contains(&kind) {
+            let name = (!name.is_empty()).then(|| String::from_utf8_lossy(name).into());
+            self.change((kind, handle), |object| object.name = name);
+        }
+    }
+
+    pub fn sample_names(&self, sources: &[NameSource]) -> Vec<Arc<str>> {
+        // Programs switch between a few pipelines many times.
+        let mut pipelines = HashMap::new();
+        let name = |source: &NameSource| match source {
+            &NameSource::Pipeline(point, handle, _) => pipelines
+                .entry((point as u8, handle))
+                .or_insert_with(|| self.pipeline_name(point, handle))
+                .clone(),
+            NameSource::Attachments { views, area } => {
+                self.pass_name(views, self.smallest_size(views).unwrap_or(*area))
+            }
+            NameSource::Framebuffer { handle, views: given } => {
+                match details!(self, key(*handle), Details::Framebuffer { views, size } => (views.clone(), *size))
+                {
+                    Some((views, size)) => {
+                        self.pass_name(if given.is_empty() { &views } else { given }, size)
+                    }
+                    None => "render pass".into(),
+                }
+            }
+        };
+        sources.iter().map(name).collect()
+    }
+
+    fn debug_name(&self, handle: impl Handle) -> Option<Arc<str>> {
+        self.find(key(handle), |object| object.name.clone())
+    }
+
+    fn pipeline_name(&self, point: BindPoint, handle: u64) -> Arc<str> {
+        let kind = match point {
+            BindPoint::Graphics => "graphics",
+            BindPoint::Compute => "compute",
+            BindPoint::Rays => "ray tracing",
+        };
+        let name = |object: &Object| match (&object.name, &object.details) {
+            (Some(name), _) => Some((**name).into()),
+            (None, Details::Pipeline(code, _)) => Some(
+                format!("{} {:08x}", code.title.as_deref().unwrap_or(kind), code.hash >> 32).into(),
+            ),
+            _ => None,
+        };
+        let types = [ObjectType::PIPELINE, ObjectType::SHADER_EXT];
+        types
+            .into_iter()
+            .find_map(|object_type| self.find((object_type, handle), name))
+            .unwrap_or_else(|| kind.into())
+    }
+
+    /// This is preferred to the render area, which dynamic resolution changes every frame.
+    fn smallest_size(&self, views: &[vk::ImageView]) -> Option<vk::Extent2D> {
+        let size = |&view: &vk::ImageView| {
+            let (image, level) =
+                details!(self, key(view), &Details::View { image, level, .. } => (image, level))?;
+            let size = details!(self, key(image), &Details::Image(size) => size)?;
+            let [width, height] =
+                [size.width, size.height].map(|full| full.checked_shr(level).unwrap_or(0).max(1));
+            Some(vk::Extent2D { width, height })
+        };
+        views
+            .iter()
+            .filter_map(size)
+            .min_by_key(|size| u64::from(size.width) * u64::from(size.height))
+    }
+
+    /// Returns `albedo + depth` if any attachment has a name, and else `1920x1080 B8G8R8A8_UNORM + D32_SFLOAT`.
+    fn pass_name(&self, views: &[vk::ImageView], size: vk::Extent2D) -> Arc<str> {
+        let mut views = views.to_vec();
+        // Depth and stencil are often one view.
+        views.dedup();
+        let mut is_named = false;
+        let part = |view: vk::ImageView| {
+            let (image, format) =
+                details!(self, key(view), &Details::View { image, format, .. } => (image, format))?;
+            let name = self.debug_name(view).or_else(|| self.debug_name(image));
+            is_named |= name.is_some();
+            Some(name.map_or_else(|| format!("{format:?}"), |name| name.to_string()))
+        };
+        let parts = Vec::from_iter(views.into_iter().filter_map(part)).join(" + ");
+        if is_named {
+            parts.into()
+        } else {
+            format!("{}x{} {parts}", size.width, size.height).trim_end().into()
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! With `SHADERS=1`, reads from create infos what it takes to compile a pipeline again.
+
+mod graphics;
+mod layouts;
+mod libraries;
+mod stages;
+
+pub(super) use libraries::absorb;
+pub(super) use stages::{NO_SPIRV, OTHER_STAGE};

@@ -1,0 +1,168 @@
+//! Standing in for the program: passing signals to it, and ending as it ended.
+
+use std::io;
+use std::mem;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::ptr::{self, null_mut};
+use std::time::{Duration, Instant};
+
+use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int, sigset_t};
+
+use super::group_signal::GroupSignalDetector;
+use super::signal::ignores_signal;
+
+/// The signals to pass on, and the one that reports the program's end.
+const AWAITED: [c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD];
+/// `timeout` signals us and then, within this time, the group.
+const GROUP_LAG: Duration = Duration::from_millis(50);
+/// The same signal again within this time is not a second request.
+const ECHO: Duration = Duration::from_millis(500);
+
+type Finish = fn(&mut dyn FnMut() -> bool);
+
+/// A running program. Our signals stay blocked from before its start, so none is lost.
+pub struct SignalForwarder {
+    child: Child,
+    witness: GroupSignalDetector,
+    /// The signals that mean "stop". Under `nohup`, say, HUP does not.
+    stops: Vec<c_int>,
+}
+
+impl SignalForwarder {
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        let mut inherited_mask = set_of(&[]);
+        // SAFETY: both sets are initialised, and no handler is installed.
+        let inherited_action = unsafe {
+            libc::sigprocmask(libc::SIG_BLOCK, &set_of(&AWAITED), &mut inherited_mask);
+            // If it were ignored, the kernel would discard the program's status.
+            libc::signal(SIGCHLD, libc::SIG_DFL)
+        };
+        // SAFETY: the closure makes only system calls, which are safe between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                // The one signal that can't be caught is passed on by the kernel.
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+                libc::signal(SIGCHLD, inherited_action);
+                libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, null_mut());
+                Ok(())
+            });
+        }
+        let stops = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&stop| !ignores_signal(stop));
+        // Second, so that it never vouches for a signal that came before the program.
+        command.spawn().map(|child| Self {
+            child,
+            witness: GroupSignalDetector::start(),
+            stops: stops.collect(),
+        })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// When told to stop, it first calls `finish`, whose argument says whether to give that up.
+    pub fn wait(mut self, finish: Finish) -> io::Result<ExitStatus> {
+        loop {
+            if let Some(status) = self.child.try_wait()? {
+                // Ctrl-C ends a launcher at once, while the program behind it is still writing.
+                if let Some(first) = take_signal(&self.stops, Some(Duration::ZERO)) {
+                    self.finish_captures(first, finish);
+                }
+                return Ok(status);
+            }
+            let Some(first) = take_signal(&AWAITED, None).filter(|got| got.signal != SIGCHLD)
+            else {
+                continue;
+            };
+            let second =
+                self.stops.contains(&first.signal).then(|| self.finish_captures(first, finish));
+            self.pass_on(first);
+            if let Some(second) = second.flatten().filter(|second| second.signal != first.signal) {
+                self.pass_on(second);
+            }
+        }
+    }
+
+    /// Gives the second signal, if one cut the wait short.
+    fn finish_captures(&self, first: Received, finish: Finish) -> Option<Received> {
+        let start = Instant::now();
+        let next = |wait| {
+            take_signal(&self.stops, Some(wait))
+                .filter(|next| next.signal != first.signal || start.elapsed() > ECHO)
+        };
+        let mut second = None;
+        finish(&mut || {
+            second = next(Duration::ZERO);
+            second.is_some()
+        });
+        second.or_else(|| next(GROUP_LAG.saturating_sub(start.elapsed())))
+    }
+
+    /// A program that had the signal as one of the group must not see it twice.
+    fn pass_on(&mut self, Received { signal, is_from_key }: Received) {
+        let group_got_it = self.witness.take(signal) || is_from_key;
+        let pid = self.pid().cast_signed();
+        // SAFETY: the child has not been waited for, so the id is still its own.
+        unsafe {
+            if !group_got_it || libc::getpgid(pid) != libc::getpgrp() {
+                libc::kill(pid, signal);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Received {
+    signal: c_int,
+    /// The terminal sent it, and so to the whole group.
+    is_from_key: bool,
+}
+
+fn take_signal(signals: &[c_int], wait: Option<Duration>) -> Option<Received> {
+    let wait = wait.map(|wait| libc::timespec {
+        tv_sec: wait.as_secs() as _,
+        tv_nsec: wait.subsec_nanos() as _,
+    });
+    // SAFETY: `siginfo_t` is plain data, and the pointers are valid for the call or null.
+    let (signal, origin) = unsafe {
+        let mut info: libc::siginfo_t = mem::zeroed();
+        let wait = wait.as_ref().map_or(ptr::null(), ptr::from_ref);
+        (libc::sigtimedwait(&set_of(signals), &mut info, wait), info.si_code)
+    };
+    let is_from_key = matches!(signal, SIGINT | SIGQUIT) && origin == libc::SI_KERNEL;
+    (signal > 0).then_some(Received { signal, is_from_key })
+}
+
+pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
+    status.signal()
+}
+
+/// Dies of the signal that killed the program, since a shell loop goes on after a mere status.
+pub fn end_as(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else {
+        return ExitCode::from(status.code().unwrap_or(1) as u8);
+    };
+    // SAFETY: these calls take plain values and an initialised set.
+    unsafe {
+        // A core dump of ours could replace the program's.
+        libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong);
+        libc::signal(signal, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &set_of(&[signal]), null_mut());
+        libc::raise(signal);
+    }
+    // A container's first process can't kill itself.
+    ExitCode::from(128 + signal as u8)
+}
+
+fn set_of(signals: &[c_int]) -> sigset_t {
+    // SAFETY: `sigset_t` is plain data, which `sigemptyset` initialises.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for &signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        set
+    }
+}

@@ -1,0 +1,120 @@
+//! Where RenderDoc stands in an instance's layer chain.
+
+use std::sync::Arc;
+
+use super::forwarding::{FORWARDED, Forwarded};
+use super::library::{LIBRARY, Library};
+use super::links::LoadersRenderDoc;
+use super::lower::LOWER_INSTANCES;
+use super::splice::{Splice, internal_fault};
+use crate::config::Settings;
+use crate::guard::{self, guard};
+use crate::model::Unavailable;
+use crate::os;
+use crate::tools::FrameCapture;
+use crate::vk::{self, InstanceDispatch};
+
+/// Where RenderDoc is in one instance.
+pub enum Placement {
+    NotWanted,
+    /// We don't want it, but the user has put it into the chain.
+    Unused,
+    Missing(Unavailable),
+    /// It is loaded, and is to be spliced in once the instance exists.
+    ToSplice(&'static Library),
+    /// It is loaded, but would not have the instance.
+    Refused(Unavailable),
+    Spliced(Arc<Splice>),
+    /// The user has started the program under it.
+    Above(&'static Library),
+}
+
+impl Placement {
+    /// This is called inside `vkCreateInstance`, where a RenderDoc above us shows in the call stack.
+    /// `wanted_with` are the settings, if they ask for RenderDoc.
+    pub fn find(wanted_with: Option<&Settings>) -> Self {
+        guard::fault_point("renderdoc");
+        let is_above = os::callers().any(|caller| caller.is(LIBRARY));
+        match wanted_with.map(Library::get) {
+            None if is_above => Self::Unused,
+            None => Self::NotWanted,
+            Some(Err(why)) => Self::Missing(why),
+            Some(Ok(library)) if is_above => Self::Above(library),
+            Some(Ok(library)) => Self::ToSplice(library),
+        }
+    }
+
+    /// Splices RenderDoc in, if that is still to be done.
+    ///
+    /// # Safety
+    /// `driver` was just created from `info` and `allocator`.
+    pub unsafe fn splice_in(
+        self,
+        driver: &InstanceDispatch,
+        api_version: u32,
+        info: &vk::InstanceCreateInfo,
+        allocator: *const vk::AllocationCallbacks,
+    ) -> Self {
+        let Self::ToSplice(library) = self else { return self };
+        // SAFETY: the instance was created from these arguments, and is live.
+        unsafe {
+            match guard(|| Splice::new(library, driver, api_version, info, allocator))
+                .unwrap_or_else(|| Err(internal_fault()))
+            {
+                Ok(splice) => {
+                    let splice = Arc::new(splice);
+                    FORWARDED
+                        .insert(vk::dispatch_key(driver.handle), Forwarded::new(splice.clone()));
+                    Self::Spliced(splice)
+                }
+                Err(why) => Self::Refused(why),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `key` is the dispatch key of an instance that has been destroyed.
+    pub unsafe fn forget_instance(key: usize) {
+        // SAFETY: nothing calls into the instance any more.
+        unsafe { drop((FORWARDED.remove(key), LOWER_INSTANCES.remove(key))) };
+    }
+
+    pub fn splice(&self) -> Option<&Arc<Splice>> {
+        if let Self::Spliced(splice) = self { Some(splice) } else { None }
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        !matches!(self, Self::NotWanted | Self::Missing(_))
+    }
+
+    pub fn loaders_renderdoc(&self) -> LoadersRenderDoc {
+        match self {
+            Self::ToSplice(_) | Self::Spliced(_) | Self::Refused(_) => LoadersRenderDoc::Lifted,
+            _ => LoadersRenderDoc::Stays,
+        }
+    }
+
+    /// Returns RenderDoc as a tool for one of the instance's devices, or `None` if it is not wanted.
+    pub fn tool(&self) -> Option<Result<Box<dyn FrameCapture>, Unavailable>> {
+        match self {
+            Self::NotWanted | Self::Unused | Self::ToSplice(_) => None,
+            Self::Missing(why) | Self::Refused(why) => Some(Err(why.clone())),
+            // SAFETY: the instance is live while a device is created in it.
+            Self::Spliced(splice) => Some(Ok(splice
+                .library
+                .capture_within_calls(unsafe { vk::dispatch_key(splice.upper.handle) }))),
+            Self::Above(library) => Some(Ok(library.capture_from_presents())),
+        }
+    }
+
+    /// Says where RenderDoc is, for the log.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::NotWanted => "not wanted".into(),
+            Self::Unused => "in the chain, but not wanted".into(),
+            Self::Missing(why) | Self::Refused(why) => format!("left out ({})", why.reason),
+            Self::ToSplice(_) | Self::Spliced(_) => "spliced in beneath us".into(),
+            Self::Above(_) => "above us".into(),
+        }
+    }
+}

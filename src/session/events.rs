@@ -1,0 +1,369 @@
+//! Tells a device's state what the program does, and keeps the common cases away from the state's lock.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::counter_forecast::{CounterForecast, FrameUse};
+use super::state::{State, Work};
+use super::tools::{ReadCounter, Tools};
+use crate::capture::{CaptureId, DeviceContext, EndReason, Submission, WorkerMessage};
+use crate::config::Tool;
+use crate::counters::CounterPlan;
+use crate::cpu::{self, Call};
+use crate::gpu::{CounterPass, Readback};
+use crate::guard;
+use crate::os::{self, Owner};
+use crate::process::exit;
+use crate::process::requests::REQUESTS;
+use crate::status::DeviceProgress;
+use crate::tools::{Attached, Urgency, needs_presents};
+use crate::track::{Execution, LabelEdge, Problem, Waits};
+use crate::trigger::Activity;
+use crate::vk::CommandBufferUsageFlags;
+use crate::worker::{Pause, SessionLink, Worker};
+
+/// A tool that is starting or stopping on another thread may hold the state for this long.
+const STATE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Whether the program has marked a submission as its frame's last, with `VK_EXT_frame_boundary`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SubmitRole {
+    Ordinary,
+    EndsFrame,
+}
+
+/// What a present does to the frame.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Presentation {
+    EndsFrame,
+    /// The frame ends elsewhere: at a frame boundary, or with each submission.
+    OnlyShows,
+}
+
+/// Follows one device's frames, drives its tools, and feeds its worker.
+pub struct Session {
+    context: Arc<DeviceContext>,
+    /// A forked child inherits the session, but not its worker.
+    pub(super) owner: Owner,
+    worker: Worker,
+    instrumenting: AtomicBool,
+    forecast: CounterForecast,
+    pub progress: DeviceProgress,
+    /// How many more submissions need only be counted. The state catches up when it is next locked.
+    fast_submit_budget: AtomicU64,
+    /// Whether a tool needs [`Self::with_waits`] kept up to date.
+    pub follows_waits: bool,
+    /// Whether the device has a tool, so that calls on its queues must share the queue lock.
+    pub has_tools: bool,
+    /// This is held briefly, except while labels are matched for `LABEL`, or a tool starts or stops.
+    state: Mutex<State>,
+}
+
+/// A submission that is under way.
+pub struct Submit {
+    number: u64,
+    /// The place for its timestamps, if it is to be timed.
+    pub readback: Option<Arc<Readback>>,
+}
+
+impl Session {
+    pub(super) fn new(
+        mut context: DeviceContext,
+        attached: Vec<Attached>,
+        read_counter: ReadCounter,
+    ) -> Arc<Self> {
+        let mut working = Vec::new();
+        for (tool, capture) in attached {
+            let capture = capture.and_then(|mut capture| {
+                capture.use_scratch(&context.scratch_path());
+                match capture.needs_presents() && !context.frames_are_presents {
+                    true => Err(needs_presents(tool)),
+                    false => Ok(capture),
+                }
+            });
+            context.tools.push((tool, capture.as_ref().err().cloned()));
+            working.extend(capture.ok().map(|capture| (tool, capture)));
+        }
+        let (context, tools) = (Arc::new(context), Tools::new(working, read_counter));
+        let session = Arc::new_cyclic(|session: &Weak<Self>| {
+            let worker = Worker::new(context.clone(), session.clone());
+            let state = State::new(context.clone(), worker.clone(), tools);
+            Self {
+                progress: DeviceProgress::new(context.submissions_are_frames),
+                context,
+                owner: Owner::this_process(),
+                worker,
+                instrumenting: AtomicBool::new(false),
+                forecast: CounterForecast::default(),
+                fast_submit_budget: AtomicU64::new(0),
+                follows_waits: state.tools.idle_device(),
+                has_tools: state.tools.count() > 0,
+                state: Mutex::new(state),
+            }
+        });
+        session.change(|_| {});
+        if let Some(sampler) = &session.context.counters.sampler {
+            sampler.await_start();
+        }
+        session
+    }
+
+    pub fn context(&self) -> &DeviceContext {
+        &self.context
+    }
+
+    /// Whether buffers for one submission should get timestamps.
+    #[inline]
+    pub fn is_instrumenting(&self) -> bool {
+        self.instrumenting.load(Ordering::Relaxed) || REQUESTS.wants_attention()
+    }
+
+    /// The counters for a buffer that is begun now, or why it is to have none.
+    #[inline]
+    pub fn counter_pass(
+        &self,
+        usage: CommandBufferUsageFlags,
+    ) -> Result<&dyn CounterPass, Problem> {
+        let runs_once = usage.contains(CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let CounterPlan { query_passes, is_named, .. } = &self.context.counters;
+        // A request takes a service's next submission, which is this one.
+        let is_awaited = || {
+            REQUESTS.is_begun() || REQUESTS.has_requests() && self.context.submissions_are_frames
+        };
+        let pass = match self.forecast.frame_use() {
+            _ if query_passes.is_empty() => return Err(Problem::NotAimed),
+            _ if !runs_once && !is_named => return Err(Problem::Resubmittable),
+            FrameUse::Pass(pass) => pass as usize,
+            FrameUse::Unbooked if is_awaited() => 0,
+            _ if runs_once => return Err(Problem::NotAimed),
+            _ => self.forecast.frame().unwrap_or(0) as usize,
+        };
+        Ok(&*query_passes[pass % query_passes.len()])
+    }
+
+    #[inline]
+    pub fn frame_if_near(&self) -> Option<u64> {
+        self.forecast.frame()
+    }
+
+    /// Counts a submission if nothing else needs doing for it, and says whether that was so.
+    #[inline]
+    pub fn try_fast_submit(&self) -> bool {
+        !REQUESTS.wants_attention()
+            && self
+                .fast_submit_budget
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
+                .is_ok()
+    }
+
+    /// `describe` is called only near a capture.
+    #[inline]
+    pub fn submit_begins(
+        &self,
+        call: &'static Call,
+        queue: usize,
+        describe: impl Fn() -> Vec<Execution>,
+    ) -> Option<Submit> {
+        let described = self.is_instrumenting().then(&describe);
+        self.change(|state| {
+            let executions = described.as_deref().unwrap_or_default();
+            let is_instrumented =
+                !executions.is_empty() && executions.iter().all(|one| one.log.is_some());
+            state.work_comes(if is_instrumented {
+                Work::InstrumentedSubmission
+            } else {
+                Work::Other
+            });
+            let number = state.submit_begins(queue, executions);
+            #[cfg(debug_assertions)]
+            assert!(guard::fault_at() != Some(number), "VKSHUTTER_PANIC_AT_SUBMIT is set");
+            let executions = state.is_recording().then(|| described.unwrap_or_else(describe));
+            let readback = executions.filter(|all| !all.is_empty()).map(|executions| {
+                let readback = Arc::new(Readback::default());
+                self.worker.send(WorkerMessage::Submission(Submission {
+                    number,
+                    queue,
+                    call,
+                    thread: cpu::thread(),
+                    cpu_ns: os::now_ns(),
+                    executions,
+                    readback: readback.clone(),
+                }));
+                readback
+            });
+            Submit { number, readback }
+        })
+    }
+
+    #[inline]
+    pub fn submit_ends(&self, submit: &Submit, role: SubmitRole) {
+        let ends_frame = role == SubmitRole::EndsFrame || self.context.submissions_are_frames;
+        if ends_frame || self.instrumenting.load(Ordering::Relaxed) {
+            self.change(|state| {
+                state.submit_ends(submit.number);
+                if ends_frame {
+                    state.frame_ends();
+                }
+            });
+        }
+    }
+
+    /// `marked` is what the program's frame boundaries make of the present. Returns what it really does.
+    pub fn present_begins(&self, marked: Presentation) -> Presentation {
+        let ends_frame = !self.context.submissions_are_frames && marked == Presentation::EndsFrame;
+        match self.change(|state| ends_frame.then(|| state.present_begins())) {
+            Some(Some(())) => Presentation::EndsFrame,
+            _ => Presentation::OnlyShows,
+        }
+    }
+
+    /// Follows a present or a sparse binding that ends a frame.
+    pub fn frame_ends(&self) {
+        if !self.context.submissions_are_frames {
+            self.change(State::frame_ends);
+        }
+    }
+
+    pub fn queue_label(&self, queue: usize, edge: LabelEdge<&[u8]>) {
+        if self.is_instrumenting() {
+            self.change(|state| {
+                // An end belongs to the work before it, and is no reason to begin a frame.
+                if edge != LabelEdge::Close {
+                    state.work_comes(Work::Other);
+                }
+                state.queue_label(queue, edge);
+            });
+        }
+    }
+
+    /// Notes what the program does with timeline semaphores.
+    pub fn with_waits(&self, change: impl FnOnce(&mut Waits)) {
+        if let Some(mut state) = self.lock_state() {
+            change(&mut state.tools.waits);
+        }
+    }
+
+    /// A semaphore has been signalled, or will be, which may let a tool go on.
+    pub fn signalled(&self) {
+        self.change(|state| state.with_tools(Tools::catch_up));
+    }
+
+    /// Ends RenderDoc's capture, if one is open. The timings go on. `why` is for the sidecar.
+    pub fn stop_renderdoc(&self, why: &'static str, urgency: Urgency) {
+        // This runs even after a panic has switched the layer off, since RenderDoc would crash otherwise.
+        if let Some(mut state) = self.lock_state() {
+            state.with_tools(|tools, now| tools.stop_early(Tool::RenderDoc, why, urgency, now));
+        }
+    }
+
+    /// Ends the open captures, and waits until they are on disk.
+    pub fn finish(&self, why: EndReason) {
+        let is_over = why.retires_device();
+        // `exit` from a signal handler may have interrupted the thread that holds the lock.
+        let Some(mut state) = self.state.try_lock_for(exit::timeout(STATE_TIMEOUT)) else {
+            self.worker.send(WorkerMessage::CloseAll(why));
+            return self.worker.flush();
+        };
+        self.count_fast_submits(&mut state);
+        state.apply(|schedule, steps| schedule.cut(None, why, steps));
+        state.stop_continuous();
+        if is_over {
+            state.retire();
+            self.set_near(false);
+        }
+        state.flushes += 1;
+        drop(state);
+        self.worker.flush();
+        if !is_over {
+            self.state.lock().flushes -= 1;
+        }
+    }
+
+    /// The device is about to be destroyed, and [`Self::finish`] has been called.
+    pub fn join_worker(&self) {
+        self.worker.join();
+    }
+
+    pub(super) fn end_begun_capture(&self) {
+        self.change(State::end_begun_capture);
+    }
+
+    pub(super) fn activity(&self) -> Activity {
+        match self.state.try_lock_for(Duration::from_millis(10)) {
+            Some(mut state) => {
+                self.count_fast_submits(&mut state);
+                Activity {
+                    work: state.schedule.frame() + state.schedule.submissions(),
+                    is_writing: self.worker.is_behind(state.jobs()),
+                }
+            }
+            None => Activity { work: 0, is_writing: true },
+        }
+    }
+
+    /// Under the state's lock.
+    #[inline]
+    fn set_near(&self, is_near: bool) {
+        // Recording threads read this, so it is written only when it changes.
+        if is_near != self.instrumenting.load(Ordering::Relaxed) {
+            self.instrumenting.store(is_near, Ordering::Relaxed);
+            cpu::listen(is_near);
+        }
+    }
+
+    /// Returns `None` after an `exit` from a signal handler, which may have interrupted the lock's holder.
+    #[inline]
+    fn lock_state(&self) -> Option<MutexGuard<'_, State>> {
+        (!exit::is_interrupting()).then(|| self.state.lock())
+    }
+
+    fn count_fast_submits(&self, state: &mut State) {
+        state.count_fast_submits(self.fast_submit_budget.swap(0, Ordering::Relaxed));
+    }
+
+    #[inline]
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
+        let mut state = self.lock_state()?;
+        if state.is_over || guard::is_switched_off() {
+            return None;
+        }
+        self.count_fast_submits(&mut state);
+        let result = change(&mut state);
+        self.progress.set_finished_frames(state.schedule.frame());
+        self.fast_submit_budget.store(state.grant_fast_submits(), Ordering::Relaxed);
+        self.set_near(state.schedule.is_near());
+        match self.is_instrumenting() {
+            true => {
+                self.forecast.publish(Some(state.schedule.frame()), state.forecast_near_capture())
+            }
+            false => self.forecast.publish(None, state.forecast_far_from_capture()),
+        }
+        Some(result)
+    }
+}
+
+impl SessionLink for Session {
+    fn cut_soon(&self, id: CaptureId, why: EndReason) {
+        self.state.lock().to_cut.push((id, why));
+    }
+
+    fn went_quiet(&self, pause: Pause) {
+        // A message that was sent while we waited for the lock shows that it is not quiet after all.
+        if let Some(mut state) = self
+            .state
+            .try_lock()
+            .filter(|state| !state.tools.is_busy() && !self.worker.has_messages())
+        {
+            state.apply(|schedule, steps| schedule.went_quiet(pause, steps));
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.worker.dismiss();
+    }
+}

@@ -1,0 +1,64 @@
+//! The lines that the layer logs when the program creates a device.
+
+use std::sync::Once;
+
+use parking_lot::Mutex;
+
+use crate::capture::DeviceContext;
+use crate::config::{Settings, quoted};
+use crate::log::log;
+use crate::model::Unavailable;
+
+/// Logs the start-up line, once in a process. It comes with the first device, since instances are often only probes.
+pub fn log_start_up_line(context: &DeviceContext) {
+    static LOGGED: Once = Once::new();
+    LOGGED.call_once(|| {
+        let plan = match plans(context.settings) {
+            plans if plans.is_empty() => "waiting for a trigger".into(),
+            plans => format!("will capture {} into {}", plans.join(" and "), context.folder.display()),
+        };
+        let tools = match context.loaded_tools.is_empty() {
+            true => "no tool loaded".into(),
+            false => format!(
+                "loaded {}, which slows every frame and can change what the driver offers (VK_CAPTURE_TOOLS=none leaves it out)",
+                context.loaded_tools.join(", ")
+            ),
+        };
+        let key = context.settings.hotkey.0.as_ref().filter(|_| context.frames_are_presents);
+        let key = key.map(|key| format!("; {key} captures a frame")).unwrap_or_default();
+        log!(Info, "on in {}, {plan}{key}; {tools}", context.application.executable);
+        if context.counters.is_named {
+            context.counters.warnings.iter().for_each(|warning| log!(Warn, "{warning}"));
+        }
+    });
+}
+
+fn plans(settings: &Settings) -> Vec<String> {
+    let numbered = [("frame", &settings.frames), ("submission", &settings.submits)]
+        .into_iter()
+        .filter(|(_, spans)| !spans.is_empty());
+    let numbered = numbered.map(|(unit, spans)| {
+        format!("{unit} {}", Vec::from_iter(spans.iter().map(ToString::to_string)).join(", "))
+    });
+    let label = settings.label.iter().map(|label| {
+        format!("label {} (at most {})", quoted(label.to_string()), settings.label_limit())
+    });
+    let hitch = settings
+        .hitch
+        .map(|limit| format!("frames that take over {limit} (at most {})", settings.hitch_limit()));
+    numbered.chain(label).chain(hitch).collect()
+}
+
+/// The user hears at once that a tool can't work, and not only after waiting for a capture.
+pub fn warn_of_unavailable_tools(context: &DeviceContext) {
+    // Some programs make the same device again and again.
+    static SAID: Mutex<Vec<Unavailable>> = Mutex::new(Vec::new());
+    let mut said = SAID.lock();
+    for (tool, why) in context.tools.iter().filter(|(tool, _)| context.settings.expects_tool(*tool))
+    {
+        if let Some(why) = why.as_ref().filter(|why| !said.contains(why)) {
+            log!(Warn, "there will be no {} capture: {why}", tool.name());
+            said.push(why.clone());
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Warns, as the program ends, of a trigger that no device ever reached.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use crate::config::quoted;
+use crate::log::log;
+use crate::model::TriggerKind;
+use crate::process::setup;
+
+static HIGHEST_FRAME_COUNT: AtomicU64 = AtomicU64::new(0);
+static HIGHEST_SUBMISSION_COUNT: AtomicU64 = AtomicU64::new(0);
+static LABEL_WAS_FOUND: AtomicBool = AtomicBool::new(false);
+
+pub fn note_capture(kind: TriggerKind) {
+    LABEL_WAS_FOUND.fetch_or(kind == TriggerKind::Label, Ordering::Relaxed);
+}
+
+/// Takes a device's counts, once it will do no more work.
+pub fn note_progress(frames_begun: u64, submissions: u64) {
+    HIGHEST_SUBMISSION_COUNT.fetch_max(submissions, Ordering::Relaxed);
+    HIGHEST_FRAME_COUNT.fetch_max(frames_begun, Ordering::Relaxed);
+}
+
+/// This runs at exit, because only then is it known that no later device will get further.
+pub fn warn() {
+    let Some(settings) = setup::get().map(|setup| &setup.settings) else { return };
+    for (unit, spans, count) in [
+        ("frame", &settings.frames, &HIGHEST_FRAME_COUNT),
+        ("submission", &settings.submits, &HIGHEST_SUBMISSION_COUNT),
+    ] {
+        let count = count.load(Ordering::Relaxed);
+        if let Some(span) = spans.iter().find(|span| span.first >= count) {
+            log!(
+                Warn,
+                "{unit} {} was never reached: the program ended after {count} {unit}s; ask for an earlier one",
+                span.first
+            );
+        }
+    }
+    if let Some(label) =
+        settings.label.as_ref().filter(|_| !LABEL_WAS_FOUND.load(Ordering::Relaxed))
+    {
+        log!(
+            Warn,
+            "no label matched {}; a capture by frame or submission shows the program's labels",
+            quoted(label.to_string())
+        );
+    }
+}

@@ -1,0 +1,151 @@
+//! One capture's calls into Nsight, made on a thread of its own so that any of them may stall.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use tempfile::TempPath;
+
+use super::sdk::{Sdk, Status};
+use crate::tools::PendingFile;
+use crate::{os, vk};
+
+/// A start or stop applies to the work that follows it, so the program has to wait for those.
+pub const CALL_TIMEOUT: Duration = Duration::from_secs(3);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(120);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+const BUSY: &str =
+    "Nsight had not finished an earlier capture; ask for work that lies further from it";
+const STALLED: &str = "Nsight did not start within 3 seconds, and the program went on without it";
+const UNFINISHED: &str = "Nsight had not written its file after 2 minutes";
+const INACTIVE: &str = "GPU Trace was not yet active; it needs Nsight to be connected, and one earlier submission, so ask for later work";
+const ERRORED: &str = "GPU Trace reported an error; see Nsight's own output";
+const UNNAMED: &str = "Nsight accepted the capture, but this version does not say whether or where it wrote a file; look in Nsight's output folder, or use Nsight Graphics 2026.3 or later";
+const AMBIGUOUS: &str = "Nsight finished several files at once, and which is this capture's is unknown; look in Nsight's output folder";
+
+/// Nsight tells files apart only by their order. So a capture that was given up keeps this set, or
+/// its file could be taken for the next one's.
+static IN_USE: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bounds {
+    /// Nsight starts at the next present, and stops at the one after.
+    Presents,
+    /// It starts now, and stops at [`Job::end`].
+    Calls,
+}
+
+struct End {
+    queue: vk::Queue,
+    scratch: PathBuf,
+    /// The thread holds the only other reference.
+    wanted: Arc<()>,
+}
+
+/// A capture that Nsight has accepted.
+pub struct Job {
+    bounds: Bounds,
+    end: Sender<End>,
+    /// Gets a message as the start returns, and another as the stop does.
+    returned: Receiver<()>,
+    file: Receiver<Result<TempPath, String>>,
+}
+
+impl Job {
+    pub fn start(sdk: &'static Sdk, bounds: Bounds) -> Result<Self, String> {
+        if IN_USE.swap(true, Ordering::Acquire) {
+            return Err(BUSY.into());
+        }
+        let (end, ended) = mpsc::channel();
+        let (returns, returned) = mpsc::channel();
+        let (delivers, file) = mpsc::channel();
+        let thread = os::spawn("vkshutter-ngfx", move || {
+            if let Some(outcome) = capture(sdk, bounds, &returns, &ended).transpose() {
+                IN_USE.store(false, Ordering::Release);
+                let _ = delivers.send(outcome);
+            }
+        });
+        if let Err(error) = thread {
+            IN_USE.store(false, Ordering::Release);
+            return Err(format!("no thread could be started for Nsight: {error}"));
+        }
+        match returned.recv_timeout(CALL_TIMEOUT) {
+            Ok(()) => Ok(Self { bounds, end, returned, file }),
+            Err(_) => Err(file.try_recv().ok().and_then(Result::err).unwrap_or(STALLED.into())),
+        }
+    }
+
+    /// `queue` is null, or one that nothing else uses until this returns.
+    pub fn end(self, queue: vk::Queue, scratch: &Path) -> PendingFile {
+        let wanted = Arc::new(());
+        let _ = self.end.send(End { queue, scratch: scratch.into(), wanted: wanted.clone() });
+        if self.bounds == Bounds::Calls {
+            // A stop that takes longer may be writing the file, and has the same deadline as that.
+            let _ = self.returned.recv_timeout(CALL_TIMEOUT);
+        }
+        let (file, since) = (self.file, Instant::now());
+        Box::new(move || {
+            let _held = &wanted;
+            Poll::Ready(match file.try_recv() {
+                Ok(file) => file.and_then(|file| file.keep().map_err(|error| error.to_string())),
+                Err(TryRecvError::Empty) if since.elapsed() < WRITE_TIMEOUT => {
+                    return Poll::Pending;
+                }
+                Err(_) => Err(UNFINISHED.into()),
+            })
+        })
+    }
+}
+
+/// Gives `None` if the capture was given up while Nsight may still deliver it.
+fn capture(
+    sdk: &Sdk,
+    bounds: Bounds,
+    returns: &Sender<()>,
+    ended: &Receiver<End>,
+) -> Result<Option<TempPath>, String> {
+    match sdk.status()? {
+        Status::Active => {}
+        Status::Inactive => return Err(INACTIVE.into()),
+        Status::Busy => return Err(BUSY.into()),
+        Status::Errored => return Err(ERRORED.into()),
+    }
+    let index = sdk.names_files().then(|| sdk.file_count()).transpose()?;
+    match bounds {
+        Bounds::Presents => sdk.request()?,
+        Bounds::Calls => sdk.start()?,
+    }
+    let _ = returns.send(());
+
+    // A start that came too late is stopped too, or Nsight would record for ever.
+    let end = ended.recv().ok();
+    if bounds == Bounds::Calls {
+        sdk.stop(end.as_ref().map_or(vk::Queue::null(), |end| end.queue))?;
+        let _ = returns.send(());
+    }
+    let (index, Some(end)) = (index.ok_or(UNNAMED)?, end) else { return Ok(None) };
+
+    while Arc::strong_count(&end.wanted) > 1 {
+        match sdk.file_count()?.saturating_sub(index) {
+            0 if sdk.status()? == Status::Errored => return Err(ERRORED.into()),
+            0 => std::thread::sleep(POLL_INTERVAL),
+            1 => return fetch(&sdk.file_path(index)?, &end.scratch).map(Some),
+            _ => return Err(AMBIGUOUS.into()),
+        }
+    }
+    Ok(None)
+}
+
+/// The original stays, since Nsight goes on to open or export it.
+fn fetch(original: &Path, scratch: &Path) -> Result<TempPath, String> {
+    let fetched = TempPath::try_from_path(scratch).and_then(|copy| {
+        scratch.parent().map(fs::create_dir_all).transpose()?;
+        fs::copy(original, &copy).map(|_| copy)
+    });
+    fetched.map_err(|error| format!("Nsight's file {original:?} could not be copied: {error}"))
+}

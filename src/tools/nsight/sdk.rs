@@ -1,0 +1,268 @@
+//! The entry points that Nsight's libraries export for its SDK, version 0.9.
+
+use std::ffi::{CStr, c_void};
+use std::mem::offset_of;
+use std::path::PathBuf;
+
+use crate::{os, vk};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Activity {
+    GraphicsCapture,
+    GpuTrace,
+}
+
+impl Activity {
+    /// Of two words, the one for this activity.
+    fn pick(self, capture: &'static str, trace: &'static str) -> &'static str {
+        if self == Self::GraphicsCapture { capture } else { trace }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.pick("Graphics Capture", "GPU Trace")
+    }
+
+    pub fn library(self) -> &'static str {
+        self.pick(
+            os::linux_or_windows(
+                "libngfx-capture-interception.so",
+                "ngfx-capture-interception.dll",
+            ),
+            os::linux_or_windows("libWarpVizTarget.so", "WarpVizTarget.dll"),
+        )
+    }
+
+    pub fn extension(self) -> &'static str {
+        self.pick("ngfx-capture", "ngfx-gputrace")
+    }
+
+    /// `*` stands for the activity's own word.
+    fn export(self, function: &str) -> String {
+        let prefix = self.pick("NGFX_GraphicsCapture_", "NGFX_GPUTrace_");
+        format!("{prefix}{}", function.replace('*', self.pick("Capture", "Trace")))
+    }
+}
+
+/// What a GPU Trace is doing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    Inactive,
+    Active,
+    Busy,
+    Errored,
+}
+
+#[repr(C)]
+struct Bare {
+    version: u32,
+}
+
+/// Receives a status, or a number of files.
+#[repr(C)]
+struct Query {
+    version: u32,
+    answer: u32,
+}
+
+#[repr(C)]
+struct Request {
+    version: u32,
+    delimiter: u32,
+    frames_before_start: u32,
+    frames_to_capture: u32,
+}
+
+#[repr(C)]
+struct StopTrace {
+    version: u32,
+    flags: u32,
+    queue: vk::Queue,
+    resources: *mut c_void,
+    resource_count: i32,
+}
+
+#[repr(C)]
+struct FilePath {
+    version: u32,
+    index: u32,
+    path: *mut u8,
+    capacity: u32,
+    required_capacity: u32,
+}
+
+/// The first word of each struct: revision 1, and its size.
+const fn version<T>() -> u32 {
+    1 << 16 | size_of::<T>() as u32
+}
+
+// As a C compiler gives them for NVIDIA's headers.
+const _: () = {
+    assert!(version::<Bare>() == 0x10004);
+    assert!(version::<Query>() == 0x10008 && offset_of!(Query, answer) == 4);
+    assert!(version::<Request>() == 0x10010 && offset_of!(Request, delimiter) == 4);
+    assert!(offset_of!(Request, frames_before_start) == 8);
+    assert!(offset_of!(Request, frames_to_capture) == 12);
+};
+#[cfg(target_pointer_width = "64")]
+const _: () = {
+    assert!(version::<StopTrace>() == 0x10020 && offset_of!(StopTrace, flags) == 4);
+    assert!(offset_of!(StopTrace, queue) == 8 && offset_of!(StopTrace, resources) == 16);
+    assert!(offset_of!(StopTrace, resource_count) == 24);
+    assert!(version::<FilePath>() == 0x10018 && offset_of!(FilePath, index) == 4);
+    assert!(offset_of!(FilePath, path) == 8 && offset_of!(FilePath, capacity) == 16);
+    assert!(offset_of!(FilePath, required_capacity) == 20);
+};
+
+const DELIMITER_PRESENT: u32 = 0;
+const MAX_PATH_LENGTH: usize = 4096;
+/// `NGFX_Result`, in order.
+const RESULTS: [&str; 10] = [
+    "Success",
+    "NotImplemented",
+    "LibNotFound",
+    "InvalidLib",
+    "DifferentActivityInjected",
+    "InvalidParameter",
+    "InvalidState",
+    "UnspecifiedError",
+    "Timeout",
+    "InsufficientBuffer",
+];
+
+const INITIALIZE: &str = "Initialize*ActivityVulkan";
+const REQUEST: &str = "Request*Vulkan";
+const START: &str = "Start*Vulkan";
+const STOP: &str = "Stop*Vulkan";
+const STATUS: &str = "GetStatus";
+const FILE_COUNT: &str = "Get*FileCount";
+const FILE_PATH: &str = "Get*FilePath";
+
+/// Any of its calls may block.
+pub struct Sdk {
+    pub activity: Activity,
+    library: libloading::Library,
+}
+
+impl Sdk {
+    /// The activity that the program was started under.
+    pub fn find() -> Option<Self> {
+        [Activity::GraphicsCapture, Activity::GpuTrace].into_iter().find_map(|activity| {
+            Some(Self { activity, library: os::open_if_loaded(activity.library())? })
+        })
+    }
+
+    /// The first function that is needed, and that the library lacks.
+    pub fn missing_export(&self) -> Option<String> {
+        let needed = [INITIALIZE, START, STOP, self.activity.pick(REQUEST, STATUS)];
+        let missing = needed.into_iter().find(|function| !self.has(function))?;
+        Some(self.activity.export(missing))
+    }
+
+    /// Whether it says where its files are, as SDK 0.9.2 does and 0.9.0 doesn't.
+    pub fn names_files(&self) -> bool {
+        self.has(FILE_COUNT) && self.has(FILE_PATH)
+    }
+
+    pub fn initialize(&self) -> Result<(), String> {
+        self.call_bare(INITIALIZE)
+    }
+
+    /// Has Graphics Capture take one frame, from the next present to the one after.
+    pub fn request(&self) -> Result<(), String> {
+        let mut request = Request {
+            version: version::<Request>(),
+            delimiter: DELIMITER_PRESENT,
+            frames_before_start: 0,
+            frames_to_capture: 1,
+        };
+        // SAFETY: the struct is this function's.
+        unsafe { self.call(REQUEST, &mut request) }
+    }
+
+    pub fn start(&self) -> Result<(), String> {
+        self.call_bare(START)
+    }
+
+    /// A trace goes on until the work on `queue` is complete. It may be null.
+    pub fn stop(&self, queue: vk::Queue) -> Result<(), String> {
+        if self.activity == Activity::GraphicsCapture {
+            return self.call_bare(STOP);
+        }
+        // Collecting at once can deadlock. With no flag, the data drains as the program goes on.
+        let mut stop = StopTrace {
+            version: version::<StopTrace>(),
+            flags: 0,
+            queue,
+            resources: std::ptr::null_mut(),
+            resource_count: 0,
+        };
+        // SAFETY: the struct is this function's.
+        unsafe { self.call(STOP, &mut stop) }
+    }
+
+    /// Graphics Capture has none to give, and counts as active.
+    pub fn status(&self) -> Result<Status, String> {
+        if self.activity == Activity::GraphicsCapture {
+            return Ok(Status::Active);
+        }
+        Ok(match self.query(STATUS)? {
+            0 => Status::Inactive,
+            1 => Status::Active,
+            2 | 3 => Status::Busy,
+            _ => Status::Errored,
+        })
+    }
+
+    /// Counts only those that are whole.
+    pub fn file_count(&self) -> Result<u32, String> {
+        self.query(FILE_COUNT)
+    }
+
+    pub fn file_path(&self, index: u32) -> Result<PathBuf, String> {
+        let mut bytes = [0; MAX_PATH_LENGTH];
+        let mut file = FilePath {
+            version: version::<FilePath>(),
+            index,
+            path: bytes.as_mut_ptr(),
+            capacity: MAX_PATH_LENGTH as u32,
+            required_capacity: 0,
+        };
+        // SAFETY: the struct is this function's, and `bytes` has the capacity given.
+        unsafe { self.call(FILE_PATH, &mut file) }?;
+        let path = CStr::from_bytes_until_nul(&bytes).unwrap_or_default();
+        Ok(os::path_from_bytes(path.to_bytes()))
+    }
+
+    fn has(&self, function: &str) -> bool {
+        // SAFETY: the address is not used.
+        unsafe { self.library.get::<*const c_void>(self.activity.export(function).as_bytes()) }
+            .is_ok()
+    }
+
+    fn call_bare(&self, function: &str) -> Result<(), String> {
+        // SAFETY: the callers name functions that take only a version.
+        unsafe { self.call(function, &mut Bare { version: version::<Bare>() }) }
+    }
+
+    fn query(&self, function: &str) -> Result<u32, String> {
+        let mut query = Query { version: version::<Query>(), answer: 0 };
+        // SAFETY: the callers name functions that fill in one word.
+        unsafe { self.call(function, &mut query) }.map(|()| query.answer)
+    }
+
+    /// # Safety
+    /// `T` is the struct that `function` takes.
+    unsafe fn call<T>(&self, function: &str, parameters: &mut T) -> Result<(), String> {
+        let name = self.activity.export(function);
+        // SAFETY: every entry point has this form, and the caller vouches for `T`.
+        let result = unsafe {
+            let entry = self.library.get::<unsafe extern "C" fn(*mut T) -> u32>(name.as_bytes());
+            entry.map_err(|error| error.to_string())?(parameters)
+        };
+        let meaning = RESULTS.get(result as usize).unwrap_or(&"unknown");
+        match result {
+            0 => Ok(()),
+            _ => Err(format!("Nsight's {name} failed with result {result} ({meaning})")),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! One trace, as the thread that calls AMD's library and those that want the file share it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::Bounds;
+use crate::tools::PendingFile;
+use crate::tools::rgp::file;
+
+/// From the end of the traced work until the file is whole.
+pub const DEADLINE: Duration = Duration::from_secs(30);
+const EARLY: &str = "AMD's driver finished its trace before the work that was asked for, so it does not use the 4 preparation frames that vkshutter counts on";
+const NOT_WHOLE: &str =
+    "AMD's library left no whole .rgp file; check that the disk has room, and try again";
+
+#[derive(Default)]
+struct Progress {
+    is_triggered: bool,
+    /// The work has come that the driver is to trace.
+    is_due: bool,
+    is_abandoned: bool,
+    is_handed_over: bool,
+    outcome: Option<Result<(), String>>,
+}
+
+pub struct Trace {
+    pub path: PathBuf,
+    pub bounds: Bounds,
+    progress: Mutex<Progress>,
+    changed: Condvar,
+}
+
+impl Trace {
+    pub fn is_abandoned(&self) -> bool {
+        self.progress.lock().is_abandoned
+    }
+
+    pub fn triggered(&self) {
+        self.progress.lock().is_triggered = true;
+        self.changed.notify_all();
+    }
+
+    /// Takes the library's word only for a whole file. Says whether somebody is to get one.
+    pub fn finish(&self, reported: Result<(), String>) -> bool {
+        let was_due = self.progress.lock().is_due;
+        let outcome = reported.and_then(|()| match file::is_whole(&self.path) {
+            _ if !was_due => Err(EARLY.into()),
+            Ok(true) => Ok(()),
+            _ => Err(NOT_WHOLE.into()),
+        });
+        let mut progress = self.progress.lock();
+        let is_wanted = outcome.is_ok() && !progress.is_abandoned;
+        progress.outcome = Some(outcome);
+        self.changed.notify_all();
+        is_wanted
+    }
+}
+
+/// The wish for a trace's file. Dropping it calls the trace off.
+pub struct TraceRequest(pub Arc<Trace>);
+
+impl TraceRequest {
+    pub fn new(path: PathBuf, bounds: Bounds) -> Self {
+        Self(Arc::new(Trace { path, bounds, progress: Mutex::default(), changed: Condvar::new() }))
+    }
+
+    pub fn wait_for_trigger(&self, timeout: Duration) -> Result<(), String> {
+        let mut progress = self.0.progress.lock();
+        let is_unanswered = |now: &mut Progress| !now.is_triggered && now.outcome.is_none();
+        self.0.changed.wait_while_for(&mut progress, is_unanswered, timeout);
+        match &progress.outcome {
+            Some(outcome) => outcome.clone(),
+            None if progress.is_triggered => Ok(()),
+            None => Err(format!(
+                "AMD's library did not answer within {timeout:?}; it has stalled, or is busy with an earlier trace"
+            )),
+        }
+    }
+
+    pub fn mark_due(&self) {
+        self.0.progress.lock().is_due = true;
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.0.progress.lock().outcome.is_some()
+    }
+
+    pub fn into_file(self, timeout: Duration) -> PendingFile {
+        let (deadline, file) = (Instant::now() + timeout, Unfinished(self));
+        Box::new(move || {
+            let Unfinished(TraceRequest(trace)) = &file;
+            let mut progress = trace.progress.lock();
+            match progress.outcome.clone() {
+                Some(outcome) => {
+                    progress.is_handed_over = outcome.is_ok();
+                    Poll::Ready(outcome.map(|()| trace.path.clone()))
+                }
+                None if Instant::now() < deadline => Poll::Pending,
+                None => Poll::Ready(Err(format!(
+                    "AMD's library had no trace after {timeout:?}; check that the program runs on AMD's own driver, and that no other Radeon tool is open"
+                ))),
+            }
+        })
+    }
+}
+
+impl Drop for TraceRequest {
+    fn drop(&mut self) {
+        self.0.progress.lock().is_abandoned = true;
+    }
+}
+
+/// Removes the file unless it was handed over, even if the library's thread is stuck.
+struct Unfinished(TraceRequest);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        let Self(TraceRequest(trace)) = self;
+        let mut progress = trace.progress.lock();
+        progress.is_abandoned = true;
+        if !progress.is_handed_over {
+            drop(progress);
+            let _ = std::fs::remove_file(&trace.path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_the_deadline_a_trace_fails_is_called_off_and_leaves_no_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let request = TraceRequest::new(folder.path().join("begun.rgp"), Bounds::Presents);
+        let trace = request.0.clone();
+        std::fs::write(&trace.path, "B00P").unwrap();
+        let outcome = request.into_file(Duration::ZERO)();
+        assert!(matches!(outcome, Poll::Ready(Err(reason)) if reason.contains("no trace after")));
+        assert!(trace.is_abandoned() && !trace.path.exists());
+    }
+}

@@ -1,0 +1,210 @@
+//! What a command buffer holds. Recording only takes notes; they are read at each execution.
+
+use std::sync::Arc;
+
+use super::{Action, Columns, Problem, Problems, RecordingTimes, Signature};
+use crate::model::PipelineResult;
+
+/// Label names are cut to this many bytes.
+pub const MAX_NAME_BYTES: usize = 1024;
+/// These are more than a frame has room for. A driver may ignore labels, so its memory sets no limit.
+const MAX_EVENTS: usize = 8 << 20;
+const MAX_TEXT_BYTES: usize = 64 << 20;
+
+/// One end of a label.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LabelEdge<Name> {
+    Open(Name),
+    Close,
+}
+
+impl<Name> LabelEdge<Name> {
+    pub fn map<'a, Other>(&'a self, convert: impl FnOnce(&'a Name) -> Other) -> LabelEdge<Other> {
+        match self {
+            Self::Open(name) => LabelEdge::Open(convert(name)),
+            Self::Close => LabelEdge::Close,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event {
+    /// A timestamp was written. It is this one of the buffer's values.
+    Stamp(u32),
+    /// The same, for the samples that have just opened, now that their segment has begun.
+    Restamp(u32),
+    /// A segment begins, and lasts to the next edge at most. Its counts are the sum of these rows.
+    Counted {
+        first_row: u32,
+        rows: u8,
+    },
+    /// The work up to the next edge is in no segment.
+    Uncounted(Problem),
+    /// Something ran, or may have, since the last event.
+    Work,
+    /// The name is this part of [`CommandLog::text`].
+    OpenLabel {
+        start: u32,
+        length: u16,
+    },
+    CloseLabel,
+    /// The name is this one of [`CommandLog::names`].
+    OpenPass(u32),
+    /// A run of dispatches with one pipeline. It is named and closed as a pass is.
+    OpenRun(u32),
+    ClosePass,
+    /// Draws that are not timed have used the pipeline that is this one of [`CommandLog::names`].
+    DrawWith(u32),
+    /// This one of [`CommandLog::actions`] runs.
+    Action(u32),
+    /// This one of [`CommandLog::secondaries`] runs.
+    Execute(u32),
+    /// Work ran whose labels and passes are not known.
+    Lost(Problem),
+}
+
+#[derive(Debug)]
+pub struct CommandLog {
+    pub events: Vec<Event>,
+    /// The labels' names end to end, as the program gave them.
+    pub text: Vec<u8>,
+    pub names: Vec<Arc<str>>,
+    /// With `SHADERS=1`, the pipeline behind each name that is one's.
+    pub(crate) kept: Vec<Option<PipelineResult>>,
+    pub actions: Vec<Action>,
+    pub arguments: Vec<i64>,
+    pub secondaries: Vec<Secondary>,
+    /// The sum of their [`CommandLog::bytes`].
+    pub(super) secondary_bytes: usize,
+    /// How many timestamps and counts one execution yields, its secondaries' included.
+    pub value_count: u32,
+    /// What its segments measure, or why it has none.
+    pub columns: Result<Columns, Problem>,
+    /// Where the rows of counts start among the values.
+    pub first_count: u32,
+    /// The frame in which a one-time buffer was begun, if a capture was near.
+    pub frame: Option<u64>,
+    pub times: RecordingTimes,
+    /// Why an edge has no timestamp of its own.
+    pub problems: Problems,
+}
+
+#[derive(Debug)]
+pub struct Secondary {
+    pub log: Arc<CommandLog>,
+    /// Where its values start among the caller's, if they can be read back.
+    pub first_value: Option<u32>,
+}
+
+impl Default for CommandLog {
+    fn default() -> Self {
+        Self {
+            events: Vec::new(),
+            text: Vec::new(),
+            names: Vec::new(),
+            kept: Vec::new(),
+            actions: Vec::new(),
+            arguments: Vec::new(),
+            secondaries: Vec::new(),
+            secondary_bytes: 0,
+            value_count: 0,
+            columns: Err(Problem::NotAimed),
+            first_count: 0,
+            frame: None,
+            times: RecordingTimes::default(),
+            problems: Problems::default(),
+        }
+    }
+}
+
+impl CommandLog {
+    pub fn has_counters(&self) -> bool {
+        self.columns.is_ok() || self.secondaries.iter().any(|one| one.log.has_counters())
+    }
+
+    /// Empties the notes, and keeps their memory.
+    pub fn cleared(self) -> Self {
+        fn cleared<T>(mut items: Vec<T>) -> Vec<T> {
+            items.clear();
+            items
+        }
+        Self {
+            events: cleared(self.events),
+            text: cleared(self.text),
+            actions: cleared(self.actions),
+            arguments: cleared(self.arguments),
+            times: self.times.cleared(),
+            ..Self::default()
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.events.len() >= MAX_EVENTS || self.text.len() >= MAX_TEXT_BYTES
+    }
+
+    /// Frees all that describes the buffer's contents. The layout of its values stays.
+    #[cold]
+    pub fn discard_contents(&mut self) {
+        let Self { value_count, first_count, frame, .. } = *self;
+        let (columns, events) = (self.columns.clone(), vec![Event::Lost(Problem::BufferTooLarge)]);
+        *self = Self { events, value_count, first_count, frame, columns, ..Self::default() };
+    }
+
+    pub fn with_room_for(like: &Self) -> Self {
+        Self {
+            events: Vec::with_capacity(like.events.len()),
+            text: Vec::with_capacity(like.text.len()),
+            actions: Vec::with_capacity(like.actions.len()),
+            arguments: Vec::with_capacity(like.arguments.len()),
+            ..Self::default()
+        }
+    }
+
+    /// `name` may be one byte over [`MAX_NAME_BYTES`], which shows that it was cut.
+    #[inline]
+    pub fn open_label(&mut self, name: &[u8]) {
+        self.events
+            .push(Event::OpenLabel { start: self.text.len() as u32, length: name.len() as u16 });
+        self.text.extend_from_slice(name);
+    }
+
+    #[inline]
+    pub fn action(
+        &mut self,
+        signature: &'static Signature,
+        pipeline: Option<u32>,
+        arguments: &[i64],
+    ) {
+        self.events.push(Event::Action(self.actions.len() as u32));
+        self.actions.push(Action {
+            signature,
+            pipeline,
+            first_argument: self.arguments.len() as u32,
+        });
+        self.arguments.extend_from_slice(arguments);
+    }
+
+    pub fn execute(&mut self, secondary: Secondary) {
+        self.events.push(Event::Execute(self.secondaries.len() as u32));
+        self.secondary_bytes = self.secondary_bytes.saturating_add(secondary.log.bytes());
+        self.secondaries.push(secondary);
+    }
+
+    pub fn label_name(&self, start: u32, length: u16) -> &[u8] {
+        &self.text[start as usize..][..length.into()]
+    }
+
+    /// Roughly what these notes, their secondaries' and one execution's values take in memory.
+    pub fn bytes(&self) -> usize {
+        let own = size_of_val(&self.events[..])
+            + size_of_val(&self.actions[..])
+            + size_of_val(&self.arguments[..])
+            + size_of_val(&self.times.labels[..])
+            + size_of_val(&self.kept[..])
+            + size_of_val(&self.names[..])
+            + self.text.len()
+            + self.value_count as usize * size_of::<u64>();
+        own.saturating_add(self.secondary_bytes)
+    }
+}

@@ -1,0 +1,57 @@
+//! DXVK closes the game's open labels at the end of each command buffer, and opens them again at the
+//! start of the next. In any other program that is two labels, so only DXVK's are joined.
+
+use super::{CommandLog, Event};
+
+/// Its own labels on the buffers that it puts between two of the game's.
+const SIDE_BUFFERS: [&[u8]; 4] =
+    [b"Init commands", b"Init barriers", b"Upload commands", b"Upload barriers"];
+
+/// Labels are named by their spans.
+#[derive(Default)]
+pub struct DxvkLabelJoiner {
+    /// Those that closed after the last work of the game's previous buffer, innermost first.
+    severed: Vec<usize>,
+    closed_since_work: Vec<usize>,
+    is_games_buffer: bool,
+    has_worked: bool,
+}
+
+impl DxvkLabelJoiner {
+    pub fn buffer_begins(&mut self, log: &CommandLog) {
+        let telltale = log.events.iter().find_map(|event| match *event {
+            Event::OpenLabel { start, length } => {
+                Some(!SIDE_BUFFERS.contains(&log.label_name(start, length)))
+            }
+            Event::OpenPass(_) => Some(true),
+            _ => None,
+        });
+        (self.is_games_buffer, self.has_worked) = (telltale == Some(true), false);
+        self.closed_since_work.clear();
+    }
+
+    pub fn buffer_ends(&mut self) {
+        if std::mem::take(&mut self.is_games_buffer) {
+            self.severed = std::mem::take(&mut self.closed_since_work);
+        }
+    }
+
+    pub fn work(&mut self) {
+        self.has_worked = true;
+        self.closed_since_work.clear();
+    }
+
+    pub fn closed(&mut self, span: usize) {
+        self.closed_since_work.push(span);
+    }
+
+    /// The label that an opening one goes on with.
+    pub fn rejoin(&mut self, has_its_name: impl Fn(usize) -> bool) -> Option<usize> {
+        if !self.is_games_buffer || self.has_worked {
+            return None;
+        }
+        let found = self.severed.iter().rposition(|&span| has_its_name(span));
+        self.has_worked = found.is_none();
+        self.severed.drain(found?..).next()
+    }
+}

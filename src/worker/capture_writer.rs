@@ -1,0 +1,252 @@
+//! A capture on its way to disk. Frames go there at once, so a long range takes no more memory than a
+//! short one.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::files::{FrameTempFile, OutputFiles};
+use super::frame_builder::{BuiltFrame, Warnings};
+use crate::capture::DeviceContext;
+use crate::config::Tool;
+use crate::log::log;
+use crate::model::{
+    self, Frame, Head, NamedPipeline, Pipeline, StoredPipeline, Thread, ToolOutcome, ToolReport,
+    Trigger,
+};
+use crate::perfetto::{self, Trace};
+use crate::process::requests::PendingCapture;
+
+/// A program may make new threads and pipelines for as long as a capture lasts.
+const MAX_THREADS: usize = 16_384;
+const MAX_PIPELINES: usize = 65_536;
+const TOO_MANY_THREADS: &str =
+    "the CPU events of some threads are absent, because the capture had more than 16,384 threads";
+const TOO_MANY_PIPELINES: &str =
+    "some pipelines' shaders are absent, because more than 65,536 pipelines ran in the capture";
+const PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
+
+/// What a capture is of.
+pub struct CaptureInfo {
+    pub trigger: Trigger,
+    /// What its times count from, by `os::now_ns` and by the calendar.
+    pub origin_ns: u64,
+    pub time: SystemTime,
+    /// The end of its files' stem.
+    pub suffix: String,
+    /// For the log.
+    pub subject: String,
+}
+
+pub struct CaptureWriter<'a> {
+    context: &'a DeviceContext,
+    info: CaptureInfo,
+    files: io::Result<(FrameTempFile, Trace)>,
+    threads: BTreeMap<u64, String>,
+    /// The counters that any sample has had.
+    measured: BTreeSet<Arc<str>>,
+    /// With their names, as they first ran.
+    pipelines: Vec<(Arc<str>, Arc<StoredPipeline>)>,
+    pipeline_ids: HashSet<Arc<str>>,
+    pub warnings: Warnings,
+}
+
+impl<'a> CaptureWriter<'a> {
+    pub fn new(context: &'a DeviceContext, info: CaptureInfo) -> Self {
+        let folder = &context.folder;
+        let mut warnings = Warnings::default();
+        context.warnings.iter().for_each(|warning| warnings.warn(warning));
+        Self {
+            context,
+            info,
+            files: FrameTempFile::new(folder).and_then(|frames_file| {
+                Ok((frames_file, Trace::new(tempfile::tempfile_in(folder)?)))
+            }),
+            threads: BTreeMap::new(),
+            measured: BTreeSet::new(),
+            pipelines: Vec::new(),
+            pipeline_ids: HashSet::new(),
+            warnings,
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.files.is_err()
+    }
+
+    pub fn add(&mut self, BuiltFrame { mut frame, threads, pipelines, warnings, .. }: BuiltFrame) {
+        self.warnings.add_all(&warnings);
+        self.add_pipelines(pipelines, &mut frame);
+        self.add_threads(threads, &mut frame);
+        self.measured
+            .extend(frame.samples.iter().flat_map(|sample| sample.counters.keys().cloned()));
+        count_from(self.info.origin_ns, &mut frame);
+        if let Ok((frames_file, trace)) = &mut self.files {
+            trace.add(&frame);
+            if let Err(error) = frames_file.add(frame) {
+                self.files = Err(error);
+            }
+        }
+    }
+
+    /// Puts the files under their names, logs one line, and says whether the sidecar is on disk.
+    /// `publish_tool` is asked about each tool that works here.
+    pub fn publish(
+        self,
+        pending_capture: PendingCapture,
+        publish_tool: impl Fn(Tool, &mut OutputFiles) -> ToolOutcome,
+    ) -> bool {
+        let (context, subject) = (self.context, self.info.subject.clone());
+        let outcome = match self.write_files(publish_tool) {
+            Ok((path, tools)) => {
+                log_capture(context, &subject, &path, tools);
+                Ok(path)
+            }
+            Err(error) => Err(format!(
+                "{subject} could not be written to {}: {error}; make room, or name another folder in VK_CAPTURE_DIR",
+                context.folder.display()
+            )),
+        };
+        crate::status::capture_ended(&outcome);
+        let is_on_disk = outcome.as_ref().inspect_err(|error| log!(Error, "{error}")).is_ok();
+        pending_capture.complete(outcome);
+        is_on_disk
+    }
+
+    /// Takes those that there is no room for out of the frame.
+    fn add_pipelines(&mut self, pipelines: Vec<NamedPipeline>, frame: &mut Frame) {
+        for (name, keeping) in pipelines {
+            match keeping {
+                Ok(kept) if self.pipeline_ids.contains(&kept.pipeline.id) => {}
+                Ok(kept) if self.pipelines.len() < MAX_PIPELINES => {
+                    self.pipeline_ids.insert(kept.pipeline.id.clone());
+                    self.pipelines.push((name, kept));
+                }
+                Ok(_) => self.warnings.warn(TOO_MANY_PIPELINES),
+                Err(why) => self.warnings.warn(why),
+            }
+        }
+        if self.pipelines.len() == MAX_PIPELINES {
+            for sample in &mut frame.samples {
+                sample.pipelines.retain(|id| self.pipeline_ids.contains(id));
+            }
+        }
+    }
+
+    /// Takes the events of those that there is no room for out of the frame.
+    fn add_threads(&mut self, threads: Vec<Thread>, frame: &mut Frame) {
+        for Thread { id, name } in threads {
+            if self.threads.len() < MAX_THREADS || self.threads.contains_key(&id) {
+                self.threads.insert(id, name);
+            } else {
+                self.warnings.warn(TOO_MANY_THREADS);
+            }
+        }
+        if self.threads.len() == MAX_THREADS {
+            frame.cpu_events.retain(|event| self.threads.contains_key(&event.thread));
+        }
+    }
+
+    fn write_files(
+        mut self,
+        publish_tool: impl Fn(Tool, &mut OutputFiles) -> ToolOutcome,
+    ) -> io::Result<(PathBuf, Vec<ToolReport>)> {
+        let (context, info, (frames_file, trace)) = (self.context, self.info, self.files?);
+        let mut stem = OutputFiles::new(
+            &context.folder,
+            &context.application.executable,
+            info.time,
+            &info.suffix,
+        )?;
+        let tools = context.tools.iter().map(|(tool, unavailable)| {
+            let outcome = match unavailable {
+                Some(why) => ToolOutcome::Unavailable { reason: why.to_string() },
+                None => publish_tool(*tool, &mut stem),
+            };
+            ToolReport { name: tool.name().into(), outcome }
+        });
+        let passes = context.counters.passes();
+        let counters = passes.concat();
+        // Where none was measured, another warning says why.
+        if passes.len() > 1 && (1..counters.len()).contains(&self.measured.len()) {
+            self.warnings.warn(PASSES_LEFT);
+        }
+        let mut head = Head {
+            format_version: model::FORMAT_VERSION,
+            started_at: humantime::format_rfc3339_seconds(info.time).to_string(),
+            application: context.application.clone(),
+            device: context.device.clone(),
+            trigger: info.trigger,
+            tools: tools.collect(),
+            loaded_tools: context.loaded_tools.clone(),
+            queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
+            counters,
+            threads: self.threads.into_iter().map(|(id, name)| Thread { id, name }).collect(),
+            pipelines: describe(&self.pipelines, &stem.shaders_folder()),
+            warnings: self
+                .warnings
+                .lines()
+                .map(Into::into)
+                .chain(context.counters.warnings.iter().cloned())
+                .chain(context.layer_warnings())
+                .collect(),
+        };
+        let code = self.pipelines.iter().flat_map(|(_, kept)| &kept.code).map(|code| &**code);
+        if !self.pipelines.is_empty()
+            && let Err(error) = stem.write_shaders(code)
+        {
+            head.warnings.push(format!("the shaders' SPIR-V could not be written ({error})"));
+        }
+        if let Err(error) = stem.write(perfetto::EXTENSION, |file| trace.finish(&head, file)) {
+            head.warnings.push(format!("the .pftrace could not be written ({error}); `vkshutter export` makes it from this file"));
+        }
+        Ok((stem.publish_sidecar(&head, frames_file)?, head.tools))
+    }
+}
+
+fn describe(pipelines: &[(Arc<str>, Arc<StoredPipeline>)], folder: &str) -> Vec<Pipeline> {
+    let describe = |(name, kept): &(Arc<str>, Arc<StoredPipeline>)| {
+        let mut pipeline = Pipeline { name: name.clone(), ..kept.pipeline.clone() };
+        pipeline
+            .stages
+            .iter_mut()
+            .for_each(|stage| stage.file = format!("{folder}/{}", stage.file));
+        pipeline
+    };
+    pipelines.iter().map(describe).collect()
+}
+
+fn count_from(origin_ns: u64, frame: &mut Frame) {
+    frame.cpu_events.retain(|event| event.end_ns >= origin_ns);
+    let cpu =
+        frame.cpu_events.iter_mut().flat_map(|event| [&mut event.begin_ns, &mut event.end_ns]);
+    let gpu = frame
+        .samples
+        .iter_mut()
+        .flat_map(|sample| [&mut sample.gpu_begin_ns, &mut sample.gpu_end_ns]);
+    for ns in [&mut frame.cpu_begin_ns, &mut frame.cpu_end_ns].into_iter().chain(cpu).chain(gpu) {
+        *ns = ns.saturating_sub(origin_ns);
+    }
+}
+
+fn log_capture(context: &DeviceContext, subject: &str, path: &Path, tools: Vec<ToolReport>) {
+    let (mut beside, mut missing) = (String::new(), String::new());
+    for (ToolReport { name, outcome }, (tool, unavailable)) in tools.into_iter().zip(&context.tools)
+    {
+        match outcome {
+            ToolOutcome::Unavailable { .. } if !context.settings.expects_tool(*tool) => {}
+            // The reason was given at start-up.
+            _ if unavailable.is_some() => beside += &format!(", without {name}"),
+            ToolOutcome::Captured { file, .. } => beside += &format!(", {file}"),
+            ToolOutcome::Unavailable { reason } | ToolOutcome::Failed { reason } => {
+                missing += &format!(", but no {name} capture: {reason}")
+            }
+        }
+    }
+    match missing.is_empty() {
+        true => log!(Info, "captured {subject}: {}{beside}", path.display()),
+        false => log!(Warn, "captured {subject}: {}{beside}{missing}", path.display()),
+    }
+}

@@ -1,0 +1,317 @@
+//! Puts a frame together from its submissions and CPU events. Times are those of `os::now_ns`.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::analysis::Busy;
+use crate::capture::{DeviceContext, Submission};
+use crate::config::Detail;
+use crate::counters::{Sampler, SamplingGuard};
+use crate::cpu::Reader;
+use crate::gpu::Measured;
+use crate::model::{CpuEvent, Frame, NamedPipeline, Sample, SampleKind, Thread};
+use crate::track::{LabelEdge, Problem, Problems, Size, Timeline, Values};
+
+const MAX_SAMPLES: usize = 1_000_000;
+const MAX_CPU_EVENTS: usize = 250_000;
+/// The limit on a frame's samples. Its CPU events may take half as much again.
+pub const MAX_FRAME_BYTES: usize = 512 << 20;
+const EVENTS_LOST: &str = "some CPU events are absent, because there were more than could be kept";
+
+/// Why something is absent or less exact.
+#[derive(Clone, Default)]
+pub struct Warnings {
+    problems: Problems,
+    texts: Vec<&'static str>,
+}
+
+impl Warnings {
+    pub fn warn(&mut self, warning: &'static str) {
+        if !self.texts.contains(&warning) {
+            self.texts.push(warning);
+        }
+    }
+
+    pub fn add_all(&mut self, others: &Self) {
+        self.problems.add_all(others.problems);
+        others.texts.iter().for_each(|warning| self.warn(warning));
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &'static str> {
+        self.texts.iter().copied().chain(self.problems.warnings())
+    }
+}
+
+#[derive(Clone)]
+pub struct BuiltFrame {
+    pub frame: Frame,
+    pub threads: Vec<Thread>,
+    pub(crate) pipelines: Vec<NamedPipeline>,
+    pub warnings: Warnings,
+    pub contents: Contents,
+}
+
+/// Whether a frame has all of its samples and CPU events.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    Whole,
+    /// Some were left out for want of memory.
+    Partial,
+}
+
+/// The limit that a frame's samples have met.
+#[derive(Clone, Copy)]
+pub enum Overflow {
+    Samples,
+    Bytes,
+}
+
+/// A submission whose results are in.
+pub struct Finished<'a> {
+    pub submission: &'a Submission,
+    pub measured: &'a Measured,
+    /// The raw values, if it had counters in it.
+    pub counts: Option<&'a [u64]>,
+    /// Its own, and those of the buffers that ran for the first time.
+    pub cpu_events: &'a [CpuEvent],
+    pub ns_per_tick: f64,
+}
+
+pub struct FrameBuilder<'a> {
+    context: &'a DeviceContext,
+    frame: Frame,
+    timelines: Vec<Timeline>,
+    warnings: Warnings,
+    /// The frame's submissions, or `None` once one had no times.
+    gpu_work: Option<Vec<std::ops::Range<u64>>>,
+    has_work: bool,
+    /// Of the earlier frames' work.
+    gpu_end_ns: u64,
+    /// If the frame is to have counters, with what keeps the sampler running.
+    counting: Option<Option<SamplingGuard>>,
+    /// Of this frame's.
+    latest_gpu_ns: u64,
+    /// See [`MAX_FRAME_BYTES`], which is the default.
+    pub max_bytes: usize,
+    cpu_event_bytes: usize,
+    contents: Contents,
+}
+
+impl<'a> FrameBuilder<'a> {
+    pub fn new(context: &'a DeviceContext, index: u64, begin_ns: u64) -> Self {
+        Self {
+            context,
+            frame: Frame { index, cpu_begin_ns: begin_ns, ..Frame::default() },
+            timelines: context.queues.iter().map(|_| Timeline::new(context.is_dxvk)).collect(),
+            warnings: Warnings::default(),
+            gpu_work: Some(Vec::new()),
+            has_work: false,
+            gpu_end_ns: begin_ns,
+            counting: None,
+            latest_gpu_ns: 0,
+            max_bytes: MAX_FRAME_BYTES,
+            cpu_event_bytes: 0,
+            contents: Contents::Whole,
+        }
+    }
+
+    pub fn index(&self) -> u64 {
+        self.frame.index
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.has_work
+    }
+
+    /// The least `max_bytes` that would hold what the frame has so far.
+    pub fn bytes(&self) -> usize {
+        self.size().bytes.max(2 * self.cpu_event_bytes)
+    }
+
+    pub fn overflow(&self) -> Option<Overflow> {
+        self.timelines.iter().any(Timeline::is_full).then(|| match self.size().samples {
+            MAX_SAMPLES.. => Overflow::Samples,
+            _ => Overflow::Bytes,
+        })
+    }
+
+    pub fn add(&mut self, finished: &Finished) {
+        let &Finished { submission, measured, counts, cpu_events, ns_per_tick } = finished;
+        self.warnings.problems.add_all(measured.problems);
+        if counts.is_some() {
+            self.disturb("counters");
+        }
+        if self.overflow().is_some() {
+            self.gpu_work = None;
+        }
+        match measured.values[..] {
+            [begin_ns, end_ns, ..] => {
+                if !self.has_work && measured.calibration.is_some() {
+                    self.frame.submit_latency_ns = Some(begin_ns.saturating_sub(submission.cpu_ns));
+                }
+                self.gpu_work.iter_mut().for_each(|work| work.push(begin_ns..end_ns));
+                self.latest_gpu_ns = self.latest_gpu_ns.max(end_ns);
+            }
+            _ => self.gpu_work = None,
+        }
+        self.has_work = true;
+        cpu_events.iter().for_each(|event| self.add_cpu_event(event));
+        let values =
+            Values { times: &measured.values, counts: counts.unwrap_or_default(), ns_per_tick };
+        self.timeline(submission.queue).submit(submission.number, &submission.executions, values);
+    }
+
+    /// The worker had no room for some submissions or queue labels.
+    pub fn skip_unseen_work(&mut self) {
+        self.timelines.iter_mut().for_each(Timeline::skip_unseen_work);
+        self.warnings.problems.add(Problem::Overloaded);
+        (self.has_work, self.gpu_work, self.contents) = (true, None, Contents::Partial);
+    }
+
+    pub fn add_cpu_event(&mut self, event: &CpuEvent) {
+        if self.frame.cpu_events.len() < MAX_CPU_EVENTS && self.cpu_event_bytes < self.max_bytes / 2
+        {
+            self.cpu_event_bytes += cpu_event_bytes(event);
+            self.frame.cpu_events.push(event.clone());
+        } else {
+            self.warnings.warn(EVENTS_LOST);
+            self.contents = Contents::Partial;
+        }
+    }
+
+    pub fn queue_label(&mut self, queue: usize, edge: LabelEdge<&[u8]>) {
+        match edge {
+            _ if self.context.settings.detail == Detail::Submit => {}
+            LabelEdge::Open(name) => self.timeline(queue).open_label(name),
+            LabelEdge::Close => self.timelines[queue].close_label(),
+        }
+    }
+
+    pub fn disturb(&mut self, cause: &str) {
+        if !self.frame.disturbed_by.iter().any(|known| known == cause) {
+            self.frame.disturbed_by.push(cause.into());
+        }
+    }
+
+    pub fn count(&mut self, hold: Option<SamplingGuard>) {
+        self.counting = Some(hold);
+    }
+
+    /// Whether the frame can't be ended until the sampler has caught up.
+    pub fn awaits_sampler(&self) -> bool {
+        self.sampler().is_some_and(|sampler| !sampler.has_reached(self.latest_gpu_ns))
+    }
+
+    /// The next frame begins at once.
+    pub fn end_frame(&mut self, end_ns: u64, cpu: &Reader) -> BuiltFrame {
+        self.frame.cpu_end_ns = end_ns;
+        let contents = if self.overflow().is_some() { Contents::Partial } else { self.contents };
+        (self.contents, self.cpu_event_bytes) = (Contents::Whole, 0);
+        let pipelines = self.timelines.iter_mut().flat_map(|it| it.used.drain(..)).collect();
+        self.collect_samples();
+        self.add_sampled_counters();
+        self.measure_gpu();
+        self.frame
+            .cpu_events
+            .sort_by_key(|event| (event.begin_ns, std::cmp::Reverse(event.end_ns)));
+        if cpu.lost_until_ns > self.frame.cpu_begin_ns {
+            self.warnings.warn(EVENTS_LOST);
+        }
+        let threads = BTreeSet::from_iter(self.frame.cpu_events.iter().map(|event| event.thread));
+        let next = Frame { index: self.frame.index + 1, cpu_begin_ns: end_ns, ..Frame::default() };
+        (self.has_work, self.counting, self.latest_gpu_ns) = (false, None, 0);
+        BuiltFrame {
+            frame: std::mem::replace(&mut self.frame, next),
+            threads: threads.into_iter().map(|id| cpu.thread(id)).collect(),
+            pipelines,
+            warnings: std::mem::take(&mut self.warnings),
+            contents,
+        }
+    }
+
+    fn size(&self) -> Size {
+        self.timelines.iter().map(Timeline::size).fold(Size::default(), |sum, one| Size {
+            samples: sum.samples + one.samples,
+            bytes: sum.bytes.saturating_add(one.bytes),
+        })
+    }
+
+    /// A queue's timeline, limited to the room that the other queues leave it.
+    fn timeline(&mut self, queue: usize) -> &mut Timeline {
+        let (all, timeline) = (self.size(), &mut self.timelines[queue]);
+        let own = timeline.size();
+        timeline.limit_to(Size {
+            samples: MAX_SAMPLES.saturating_sub(all.samples - own.samples),
+            bytes: self.max_bytes.saturating_sub(all.bytes - own.bytes),
+        });
+        timeline
+    }
+
+    fn sampler(&self) -> Option<&'a dyn Sampler> {
+        self.context
+            .counters
+            .sampler
+            .as_deref()
+            .filter(|_| self.counting.is_some() && self.latest_gpu_ns > 0)
+    }
+
+    fn collect_samples(&mut self) {
+        let samples = &mut self.frame.samples;
+        for (timeline, queue) in self.timelines.iter_mut().zip(0..) {
+            if self.counting.is_some() && !self.context.counters.query_passes.is_empty() {
+                self.warnings.problems.add_all(timeline.uncounted);
+            }
+            samples.extend(timeline.finish(queue, samples.len() as u32));
+            self.warnings.problems.add_all(std::mem::take(&mut timeline.problems));
+        }
+        if self.context.settings.detail == Detail::Submit {
+            samples.retain(|sample| sample.kind == SampleKind::Submit);
+            samples
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(sample, id)| (sample.id, sample.parent) = (id, None));
+        }
+        leave_pipelines_to_children(samples);
+    }
+
+    fn add_sampled_counters(&mut self) {
+        let Some(sampler) = self.sampler() else { return };
+        self.disturb("counters");
+        for sample in &mut self.frame.samples {
+            match sampler.over(sample.gpu_begin_ns..sample.gpu_end_ns) {
+                Ok(counters) => sample.counters.extend(counters),
+                Err(why) => self.warnings.warn(why),
+            }
+        }
+        let first_ns = self.frame.samples.iter().map(|sample| sample.gpu_begin_ns).min();
+        sampler.frame_is_done(first_ns.unwrap_or(self.latest_gpu_ns)..self.latest_gpu_ns);
+    }
+
+    fn measure_gpu(&mut self) {
+        if let Some(work) = self.gpu_work.replace(Vec::new()).filter(|_| self.has_work) {
+            let (work, since) = (Busy::from_iter(work), self.gpu_end_ns..self.latest_gpu_ns);
+            self.frame.gpu_busy_ns = Some(work.total_ns());
+            self.frame.gpu_idle_ns =
+                Some(since.end.saturating_sub(since.start) - work.within(&since));
+        }
+        self.gpu_end_ns = self.gpu_end_ns.max(self.latest_gpu_ns);
+    }
+}
+
+/// The name counts as if no other event shared it.
+pub fn cpu_event_bytes(event: &CpuEvent) -> usize {
+    size_of::<CpuEvent>() + event.name.len() + size_of_val(&event.recordings[..])
+}
+
+/// A parent comes before its children, so each still has its own children's when its turn comes.
+fn leave_pipelines_to_children(samples: &mut [Sample]) {
+    for index in 0..samples.len() {
+        let (earlier, [child, ..]) = samples.split_at_mut(index) else { continue };
+        if let Some(parent) = child.parent.and_then(|parent| earlier.get_mut(parent as usize)) {
+            parent.pipelines.retain(|id| !child.pipelines.iter().any(|own| Arc::ptr_eq(own, id)));
+            if parent.pipelines.is_empty() {
+                parent.pipelines = Vec::new();
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The queue of messages from the program's threads to the worker, and the loop in which the worker reads it.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::session_link::SessionLink;
+use super::state::{Waiting, WorkerState};
+use crate::capture::{DeviceContext, WorkerMessage};
+use crate::guard::guard;
+use crate::log::log;
+use crate::os;
+use crate::process::exit;
+
+const MAX_BYTES_QUEUED: usize = 256 << 20;
+/// Waking a thread costs the waker microseconds, so during a capture the worker wakes itself.
+const POLL_INTERVAL: Duration = Duration::from_millis(4);
+const QUIET_POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// When the program ends, results that are this long in coming are given up.
+const RESULT_TIMEOUT_AT_END: Duration = Duration::from_secs(5);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+struct Inbox {
+    messages: VecDeque<WorkerMessage>,
+    /// Captures that are opened and not yet on disk, and a watch that is not over.
+    unwritten: usize,
+    flushing_since: Option<Instant>,
+    has_thread: bool,
+    thread: Option<JoinHandle<()>>,
+    is_closed: bool,
+}
+
+struct Shared {
+    context: Arc<DeviceContext>,
+    session: Weak<dyn SessionLink>,
+    inbox: Mutex<Inbox>,
+    changed: Condvar,
+    bytes_queued: AtomicUsize,
+}
+
+/// The thread starts with the first capture, and ends with the session.
+#[derive(Clone)]
+pub struct Worker(Arc<Shared>);
+
+impl Worker {
+    pub fn new(context: Arc<DeviceContext>, session: Weak<dyn SessionLink>) -> Self {
+        Self(Arc::new(Shared {
+            context,
+            session,
+            inbox: Mutex::default(),
+            changed: Condvar::new(),
+            bytes_queued: AtomicUsize::new(0),
+        }))
+    }
+
+    pub fn send(&self, mut message: WorkerMessage) {
+        let mut inbox = self.0.inbox.lock();
+        // Open captures are ended at the limit, but new ones may open while the worker is still behind.
+        if self.is_overloaded()
+            && matches!(message, WorkerMessage::Submission(_) | WorkerMessage::QueueLabel { .. })
+        {
+            if matches!(inbox.messages.back(), Some(WorkerMessage::Dropped)) {
+                return;
+            }
+            message = WorkerMessage::Dropped;
+        }
+        if matches!(message, WorkerMessage::Open(..) | WorkerMessage::StartContinuous { .. }) {
+            if !inbox.has_thread {
+                inbox.thread = self.spawn();
+                inbox.has_thread = inbox.thread.is_some();
+            }
+            inbox.unwritten += 1;
+            self.0.changed.notify_all();
+        }
+        if inbox.has_thread {
+            self.0.bytes_queued.fetch_add(message.bytes(), Ordering::Relaxed);
+            inbox.messages.push_back(message);
+        } else {
+            inbox.unwritten = 0;
+        }
+    }
+
+    pub fn is_overloaded(&self) -> bool {
+        self.0.bytes_queued.load(Ordering::Relaxed) > MAX_BYTES_QUEUED
+    }
+
+    /// Waits until the captures so far, which must be closed, are on disk.
+    pub fn flush(&self) {
+        let mut inbox = self.0.inbox.lock();
+        inbox.flushing_since = Some(Instant::now());
+        self.0.changed.notify_all();
+        self.0.changed.wait_while_for(
+            &mut inbox,
+            |inbox| inbox.unwritten > 0 && inbox.has_thread,
+            FLUSH_TIMEOUT,
+        );
+        inbox.flushing_since = None;
+    }
+
+    fn spawn(&self) -> Option<JoinHandle<()>> {
+        let shared = self.0.clone();
+        let thread = os::spawn("vkshutter", move || {
+            guard(|| shared.run());
+            shared.inbox.lock().has_thread = false;
+            shared.changed.notify_all();
+        });
+        thread
+            .inspect_err(|error| {
+                log!(Error, "nothing can be captured, because no thread could be started: {error}")
+            })
+            .ok()
+    }
+
+    pub fn has_messages(&self) -> bool {
+        self.0.bytes_queued.load(Ordering::Relaxed) > 0
+    }
+
+    /// Whether there is anything to do but wait for the open captures' next work.
+    pub fn is_behind(&self, open_captures: usize) -> bool {
+        self.has_messages() || self.0.inbox.lock().unwritten > open_captures
+    }
+
+    /// Ends the thread, and waits for that. The driver may be unloaded next, and a thread that has called
+    /// into it runs the driver's thread-local destructors as it ends.
+    pub fn join(&self) {
+        self.dismiss();
+        let mut inbox = self.0.inbox.lock();
+        let is_stuck = self
+            .0
+            .changed
+            .wait_while_for(&mut inbox, |inbox| inbox.has_thread, JOIN_TIMEOUT)
+            .timed_out();
+        let thread = inbox.thread.take().filter(|_| !is_stuck);
+        drop(inbox);
+        thread.map(JoinHandle::join);
+    }
+
+    pub fn dismiss(&self) {
+        self.0.inbox.lock().is_closed = true;
+        self.0.changed.notify_all();
+    }
+}
+
+impl Shared {
+    fn run(&self) {
+        let mut state = WorkerState::new(&self.context, &self.session);
+        loop {
+            let mut inbox = self.inbox.lock();
+            if inbox.is_closed {
+                return;
+            } else if inbox.unwritten == 0 {
+                self.changed.wait(&mut inbox);
+            } else {
+                self.changed.wait_for(
+                    &mut inbox,
+                    if state.is_quiet() { QUIET_POLL_INTERVAL } else { POLL_INTERVAL },
+                );
+            }
+            state.backlog.append(&mut inbox.messages);
+            let give_up = inbox.flushing_since.is_some_and(|since| {
+                since.max(state.last_progress).elapsed() > exit::timeout(RESULT_TIMEOUT_AT_END)
+            });
+            drop(inbox);
+
+            let done = state.work(if give_up { Waiting::GivenUp } else { Waiting::Patient });
+            self.bytes_queued.fetch_sub(done.bytes, Ordering::Relaxed);
+            if done.jobs > 0 {
+                self.inbox.lock().unwritten -= done.jobs;
+                self.changed.notify_all();
+            }
+        }
+    }
+}

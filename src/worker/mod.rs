@@ -1,0 +1,16 @@
+//! Each device's worker thread, which waits for results, builds frames and writes files, so that the program never does.
+//!
+//! All of this runs on that thread or on its writer thread, except the methods of [`Worker`] in `inbox.rs`.
+
+mod capture_writer;
+mod files;
+mod flight_recorder;
+mod frame_builder;
+mod inbox;
+mod open_capture;
+mod session_link;
+mod state;
+mod submit_events;
+
+pub use inbox::Worker;
+pub use session_link::{Pause, SessionLink};

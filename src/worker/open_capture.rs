@@ -1,0 +1,204 @@
+//! A capture that was asked for, in the making, on the worker.
+
+use std::path::PathBuf;
+use std::task::Poll;
+
+use super::capture_writer::{CaptureInfo, CaptureWriter};
+use super::files::OutputFiles;
+use super::frame_builder::{Finished, FrameBuilder, Overflow};
+use crate::capture::{CaptureId, DeviceContext, EndReason, Ending, Extent, Opening, ToolFile};
+use crate::config::Tool;
+use crate::cpu::Reader;
+use crate::model::{ToolOutcome, Trigger, TriggerKind};
+use crate::process::requests::PendingCapture;
+use crate::tools;
+
+const ONE_TOOL_ONLY: &str = "part of a frame goes to one tool only, the first that needs no present; ask for a whole frame instead";
+
+enum ToolState {
+    Capturing,
+    Writing(ToolFile),
+    Written { frame: u64, extension: &'static str, path: PathBuf },
+    Failed(String),
+}
+
+pub struct OpenCapture<'a> {
+    opening: Opening,
+    pending_capture: PendingCapture,
+    pub builder: FrameBuilder<'a>,
+    writer: CaptureWriter<'a>,
+    tools: Vec<(Tool, ToolState)>,
+    /// Since when it can take no more.
+    full_ns: Option<u64>,
+    ending: Option<Ending>,
+}
+
+impl<'a> OpenCapture<'a> {
+    pub(super) fn new(
+        context: &'a DeviceContext,
+        opening: Opening,
+        pending_capture: PendingCapture,
+    ) -> Self {
+        let Opening { kind, extent, frame, cpu_ns, time, .. } = opening;
+        let (suffix, subject) = match (extent, kind) {
+            (Extent::Submissions { first, .. }, _) => {
+                (format!("submit{first}"), format!("submission {first}"))
+            }
+            (_, TriggerKind::Label) => {
+                (format!("frame{frame}"), format!("the label in frame {frame}"))
+            }
+            _ => (format!("frame{frame}"), format!("frame {frame}")),
+        };
+        let info = CaptureInfo {
+            trigger: Trigger { kind, frame: None },
+            origin_ns: cpu_ns,
+            time,
+            suffix,
+            subject,
+        };
+        Self {
+            opening,
+            pending_capture,
+            builder: FrameBuilder::new(context, frame, cpu_ns),
+            writer: CaptureWriter::new(context, info),
+            tools: Vec::new(),
+            full_ns: None,
+            ending: None,
+        }
+    }
+
+    pub fn id(&self) -> CaptureId {
+        self.opening.id
+    }
+
+    pub fn is_gathering(&self) -> bool {
+        self.ending.is_none() && self.full_ns.is_none()
+    }
+
+    /// A program that is ending, or done with one device, goes its own way, with its own status.
+    pub fn counts_for_quit(&self) -> bool {
+        let is_leaving = matches!(self.ending, Some(Ending::Early(why)) if why.retires_device() || why.is_ordinary_stop());
+        matches!(self.opening.kind, TriggerKind::Frame | TriggerKind::Submit) && !is_leaving
+    }
+
+    /// Fails, with the reason, if the capture can take no more.
+    pub fn add(&mut self, finished: &Finished) -> Result<(), EndReason> {
+        // Another thread's may slip in while the last is still under way.
+        if matches!(self.opening.extent, Extent::Submissions { last, .. } if finished.submission.number > last)
+        {
+            return Ok(());
+        }
+        self.builder.add(finished);
+        let why = match self.builder.overflow() {
+            _ if self.writer.has_failed() => EndReason::WriteFailed,
+            Some(Overflow::Samples) => EndReason::TooManySamples,
+            Some(Overflow::Bytes) => EndReason::FrameTooLarge,
+            None => return Ok(()),
+        };
+        self.full_ns = Some(finished.submission.cpu_ns);
+        self.warn(why.warning());
+        Err(why)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.ending.is_some()
+    }
+
+    pub fn warn(&mut self, warning: &'static str) {
+        self.writer.warnings.warn(warning);
+    }
+
+    pub fn frame_ends(&mut self, cpu_ns: u64, cpu: &Reader) {
+        if self.opening.extent.is_frames() {
+            self.writer.add(self.builder.end_frame(cpu_ns, cpu));
+        }
+    }
+
+    pub fn tool_started(&mut self, tool: Tool) {
+        self.tools.push((tool, ToolState::Capturing));
+    }
+
+    pub fn tool_ended(&mut self, tool: Tool, file: Result<ToolFile, String>) {
+        if let Some((_, state)) = self.tools.iter_mut().find(|known| known.0 == tool) {
+            *state = file.map_or_else(ToolState::Failed, ToolState::Writing);
+        }
+    }
+
+    pub fn close(&mut self, cpu_ns: u64, ending: Ending, cpu: &Reader) {
+        self.ending = Some(ending);
+        match ending {
+            Ending::Early(why) if why.is_ordinary_stop() && self.opening.extent.is_endless() => {}
+            Ending::Early(why) => self.warn(why.warning()),
+            Ending::Complete => {}
+        }
+        if self.builder.has_work() || self.builder.index() == self.opening.frame {
+            if self.opening.extent.is_frames() {
+                self.warn("the last frame is cut short");
+            }
+            self.writer.add(self.builder.end_frame(self.full_ns.unwrap_or(cpu_ns), cpu));
+        }
+    }
+
+    /// Whether it is closed, and each tool has delivered or failed.
+    pub fn is_ready(&mut self, give_up: bool) -> bool {
+        for (_, state) in &mut self.tools {
+            let ToolState::Writing(file) = state else { continue };
+            *state = match (file.pending)() {
+                Poll::Ready(Ok(path)) => {
+                    ToolState::Written { frame: file.frame, extension: file.extension, path }
+                }
+                Poll::Ready(Err(reason)) => ToolState::Failed(reason),
+                Poll::Pending if give_up => ToolState::Failed(
+                    "the program ended before the tool had written its file".into(),
+                ),
+                Poll::Pending => continue,
+            };
+        }
+        let is_done =
+            |state: &ToolState| matches!(state, ToolState::Written { .. } | ToolState::Failed(_));
+        self.ending.is_some() && (give_up || self.tools.iter().all(|(_, state)| is_done(state)))
+    }
+
+    /// Says whether the sidecar is on disk.
+    pub fn publish(self) -> bool {
+        let Self { writer, pending_capture, tools, opening, .. } = self;
+        let is_on_disk = writer.publish(pending_capture, |tool, stem| {
+            publish_tool(&tools, opening.extent, tool, stem)
+        });
+        for (_, state) in &tools {
+            if let ToolState::Written { path, .. } = state {
+                let _ = std::fs::remove_file(path);
+            }
+        }
+        is_on_disk
+    }
+}
+
+fn publish_tool(
+    tools: &[(Tool, ToolState)],
+    extent: Extent,
+    tool: Tool,
+    stem: &mut OutputFiles,
+) -> ToolOutcome {
+    let reason = match tools.iter().find(|known| known.0 == tool).map(|known| &known.1) {
+        Some(ToolState::Written { frame, extension, path }) => {
+            match stem.publish(path, extension) {
+                Ok(file) => return ToolOutcome::Captured { file, frame: *frame },
+                Err(error) => format!("its file could not be given its name: {error}"),
+            }
+        }
+        Some(ToolState::Failed(reason)) => reason.clone(),
+        Some(ToolState::Capturing | ToolState::Writing(_)) => {
+            "the tool had not finished when the program ended".into()
+        }
+        None if !extent.is_frames() => {
+            let reason = match tools.is_empty() {
+                true => tools::needs_presents(tool).to_string(),
+                false => ONE_TOOL_ONLY.into(),
+            };
+            return ToolOutcome::Unavailable { reason };
+        }
+        None => "the capture ended before this tool's frame".into(),
+    };
+    ToolOutcome::Failed { reason }
+}

@@ -1,0 +1,19 @@
+//! The worker's only way back to its session.
+
+use crate::capture::{CaptureId, EndReason};
+
+/// How long the program has gone without submitting work.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pause {
+    /// It has been a couple of seconds.
+    Short,
+    Long,
+}
+
+/// What the worker may ask of the session. Only the session can end a capture, since it drives the tools.
+pub trait SessionLink: Send + Sync {
+    /// Has the session end this capture when the program next submits work.
+    fn cut_soon(&self, id: CaptureId, why: EndReason);
+
+    fn went_quiet(&self, pause: Pause);
+}

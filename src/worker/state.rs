@@ -1,0 +1,271 @@
+//! What the worker does with the notes that it gets.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use super::flight_recorder::FlightRecorder;
+use super::frame_builder::{Contents, Finished, FrameBuilder, MAX_FRAME_BYTES};
+use super::open_capture::OpenCapture;
+use super::session_link::{Pause, SessionLink};
+use super::submit_events;
+use crate::capture::{CaptureId, DeviceContext, Ending, Submission, WorkerMessage};
+use crate::cpu::Reader;
+use crate::gpu::Measured;
+use crate::os;
+use crate::process::exit;
+use crate::process::requests::{DeviceRole, REQUESTS};
+use crate::track::{Problem, QueueClock};
+
+const QUIET: Duration = Duration::from_secs(2);
+const LONG_QUIET: Duration = Duration::from_secs(10);
+/// While every frame is recorded, one may take this much, or so many times as much as the one before.
+/// A program's large frames are then whole, and a frame that never ends costs little.
+const MIN_CONTINUOUS_BYTES: usize = 12 << 20;
+const MAX_CONTINUOUS_GROWTH: usize = 4;
+
+/// Whether the worker still waits for results and files that are not ready.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Waiting {
+    Patient,
+    /// The program is ending, and nothing has arrived for too long.
+    GivenUp,
+}
+
+/// What one round has got done.
+#[derive(Default)]
+pub struct Done {
+    /// Of the notes that were read.
+    pub bytes: usize,
+    /// Captures that are on disk, and watches that are over.
+    pub jobs: usize,
+}
+
+pub struct WorkerState<'a> {
+    context: &'a DeviceContext,
+    session: &'a Weak<dyn SessionLink>,
+    pub(super) backlog: VecDeque<WorkerMessage>,
+    captures: Vec<OpenCapture<'a>>,
+    /// While every frame is recorded, for the flight recorder or for `top`.
+    continuous: Option<FrameBuilder<'a>>,
+    flight_recorder: Option<FlightRecorder>,
+    clocks: Vec<Option<QueueClock>>,
+    cpu: Reader,
+    pub last_progress: Instant,
+    /// How many more must be written before `QUIT` applies.
+    numbered_to_go: usize,
+}
+
+impl<'a> WorkerState<'a> {
+    pub fn new(context: &'a Arc<DeviceContext>, session: &'a Weak<dyn SessionLink>) -> Self {
+        Self {
+            context,
+            session,
+            backlog: VecDeque::new(),
+            captures: Vec::new(),
+            continuous: None,
+            flight_recorder: FlightRecorder::new(context),
+            clocks: context.queues.iter().map(|(_, ticks)| ticks.map(QueueClock::new)).collect(),
+            cpu: Reader::default(),
+            last_progress: Instant::now(),
+            numbered_to_go: context.settings.frames.len() + context.settings.submits.len(),
+        }
+    }
+
+    pub fn is_quiet(&self) -> bool {
+        self.backlog.is_empty() && self.last_progress.elapsed() > QUIET
+    }
+
+    /// Reads the messages whose results are ready, and writes the captures that are complete.
+    pub fn work(&mut self, waiting: Waiting) -> Done {
+        let give_up = waiting == Waiting::GivenUp;
+        let mut done = Done::default();
+        self.cpu.read();
+        while let Some(message) = self.backlog.pop_front() {
+            let (bytes, ends_continuous) = (
+                message.bytes(),
+                self.continuous.is_some()
+                    && matches!(
+                        message,
+                        WorkerMessage::StopContinuous | WorkerMessage::CloseAll(_)
+                    ),
+            );
+            if let Err(message) = self.read(message, give_up) {
+                self.backlog.push_front(message);
+                break;
+            }
+            done.bytes += bytes;
+            done.jobs += usize::from(ends_continuous);
+            self.last_progress = Instant::now();
+        }
+        for capture in self.captures.extract_if(.., |capture| capture.is_ready(give_up)) {
+            let counts_for_quit = capture.counts_for_quit();
+            if capture.publish() && counts_for_quit {
+                self.numbered_to_go -= 1;
+                if self.numbered_to_go == 0 && self.context.settings.quit {
+                    exit::quit();
+                }
+            }
+            done.jobs += 1;
+        }
+        if self.is_quiet() {
+            self.flight_recorder.iter_mut().for_each(FlightRecorder::conclude);
+            self.session.upgrade().inspect(|session| {
+                session.went_quiet(if self.last_progress.elapsed() > LONG_QUIET {
+                    Pause::Long
+                } else {
+                    Pause::Short
+                })
+            });
+        }
+        done
+    }
+
+    /// Gives back a note that must wait.
+    fn read(&mut self, message: WorkerMessage, give_up: bool) -> Result<(), WorkerMessage> {
+        match message {
+            WorkerMessage::Submission(ref submission) => match submission.readback.poll(give_up) {
+                Poll::Pending => return Err(message),
+                Poll::Ready(Some(measured)) => self.read_submission(submission, measured),
+                Poll::Ready(None) => {}
+            },
+            WorkerMessage::Open(opening, pending_capture) => {
+                self.share_cpu_events(opening.cpu_ns);
+                self.captures.push(OpenCapture::new(self.context, opening, pending_capture))
+            }
+            WorkerMessage::StartContinuous { frame, cpu_ns } => {
+                self.share_cpu_events(cpu_ns);
+                self.continuous.insert(FrameBuilder::new(self.context, frame, cpu_ns)).max_bytes =
+                    MIN_CONTINUOUS_BYTES;
+            }
+            WorkerMessage::StopContinuous => {
+                self.continuous = None;
+                self.flight_recorder.iter_mut().for_each(FlightRecorder::flush);
+            }
+            WorkerMessage::QueueLabel { queue, edge } => {
+                self.builders().for_each(|one| one.queue_label(queue, edge.map(|name| &**name)))
+            }
+            WorkerMessage::Dropped => self.builders().for_each(FrameBuilder::skip_unseen_work),
+            WorkerMessage::Disturbed(cause) => self.builders().for_each(|one| one.disturb(cause)),
+            WorkerMessage::Counting(hold) => {
+                self.builders().for_each(|one| one.count(hold.clone()))
+            }
+            WorkerMessage::EndFrame { .. } | WorkerMessage::Close { .. }
+                if !give_up && self.builders().any(|one| one.awaits_sampler()) =>
+            {
+                return Err(message);
+            }
+            WorkerMessage::EndFrame { cpu_ns } => self.end_frame(cpu_ns),
+            WorkerMessage::Warning(id, warning) => {
+                self.with(id, |capture, _| capture.warn(warning))
+            }
+            WorkerMessage::ToolStarted { id, tool } => {
+                self.with(id, |capture, _| capture.tool_started(tool))
+            }
+            WorkerMessage::ToolEnded { id, tool, file } => {
+                self.with(id, |capture, _| capture.tool_ended(tool, file))
+            }
+            WorkerMessage::Close { id, cpu_ns, ending } => self.close(id, cpu_ns, ending),
+            WorkerMessage::CloseAll(why) => {
+                for id in Vec::from_iter(self.captures.iter().map(OpenCapture::id)) {
+                    self.close(id, os::now_ns(), Ending::Early(why));
+                }
+                return self.read(WorkerMessage::StopContinuous, give_up);
+            }
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, id: CaptureId, cpu_ns: u64, ending: Ending) {
+        let Some(open) =
+            self.captures.iter().find(|capture| capture.id() == id && !capture.is_closed())
+        else {
+            return;
+        };
+        // The next frame has begun by now, and its events are not this capture's to take.
+        if open.builder.has_work() {
+            self.share_cpu_events(cpu_ns);
+        }
+        self.with(id, |capture, cpu| capture.close(cpu_ns, ending, cpu));
+    }
+
+    fn read_submission(&mut self, submission: &Submission, mut measured: Measured) {
+        let mut log = submission.executions.iter().flat_map(|execution| &execution.log);
+        let counts = log.any(|log| log.has_counters()).then(|| measured.values.clone());
+        if let Some(clock) =
+            self.clocks[submission.queue].as_mut().filter(|_| !measured.values.is_empty())
+        {
+            let lifetime = submission.cpu_ns..=measured.seen_ns;
+            match clock.convert(&mut measured.values, lifetime, measured.calibration) {
+                Ok(()) if measured.calibration.is_none() => {
+                    measured.problems.add(Problem::Uncalibrated)
+                }
+                Ok(()) => {}
+                Err(problem) => {
+                    measured.problems.add(problem);
+                    measured.values.clear();
+                }
+            }
+        }
+        self.share_cpu_events(submission.cpu_ns);
+        let returned_ns = measured.returned_ns.unwrap_or(submission.cpu_ns);
+        let finished = Finished {
+            submission,
+            measured: &measured,
+            counts: counts.as_deref(),
+            cpu_events: &submit_events::cpu_events(submission, returned_ns, &mut self.cpu),
+            ns_per_tick: self.cpu.clock.ns_per_tick(),
+        };
+        self.continuous.iter_mut().for_each(|continuous| continuous.add(&finished));
+        for capture in self.captures.iter_mut().filter(|capture| capture.is_gathering()) {
+            if let Err(why) = capture.add(&finished)
+                && let Some(session) = self.session.upgrade()
+            {
+                session.cut_soon(capture.id(), why);
+            }
+        }
+    }
+
+    fn end_frame(&mut self, cpu_ns: u64) {
+        self.share_cpu_events(cpu_ns);
+        for capture in self.captures.iter_mut().filter(|capture| capture.is_gathering()) {
+            capture.frame_ends(cpu_ns, &self.cpu);
+        }
+        if let Some(continuous) = &mut self.continuous {
+            let next_bytes = continuous.bytes().saturating_mul(MAX_CONTINUOUS_GROWTH);
+            let built = continuous.end_frame(cpu_ns, &self.cpu);
+            continuous.max_bytes = next_bytes.clamp(MIN_CONTINUOUS_BYTES, MAX_FRAME_BYTES);
+            let role = if self.context.frames_are_presents {
+                DeviceRole::Presenting
+            } else {
+                DeviceRole::Headless
+            };
+            REQUESTS.publish(role, |live| match built.contents {
+                Contents::Whole => live.add(&built.frame),
+                Contents::Partial => live.add_partial(&built.frame),
+            });
+            if let Some(flight_recorder) = &mut self.flight_recorder {
+                flight_recorder.add(built);
+            }
+        }
+    }
+
+    /// Those that ended by this time go to the frames that are being put together.
+    fn share_cpu_events(&mut self, ns: u64) {
+        for event in Vec::from_iter(self.cpu.take_until(ns)) {
+            self.builders().for_each(|builder| builder.add_cpu_event(&event));
+        }
+    }
+
+    fn builders(&mut self) -> impl Iterator<Item = &mut FrameBuilder<'a>> {
+        let gathering = self.captures.iter_mut().filter(|capture| capture.is_gathering());
+        gathering.map(|capture| &mut capture.builder).chain(&mut self.continuous)
+    }
+
+    fn with(&mut self, id: CaptureId, change: impl FnOnce(&mut OpenCapture, &Reader)) {
+        if let Some(capture) = self.captures.iter_mut().find(|capture| capture.id() == id) {
+            change(capture, &self.cpu);
+        }
+    }
+}
