@@ -81,8 +81,8 @@ pub unsafe fn create_compute_pipelines(
     call: CreatePipelines<vk::ComputePipelineCreateInfo>,
     event: Event,
 ) -> vk::Result {
-    // SAFETY: the arguments are the program's.
     if call.device.detail >= Detail::Pass {
+        // SAFETY: the program must pass as many valid create infos as it counts.
         unsafe { create_pipelines(call, event) }
     } else {
         call.timed(event)
@@ -180,12 +180,9 @@ pub unsafe fn set_marker_tag(
 
 unsafe fn note_name(device: &Device, kind: vk::ObjectType, object: u64, name: *const c_char) {
     if device.detail > Detail::Submit {
-        // SAFETY: the callers have a name that is null or a C string.
-        guard(|| {
-            device
-                .objects
-                .set_name(kind, object, unsafe { os::bounded_bytes(name, MAX_NAME_BYTES) })
-        });
+        // SAFETY: an object's name is null or a C string.
+        let name = unsafe { os::bounded_bytes(name, MAX_NAME_BYTES) };
+        guard(|| device.objects.set_name(kind, object, name));
     }
 }
 

@@ -41,8 +41,8 @@ pub unsafe fn get_images(
     call: Call<(vk::Device, vk::SwapchainKHR, *mut u32, *mut vk::Image), vk::Result>,
 ) -> vk::Result {
     let (_, swapchain, count, out) = call.arguments;
-    // SAFETY: `out` is null, or the call has written `count` images there.
     on_success(call.pass_down(), || {
+        // SAFETY: `out` is null, or the call has written `count` images there.
         call.device.objects.set_swapchain_images(swapchain, unsafe { items(out, *count) })
     })
 }
