@@ -97,7 +97,8 @@ impl Crate {
                     attributes += &group.stream().to_string().replace(' ', "");
                 }
                 (TokenTree::Group(group), _) if group.delimiter() == Delimiter::Brace => {
-                    if !std::mem::take(&mut attributes).contains("cfg(test)") {
+                    let is_test = std::mem::take(&mut attributes).contains("cfg(test)");
+                    if !is_test {
                         // What a function or an `impl` defines is no item of the module.
                         let defined = self.0[index].defined.clone();
                         self.scan(index, group.stream());
