@@ -1,106 +1,14 @@
 //! What the program's threads do. Each writes to a ring of its own, and the workers read them all.
 
+mod call;
 mod reader;
+mod record;
 mod ring;
 mod ticks;
 
-use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering};
-
+pub use call::Call;
 pub use reader::Reader;
+pub use record::{
+    MAX_SCOPE_NAME_BYTES, begin_scope, end_scope, group, listen, thread, time,
+};
 pub use ticks::{TickClock, ticks};
-
-use crate::model::CpuKind;
-use crate::os;
-use ring::{Record, with_ring};
-
-/// A scope's name is cut to this many bytes.
-pub const MAX_SCOPE_NAME_BYTES: usize = ring::MAX_TEXT_LENGTH;
-/// Groups that are nested deeper leave labels in the group around them.
-const DEEPEST_GROUP: usize = 16;
-
-/// How many devices are near a capture.
-static LISTENERS: AtomicU32 = AtomicU32::new(0);
-
-thread_local! {
-    /// How many scopes with a group are open, and their groups.
-    static GROUPS: (Cell<usize>, [Cell<u64>; DEEPEST_GROUP]) =
-        const { (Cell::new(0), [const { Cell::new(0) }; DEEPEST_GROUP]) };
-}
-
-/// One of Vulkan's functions.
-pub struct Call {
-    pub name: &'static str,
-    pub kind: CpuKind,
-}
-
-/// A device has come near a capture, or with `false` is no longer.
-pub fn listen(is_listening: bool) {
-    LISTENERS.fetch_add(if is_listening { 1 } else { u32::MAX }, Ordering::Relaxed);
-}
-
-#[inline(always)]
-pub fn is_on() -> bool {
-    LISTENERS.load(Ordering::Relaxed) > 0
-}
-
-/// Passes down a call of the program's, and notes how long it took.
-#[inline(always)]
-pub fn time<T>(call: &'static Call, pass_down: impl FnOnce() -> T) -> T {
-    let begin_ns = is_on().then(os::now_ns);
-    let result = pass_down();
-    if let Some(begin_ns) = begin_ns {
-        note(call, begin_ns);
-    }
-    result
-}
-
-#[inline(never)]
-fn note(call: &'static Call, begin_ns: u64) {
-    let end_ns = os::now_ns();
-    with_ring(|ring| ring.write(Record::Call { call, begin_ns, end_ns }, &[]));
-}
-
-/// The calling thread's id. Its name reaches the workers through its ring.
-#[inline]
-pub fn thread() -> u32 {
-    with_ring(|ring| ring.thread()).unwrap_or(0)
-}
-
-/// Gives the token for [`end_scope`], which is 0 if nothing listens. A `colour` or `group` of 0 is none.
-#[inline]
-pub fn begin_scope<'a>(name: impl FnOnce() -> &'a [u8], colour: u32, group: u64) -> u64 {
-    if !is_on() {
-        return 0;
-    }
-    let has_group = group != 0 && enter_group(group);
-    // The lowest bit tells the end whether there is a group to leave.
-    let token = ticks() & !1 | u64::from(has_group);
-    with_ring(|ring| ring.write(Record::ScopeBegin { token, colour, group }, name()));
-    token
-}
-
-#[inline]
-pub fn end_scope(token: u64) {
-    if token == 0 {
-        return;
-    }
-    let ticks = ticks();
-    with_ring(|ring| ring.write(Record::ScopeEnd { token, ticks }, &[]));
-    if token & 1 == 1 {
-        GROUPS.with(|(depth, _)| depth.set(depth.get().saturating_sub(1)));
-    }
-}
-
-/// That of the innermost open scope that has one.
-#[inline]
-pub fn group() -> Option<u64> {
-    GROUPS.with(|(depth, groups)| Some(groups.get(depth.get().checked_sub(1)?)?.get()))
-}
-
-fn enter_group(group: u64) -> bool {
-    GROUPS.with(|(depth, groups)| {
-        let place = groups.get(depth.get());
-        place.inspect(|place| place.set(group)).inspect(|_| depth.set(depth.get() + 1)).is_some()
-    })
-}

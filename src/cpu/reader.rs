@@ -20,7 +20,7 @@ pub struct Reader {
     pub clock: TickClock,
     pub names: Interner,
     /// By the ring's address.
-    places: HashMap<usize, Place>,
+    rings: HashMap<usize, RingState>,
     /// By their end, and then by their arrival.
     waiting: BTreeMap<(u64, u64), CpuEvent>,
     arrived: u64,
@@ -30,7 +30,7 @@ pub struct Reader {
 }
 
 #[derive(Default)]
-struct Place {
+struct RingState {
     cursor: u64,
     /// Each with its token.
     open_scopes: Vec<(u64, CpuEvent)>,
@@ -39,20 +39,20 @@ struct Place {
 impl Reader {
     pub fn read(&mut self) {
         self.clock.update();
-        let mut places = std::mem::take(&mut self.places);
+        let mut rings = std::mem::take(&mut self.rings);
         for ring in ring::all() {
-            let Place { cursor, open_scopes } =
-                places.entry(std::ptr::from_ref(ring).addr()).or_default();
+            let RingState { cursor, open_scopes } =
+                rings.entry(std::ptr::from_ref(ring).addr()).or_default();
             let mut first_ns = None;
             let is_whole = ring.read(cursor, |thread, record, text| {
-                first_ns = first_ns.or(self.see(thread, record, text, open_scopes));
+                first_ns = first_ns.or(self.add_record(thread, record, text, open_scopes));
             });
             if !is_whole {
                 self.lost_until_ns =
                     self.lost_until_ns.max(first_ns.unwrap_or_else(crate::os::now_ns));
             }
         }
-        self.places = places;
+        self.rings = rings;
     }
 
     pub fn take_until(&mut self, ns: u64) -> impl Iterator<Item = CpuEvent> {
@@ -65,7 +65,7 @@ impl Reader {
     }
 
     /// Gives the time at which the record was written, if it has one.
-    fn see(
+    fn add_record(
         &mut self,
         thread: u32,
         record: Record,

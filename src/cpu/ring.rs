@@ -62,7 +62,7 @@ static NEWEST: AtomicPtr<Ring> = AtomicPtr::new(ptr::null_mut());
 thread_local! {
     static OWN: Cell<Option<&'static Ring>> = const { Cell::new(None) };
     /// Apart from `OWN`, which is quicker to reach for having no destructor.
-    static FAREWELL: ReleaseOnThreadExit = const { ReleaseOnThreadExit };
+    static RELEASE: ReleaseOnThreadExit = const { ReleaseOnThreadExit };
 }
 
 struct ReleaseOnThreadExit;
@@ -81,10 +81,10 @@ pub fn with_ring<T>(work: impl FnOnce(&Ring) -> T) -> Option<T> {
 
 #[cold]
 fn take_ring() -> Option<&'static Ring> {
-    FAREWELL.try_with(|_| {}).ok()?;
+    RELEASE.try_with(|_| {}).ok()?;
     let spare = all().find(|ring| !ring.is_taken.swap(true, Ordering::Acquire));
     let ring = spare.unwrap_or_else(Ring::add);
-    ring.introduce();
+    ring.write_thread_name();
     OWN.set(Some(ring));
     Some(ring)
 }
@@ -121,12 +121,12 @@ impl Ring {
     pub fn write(&self, record: Record, text: &[u8]) {
         let (from, to) = self.append(record, text);
         if from / SLOTS_PER_NAME != to / SLOTS_PER_NAME {
-            self.introduce();
+            self.write_thread_name();
         }
     }
 
     #[cold]
-    fn introduce(&self) {
+    fn write_thread_name(&self) {
         let (id, name) = os::this_thread();
         self.thread.store(id as u32, Ordering::Relaxed);
         self.append(Record::Thread, name.as_bytes());

@@ -185,8 +185,7 @@ impl Physical<'_> {
         let available = self.extensions();
         let has = |name: &CStr| available.iter().any(|one| **one == *name);
 
-        let (description, driver_id) =
-            self.describe(&properties, version, has(vk::KHR_DRIVER_PROPERTIES_NAME));
+        let (description, driver_id) = self.describe(&properties, version, has);
         let quirks = Quirks::of(&properties, driver_id);
         let has_commands =
             |family: &vk::QueueFamilyProperties| family.queue_flags.intersects(WITH_QUERY_COMMANDS);
@@ -277,7 +276,7 @@ impl Physical<'_> {
         &self,
         properties: &vk::PhysicalDeviceProperties,
         version: u32,
-        has_driver_properties: bool,
+        has: impl Fn(&CStr) -> bool,
     ) -> (model::Device, vk::DriverId) {
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let name = if self.instance_version >= vk::API_VERSION_1_1 {
@@ -288,8 +287,8 @@ impl Physical<'_> {
         // SAFETY: the name goes with the type, and the struct is chained only where it is known.
         unsafe {
             let get = vk::load::<vk::PFN_vkGetPhysicalDeviceProperties2>(self.lookup, name);
-            if let Some(get) =
-                get.filter(|_| has_driver_properties || version >= vk::API_VERSION_1_2)
+            if let Some(get) = get
+                .filter(|_| has(vk::KHR_DRIVER_PROPERTIES_NAME) || version >= vk::API_VERSION_1_2)
             {
                 get(
                     self.handle,

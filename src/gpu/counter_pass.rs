@@ -94,9 +94,10 @@ pub(super) struct SharedVendorQueries {
 impl SharedVendorQueries {
     pub fn new(
         vendor_queries: Box<dyn VendorQueries>,
-        runs_once: bool,
+        usage: vk::CommandBufferUsageFlags,
         value_count: usize,
     ) -> Arc<Self> {
+        let runs_once = usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         Arc::new(Self { vendor_queries: Mutex::new(Some(vendor_queries)), runs_once, value_count })
     }
 
@@ -141,11 +142,11 @@ pub struct Statistics(pub(super) Arc<ChunkAllocator<vk::QueryPool>>);
 
 impl BufferCounters {
     /// `columns` go with the supply's bits, lowest first.
-    pub fn of_statistics(columns: Columns, supply: Statistics) -> Self {
+    pub fn of_statistics(columns: Columns, statistics: Statistics) -> Self {
         Self {
             columns,
             query_scope: QueryScope::Subpass,
-            backend: CounterBackend::Statistics(supply, Lease::default()),
+            backend: CounterBackend::Statistics(statistics, Lease::default()),
         }
     }
 

@@ -21,14 +21,14 @@ impl Marker {
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct TargetQueue {
     queue: vk::Queue,
     family: u32,
     has_graphics: bool,
 }
 
 /// A queue that has had markers, and its buffer for each.
-struct Marked {
+struct QueueMarkers {
     queue: vk::Queue,
     pool: vk::CommandPool,
     buffers: [vk::CommandBuffer; 2],
@@ -38,24 +38,25 @@ pub struct Markers {
     gpu: Arc<Gpu>,
     set_tag: vk::PFN_vkSetDebugUtilsObjectTagEXT,
     /// The last entry had the latest marker.
-    marked: Mutex<Vec<Marked>>,
-    next_place: Mutex<Option<Place>>,
+    marked: Mutex<Vec<QueueMarkers>>,
+    next_target: Mutex<Option<TargetQueue>>,
 }
 
 impl Markers {
     /// # Safety
     /// `set_tag` is that of the layers beneath, and [`Self::destroy`] comes before the device's end.
     pub unsafe fn new(gpu: Arc<Gpu>, set_tag: vk::PFN_vkSetDebugUtilsObjectTagEXT) -> Self {
-        Self { gpu, set_tag, marked: Mutex::default(), next_place: Mutex::default() }
+        Self { gpu, set_tag, marked: Mutex::default(), next_target: Mutex::default() }
     }
 
     /// Markers go to the graphics queue that the program used last, or else the compute queue.
     pub fn follow(&self, queue: &Queue) {
         let has_graphics = queue.family.flags.contains(vk::QueueFlags::GRAPHICS);
         let can_trace = has_graphics || queue.family.flags.contains(vk::QueueFlags::COMPUTE);
-        let mut place = self.next_place.lock();
-        if can_trace && place.is_none_or(|place| has_graphics || !place.has_graphics) {
-            *place = Some(Place { queue: queue.handle, family: queue.family.index, has_graphics });
+        let mut target = self.next_target.lock();
+        if can_trace && target.is_none_or(|target| has_graphics || !target.has_graphics) {
+            *target =
+                Some(TargetQueue { queue: queue.handle, family: queue.family.index, has_graphics });
         }
     }
 
@@ -66,12 +67,13 @@ impl Markers {
         let mut markers = markers.into_iter().peekable();
         let failed = |result: vk::Result| format!("the driver gave {result:?}");
         if markers.peek() == Some(&Marker::Begin) {
-            let place = self.next_place.lock().ok_or("no graphics or compute queue was in use")?;
-            let known = marked.iter().position(|known| known.queue == place.queue);
-            let chosen = known.map_or_else(|| self.record(place), |at| Ok(marked.remove(at)));
+            let target =
+                self.next_target.lock().ok_or("no graphics or compute queue was in use")?;
+            let known = marked.iter().position(|known| known.queue == target.queue);
+            let chosen = known.map_or_else(|| self.record(target), |at| Ok(marked.remove(at)));
             marked.push(chosen.map_err(failed)?);
         }
-        let Marked { queue, buffers, .. } = marked.last().ok_or("the device is gone")?;
+        let QueueMarkers { queue, buffers, .. } = marked.last().ok_or("the device is gone")?;
         markers.try_for_each(|marker| {
             let batch = vk::SubmitInfo::default().command_buffers(&buffers[marker as usize..][..1]);
             // SAFETY: the caller's lock gives us the queue, and the buffer may be pending more than once.
@@ -85,8 +87,8 @@ impl Markers {
     /// The device is being destroyed, so the program's work is complete.
     pub unsafe fn destroy(&self) {
         let (functions, device) = (&self.gpu.vk, self.gpu.device);
-        *self.next_place.lock() = None;
-        for Marked { queue, pool, .. } in self.marked.lock().drain(..) {
+        *self.next_target.lock() = None;
+        for QueueMarkers { queue, pool, .. } in self.marked.lock().drain(..) {
             // SAFETY: passed on to the caller. Only a marker can trail that work, and barely.
             unsafe {
                 let _ = (functions.queue_wait_idle)(queue);
@@ -95,9 +97,9 @@ impl Markers {
         }
     }
 
-    fn record(&self, place: Place) -> vk::Fallible<Marked> {
+    fn record(&self, target: TargetQueue) -> vk::Fallible<QueueMarkers> {
         let gpu = &self.gpu;
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(place.family);
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(target.family);
         // SAFETY: the device is live, and the pool is ours alone.
         unsafe {
             let pool =
@@ -113,7 +115,7 @@ impl Markers {
                 (self.set_tag)(gpu.device, &tag).result_with_success(buffer)
             };
             let both = record(Marker::Begin).and_then(|begin| Ok([begin, record(Marker::End)?]));
-            both.map(|buffers| Marked { queue: place.queue, pool, buffers })
+            both.map(|buffers| QueueMarkers { queue: target.queue, pool, buffers })
                 .inspect_err(|_| (gpu.vk.destroy_command_pool)(gpu.device, pool, null()))
         }
     }

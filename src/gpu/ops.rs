@@ -3,11 +3,11 @@
 use std::ptr::null;
 
 use super::Gpu;
-use super::pages::{Lease, ResultPage, Run};
+use super::pages::{Lease, ResultPage, SlotRange};
 use crate::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 
-pub type Queries = Run<vk::QueryPool>;
-pub type Results = Run<ResultPage>;
+pub type Queries = SlotRange<vk::QueryPool>;
+pub type Results = SlotRange<ResultPage>;
 
 /// Where values are once a command buffer has run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,16 +40,16 @@ impl Source {
 
     pub fn count(&self) -> u32 {
         match self {
-            Self::Queries(run) | Self::Statistics(run, _) => run.count * self.width(),
-            Self::Saved(run) => run.count,
+            Self::Queries(range) | Self::Statistics(range, _) => range.count * self.width(),
+            Self::Saved(range) => range.count,
         }
     }
 
     fn skip(&mut self, count: u32) {
         match self {
-            Self::Queries(run) => run.first += count,
-            Self::Statistics(run, width) => run.first += count / *width,
-            Self::Saved(run) => run.first += count,
+            Self::Queries(range) => range.first += count,
+            Self::Statistics(range, width) => range.first += count / *width,
+            Self::Saved(range) => range.first += count,
         }
     }
 
@@ -62,10 +62,10 @@ impl Source {
     ) -> Option<Vec<Results>> {
         let (mut targets, mut left) = (Vec::new(), self.count());
         while left > 0 {
-            let mut run = lease.take(gpu, &gpu.results, self.width(), left)?;
-            run.count -= run.count % self.width();
-            left -= run.count;
-            run.append_to(&mut targets);
+            let mut range = lease.take(gpu.driver(), &gpu.results, self.width(), left)?;
+            range.count -= range.count % self.width();
+            left -= range.count;
+            range.append_to(&mut targets);
         }
         let barrier = matches!(self, Self::Saved(_)).then_some(Op::TransferBarrier);
         ops.extend(barrier);
@@ -108,10 +108,10 @@ impl Gpu {
         // SAFETY: passed on to the caller. Runs lie inside their pages.
         unsafe {
             match op {
-                Op::Reset(run) => {
-                    (self.vk.cmd_reset_query_pool)(buffer, run.page, run.first, run.count)
+                Op::Reset(range) => {
+                    (self.vk.cmd_reset_query_pool)(buffer, range.page, range.first, range.count)
                 }
-                Op::Stamp(run) => self.stamp_outside_pass(buffer, run),
+                Op::Stamp(range) => self.timestamp_outside_pass(buffer, range),
                 Op::Copy(source @ (Source::Queries(from) | Source::Statistics(from, _)), to) => {
                     let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
                     (self.vk.cmd_copy_query_pool_results)(
@@ -146,10 +146,10 @@ impl Gpu {
     /// # Safety
     /// As for [`Self::append`].
     #[inline]
-    pub(super) unsafe fn stamp_outside_pass(&self, buffer: vk::CommandBuffer, run: Queries) {
+    pub(super) unsafe fn timestamp_outside_pass(&self, buffer: vk::CommandBuffer, range: Queries) {
         // SAFETY: passed on to the caller.
         unsafe {
-            self.write_timestamp(buffer, run);
+            self.write_timestamp(buffer, range);
             if self.capabilities.quirks.late_timestamps {
                 self.barrier(buffer, Stage::ALL_COMMANDS, Stage::ALL_COMMANDS, &[]);
             }
@@ -157,19 +157,21 @@ impl Gpu {
     }
 
     /// # Safety
-    /// `buffer` is recording where a timestamp is legal, and `run` has a reset slot for each view.
+    /// `buffer` is recording where a timestamp is legal, and `range` has a reset slot for each view.
     #[inline]
-    pub(super) unsafe fn write_timestamp(&self, buffer: vk::CommandBuffer, run: Queries) {
+    pub(super) unsafe fn write_timestamp(&self, buffer: vk::CommandBuffer, range: Queries) {
         // SAFETY: passed on to the caller.
-        unsafe { (self.vk.cmd_write_timestamp)(buffer, Stage::BOTTOM_OF_PIPE, run.page, run.first) }
+        unsafe {
+            (self.vk.cmd_write_timestamp)(buffer, Stage::BOTTOM_OF_PIPE, range.page, range.first)
+        }
     }
 
     /// # Safety
     /// Every submitted command that names these queries has completed.
-    pub(super) unsafe fn reset_from_host(&self, run: Queries) {
+    pub(super) unsafe fn reset_from_host(&self, range: Queries) {
         if let Some(reset) = self.reset_query_pool {
             // SAFETY: passed on to the caller.
-            unsafe { reset(self.device, run.page, run.first, run.count) }
+            unsafe { reset(self.device, range.page, range.first, range.count) }
         }
     }
 

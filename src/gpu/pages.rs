@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Gpu;
+use super::driver::Driver;
 use crate::vk;
 
 /// A recording thread takes the shelf's lock once for this many timestamps.
@@ -21,34 +21,34 @@ pub trait Page: Copy + PartialEq {
     /// What tells one shelf's pages from another's.
     type Kind: Copy;
 
-    fn create(gpu: &Gpu, kind: Self::Kind) -> vk::Fallible<Self>;
+    fn create(driver: Driver, kind: Self::Kind) -> vk::Fallible<Self>;
 
     /// # Safety
     /// Nothing uses the page any more.
-    unsafe fn destroy(self, gpu: &Gpu);
+    unsafe fn destroy(self, driver: Driver);
 }
 
 /// Neighbouring slots of one page.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Run<P> {
+pub struct SlotRange<P> {
     pub page: P,
     pub first: u32,
     pub count: u32,
 }
 
-impl<P: PartialEq> Run<P> {
+impl<P: PartialEq> SlotRange<P> {
     /// Grows by `next` if that follows directly.
     #[inline]
-    pub fn absorb(&mut self, next: &Self) -> bool {
+    pub fn try_extend(&mut self, next: &Self) -> bool {
         let follows = self.page == next.page && self.first + self.count == next.first;
         self.count += if follows { next.count } else { 0 };
         follows
     }
 
     #[inline]
-    pub fn append_to(self, runs: &mut Vec<Self>) {
-        if !runs.last_mut().is_some_and(|last| last.absorb(&self)) {
-            runs.push(self);
+    pub fn append_to(self, ranges: &mut Vec<Self>) {
+        if !ranges.last_mut().is_some_and(|last| last.try_extend(&self)) {
+            ranges.push(self);
         }
     }
 }
@@ -66,23 +66,23 @@ impl<P: Page> ChunkAllocator<P> {
         Self(Mutex::new(FreeList { pages: Vec::new(), free_chunks: BTreeSet::new() }), kind)
     }
 
-    fn lend(&self, gpu: &Gpu) -> Option<(u32, Run<P>)> {
+    fn allocate_chunk(&self, driver: Driver) -> Option<(u32, SlotRange<P>)> {
         let mut free_list = self.0.lock();
         if free_list.free_chunks.is_empty() && free_list.pages.len() < MAX_PAGES {
             let first = free_list.pages.len() as u32 * CHUNKS_PER_PAGE;
-            free_list.pages.push(P::create(gpu, self.1).ok()?);
+            free_list.pages.push(P::create(driver, self.1).ok()?);
             free_list.free_chunks.extend(first..first + CHUNKS_PER_PAGE);
         }
         let chunk = free_list.free_chunks.pop_first()?;
         let page = *free_list.pages.get((chunk / CHUNKS_PER_PAGE) as usize)?;
-        Some((chunk, Run { page, first: chunk % CHUNKS_PER_PAGE * CHUNK, count: CHUNK }))
+        Some((chunk, SlotRange { page, first: chunk % CHUNKS_PER_PAGE * CHUNK, count: CHUNK }))
     }
 
     /// # Safety
     /// Nothing uses the pages any more.
-    pub unsafe fn destroy(&self, gpu: &Gpu) {
+    pub unsafe fn destroy(&self, driver: Driver) {
         // SAFETY: passed on to the caller.
-        self.0.lock().pages.drain(..).for_each(|page| unsafe { page.destroy(gpu) });
+        self.0.lock().pages.drain(..).for_each(|page| unsafe { page.destroy(driver) });
     }
 }
 
@@ -91,7 +91,7 @@ pub struct Lease<P: Page> {
     allocator: Option<Arc<ChunkAllocator<P>>>,
     chunks: Vec<u32>,
     /// What is left of the last chunk.
-    spare: Option<Run<P>>,
+    spare: Option<SlotRange<P>>,
 }
 
 impl<P: Page> Default for Lease<P> {
@@ -105,35 +105,36 @@ impl<P: Page> Lease<P> {
     #[inline]
     pub fn take(
         &mut self,
-        gpu: &Gpu,
+        driver: Driver,
         allocator: &Arc<ChunkAllocator<P>>,
         least: u32,
         most: u32,
-    ) -> Option<Run<P>> {
+    ) -> Option<SlotRange<P>> {
         if self.spare.is_none_or(|spare| spare.count < least) {
-            self.borrow(gpu, allocator)?;
+            self.add_chunk(driver, allocator)?;
         }
         let spare = self.spare.as_mut()?;
-        let taken = Run { count: most.min(spare.count), ..*spare };
+        let taken = SlotRange { count: most.min(spare.count), ..*spare };
         spare.first += taken.count;
         spare.count -= taken.count;
         Some(taken)
     }
 
     /// Starts again on the first chunk, which `first` lies in, and gives the others back.
-    pub fn rewind(&mut self, first: Run<P>) {
+    pub fn rewind(&mut self, first: SlotRange<P>) {
         if let Some(allocator) = self.allocator.as_ref().filter(|_| self.chunks.len() > 1) {
             allocator.0.lock().free_chunks.extend(self.chunks.drain(1..));
         }
         self.spare =
-            Some(Run { page: first.page, first: first.first / CHUNK * CHUNK, count: CHUNK });
+            Some(SlotRange { page: first.page, first: first.first / CHUNK * CHUNK, count: CHUNK });
     }
 
     #[cold]
-    fn borrow(&mut self, gpu: &Gpu, allocator: &Arc<ChunkAllocator<P>>) -> Option<()> {
-        let (chunk, run) = self.allocator.get_or_insert_with(|| allocator.clone()).lend(gpu)?;
+    fn add_chunk(&mut self, driver: Driver, allocator: &Arc<ChunkAllocator<P>>) -> Option<()> {
+        let (chunk, range) =
+            self.allocator.get_or_insert_with(|| allocator.clone()).allocate_chunk(driver)?;
         self.chunks.push(chunk);
-        self.spare = Some(run);
+        self.spare = Some(range);
         Some(())
     }
 }
@@ -150,7 +151,7 @@ impl Page for vk::QueryPool {
     /// Empty for timestamps.
     type Kind = vk::QueryPipelineStatisticFlags;
 
-    fn create(gpu: &Gpu, statistics: Self::Kind) -> vk::Fallible<Self> {
+    fn create(driver: Driver, statistics: Self::Kind) -> vk::Fallible<Self> {
         let kind = if statistics.is_empty() {
             vk::QueryType::TIMESTAMP
         } else {
@@ -161,12 +162,12 @@ impl Page for vk::QueryPool {
             .pipeline_statistics(statistics)
             .query_count(PAGE);
         // SAFETY: the device is live.
-        vk::make(|out| unsafe { (gpu.vk.create_query_pool)(gpu.device, &info, null(), out) })
+        vk::make(|out| unsafe { (driver.vk.create_query_pool)(driver.device, &info, null(), out) })
     }
 
-    unsafe fn destroy(self, gpu: &Gpu) {
+    unsafe fn destroy(self, driver: Driver) {
         // SAFETY: passed on to the caller.
-        unsafe { (gpu.vk.destroy_query_pool)(gpu.device, self, null()) }
+        unsafe { (driver.vk.destroy_query_pool)(driver.device, self, null()) }
     }
 }
 
@@ -183,7 +184,7 @@ unsafe impl Send for ResultPage {}
 // SAFETY: as above.
 unsafe impl Sync for ResultPage {}
 
-impl Run<ResultPage> {
+impl SlotRange<ResultPage> {
     /// The slots, which are valid until the device is destroyed, and change under the reader.
     pub fn slots(&self) -> impl DoubleEndedIterator<Item = *mut u64> + use<> {
         let mapped = self.page.mapped;
@@ -194,13 +195,15 @@ impl Run<ResultPage> {
 impl ResultPage {
     /// # Safety
     /// `self` has a fresh buffer, and nothing else yet.
-    unsafe fn back_with_memory(&mut self, gpu: &Gpu) -> vk::Fallible<()> {
+    unsafe fn back_with_memory(&mut self, driver: Driver) -> vk::Fallible<()> {
         use vk::MemoryPropertyFlags as Flags;
         let mut needs = vk::MemoryRequirements::default();
         // SAFETY: passed on to the caller.
-        unsafe { (gpu.vk.get_buffer_memory_requirements)(gpu.device, self.buffer, &mut needs) };
+        unsafe {
+            (driver.vk.get_buffer_memory_requirements)(driver.device, self.buffer, &mut needs)
+        };
         let find = |flags| {
-            let mut types = (0..).zip(gpu.capabilities.memory.memory_types_as_slice());
+            let mut types = (0..).zip(driver.memory.memory_types_as_slice());
             types.find(|(index, one)| {
                 needs.memory_type_bits >> index & 1 == 1 && one.property_flags.contains(flags)
             })
@@ -213,10 +216,11 @@ impl ResultPage {
             vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
         // SAFETY: the memory is of a type and size that the buffer takes, and is host-visible.
         unsafe {
-            self.memory = vk::make(|out| (gpu.vk.allocate_memory)(gpu.device, &info, null(), out))?;
-            (gpu.vk.bind_buffer_memory)(gpu.device, self.buffer, self.memory, 0).result()?;
-            (gpu.vk.map_memory)(
-                gpu.device,
+            self.memory =
+                vk::make(|out| (driver.vk.allocate_memory)(driver.device, &info, null(), out))?;
+            (driver.vk.bind_buffer_memory)(driver.device, self.buffer, self.memory, 0).result()?;
+            (driver.vk.map_memory)(
+                driver.device,
                 self.memory,
                 0,
                 vk::WHOLE_SIZE,
@@ -231,23 +235,24 @@ impl ResultPage {
 impl Page for ResultPage {
     type Kind = ();
 
-    fn create(gpu: &Gpu, (): ()) -> vk::Fallible<Self> {
+    fn create(driver: Driver, (): ()) -> vk::Fallible<Self> {
         let usage = vk::BufferUsageFlags::TRANSFER_DST | vk::BufferUsageFlags::TRANSFER_SRC;
         let info = vk::BufferCreateInfo::default().size(u64::from(PAGE) * 8).usage(usage);
         // SAFETY: the device is live, and nothing else knows the page yet.
         unsafe {
-            let buffer = vk::make(|out| (gpu.vk.create_buffer)(gpu.device, &info, null(), out))?;
+            let buffer =
+                vk::make(|out| (driver.vk.create_buffer)(driver.device, &info, null(), out))?;
             let mut page =
                 Self { buffer, memory: vk::DeviceMemory::null(), mapped: std::ptr::null_mut() };
-            page.back_with_memory(gpu).inspect_err(|_| page.destroy(gpu)).map(|()| page)
+            page.back_with_memory(driver).inspect_err(|_| page.destroy(driver)).map(|()| page)
         }
     }
 
-    unsafe fn destroy(self, gpu: &Gpu) {
+    unsafe fn destroy(self, driver: Driver) {
         // SAFETY: passed on to the caller.
         unsafe {
-            (gpu.vk.destroy_buffer)(gpu.device, self.buffer, null());
-            (gpu.vk.free_memory)(gpu.device, self.memory, null());
+            (driver.vk.destroy_buffer)(driver.device, self.buffer, null());
+            (driver.vk.free_memory)(driver.device, self.memory, null());
         }
     }
 }

@@ -47,17 +47,17 @@ fn plan_batch(
                 && batch[start..index].iter().flatten().any(is_same)
         };
         let end = (start + 1..batch.len()).find(|&index| runs_again(index)).unwrap_or(batch.len());
-        let stretch = &batch[start..end];
+        let group = &batch[start..end];
         // All resets come first: later there may be a suspended pass, and a label to distort.
         entries.extend(
-            stretch.iter().flatten().filter_map(|recording| recording.resetter).map(Entry::Ours),
+            group.iter().flatten().filter_map(|recording| recording.resetter).map(Entry::Ours),
         );
         if start == 0 {
             entries.extend(helper(Gap::Before, &[])?.map(Entry::Ours));
         }
         entries.extend((start..end).map(Entry::Program));
         entries.extend(
-            helper(if end == batch.len() { Gap::After } else { Gap::Between }, stretch)?
+            helper(if end == batch.len() { Gap::After } else { Gap::Between }, group)?
                 .map(Entry::Ours),
         );
         start = end;
@@ -98,15 +98,15 @@ pub(super) unsafe fn timed(
     ];
     let embedded = [0, 1].map(|edge| ends[edge]?.as_ref()?.bounds[edge]);
     let mut ops = Vec::new();
-    let mut helper = |batch: usize, gap: Gap, stretch: &[Option<Arc<Recording>>]| {
+    let mut helper = |batch: usize, gap: Gap, group: &[Option<Arc<Recording>>]| {
         let collect = |resources: &mut SubmitResources,
                        path,
                        source: Source,
                        at: &mut usize,
                        ops: &mut Vec<Op>,
                        parts: &mut Vec<Part>| match (path, source) {
-            (ResultPath::Host, Source::Queries(run) | Source::Statistics(run, _)) => {
-                parts.push(Part::Queries(run, source.width(), *at));
+            (ResultPath::Host, Source::Queries(range) | Source::Statistics(range, _)) => {
+                parts.push(Part::Queries(range, source.width(), *at));
                 *at += source.count() as usize;
                 Some(())
             }
@@ -134,7 +134,7 @@ pub(super) unsafe fn timed(
                 parts,
             )?;
         }
-        for recording in stretch.iter().flatten() {
+        for recording in group.iter().flatten() {
             for &source in &recording.slots.sources {
                 collect(resources, recording.path, source, value_count, &mut ops, parts)?;
             }
@@ -155,6 +155,6 @@ pub(super) unsafe fn timed(
     batches
         .iter()
         .enumerate()
-        .map(|(index, batch)| plan_batch(batch, |gap, stretch| helper(index, gap, stretch)))
+        .map(|(index, batch)| plan_batch(batch, |gap, group| helper(index, gap, group)))
         .collect()
 }

@@ -45,6 +45,14 @@ struct InFlightSubmit {
     recordings: Vec<Arc<Recording>>,
 }
 
+/// When to ask the driver about a fence, which can take a system call.
+#[derive(Clone, Copy, PartialEq)]
+enum FenceCheck {
+    Eager,
+    /// The check waits until the values have arrived, or too many submissions are in flight.
+    Deferred,
+}
+
 #[derive(Default)]
 struct State {
     pool: vk::CommandPool,
@@ -60,7 +68,6 @@ struct State {
 pub struct Queue {
     /// The driver's own handle.
     pub handle: vk::Queue,
-
     pub(super) family: Family,
     has_submits_in_flight: AtomicBool,
     state: Mutex<State>,
@@ -116,13 +123,16 @@ impl Queue {
         let mut state = self.state.lock();
         // SAFETY: passed on to the caller.
         unsafe {
-            state.reclaim(gpu, readback.is_none());
+            state.reclaim(
+                gpu,
+                if readback.is_some() { FenceCheck::Deferred } else { FenceCheck::Eager },
+            );
             for recording in batches.iter().flatten().flatten() {
                 self.take_over_queries(recording, recording.path, readback);
                 // A buffer on this path can't be pending twice, so its last execution is complete.
                 let resets =
                     recording.slots.resets.iter().filter(|_| recording.path == ResultPath::Host);
-                resets.for_each(|&run| gpu.reset_from_host(run));
+                resets.for_each(|&range| gpu.reset_from_host(range));
                 recording
                     .slots
                     .vendor_queries
@@ -212,7 +222,7 @@ impl Queue {
                     2_000_000_000,
                 );
             }
-            state.in_flight.iter().for_each(|submit| submit.readback.settle());
+            state.in_flight.iter().for_each(|submit| submit.readback.finish());
             pending
                 .iter()
                 .chain(&state.spare_fences)
@@ -245,16 +255,16 @@ impl Queue {
             readback: Arc::downgrade(readback),
         });
         let Some(before) = std::mem::replace(&mut *recording.latest.lock(), now) else { return };
-        let is_rival = recording.repeatable && before.queue != self.handle;
+        let may_overlap = recording.repeatable && before.queue != self.handle;
         if let Some((vendor_queries, earlier)) =
             recording.slots.vendor_queries.as_ref().zip(before.readback.upgrade())
         {
-            earlier.rescue(vendor_queries);
+            earlier.read_before_rerun(vendor_queries);
         }
-        if (is_rival || before.path == ResultPath::Host)
+        if (may_overlap || before.path == ResultPath::Host)
             && let Some(earlier) = before.readback.upgrade()
             && earlier.gather()
-            && is_rival
+            && may_overlap
         {
             readback.into_iter().chain([&earlier]).for_each(|either| either.mark_shared());
         }
@@ -315,9 +325,9 @@ impl State {
 
     /// Frees the flights behind signalled fences. Asking about a fence can be a system call, so
     /// unless `eagerly`, that is put off until the values have arrived or flights pile up.
-    unsafe fn reclaim(&mut self, gpu: &Gpu, eagerly: bool) {
+    unsafe fn reclaim(&mut self, gpu: &Gpu, check: FenceCheck) {
         while let Some(&(fence, covered)) = self.fences.front() {
-            let is_likely = eagerly
+            let is_likely = check == FenceCheck::Eager
                 || self.in_flight.len() > MAX_UNREAD
                 || self.in_flight[covered - 1].readback.has_arrived();
             // SAFETY: the fence is ours.
@@ -330,7 +340,7 @@ impl State {
             for InFlightSubmit { resources, readback, recordings } in
                 self.in_flight.drain(..covered)
             {
-                readback.settle();
+                readback.finish();
                 drop(recordings);
                 self.spare_resources.push(resources.recycled());
             }

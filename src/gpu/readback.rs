@@ -33,6 +33,13 @@ pub struct Measured {
     pub problems: Problems,
 }
 
+/// Whether values that have not arrived can be looked for again.
+#[derive(Clone, Copy, PartialEq)]
+enum Attempt {
+    Repeatable,
+    Last,
+}
+
 #[derive(Default)]
 enum Phase {
     #[default]
@@ -65,7 +72,7 @@ impl Readback {
     /// `give_up`, whatever there is by now.
     pub fn poll(&self, give_up: bool) -> Poll<Option<Measured>> {
         let mut state = self.0.lock();
-        state.gather(give_up);
+        state.gather(if give_up { Attempt::Last } else { Attempt::Repeatable });
         match state.phase {
             Phase::Arrived if give_up || state.measured.returned_ns.is_some() => {
                 Poll::Ready(Some(state.take()))
@@ -107,13 +114,13 @@ impl Readback {
     /// Takes in what has arrived, and says whether more is to come.
     pub(super) fn gather(&self) -> bool {
         let mut state = self.0.lock();
-        state.gather(false);
+        state.gather(Attempt::Repeatable);
         matches!(state.phase, Phase::InFlight { .. })
     }
 
     /// Reads a tape whose buffer is about to run again, and so is done, whatever our fence says.
-    pub(super) fn rescue(&self, vendor_queries: &Arc<SharedVendorQueries>) {
-        self.0.lock().read_tapes(|ours| Arc::ptr_eq(ours, vendor_queries));
+    pub(super) fn read_before_rerun(&self, vendor_queries: &Arc<SharedVendorQueries>) {
+        self.0.lock().read_vendor_queries(|ours| Arc::ptr_eq(ours, vendor_queries));
     }
 
     /// Whether the worker has read everything. Never waits.
@@ -122,8 +129,8 @@ impl Readback {
     }
 
     /// Lets go of the GPU's memory and queries, once the submission is complete.
-    pub(super) fn settle(&self) {
-        self.0.lock().gather(true);
+    pub(super) fn finish(&self) {
+        self.0.lock().gather(Attempt::Last);
     }
 
     pub(super) fn mark_shared(&self) {
@@ -132,7 +139,7 @@ impl Readback {
 }
 
 impl State {
-    fn read_tapes(&mut self, is_complete: impl Fn(&Arc<SharedVendorQueries>) -> bool) {
+    fn read_vendor_queries(&mut self, is_complete: impl Fn(&Arc<SharedVendorQueries>) -> bool) {
         let Phase::InFlight { parts, count, .. } = &mut self.phase else { return };
         let Measured { values, problems, .. } = &mut self.measured;
         values.resize(*count, MISSING);
@@ -147,26 +154,28 @@ impl State {
         });
     }
 
-    fn gather(&mut self, last_chance: bool) {
+    fn gather(&mut self, attempt: Attempt) {
         if let Phase::InFlight { ref gpu, fence: Some(fence), .. } = self.phase
             // SAFETY: the queue settles a readback before it resets or destroys the fence.
             && unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS
         {
-            self.read_tapes(|_| true);
+            self.read_vendor_queries(|_| true);
         }
         let Phase::InFlight { gpu, parts, count, fence } = &mut self.phase else { return };
-        let last_chance = last_chance || gpu.lost.load(Ordering::Relaxed);
+        let attempt = if gpu.lost.load(Ordering::Relaxed) { Attempt::Last } else { attempt };
         let values = &mut self.measured.values;
         values.resize(*count, MISSING);
         // SAFETY: the queue settles a readback before it reuses or destroys what the parts name.
         parts.retain(|part| unsafe {
             !match *part {
-                Part::Mapped(run, at) => read_mapped(run, &mut values[at..], last_chance),
-                Part::Queries(run, width, at) => read_queries(gpu, run, width, &mut values[at..]),
+                Part::Mapped(range, at) => read_mapped(range, &mut values[at..], attempt),
+                Part::Queries(range, width, at) => {
+                    read_queries(gpu, range, width, &mut values[at..])
+                }
                 Part::VendorQueries(..) => fence.is_none(),
             }
         });
-        if parts.is_empty() || last_chance {
+        if parts.is_empty() || attempt == Attempt::Last {
             self.measured.seen_ns = os::now_ns();
             self.phase = Phase::Arrived;
         }
@@ -184,27 +193,27 @@ impl State {
 
 /// The slots were filled with [`MISSING`]. A GPU may write a value's halves one after the other,
 /// so a half that still looks like that counts only when there is no later chance.
-unsafe fn read_mapped(run: Results, values: &mut [u64], last_chance: bool) -> bool {
+unsafe fn read_mapped(range: Results, values: &mut [u64], attempt: Attempt) -> bool {
     // SAFETY: the caller knows that the memory is still mapped.
     let read = |slot: *mut u64| unsafe { slot.read_volatile() };
     let is_whole = |value: u64| value as u32 != u32::MAX && (value >> 32) as u32 != u32::MAX;
-    if !last_chance && !run.slots().rev().map(read).all(is_whole) {
+    if attempt == Attempt::Repeatable && !range.slots().rev().map(read).all(is_whole) {
         return false;
     }
     fence(Ordering::Acquire);
-    values.iter_mut().zip(run.slots()).for_each(|(value, slot)| *value = read(slot));
+    values.iter_mut().zip(range.slots()).for_each(|(value, slot)| *value = read(slot));
     true
 }
 
-unsafe fn read_queries(gpu: &Gpu, run: Queries, width: u32, values: &mut [u64]) -> bool {
-    let values = &mut values[..(run.count * width) as usize];
+unsafe fn read_queries(gpu: &Gpu, range: Queries, width: u32, values: &mut [u64]) -> bool {
+    let values = &mut values[..(range.count * width) as usize];
     // SAFETY: the caller knows that the pool is live, and the queries were reset from the host.
     let result = unsafe {
         (gpu.vk.get_query_pool_results)(
             gpu.device,
-            run.page,
-            run.first,
-            run.count,
+            range.page,
+            range.first,
+            range.count,
             size_of_val(values),
             values.as_mut_ptr().cast(),
             u64::from(width) * 8,

@@ -42,14 +42,14 @@ impl Slots {
         };
         let mut events = log.events.iter().filter(|event| !is_edge(event));
         let first = match (events.clone().next(), self.sources.first()) {
-            (Some(Event::Stamp(_)), Some(&Source::Queries(run))) => {
-                Some(Queries { count: 1, ..run })
+            (Some(Event::Stamp(_)), Some(&Source::Queries(range))) => {
+                Some(Queries { count: 1, ..range })
             }
             _ => None,
         };
         let last = match (events.next_back(), self.sources.last()) {
-            (Some(Event::Stamp(_)), Some(&Source::Queries(run))) => {
-                Some(Queries { first: run.first + run.count - 1, count: 1, ..run })
+            (Some(Event::Stamp(_)), Some(&Source::Queries(range))) => {
+                Some(Queries { first: range.first + range.count - 1, count: 1, ..range })
             }
             _ => None,
         };
@@ -63,7 +63,7 @@ impl Slots {
         written.append_to(&mut self.resets);
         let written = Queries { count: 1, ..written };
         let absorbed = match self.sources.last_mut() {
-            Some(Source::Queries(last)) => last.absorb(&written),
+            Some(Source::Queries(last)) => last.try_extend(&written),
             _ => false,
         };
         if !absorbed {
@@ -108,7 +108,7 @@ pub(super) struct Latest {
 
 impl Recording {
     /// For the buffer's next recording, which is likely to be as large.
-    pub(super) fn into_blank_notes(self: Arc<Self>) -> CommandLog {
+    pub(super) fn into_empty_log(self: Arc<Self>) -> CommandLog {
         let log = Arc::try_unwrap(self).map_or_else(|shared| shared.log.clone(), |alone| alone.log);
         Arc::try_unwrap(log)
             .map_or_else(|shared| CommandLog::with_room_for(&shared), CommandLog::cleared)

@@ -22,7 +22,7 @@ impl SubmitResources {
     pub fn new(gpu: &Gpu) -> Option<Self> {
         let mut queries = Lease::default();
         Some(Self {
-            stamps: queries.take(gpu, &gpu.queries, 2, 2)?,
+            stamps: queries.take(gpu.driver(), &gpu.queries, 2, 2)?,
             _queries: queries,
             results: Lease::default(),
             first_result: None,

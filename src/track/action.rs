@@ -1,10 +1,5 @@
 //! Draws, dispatches and copies.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use super::CommandLog;
 use crate::model::SampleKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,19 +57,8 @@ pub struct Signature {
 #[derive(Clone, Copy, Debug)]
 pub struct Action {
     pub signature: &'static Signature,
-    /// An index into [`CommandLog::names`].
+    /// An index into [`super::CommandLog::names`].
     pub pipeline: Option<u32>,
-    /// An index into [`CommandLog::arguments`].
+    /// An index into [`super::CommandLog::arguments`].
     pub first_argument: u32,
-}
-
-impl Action {
-    pub fn pipeline(&self, log: &CommandLog) -> Option<Arc<str>> {
-        log.names.get(self.pipeline? as usize).cloned()
-    }
-
-    pub fn arguments(&self, log: &CommandLog) -> BTreeMap<Cow<'static, str>, i64> {
-        let values = log.arguments[self.first_argument as usize..].iter().copied();
-        self.signature.arguments.iter().map(|&name| name.into()).zip(values).collect()
-    }
 }

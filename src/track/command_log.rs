@@ -1,5 +1,7 @@
 //! What a command buffer holds. Recording only takes notes; they are read at each execution.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Action, Columns, Problem, Problems, RecordingTimes, Signature};
@@ -70,7 +72,7 @@ pub struct CommandLog {
     pub text: Vec<u8>,
     pub names: Vec<Arc<str>>,
     /// With `SHADERS=1`, the pipeline behind each name that is one's.
-    pub(crate) kept: Vec<Option<PipelineResult>>,
+    pub(crate) pipeline_results: Vec<Option<PipelineResult>>,
     pub actions: Vec<Action>,
     pub arguments: Vec<i64>,
     pub secondaries: Vec<Secondary>,
@@ -102,7 +104,7 @@ impl Default for CommandLog {
             events: Vec::new(),
             text: Vec::new(),
             names: Vec::new(),
-            kept: Vec::new(),
+            pipeline_results: Vec::new(),
             actions: Vec::new(),
             arguments: Vec::new(),
             secondaries: Vec::new(),
@@ -201,10 +203,21 @@ impl CommandLog {
             + size_of_val(&self.actions[..])
             + size_of_val(&self.arguments[..])
             + size_of_val(&self.times.labels[..])
-            + size_of_val(&self.kept[..])
+            + size_of_val(&self.pipeline_results[..])
             + size_of_val(&self.names[..])
             + self.text.len()
             + self.value_count as usize * size_of::<u64>();
         own.saturating_add(self.secondary_bytes)
+    }
+}
+
+impl Action {
+    pub fn pipeline(&self, log: &CommandLog) -> Option<Arc<str>> {
+        log.names.get(self.pipeline? as usize).cloned()
+    }
+
+    pub fn arguments(&self, log: &CommandLog) -> BTreeMap<Cow<'static, str>, i64> {
+        let values = log.arguments[self.first_argument as usize..].iter().copied();
+        self.signature.arguments.iter().map(|&name| name.into()).zip(values).collect()
     }
 }

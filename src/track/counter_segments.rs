@@ -14,7 +14,7 @@ pub type Columns = Arc<[Counter]>;
 
 /// A place in the queue's command order.
 #[derive(Clone, Copy, Default)]
-pub struct Mark {
+pub struct Position {
     segments: u32,
     /// How often work went uncounted.
     gaps: u32,
@@ -34,13 +34,13 @@ pub struct CounterSegments {
     layouts: Vec<Columns>,
     segments: Vec<Segment>,
     values: Vec<u64>,
-    here: Mark,
+    here: Position,
     /// The place before the latest segment or gap, until work has run in it.
-    before_work: Option<Mark>,
+    before_work: Option<Position>,
 }
 
 impl CounterSegments {
-    pub fn mark(&self) -> Mark {
+    pub fn position(&self) -> Position {
         self.here
     }
 
@@ -49,7 +49,7 @@ impl CounterSegments {
     }
 
     /// An action's segment is announced before the action is.
-    pub fn mark_for_action(&self) -> Mark {
+    pub fn position_for_action(&self) -> Position {
         self.before_work.unwrap_or(self.here)
     }
 
@@ -92,7 +92,7 @@ impl CounterSegments {
     }
 
     /// Nothing, unless all the work between the marks was counted, in one pass.
-    pub fn between(&self, begin: Mark, end: Mark) -> BTreeMap<Arc<str>, Number> {
+    pub fn between(&self, begin: Position, end: Position) -> BTreeMap<Arc<str>, Number> {
         let segments = &self.segments[begin.segments as usize..end.segments as usize];
         let layout = segments.first().map(|segment| segment.layout).or(end.layout);
         let Some(layout) = layout.filter(|&layout| {
@@ -159,45 +159,45 @@ mod tests {
     }
 
     fn run(
-        ledger: &mut CounterSegments,
+        segments: &mut CounterSegments,
         (begin_ns, end_ns): (u64, u64),
         count: u64,
         percent: f64,
-    ) -> Mark {
-        ledger.segment(Some(&[count, percent.to_bits(), percent.to_bits()]), Some(begin_ns));
-        ledger.work();
-        ledger.stamp(end_ns);
-        ledger.mark()
+    ) -> Position {
+        segments.segment(Some(&[count, percent.to_bits(), percent.to_bits()]), Some(begin_ns));
+        segments.work();
+        segments.stamp(end_ns);
+        segments.position()
     }
 
     #[test]
     fn counts_add_up_shares_of_time_are_weighted_and_other_ratios_are_left_out() {
-        let mut ledger = CounterSegments::default();
-        ledger.use_columns(&columns());
-        let begin = ledger.mark();
-        let middle = run(&mut ledger, (0, 300), 5, 80.0);
-        let end = run(&mut ledger, (300, 400), 7, 40.0);
+        let mut segments = CounterSegments::default();
+        segments.use_columns(&columns());
+        let begin = segments.position();
+        let middle = run(&mut segments, (0, 300), 5, 80.0);
+        let end = run(&mut segments, (300, 400), 7, 40.0);
         assert_eq!(
-            json!(ledger.between(middle, end)),
+            json!(segments.between(middle, end)),
             json!({"count": 7, "busy": 40.0, "hits": 40.0})
         );
-        assert_eq!(json!(ledger.between(begin, end)), json!({"count": 12, "busy": 70.0}));
-        assert_eq!(json!(ledger.between(end, end)), json!({"count": 0}));
+        assert_eq!(json!(segments.between(begin, end)), json!({"count": 12, "busy": 70.0}));
+        assert_eq!(json!(segments.between(end, end)), json!({"count": 0}));
     }
 
     #[test]
     fn a_sample_with_uncounted_work_or_two_passes_in_it_has_no_counters() {
-        let mut ledger = CounterSegments::default();
-        ledger.use_columns(&columns());
-        let begin = ledger.mark();
-        run(&mut ledger, (0, 1), 5, 1.0);
-        ledger.gap();
-        let after_gap = ledger.mark();
-        let first_pass = run(&mut ledger, (2, 3), 7, 1.0);
-        ledger.use_columns(&columns());
-        let second_pass = run(&mut ledger, (3, 4), 9, 1.0);
-        assert_eq!(ledger.between(after_gap, first_pass)["count"], 7.into());
-        assert!(ledger.between(begin, first_pass).is_empty());
-        assert!(ledger.between(after_gap, second_pass).is_empty());
+        let mut segments = CounterSegments::default();
+        segments.use_columns(&columns());
+        let begin = segments.position();
+        run(&mut segments, (0, 1), 5, 1.0);
+        segments.gap();
+        let after_gap = segments.position();
+        let first_pass = run(&mut segments, (2, 3), 7, 1.0);
+        segments.use_columns(&columns());
+        let second_pass = run(&mut segments, (3, 4), 9, 1.0);
+        assert_eq!(segments.between(after_gap, first_pass)["count"], 7.into());
+        assert!(segments.between(begin, first_pass).is_empty());
+        assert!(segments.between(after_gap, second_pass).is_empty());
     }
 }

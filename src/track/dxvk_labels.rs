@@ -11,7 +11,7 @@ const SIDE_BUFFERS: [&[u8]; 4] =
 #[derive(Default)]
 pub struct DxvkLabelJoiner {
     /// Those that closed after the last work of the game's previous buffer, innermost first.
-    severed: Vec<usize>,
+    split: Vec<usize>,
     closed_since_work: Vec<usize>,
     is_games_buffer: bool,
     has_worked: bool,
@@ -19,20 +19,20 @@ pub struct DxvkLabelJoiner {
 
 impl DxvkLabelJoiner {
     pub fn buffer_begins(&mut self, log: &CommandLog) {
-        let telltale = log.events.iter().find_map(|event| match *event {
+        let is_games = log.events.iter().find_map(|event| match *event {
             Event::OpenLabel { start, length } => {
                 Some(!SIDE_BUFFERS.contains(&log.label_name(start, length)))
             }
             Event::OpenPass(_) => Some(true),
             _ => None,
         });
-        (self.is_games_buffer, self.has_worked) = (telltale == Some(true), false);
+        (self.is_games_buffer, self.has_worked) = (is_games == Some(true), false);
         self.closed_since_work.clear();
     }
 
     pub fn buffer_ends(&mut self) {
         if std::mem::take(&mut self.is_games_buffer) {
-            self.severed = std::mem::take(&mut self.closed_since_work);
+            self.split = std::mem::take(&mut self.closed_since_work);
         }
     }
 
@@ -50,8 +50,8 @@ impl DxvkLabelJoiner {
         if !self.is_games_buffer || self.has_worked {
             return None;
         }
-        let found = self.severed.iter().rposition(|&span| has_its_name(span));
+        let found = self.split.iter().rposition(|&span| has_its_name(span));
         self.has_worked = found.is_none();
-        self.severed.drain(found?..).next()
+        self.split.drain(found?..).next()
     }
 }

@@ -1,7 +1,6 @@
 //! Looks out for a label as work is submitted, and follows it to its end.
 
-use super::LabelEdge;
-use super::{CommandLog, Event};
+use super::{CommandLog, Event, LabelEdge};
 
 #[derive(Default)]
 pub struct LabelMatcher {
@@ -63,15 +62,15 @@ mod tests {
 
     #[test]
     fn a_label_is_followed_to_its_end_on_every_queue_that_opens_it() {
-        let mut watch = LabelMatcher::default();
+        let mut matcher = LabelMatcher::default();
         let mut see = |queue, name: Option<&str>| {
             (
-                watch.see(
+                matcher.see(
                     queue,
                     name.map_or(LabelEdge::Close, |name| LabelEdge::Open(name.as_bytes())),
                     &|name| name == "it",
                 ),
-                watch.is_open(),
+                matcher.is_open(),
             )
         };
         assert_eq!(see(0, Some("outer")), (false, false));

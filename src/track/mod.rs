@@ -11,6 +11,7 @@ mod problem;
 mod recording_times;
 mod timeline;
 mod tree;
+mod values;
 mod waits;
 
 pub use action::{Action, BindPoint, Role, Signature};
@@ -21,5 +22,6 @@ pub use interner::Interner;
 pub use label_matcher::LabelMatcher;
 pub use problem::{Problem, Problems};
 pub use recording_times::RecordingTimes;
-pub use timeline::{Execution, MISSING, SUBMIT_STAMPS, Size, Timeline, Values};
+pub use timeline::{Execution, Size, Timeline};
+pub use values::{MISSING, SUBMIT_STAMPS, Values};
 pub use waits::{Operation, Waits};

@@ -7,14 +7,12 @@ use std::sync::Arc;
 use super::counter_segments::CounterSegments;
 use super::dxvk_labels::DxvkLabelJoiner;
 use super::tree::{self, Span};
-use super::{Action, CommandLog, Event, Interner, Problem, Problems};
+use super::{
+    Action, CommandLog, Event, Interner, MISSING, Problem, Problems, SUBMIT_STAMPS, Values,
+};
 use crate::model::{NamedPipeline, Sample, SampleKind};
 
-/// A timestamp that was not measured.
-pub const MISSING: u64 = u64::MAX;
-/// A submission's values start with its own begin and end. Its executions' follow in order.
-pub const SUBMIT_STAMPS: usize = 2;
-const DEEPEST_LABEL: usize = 256;
+const MAX_LABEL_DEPTH: usize = 256;
 /// Roughly what keeping a pipeline's description costs. Its SPIR-V has a limit of its own.
 const PIPELINE_BYTES: usize = 1024;
 
@@ -31,25 +29,6 @@ pub struct Execution {
     pub log: Option<Arc<CommandLog>>,
     /// The queue may have stood idle just before, waiting for the batch's semaphores.
     pub starts_batch: bool,
-}
-
-/// What a submission yielded, laid out as [`SUBMIT_STAMPS`] says, and empty where that was nothing.
-#[derive(Clone, Copy)]
-pub struct Values<'a> {
-    /// On the CPU's clock.
-    pub times: &'a [u64],
-    /// The same values, as the GPU gave them.
-    pub counts: &'a [u64],
-    /// For the times at which labels were recorded.
-    pub ns_per_tick: f64,
-}
-
-impl Values<'_> {
-    fn from(self, first: usize) -> Self {
-        let [times, counts] =
-            [self.times, self.counts].map(|all| all.get(first..).unwrap_or_default());
-        Self { times, counts, ..self }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,7 +65,7 @@ pub struct Timeline {
     open_submit: Option<usize>,
     /// The ids of the frame's pipelines as they first ran, and their places there by hash.
     pipeline_ids: Vec<Arc<str>>,
-    pipeline_places: HashMap<u64, u32>,
+    pipeline_indices: HashMap<u64, u32>,
     /// Each of those pipelines, and each reason why others are not kept.
     pub(crate) used: Vec<NamedPipeline>,
     /// The newest timestamp, and whether nothing has run since.
@@ -97,14 +76,14 @@ pub struct Timeline {
     waiting: Vec<Edge>,
     /// Spans that have opened at the newest timestamp, with nothing in them yet.
     just_opened: Vec<usize>,
-    ledger: CounterSegments,
+    segments: CounterSegments,
     /// Why work went uncounted in this frame, which matters only if it was to have counters.
     pub uncounted: Problems,
     names: Interner,
     /// Why edges may lack a time. They are worth a warning only if a sample is lost.
-    suspects: Problems,
+    possible_causes: Problems,
     pub problems: Problems,
-    splits: Option<DxvkLabelJoiner>,
+    dxvk_labels: Option<DxvkLabelJoiner>,
     /// What the spans keep alive, apart from their names.
     held_bytes: usize,
     limit: Option<Size>,
@@ -115,12 +94,12 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(is_dxvk: bool) -> Self {
-        Self { splits: is_dxvk.then(DxvkLabelJoiner::default), ..Self::default() }
+        Self { dxvk_labels: is_dxvk.then(DxvkLabelJoiner::default), ..Self::default() }
     }
 
     /// The bytes are an estimate.
     pub fn size(&self) -> Size {
-        let own = size_of_val(&self.spans[..]) + self.names.bytes_made + self.ledger.bytes();
+        let own = size_of_val(&self.spans[..]) + self.names.bytes_made + self.segments.bytes();
         Size { samples: self.spans.len(), bytes: own.saturating_add(self.held_bytes) }
     }
 
@@ -146,13 +125,13 @@ impl Timeline {
         for (index, execution) in executions.iter().enumerate() {
             self.maybe_idle |= execution.starts_batch && index > 0;
             let Some(log) = &execution.log else {
-                self.ledger.gap();
+                self.segments.gap();
                 self.work();
                 continue;
             };
-            self.splits.iter_mut().for_each(|splits| splits.buffer_begins(log));
-            self.execute(log, values.from(first_value));
-            self.splits.iter_mut().for_each(DxvkLabelJoiner::buffer_ends);
+            self.dxvk_labels.iter_mut().for_each(|dxvk_labels| dxvk_labels.buffer_begins(log));
+            self.execute(log, values.starting_at(first_value));
+            self.dxvk_labels.iter_mut().for_each(DxvkLabelJoiner::buffer_ends);
             first_value += log.value_count as usize;
         }
         self.stamp(values.times.get(1));
@@ -165,8 +144,10 @@ impl Timeline {
         for labels in &mut self.labels {
             labels.cut += labels.open.drain(..).len() + std::mem::take(&mut labels.skipped);
         }
-        self.splits.iter_mut().for_each(|splits| *splits = DxvkLabelJoiner::default());
-        self.ledger.gap();
+        self.dxvk_labels
+            .iter_mut()
+            .for_each(|dxvk_labels| *dxvk_labels = DxvkLabelJoiner::default());
+        self.segments.gap();
         self.work();
     }
 
@@ -191,7 +172,7 @@ impl Timeline {
 
     /// Gives its span, unless it is too deep or has no room.
     fn push_label(&mut self, owner: Owner, name: &[u8]) -> Option<usize> {
-        let is_too_deep = self.labels[owner as usize].open.len() == DEEPEST_LABEL;
+        let is_too_deep = self.labels[owner as usize].open.len() == MAX_LABEL_DEPTH;
         if is_too_deep {
             self.problems.add(Problem::TooDeep);
         }
@@ -201,9 +182,9 @@ impl Timeline {
         }
         let name = self.names.get(name);
         let span = match self
-            .splits
+            .dxvk_labels
             .as_mut()
-            .and_then(|splits| splits.rejoin(|span| self.spans[span].name == name))
+            .and_then(|dxvk_labels| dxvk_labels.rejoin(|span| self.spans[span].name == name))
         {
             Some(span) => {
                 (self.spans[span].end_ns, self.spans[span].is_rejoined) = (MISSING, true);
@@ -221,7 +202,7 @@ impl Timeline {
         if labels.skipped > 0 {
             labels.skipped -= 1;
         } else if let Some(span) = labels.open.pop() {
-            self.splits.iter_mut().for_each(|splits| splits.closed(span));
+            self.dxvk_labels.iter_mut().for_each(|dxvk_labels| dxvk_labels.closed(span));
             self.close(span);
         } else if labels.cut > 0 {
             labels.cut -= 1;
@@ -250,32 +231,32 @@ impl Timeline {
         self.resolve_waiting();
         let mut spans = std::mem::take(&mut self.spans);
         if spans.iter().all(|span| span.kind != SampleKind::Submit) {
-            self.suspects.add(Problem::NoBuffers);
+            self.possible_causes.add(Problem::NoBuffers);
         }
-        let (count, ledger) = (spans.len(), std::mem::take(&mut self.ledger));
+        let (count, segments) = (spans.len(), std::mem::take(&mut self.segments));
         spans.retain(|span| span.begin_ns != MISSING && span.end_ns != MISSING);
         if spans.len() < count {
-            self.problems.add_all(self.suspects);
+            self.problems.add_all(self.possible_causes);
         }
         self.problems.add_all(self.names.problems);
         let pipeline_ids = std::mem::take(&mut self.pipeline_ids);
         *self = Self {
             labels: std::mem::take(&mut self.labels),
             problems: self.problems,
-            ..Self::new(self.splits.is_some())
+            ..Self::new(self.dxvk_labels.is_some())
         };
-        tree::samples(spans, ledger, pipeline_ids, queue, first_id)
+        tree::samples(spans, segments, pipeline_ids, queue, first_id)
     }
 
     fn execute(&mut self, log: &Arc<CommandLog>, values: Values) {
-        self.suspects.add_all(log.problems);
-        log.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
+        self.possible_causes.add_all(log.problems);
+        log.columns.iter().for_each(|columns| self.segments.use_columns(columns));
         let mut recorded = log.times.labels.iter();
         // The span of an action keeps its buffer's notes alive.
-        let mut notes_bytes = log.bytes();
+        let mut log_bytes = log.bytes();
         for &event in &log.events {
             match event {
-                Event::Counted { .. } if !self.has_room() => self.ledger.gap(),
+                Event::Counted { .. } if !self.has_room() => self.segments.gap(),
                 Event::OpenPass(_) | Event::OpenRun(_) | Event::DrawWith(_) if !self.has_room() => {
                 }
                 Event::Action(_) if !self.has_room() => self.work_in(log),
@@ -287,7 +268,7 @@ impl Timeline {
                 Event::Counted { first_row, rows } => self.segment(log, values, first_row, rows),
                 Event::Uncounted(problem) => {
                     self.problems.add(problem);
-                    self.ledger.gap();
+                    self.segments.gap();
                 }
                 Event::Work => self.work_in(log),
                 Event::OpenLabel { start, length } => {
@@ -306,18 +287,18 @@ impl Timeline {
                     let span = self.open(SampleKind::Pass, log.names[name as usize].clone());
                     self.spans[span].is_run = matches!(event, Event::OpenRun(_));
                     self.open_pass = Some(span);
-                    self.ran(log, name, None);
+                    self.add_pipeline(log, name, None);
                 }
-                Event::DrawWith(name) => self.ran(log, name, None),
+                Event::DrawWith(name) => self.add_pipeline(log, name, None),
                 Event::Action(index) => {
                     let Action { signature, pipeline, .. } = log.actions[index as usize];
                     let name = self.names.get(signature.name.as_bytes());
                     let span = self.open(signature.role.kind(), name);
                     self.held_bytes =
-                        self.held_bytes.saturating_add(std::mem::take(&mut notes_bytes));
+                        self.held_bytes.saturating_add(std::mem::take(&mut log_bytes));
                     self.spans[span].action = Some((log.clone(), index));
-                    self.spans[span].marks[0] = self.ledger.mark_for_action();
-                    pipeline.into_iter().for_each(|name| self.ran(log, name, Some(span)));
+                    self.spans[span].positions[0] = self.segments.position_for_action();
+                    pipeline.into_iter().for_each(|name| self.add_pipeline(log, name, Some(span)));
                     self.work_in(log);
                     self.close(span);
                 }
@@ -326,13 +307,13 @@ impl Timeline {
                 }
                 Event::Execute(index) => {
                     let secondary = &log.secondaries[index as usize];
-                    let own = secondary.first_value.map(|first| values.from(first as usize));
-                    self.execute(&secondary.log, own.unwrap_or(values.from(usize::MAX)));
-                    log.columns.iter().for_each(|columns| self.ledger.use_columns(columns));
+                    let own = secondary.first_value.map(|first| values.starting_at(first as usize));
+                    self.execute(&secondary.log, own.unwrap_or(values.starting_at(usize::MAX)));
+                    log.columns.iter().for_each(|columns| self.segments.use_columns(columns));
                 }
                 Event::Lost(problem) => {
                     self.problems.add(problem);
-                    self.ledger.gap();
+                    self.segments.gap();
                     self.work();
                 }
             }
@@ -340,11 +321,11 @@ impl Timeline {
     }
 
     /// Every open span gets the pipeline, since any of them may turn out to have no times.
-    fn ran(&mut self, log: &CommandLog, name: u32, action: Option<usize>) {
-        let Some(Some(keeping)) = log.kept.get(name as usize) else { return };
-        let used = || (log.names[name as usize].clone(), keeping.clone());
-        let kept = match keeping {
-            Ok(kept) => kept,
+    fn add_pipeline(&mut self, log: &CommandLog, name: u32, action: Option<usize>) {
+        let Some(Some(result)) = log.pipeline_results.get(name as usize) else { return };
+        let used = || (log.names[name as usize].clone(), result.clone());
+        let stored = match result {
+            Ok(stored) => stored,
             Err(why) => {
                 if !self.used.iter().any(|(_, known)| known.as_ref().err() == Some(why)) {
                     self.used.push(used());
@@ -352,17 +333,17 @@ impl Timeline {
                 return;
             }
         };
-        let place = *self.pipeline_places.entry(kept.hash).or_insert_with(|| {
+        let index = *self.pipeline_indices.entry(stored.hash).or_insert_with(|| {
             self.used.push(used());
             self.held_bytes = self.held_bytes.saturating_add(PIPELINE_BYTES);
-            self.pipeline_ids.push(kept.pipeline.id.clone());
+            self.pipeline_ids.push(stored.pipeline.id.clone());
             self.pipeline_ids.len() as u32 - 1
         });
         let labels = self.labels.iter().flat_map(|labels| &labels.open).copied();
         for span in labels.chain([self.open_submit, self.open_pass, action].into_iter().flatten()) {
             let known = &mut self.spans[span].pipelines;
-            if let Err(at) = known.binary_search(&place) {
-                known.insert(at, place);
+            if let Err(at) = known.binary_search(&index) {
+                known.insert(at, index);
                 self.held_bytes = self.held_bytes.saturating_add(size_of::<Arc<str>>());
             }
         }
@@ -375,13 +356,13 @@ impl Timeline {
         if counts.is_some_and(|counts| counts.iter().all(|&count| count == MISSING)) {
             self.problems.add(Problem::CountsNeverArrived);
         }
-        self.ledger.segment(counts, self.latest_ns.filter(|_| self.latest_is_now));
+        self.segments.segment(counts, self.latest_ns.filter(|_| self.latest_is_now));
     }
 
     fn work_in(&mut self, log: &CommandLog) {
         if let Err(problem) = log.columns {
             self.uncounted.add(problem);
-            self.ledger.gap();
+            self.segments.gap();
         }
         self.work();
     }
@@ -389,21 +370,21 @@ impl Timeline {
     fn stamp(&mut self, time: Option<&u64>) {
         let Some(&time) = time.filter(|&&time| time != MISSING) else {
             if time.is_some() {
-                self.suspects.add(Problem::NeverArrived);
+                self.possible_causes.add(Problem::NeverArrived);
             }
             return self.work();
         };
         // Bottom-of-pipe timestamps are in order, but for rounding between a GPU's units.
         self.latest_ns = self.latest_ns.max(Some(time));
-        self.ledger.stamp(time);
+        self.segments.stamp(time);
         self.latest_is_now = true;
         self.maybe_idle = false;
         self.resolve_waiting();
     }
 
     fn work(&mut self) {
-        self.splits.iter_mut().for_each(DxvkLabelJoiner::work);
-        self.ledger.work();
+        self.dxvk_labels.iter_mut().for_each(DxvkLabelJoiner::work);
+        self.segments.work();
         self.latest_is_now = false;
         self.waiting.clear();
         self.just_opened.clear();
@@ -421,7 +402,7 @@ impl Timeline {
 
     fn open(&mut self, kind: SampleKind, name: Arc<str>) -> usize {
         let span = self.spans.len();
-        self.spans.push(Span::opened(kind, name, self.ledger.mark()));
+        self.spans.push(Span::opened(kind, name, self.segments.position()));
         self.just_opened.push(span);
         self.waiting.push(Edge::Begin(span));
         if !self.maybe_idle {
@@ -433,7 +414,7 @@ impl Timeline {
     fn close(&mut self, span: usize) {
         self.closed += 1;
         self.spans[span].closes = self.closed;
-        self.spans[span].marks[1] = self.ledger.mark();
+        self.spans[span].positions[1] = self.segments.position();
         self.just_opened.clear();
         self.waiting.push(Edge::End(span));
         self.resolve_waiting();

@@ -107,7 +107,7 @@ fn labels_past_the_depth_limit_are_dropped_and_the_rest_still_match() {
     let script = format!("1 {} w 2 {} w 3 )", "deep( ".repeat(300), ") ".repeat(299));
     submit(&mut timeline, 0, (0, 9), &[&script]);
     let samples = finish(&mut timeline);
-    assert_eq!((samples.len(), &samples[1][..]), (1 + DEEPEST_LABEL, "submit 0/deep 1-3"));
+    assert_eq!((samples.len(), &samples[1][..]), (1 + MAX_LABEL_DEPTH, "submit 0/deep 1-3"));
     assert!(timeline.problems.contains(Problem::TooDeep));
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::counter_segments::{CounterSegments, Mark};
+use super::counter_segments::{CounterSegments, Position};
 use super::{CommandLog, MISSING};
 use crate::model::{Sample, SampleKind};
 
@@ -19,7 +19,7 @@ pub struct Span {
     pub is_run: bool,
     pub action: Option<(Arc<CommandLog>, u32)>,
     /// At its begin and its end.
-    pub marks: [Mark; 2],
+    pub positions: [Position; 2],
     pub submission: Option<u64>,
     pub group: Option<u64>,
     pub cpu_ns: Option<u64>,
@@ -30,7 +30,7 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn opened(kind: SampleKind, name: Arc<str>, mark: Mark) -> Self {
+    pub fn opened(kind: SampleKind, name: Arc<str>, position: Position) -> Self {
         Self {
             kind,
             name,
@@ -40,7 +40,7 @@ impl Span {
             cut: false,
             is_run: false,
             action: None,
-            marks: [mark; 2],
+            positions: [position; 2],
             submission: None,
             group: None,
             cpu_ns: None,
@@ -53,7 +53,7 @@ impl Span {
 /// `spans` are in the order in which they opened. Each sample lists its children's pipelines too.
 pub fn samples(
     mut spans: Vec<Span>,
-    ledger: CounterSegments,
+    segments: CounterSegments,
     pipeline_ids: Vec<Arc<str>>,
     queue: u32,
     first_id: u32,
@@ -73,7 +73,7 @@ pub fn samples(
             pipeline: action.and_then(|(action, log)| action.pipeline(log)),
             arguments: action.map(|(action, log)| action.arguments(log)).unwrap_or_default(),
             name: span.name,
-            counters: ledger.between(span.marks[0], span.marks[1]),
+            counters: segments.between(span.positions[0], span.positions[1]),
             submission: span.submission,
             group: span.group,
             cpu_ns: span.cpu_ns,

@@ -3,14 +3,14 @@
 
 use std::ptr::null;
 
-use crate::gpu::Gpu;
+use crate::gpu::driver::Driver;
 use crate::vk::{self, PipelineBindPoint as Point, QueueFlags, ShaderStageFlags as Stage};
 
 /// Pipelines that do nothing. A buffer starts with none bound, so the program can't tell.
 #[derive(Default)]
 pub(in crate::gpu) struct Placeholders {
     layout: vk::PipelineLayout,
-    pass: vk::RenderPass,
+    render_pass: vk::RenderPass,
     module: vk::ShaderModule,
     graphics: vk::Pipeline,
     compute: vk::Pipeline,
@@ -33,44 +33,30 @@ const CODE: &[u32] = &[
     0x2_00f8, 6, 0x1_00fd, 0x1_0038,
 ];
 
-impl Gpu {
-    /// Must succeed before any statistics query is begun.
-    pub fn prepare_statistics(&self) -> vk::Fallible<()> {
-        if self.capabilities.quirks.needs_placeholders {
-            let mut made = Placeholders::default();
-            // SAFETY: the device is live, and nothing else knows the objects yet.
-            unsafe { made.make(self).inspect_err(|_| made.destroy(self)) }?;
-            self.placeholders.get_or_init(|| made);
-        }
-        Ok(())
+impl Placeholders {
+    pub fn new(driver: Driver) -> vk::Fallible<Self> {
+        let mut made = Self::default();
+        // SAFETY: the device is live, and nothing else knows the objects yet.
+        unsafe { made.make(driver).inspect_err(|_| made.destroy(driver)) }?;
+        Ok(made)
     }
 
-    /// In every primary, as any may execute a secondary that has queries.
-    ///
     /// # Safety
-    /// `buffer` has just been begun, for a queue with these flags.
-    #[inline]
-    pub(in crate::gpu) unsafe fn bind_placeholders(
-        &self,
-        buffer: vk::CommandBuffer,
-        flags: QueueFlags,
-    ) {
-        let Some(&Placeholders { graphics, compute, .. }) = self.placeholders.get() else { return };
+    /// `buffer` is recording, for a queue with these flags.
+    pub unsafe fn bind(&self, driver: Driver, buffer: vk::CommandBuffer, flags: QueueFlags) {
         for (needed, point, pipeline) in [
-            (QueueFlags::GRAPHICS, Point::GRAPHICS, graphics),
-            (QueueFlags::COMPUTE, Point::COMPUTE, compute),
+            (QueueFlags::GRAPHICS, Point::GRAPHICS, self.graphics),
+            (QueueFlags::COMPUTE, Point::COMPUTE, self.compute),
         ] {
             if flags.contains(needed) {
-                // SAFETY: passed on to the caller.
-                unsafe { (self.vk.cmd_bind_pipeline)(buffer, point, pipeline) };
+                // SAFETY: `buffer` is recording, and its queue supports this bind point.
+                unsafe { (driver.vk.cmd_bind_pipeline)(buffer, point, pipeline) };
             }
         }
     }
-}
 
-impl Placeholders {
-    unsafe fn make(&mut self, gpu: &Gpu) -> vk::Fallible<()> {
-        let (calls, device, cache) = (&gpu.vk, gpu.device, vk::PipelineCache::null());
+    unsafe fn make(&mut self, driver: Driver) -> vk::Fallible<()> {
+        let (calls, device, cache) = (driver.vk, driver.device, vk::PipelineCache::null());
         let subpasses = [vk::SubpassDescription::default()];
         let pass = vk::RenderPassCreateInfo::default().subpasses(&subpasses);
         let module = vk::ShaderModuleCreateInfo::default().code(CODE);
@@ -84,7 +70,7 @@ impl Placeholders {
         unsafe {
             (calls.create_pipeline_layout)(device, &Default::default(), null(), &mut self.layout)
                 .result()?;
-            (calls.create_render_pass)(device, &pass, null(), &mut self.pass).result()?;
+            (calls.create_render_pass)(device, &pass, null(), &mut self.render_pass).result()?;
             (calls.create_shader_module)(device, &module, null(), &mut self.module).result()?;
             let stage = |stage, name| {
                 vk::PipelineShaderStageCreateInfo::default()
@@ -102,7 +88,7 @@ impl Placeholders {
                 .input_assembly_state(&assembly)
                 .rasterization_state(&raster)
                 .layout(self.layout)
-                .render_pass(self.pass);
+                .render_pass(self.render_pass);
             (calls.create_compute_pipelines)(device, cache, 1, &compute, null(), &mut self.compute)
                 .result()?;
             (calls.create_graphics_pipelines)(
@@ -119,14 +105,14 @@ impl Placeholders {
 
     /// # Safety
     /// No buffer that has them is pending.
-    pub unsafe fn destroy(&self, gpu: &Gpu) {
+    pub unsafe fn destroy(&self, driver: Driver) {
         // SAFETY: passed on to the caller. Null handles are allowed.
         unsafe {
-            (gpu.vk.destroy_pipeline)(gpu.device, self.graphics, null());
-            (gpu.vk.destroy_pipeline)(gpu.device, self.compute, null());
-            (gpu.vk.destroy_shader_module)(gpu.device, self.module, null());
-            (gpu.vk.destroy_render_pass)(gpu.device, self.pass, null());
-            (gpu.vk.destroy_pipeline_layout)(gpu.device, self.layout, null());
+            (driver.vk.destroy_pipeline)(driver.device, self.graphics, null());
+            (driver.vk.destroy_pipeline)(driver.device, self.compute, null());
+            (driver.vk.destroy_shader_module)(driver.device, self.module, null());
+            (driver.vk.destroy_render_pass)(driver.device, self.render_pass, null());
+            (driver.vk.destroy_pipeline_layout)(driver.device, self.layout, null());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What the hooks tell a recorder.
 
 use crate::config::Detail;
-use crate::gpu::{CounterPass, Family};
+use crate::gpu::CounterPass;
 use crate::model::Stage;
 use crate::track::{BindPoint, Problem, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
@@ -20,15 +20,6 @@ pub struct BeginInfo<'a> {
     pub is_near: bool,
     /// See [`crate::track::CommandLog::frame`].
     pub frame: Option<u64>,
-}
-
-/// A command buffer, by the driver's own handles.
-#[derive(Clone, Copy)]
-pub struct DriverCommandBuffer {
-    pub buffer: vk::CommandBuffer,
-    pub pool: vk::CommandPool,
-    pub family: Family,
-    pub is_secondary: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

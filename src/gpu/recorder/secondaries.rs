@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Last, Place, Recorder};
+use super::state::{Last, Place, Recorder};
 use crate::gpu::ops::{Op, Source};
 use crate::gpu::recording::Suspension;
 use crate::gpu::{Gpu, Recording};
@@ -32,8 +32,10 @@ impl Recorder {
         unsafe {
             match secondary.starts {
                 Suspension::No if self.is_instrumented() => self.on_action(gpu),
-                Suspension::Yes => self.resume(),
-                _ if secondary.holds_only_labels() && self.is_instrumented() => self.mark(gpu),
+                Suspension::Yes => self.on_resume(),
+                _ if secondary.holds_only_labels() && self.is_instrumented() => {
+                    self.timestamp_edge(gpu)
+                }
                 _ => {}
             }
             if secondary.repeatable {
@@ -41,7 +43,7 @@ impl Recorder {
                     .slots
                     .resets
                     .iter()
-                    .for_each(|&run| gpu.append(self.target.buffer, Op::Reset(run)));
+                    .for_each(|&range| gpu.append(self.target.buffer, Op::Reset(range)));
             } else if secondary.has_queries() {
                 self.prepare_resetter(gpu);
                 self.slots.resets.extend(&secondary.slots.resets);
@@ -51,7 +53,7 @@ impl Recorder {
         if !self.is_instrumented() {
             return;
         }
-        self.note_unseen_draws();
+        self.log_unseen_draws();
         self.last = Last::Nothing;
         if matches!(self.place, Place::Outside(_)) && secondary.starts != Suspension::Maybe {
             self.place = Place::Outside(secondary.ends);
@@ -59,7 +61,7 @@ impl Recorder {
             self.timestamp_pending = false;
         }
         if !secondary.repeatable {
-            self.note_execution(secondary, Some(&secondary.slots.sources));
+            self.log_execution(secondary, Some(&secondary.slots.sources));
         }
     }
 
@@ -80,7 +82,7 @@ impl Recorder {
             return;
         }
         let mut ops = vec![Op::TransferBarrier];
-        let saved: Option<Vec<_>> = (secondary.ends == Suspension::No && !self.muted)
+        let saved: Option<Vec<_>> = (secondary.ends == Suspension::No && !self.forbids_queries)
             .then(|| {
                 secondary
                     .slots
@@ -97,22 +99,22 @@ impl Recorder {
             Some(_) => ops.into_iter().for_each(|op| unsafe { gpu.append(self.target.buffer, op) }),
             None => self.log.problems.add(Problem::SimultaneousUse),
         }
-        self.note_execution(secondary, sources.as_deref());
+        self.log_execution(secondary, sources.as_deref());
     }
 
     /// Labels around `vkCmdExecuteCommands` in a subpass can only take their times from the
     /// secondaries. Reusable ones don't pay for that, as they would pay for ever.
-    pub(super) unsafe fn mark_secondary_boundary(&mut self, gpu: &Gpu) {
+    pub(super) unsafe fn timestamp_secondary_boundary(&mut self, gpu: &Gpu) {
         if self.is_instrumented()
             && matches!(self.place, Place::Inside { .. })
             && self.usage.contains(Usage::ONE_TIME_SUBMIT)
         {
             // SAFETY: we are inside the hook.
-            unsafe { self.stamp(gpu) };
+            unsafe { self.timestamp(gpu) };
         }
     }
 
-    fn note_execution(&mut self, secondary: &Recording, sources: Option<&[Source]>) {
+    fn log_execution(&mut self, secondary: &Recording, sources: Option<&[Source]>) {
         let first_value = sources.map(|_| self.log.value_count);
         if let Some(sources) = sources {
             self.slots.sources.extend(sources);

@@ -1,57 +1,22 @@
 //! Cuts a buffer's work into segments for its counters: one from each edge to the next, since only
 //! one query of a kind may be active (01922).
 
-use super::{Last, Place, Recorder, Subpass};
+use super::Subpass;
+use super::counting::{AppQuery, Counting, Segment};
+use super::state::{Last, PassEnd, Place, Recorder};
 use crate::config::Detail;
 use crate::gpu::Gpu;
-use crate::gpu::counter_pass::{BufferCounters, CounterBackend, QueryScope, SharedVendorQueries};
+use crate::gpu::counter_pass::{CounterBackend, QueryScope, SharedVendorQueries};
 use crate::gpu::ops::{Queries, Source};
 use crate::gpu::recording::Suspension;
-use crate::model::Combine;
 use crate::track::{Event, Problem};
-use crate::vk::CommandBufferUsageFlags as Usage;
 
-pub(super) struct Counting {
-    counters: BufferCounters,
-    state: State,
-    /// The program has a statistics query of its own active, or its primary buffer may have.
-    is_ceded: bool,
-    /// Why no further segment may begin.
-    pub stopped: Option<Problem>,
-    /// Some counter is weighted by time, so each segment lies between two timestamps.
-    is_timed: bool,
-    rows: u32,
-    resets: Vec<Queries>,
-    reads: Vec<Queries>,
-}
-
+/// Where a segment starts, which decides whether it needs a timestamp of its own.
 #[derive(Clone, Copy, PartialEq)]
-enum State {
-    Closed,
-    /// With its query, unless it is on a tape.
-    Open(Option<Queries>),
-    /// Work has gone uncounted since the last edge, so there is no use in counting before the next.
-    Gap,
-}
-
-impl Counting {
-    pub fn new(counters: BufferCounters, is_ceded: bool) -> Box<Self> {
-        let is_timed = counters.columns.iter().any(|counter| counter.combine() == Combine::ByTime);
-        Box::new(Self {
-            counters,
-            state: State::Closed,
-            is_ceded,
-            stopped: None,
-            is_timed,
-            rows: 0,
-            resets: Vec::new(),
-            reads: Vec::new(),
-        })
-    }
-
-    fn is_statistics(&self) -> bool {
-        matches!(self.counters.backend, CounterBackend::Statistics(..))
-    }
+enum SegmentStart {
+    /// Samples have just opened. A query takes time to begin, so they get a new timestamp inside it.
+    AtEdge,
+    AmidWork,
 }
 
 impl Recorder {
@@ -62,22 +27,30 @@ impl Recorder {
 
     /// Work is about to be recorded.
     #[inline]
-    pub(super) unsafe fn count(&mut self, gpu: &Gpu) {
-        if self.counting.as_ref().is_some_and(|counting| counting.state == State::Closed) {
+    pub(super) unsafe fn count_work(&mut self, gpu: &Gpu) {
+        if self.counting.as_ref().is_some_and(|counting| counting.segment == Segment::Closed) {
+            let start = match self.last {
+                Last::Nothing | Last::Work => SegmentStart::AmidWork,
+                _ => SegmentStart::AtEdge,
+            };
             // SAFETY: we are inside the hook.
-            unsafe { self.open_segment(gpu, !matches!(self.last, Last::Nothing | Last::Work)) };
+            unsafe { self.open_segment(gpu, start) };
         }
     }
 
     /// Draws that are not hooked may come next.
     #[inline]
     pub(super) unsafe fn count_unseen_draws(&mut self, gpu: &Gpu) {
-        if self.counting.as_ref().is_some_and(|counting| counting.state == State::Closed)
+        if self.counting.as_ref().is_some_and(|counting| counting.segment == Segment::Closed)
             && self.detail != Detail::Draw
             && matches!(self.place, Place::Inside { subpass, .. } if !subpass.secondaries_only)
         {
+            let start = match self.last {
+                Last::OpenLabel => SegmentStart::AtEdge,
+                _ => SegmentStart::AmidWork,
+            };
             // SAFETY: we are inside the hook.
-            unsafe { self.open_segment(gpu, self.last == Last::OpenLabel) };
+            unsafe { self.open_segment(gpu, start) };
         }
     }
 
@@ -87,7 +60,7 @@ impl Recorder {
         &mut self,
         gpu: &Gpu,
         next: Option<Subpass>,
-        suspends: bool,
+        end: PassEnd,
     ) {
         let Some(counting) = &self.counting else { return };
         let from = match self.place {
@@ -98,10 +71,10 @@ impl Recorder {
         // SAFETY: we are inside the hook.
         unsafe {
             match counting.counters.query_scope {
-                QueryScope::Anywhere if is_inline && !suspends => self.count(gpu),
+                QueryScope::Anywhere if is_inline && end == PassEnd::Finish => self.count_work(gpu),
                 _ => {
                     // They lie after the segment's first timestamp, which is then not its last.
-                    self.note_unseen_draws();
+                    self.log_unseen_draws();
                     self.close_segment(gpu);
                 }
             }
@@ -110,7 +83,10 @@ impl Recorder {
 
     /// No statistic of the vertex stages may be active over a mesh draw (07076).
     pub(super) unsafe fn skip_mesh_draw(&mut self, gpu: &Gpu) {
-        if self.counting.as_ref().is_some_and(|one| one.is_statistics() && one.state != State::Gap)
+        if self
+            .counting
+            .as_ref()
+            .is_some_and(|one| one.is_statistics() && one.segment != Segment::Gap)
         {
             // SAFETY: we are inside the hook.
             unsafe { self.close_segment(gpu) };
@@ -119,9 +95,9 @@ impl Recorder {
     }
 
     /// Comes before a statistics query of the program's begins, and after it ends.
-    pub(super) unsafe fn yield_to_app_query(&mut self, gpu: &Gpu, is_ceded: bool) {
+    pub(super) unsafe fn yield_to_app_query(&mut self, gpu: &Gpu, app_query: AppQuery) {
         if let Some(counting) = self.counting.as_mut().filter(|one| one.is_statistics()) {
-            counting.is_ceded = is_ceded;
+            counting.app_query = app_query;
             // SAFETY: we are inside the hook.
             unsafe { self.close_segment(gpu) };
         }
@@ -143,7 +119,9 @@ impl Recorder {
         match counters.backend {
             CounterBackend::Statistics(_, lease) => {
                 self.slots.statistics = lease;
-                self.slots.sources.extend(reads.iter().map(|&run| Source::Statistics(run, width)));
+                self.slots
+                    .sources
+                    .extend(reads.iter().map(|&range| Source::Statistics(range, width)));
                 self.slots.resets.extend(resets);
             }
             CounterBackend::VendorQueries(mut vendor_queries) => {
@@ -151,10 +129,9 @@ impl Recorder {
                     // SAFETY: we are inside the hook.
                     unsafe { vendor_queries.finish() };
                 }
-                let runs_once = self.usage.contains(Usage::ONE_TIME_SUBMIT);
                 self.slots.vendor_queries = Some(SharedVendorQueries::new(
                     vendor_queries,
-                    runs_once,
+                    self.usage,
                     (rows * width) as usize,
                 ));
             }
@@ -164,14 +141,14 @@ impl Recorder {
         self.log.columns = Ok(counters.columns);
     }
 
-    /// With `is_at_edge`, samples have just opened. A query takes time to begin, so they are
-    /// stamped again inside it.
     #[cold]
-    unsafe fn open_segment(&mut self, gpu: &Gpu, is_at_edge: bool) {
+    unsafe fn open_segment(&mut self, gpu: &Gpu, start: SegmentStart) {
         // SAFETY: we are inside the hook.
         unsafe {
             match self.begin_measuring(gpu) {
-                Ok(is_timed) if is_timed || is_at_edge => self.restamp(gpu),
+                Ok(is_timed) if is_timed || start == SegmentStart::AtEdge => {
+                    self.repeat_timestamp(gpu)
+                }
                 Ok(_) => {}
                 Err(problem) => self.leave_gap(problem),
             }
@@ -185,7 +162,7 @@ impl Recorder {
         let counting = self.counting.as_mut().ok_or(Problem::OutOfResources)?;
         counting.stopped.map_or(Ok(()), Err)?;
         let views = match self.place {
-            _ if self.muted => Err(Problem::SimultaneousUse),
+            _ if self.forbids_queries => Err(Problem::SimultaneousUse),
             Place::Outside(Suspension::No) => Ok(1),
             Place::Outside(_) => Err(Problem::Suspended),
             Place::Inside { .. } if counting.counters.query_scope == QueryScope::OutsidePasses => {
@@ -199,26 +176,28 @@ impl Recorder {
         // SAFETY: the place allows a query, and each view has a slot that will be reset (00808).
         let query = unsafe {
             match &mut counting.counters.backend {
-                CounterBackend::Statistics(..) if counting.is_ceded => {
+                CounterBackend::Statistics(..) if counting.app_query == AppQuery::Active => {
                     return Err(Problem::ProgramsQuery);
                 }
-                CounterBackend::Statistics(supply, lease) => {
-                    let run = can_reset.then(|| lease.take(gpu, &supply.0, views, views)).flatten();
-                    let run = run.ok_or(Problem::OutOfResources)?;
+                CounterBackend::Statistics(statistics, lease) => {
+                    let range = can_reset
+                        .then(|| lease.take(gpu.driver(), &statistics.0, views, views))
+                        .flatten();
+                    let range = range.ok_or(Problem::OutOfResources)?;
                     (gpu.vk.cmd_begin_query)(
                         self.target.buffer,
-                        run.page,
-                        run.first,
+                        range.page,
+                        range.first,
                         Default::default(),
                     );
-                    run.append_to(&mut counting.resets);
+                    range.append_to(&mut counting.resets);
                     let read = Queries {
                         count: if gpu.capabilities.quirks.first_view_counts_all {
                             1
                         } else {
                             views
                         },
-                        ..run
+                        ..range
                     };
                     read.append_to(&mut counting.reads);
                     Some(read)
@@ -228,32 +207,34 @@ impl Recorder {
                 }
             }
         };
-        let rows = query.map_or(1, |run| run.count);
+        let rows = query.map_or(1, |range| range.count);
         self.log.events.push(Event::Counted { first_row: counting.rows, rows: rows as u8 });
         counting.rows += rows;
-        counting.state = State::Open(query);
+        counting.segment = Segment::Open(query);
         Ok(counting.is_timed)
     }
 
     fn leave_gap(&mut self, problem: Problem) {
         self.log.events.push(Event::Uncounted(problem));
-        self.counting.iter_mut().for_each(|counting| counting.state = State::Gap);
+        self.counting.iter_mut().for_each(|counting| counting.segment = Segment::Gap);
     }
 
     #[cold]
     unsafe fn close_any_segment(&mut self, gpu: &Gpu) {
         let Some(counting) = &mut self.counting else { return };
-        let State::Open(query) = std::mem::replace(&mut counting.state, State::Closed) else {
+        let Segment::Open(query) = std::mem::replace(&mut counting.segment, Segment::Closed) else {
             return;
         };
         // SAFETY: we are inside the hook, within the segment's reach.
         unsafe {
             if counting.is_timed && self.last != Last::Stamp {
-                self.note_unseen_draws();
-                self.stamp(gpu);
+                self.log_unseen_draws();
+                self.timestamp(gpu);
             }
             match (query, self.counting.as_mut().map(|counting| &mut counting.counters.backend)) {
-                (Some(run), _) => (gpu.vk.cmd_end_query)(self.target.buffer, run.page, run.first),
+                (Some(range), _) => {
+                    (gpu.vk.cmd_end_query)(self.target.buffer, range.page, range.first)
+                }
                 (None, Some(CounterBackend::VendorQueries(vendor_queries))) => {
                     vendor_queries.end_segment()
                 }

@@ -1,6 +1,6 @@
 //! Writes a timestamp wherever one is both needed and legal.
 
-use super::{Last, Place, Recorder};
+use super::state::{Last, Place, Recorder};
 use crate::config::Detail;
 use crate::gpu::recording::Suspension;
 use crate::gpu::{Gpu, ResultPath};
@@ -18,7 +18,7 @@ impl Recorder {
             }
             if self.timestamp_pending {
                 // SAFETY: we are inside the hook.
-                unsafe { self.stamp(gpu) };
+                unsafe { self.timestamp(gpu) };
                 if self.last == Last::Stamp {
                     self.last = Last::OpenLabel;
                 }
@@ -26,15 +26,15 @@ impl Recorder {
         }
     }
 
-    pub(super) fn resume(&mut self) {
+    pub(super) fn on_resume(&mut self) {
         if self.starts == Suspension::Maybe {
             self.starts = Suspension::Yes;
-            self.muted |= self.usage.contains(Usage::SIMULTANEOUS_USE);
+            self.forbids_queries |= self.usage.contains(Usage::SIMULTANEOUS_USE);
         }
     }
 
     #[inline]
-    pub(super) fn work(&mut self) {
+    pub(super) fn log_work(&mut self) {
         if self.last != Last::Work {
             self.last = Last::Work;
             self.log.events.push(Event::Work);
@@ -44,29 +44,29 @@ impl Recorder {
 
     /// Unless each draw is timed, none is hooked, so any number may lie between two commands in a pass.
     #[inline]
-    pub(super) fn note_unseen_draws(&mut self) {
+    pub(super) fn log_unseen_draws(&mut self) {
         if self.detail != Detail::Draw
             && matches!(self.place, Place::Inside { subpass, .. } if !subpass.secondaries_only)
         {
-            self.work();
+            self.log_work();
         }
     }
 
     /// Gives an edge its timestamp. Edges with no work between them share one.
     #[inline]
-    pub(super) unsafe fn mark(&mut self, gpu: &Gpu) {
-        self.note_unseen_draws();
+    pub(super) unsafe fn timestamp_edge(&mut self, gpu: &Gpu) {
+        self.log_unseen_draws();
         if matches!(self.last, Last::Nothing | Last::Work) {
             // SAFETY: we are inside the hook.
-            unsafe { self.stamp(gpu) };
+            unsafe { self.timestamp(gpu) };
         }
         // SAFETY: we are inside the hook.
         unsafe { self.close_segment(gpu) };
     }
 
-    pub(super) unsafe fn restamp(&mut self, gpu: &Gpu) {
+    pub(super) unsafe fn repeat_timestamp(&mut self, gpu: &Gpu) {
         // SAFETY: we are inside the hook.
-        unsafe { self.stamp(gpu) };
+        unsafe { self.timestamp(gpu) };
         if let Some(last) = self.log.events.last_mut()
             && let Event::Stamp(value) = *last
         {
@@ -74,9 +74,9 @@ impl Recorder {
         }
     }
 
-    pub(super) unsafe fn stamp(&mut self, gpu: &Gpu) {
+    pub(super) unsafe fn timestamp(&mut self, gpu: &Gpu) {
         let views = match self.place {
-            _ if self.muted => Err(Problem::SimultaneousUse),
+            _ if self.forbids_queries => Err(Problem::SimultaneousUse),
             Place::Outside(Suspension::No) => Ok(None),
             Place::Outside(Suspension::Maybe) => {
                 self.timestamp_pending = true;
@@ -90,7 +90,7 @@ impl Recorder {
         };
         let value = self.log.value_count;
         // SAFETY: we are inside the hook, at a place that allows a timestamp.
-        match views.and_then(|views| unsafe { self.write(gpu, views) }) {
+        match views.and_then(|views| unsafe { self.write_timestamp(gpu, views) }) {
             Ok(()) => {
                 self.log.events.push(Event::Stamp(value));
                 (self.last, self.timestamp_pending) = (Last::Stamp, false);
@@ -105,24 +105,24 @@ impl Recorder {
 
     /// `views` is `None` outside a render pass.
     #[inline(always)]
-    unsafe fn write(&mut self, gpu: &Gpu, views: Option<u32>) -> Result<(), Problem> {
+    unsafe fn write_timestamp(&mut self, gpu: &Gpu, views: Option<u32>) -> Result<(), Problem> {
         // A barrier is not legal in a pass. A second timestamp flushes the first just as well.
         let repeats =
             if views.is_some() && gpu.capabilities.quirks.late_timestamps { 2 } else { 1 };
         let count = views.unwrap_or(1);
 
         for _ in 0..repeats {
-            // SAFETY: as for `stamp`.
+            // SAFETY: as for `timestamp`.
             unsafe {
-                let run = self
+                let range = self
                     .prepare_resetter(gpu)
-                    .then(|| self.slots.queries.take(gpu, &gpu.queries, count, count));
-                let run = run.flatten().ok_or(Problem::OutOfResources)?;
+                    .then(|| self.slots.queries.take(gpu.driver(), &gpu.queries, count, count));
+                let range = range.flatten().ok_or(Problem::OutOfResources)?;
                 match views {
-                    None => gpu.stamp_outside_pass(self.target.buffer, run),
-                    Some(_) => gpu.write_timestamp(self.target.buffer, run),
+                    None => gpu.timestamp_outside_pass(self.target.buffer, range),
+                    Some(_) => gpu.write_timestamp(self.target.buffer, range),
                 }
-                self.slots.add(run);
+                self.slots.add(range);
             }
             self.log.value_count += 1;
         }

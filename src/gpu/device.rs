@@ -1,0 +1,162 @@
+//! The state that all of a device's queues and command buffers share.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::Capabilities;
+use super::driver::Driver;
+use super::pages::{ChunkAllocator, ResultPage};
+use super::quirks::Placeholders;
+use crate::track::Calibration;
+use crate::vk::loader::SetDeviceLoaderData;
+use crate::{os, vk};
+
+/// Clocks drift apart by some parts in a million, which is nothing within this time.
+const CALIBRATION_LIFE_NS: u64 = 100_000_000;
+
+/// One device.
+pub struct Gpu {
+    pub device: vk::Device,
+    pub capabilities: Capabilities,
+    pub vk: vk::DeviceFunctions,
+    /// Of the layers beneath.
+    pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    get_calibrated_timestamps: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
+    pub reset_query_pool: Option<vk::PFN_vkResetQueryPool>,
+    /// Of the layers beneath. Older ones hand it out only by instance.
+    pub set_object_tag: Option<vk::PFN_vkSetDebugUtilsObjectTagEXT>,
+    set_loader_data: Option<SetDeviceLoaderData>,
+    pub(super) queries: Arc<ChunkAllocator<vk::QueryPool>>,
+    pub(super) statistics: Mutex<Vec<Arc<ChunkAllocator<vk::QueryPool>>>>,
+    pub(super) results: Arc<ChunkAllocator<ResultPage>>,
+    placeholders: OnceLock<Placeholders>,
+    calibration: Mutex<Option<Calibration>>,
+    pub(super) lost: AtomicBool,
+}
+
+impl Gpu {
+    /// # Safety
+    /// `device` was made as `capabilities` says, and lives until [`Self::destroy`].
+    pub unsafe fn new(
+        device: vk::Device,
+        get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+        set_loader_data: Option<SetDeviceLoaderData>,
+        capabilities: Capabilities,
+    ) -> Option<Self> {
+        // SAFETY: the device is live, and each name goes with its field's type.
+        unsafe {
+            let lookup = |name: &std::ffi::CStr| get_proc_addr(device, name.as_ptr());
+            Some(Self {
+                device,
+                vk: vk::DeviceFunctions::load(lookup)?,
+                get_calibrated_timestamps: capabilities
+                    .calibrate_by
+                    .and_then(|name| vk::load(lookup, name)),
+                reset_query_pool: capabilities
+                    .host_reset_by
+                    .and_then(|name| vk::load(lookup, name)),
+                set_object_tag: vk::load(lookup, c"vkSetDebugUtilsObjectTagEXT"),
+                capabilities,
+                set_loader_data,
+                get_proc_addr,
+                queries: Arc::new(ChunkAllocator::of(Default::default())),
+                statistics: Mutex::default(),
+                results: Arc::new(ChunkAllocator::of(())),
+                placeholders: OnceLock::new(),
+                calibration: Mutex::new(None),
+                lost: AtomicBool::new(false),
+            })
+        }
+    }
+
+    #[inline]
+    pub(super) fn driver(&self) -> Driver<'_> {
+        Driver { device: self.device, vk: &self.vk, memory: &self.capabilities.memory }
+    }
+
+    /// Creates the placeholder pipelines, if the driver needs them. This must succeed before any
+    /// statistics query begins.
+    pub fn prepare_statistics(&self) -> vk::Fallible<()> {
+        if self.capabilities.quirks.needs_placeholders {
+            let placeholders = Placeholders::new(self.driver())?;
+            self.placeholders.get_or_init(|| placeholders);
+        }
+        Ok(())
+    }
+
+    /// Binds the placeholder pipelines, if there are any. Every primary needs them, since any may
+    /// execute a secondary that has queries.
+    ///
+    /// # Safety
+    /// `buffer` has just been begun, for a queue with these flags.
+    #[inline]
+    pub(super) unsafe fn bind_placeholders(
+        &self,
+        buffer: vk::CommandBuffer,
+        flags: vk::QueueFlags,
+    ) {
+        if let Some(placeholders) = self.placeholders.get() {
+            // SAFETY: `buffer` is recording, for a queue with these flags.
+            unsafe { placeholders.bind(self.driver(), buffer, flags) };
+        }
+    }
+
+    /// From now on, timestamps that have not come back are not waited for.
+    pub fn mark_lost(&self) {
+        self.lost.store(true, Ordering::Relaxed);
+    }
+
+    /// # Safety
+    /// Each queue is destroyed, and nothing is recorded or submitted afterwards.
+    pub unsafe fn destroy(&self) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.queries.destroy(self.driver());
+            self.statistics.lock().iter().for_each(|allocator| allocator.destroy(self.driver()));
+            self.results.destroy(self.driver());
+            self.placeholders.get().inspect(|placeholders| placeholders.destroy(self.driver()));
+        }
+    }
+
+    pub(super) fn calibration(&self) -> Option<Calibration> {
+        let get = self.get_calibrated_timestamps?;
+        let mut latest = self.calibration.lock();
+        if latest
+            .is_none_or(|latest| os::now_ns().saturating_sub(latest.cpu_ns) > CALIBRATION_LIFE_NS)
+        {
+            let domains = [vk::TimeDomainKHR::DEVICE, os::TIME_DOMAIN]
+                .map(|domain| vk::CalibratedTimestampInfoKHR::default().time_domain(domain));
+            let (mut values, mut deviation_ns) = ([0; 2], 0);
+            // SAFETY: both domains were listed by the device, and each has a place for its value.
+            let result = unsafe {
+                get(self.device, 2, domains.as_ptr(), values.as_mut_ptr(), &mut deviation_ns)
+            };
+            if result == vk::Result::SUCCESS {
+                let cpu_ns = os::calibrated_ns(values[1]);
+                *latest = Some(Calibration { ticks: values[0], cpu_ns });
+            }
+        }
+        *latest
+    }
+
+    /// # Safety
+    /// No other thread uses `pool` meanwhile.
+    pub(super) unsafe fn allocate_command_buffer(
+        &self,
+        pool: vk::CommandPool,
+    ) -> vk::Fallible<vk::CommandBuffer> {
+        use vk::Handle;
+        let set_loader_data = self.set_loader_data.ok_or(vk::FAILED)?;
+        let info =
+            vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        // SAFETY: passed on to the caller. The loader never sees this buffer, so we give it the
+        // table pointer that layers beneath us go by.
+        unsafe {
+            let buffer =
+                vk::make(|out| (self.vk.allocate_command_buffers)(self.device, &info, out))?;
+            set_loader_data(self.device, buffer.as_raw() as _).result_with_success(buffer)
+        }
+    }
+}

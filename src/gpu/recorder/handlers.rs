@@ -1,0 +1,235 @@
+//! Handles each command that the program records: labels, render passes, binds and actions.
+
+use super::command::{Command, NameSource};
+use super::counting::AppQuery;
+use super::state::{Bound, Last, PassEnd, Place, Recorder};
+use crate::config::Detail;
+use crate::cpu;
+use crate::gpu::Gpu;
+use crate::gpu::recording::Suspension;
+use crate::model::Stage;
+use crate::track::{BindPoint, Event, Role, Signature};
+use crate::vk;
+
+impl Recorder {
+    #[inline(always)]
+    pub unsafe fn before(&mut self, gpu: &Gpu, command: &mut Command) {
+        if self.log.is_full() {
+            self.has_overflowed = true;
+            self.log.discard_contents();
+        }
+        // SAFETY: we are inside the hook.
+        unsafe {
+            match command {
+                Command::OpenLabel(name) => self.open_label(gpu, name),
+                Command::CloseLabel => self.close_label(gpu),
+                Command::InsertLabel(name) => {
+                    self.open_label(gpu, name);
+                    self.log_close_label();
+                }
+                Command::BeginPass { name_source: None, .. } => self.on_resume(),
+                Command::BeginPass { name_source: Some(name_source), subpass, suspends } => {
+                    self.end_run(gpu);
+                    self.on_action(gpu);
+                    self.timestamp_edge(gpu);
+                    self.log.events.push(Event::OpenPass(self.name_sources.len() as u32));
+                    self.name_sources.push(std::mem::replace(
+                        name_source,
+                        NameSource::Pipeline(BindPoint::Graphics, 0, None),
+                    ));
+                    self.on_subpass_boundary(gpu, Some(*subpass), PassEnd::of(*suspends));
+                    self.log_work();
+                }
+                Command::NextSubpass(subpass) => {
+                    self.on_subpass_boundary(gpu, Some(*subpass), PassEnd::Finish);
+                    self.log_work();
+                }
+                Command::EndPass => {
+                    let end = match self.place {
+                        Place::Inside { end, .. } => end,
+                        Place::Outside(_) => PassEnd::Finish,
+                    };
+                    self.on_subpass_boundary(gpu, None, end);
+                    self.log_work();
+                }
+                Command::Query { begins: true, is_statistics: true } => {
+                    self.yield_to_app_query(gpu, AppQuery::Active)
+                }
+                Command::Query { .. } => {}
+                Command::Bind(handles) => {
+                    for (bound, handle) in self.bound.iter_mut().zip(*handles) {
+                        if let Some(handle) = handle.filter(|&handle| handle != bound.handle) {
+                            *bound = Bound { handle, name_source: None };
+                        }
+                    }
+                }
+                Command::Action(signature, arguments) => self.action(gpu, signature, arguments),
+                Command::Barrier => {
+                    self.on_action(gpu);
+                    if self.last == Last::OpenLabel {
+                        self.last = Last::BarrierInLabel;
+                    }
+                }
+                Command::Work => {
+                    self.on_action(gpu);
+                    self.count_work(gpu);
+                    self.log_work();
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn after(&mut self, gpu: &Gpu, command: &Command) {
+        // SAFETY: we are inside the hook.
+        unsafe {
+            match (command, self.place) {
+                (Command::BeginPass { name_source, subpass, suspends }, _) => {
+                    self.place = Place::Inside { subpass: *subpass, end: PassEnd::of(*suspends) };
+                    if name_source.is_none() {
+                        // For labels that began or ended while the pass was suspended, here or in
+                        // an earlier buffer.
+                        self.timestamp(gpu);
+                    }
+                }
+                (&Command::NextSubpass(subpass), _) => {
+                    self.place = Place::Inside { subpass, end: PassEnd::Finish }
+                }
+                (Command::EndPass, Place::Inside { end: PassEnd::Suspend, .. }) => {
+                    self.place = Place::Outside(Suspension::Yes)
+                }
+                (Command::EndPass, _) => {
+                    self.place = Place::Outside(Suspension::No);
+                    self.timestamp(gpu);
+                    self.close_segment(gpu);
+                    self.log.events.push(Event::ClosePass);
+                }
+                (Command::Action(..), _) if self.detail == Detail::Draw => {
+                    self.timestamp(gpu);
+                    self.close_segment(gpu);
+                }
+                (Command::Query { begins: false, is_statistics: true }, _) => {
+                    self.yield_to_app_query(gpu, AppQuery::Inactive)
+                }
+                _ => {}
+            }
+            self.count_unseen_draws(gpu);
+        }
+    }
+
+    /// Follows shader objects stage by stage. Stages beyond the end of `shaders` are unbound.
+    pub fn bind_stages(&mut self, stages: &[vk::ShaderStageFlags], shaders: &[u64]) {
+        let bound = self.stages.get_or_insert_default();
+        for (index, bits) in stages.iter().enumerate() {
+            let stage = Stage::all_in(bits.as_raw()).next();
+            if let Some(slot) = stage.and_then(|stage| bound.get_mut(stage as usize)) {
+                *slot = shaders.get(index).copied().unwrap_or(0);
+                self.bound[BindPoint::Graphics as usize].name_source = None;
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn open_label(&mut self, gpu: &Gpu, name: &[u8]) {
+        // SAFETY: we are inside the hook.
+        unsafe {
+            self.end_run(gpu);
+            self.timestamp_edge(gpu);
+        }
+        self.log.open_label(name);
+        if self.log.times.thread.is_some() {
+            self.log.times.open_label(cpu::ticks(), cpu::group());
+        }
+        if self.last == Last::Stamp {
+            self.last = Last::OpenLabel;
+        }
+    }
+
+    #[inline]
+    unsafe fn close_label(&mut self, gpu: &Gpu) {
+        // A label around nothing but barriers is there to show what they cost.
+        if self.last == Last::BarrierInLabel {
+            self.log_work();
+        }
+        // SAFETY: we are inside the hook.
+        unsafe {
+            self.end_run(gpu);
+            self.timestamp_edge(gpu);
+        }
+        self.log_close_label();
+    }
+
+    #[inline]
+    fn log_close_label(&mut self) {
+        self.log.events.push(Event::CloseLabel);
+        if self.log.times.thread.is_some() {
+            self.log.times.close_label(cpu::ticks());
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn action(&mut self, gpu: &Gpu, signature: &'static Signature, arguments: &[i64]) {
+        let point = signature.role.bind_point();
+        let joins_runs =
+            matches!((signature.role, self.place), (Role::Compute | Role::Rays, Place::Outside(_)));
+        let run =
+            point.filter(|_| joins_runs).map(|point| (point, self.bound[point as usize].handle));
+        // SAFETY: we are inside the hook.
+        unsafe {
+            self.on_action(gpu);
+            if self.run != run.map(|run| run.1) {
+                self.end_run(gpu);
+                if let Some((point, handle)) = run {
+                    self.timestamp_edge(gpu);
+                    let name_source = self.name_source(point);
+                    self.log.events.push(Event::OpenRun(name_source));
+                    self.run = Some(handle);
+                }
+            }
+            if self.detail == Detail::Draw {
+                self.timestamp_edge(gpu);
+            }
+            if signature.role == Role::Mesh {
+                self.skip_mesh_draw(gpu);
+            }
+            self.count_work(gpu);
+        }
+        if self.detail != Detail::Draw {
+            self.log_work();
+            // A dispatch's pipeline is that of its run.
+            if matches!(signature.role, Role::Draw | Role::Mesh) {
+                self.log_draw_pipeline();
+            }
+            return;
+        }
+        let pipeline = point.map(|point| self.name_source(point));
+        self.log.action(signature, pipeline, arguments);
+        (self.last, self.timestamp_pending) = (Last::Work, false);
+    }
+
+    fn log_draw_pipeline(&mut self) {
+        let event = Event::DrawWith(self.name_source(BindPoint::Graphics));
+        if self.log.events.last() != Some(&event) {
+            self.log.events.push(event);
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn end_run(&mut self, gpu: &Gpu) {
+        if self.run.take().is_some() {
+            // SAFETY: we are inside the hook.
+            unsafe { self.timestamp_edge(gpu) };
+            self.log.events.push(Event::ClosePass);
+        }
+    }
+
+    #[inline]
+    fn name_source(&mut self, point: BindPoint) -> u32 {
+        let bound = &mut self.bound[point as usize];
+        *bound.name_source.get_or_insert_with(|| {
+            let stages = if point == BindPoint::Graphics { self.stages.clone() } else { None };
+            self.name_sources.push(NameSource::Pipeline(point, bound.handle, stages));
+            self.name_sources.len() as u32 - 1
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! Begins, ends and frees the recording of a command buffer.
+
+use std::sync::Arc;
+
+use super::command::{BeginInfo, NameSource};
+use super::counting::{AppQuery, Counting};
+use super::state::{PassEnd, Place, Recorder};
+use crate::config::Detail;
+use crate::cpu;
+use crate::gpu::ops::Op;
+use crate::gpu::recording::Suspension;
+use crate::gpu::{Gpu, Recording, ResultPath};
+use crate::model::PipelineResult;
+use crate::track::{Event, Problem};
+use crate::vk::{self, CommandBufferUsageFlags as Usage};
+
+impl Recorder {
+    /// `earlier` is what the buffer held before, whose memory it can use again.
+    pub unsafe fn begin(&mut self, gpu: &Gpu, how: BeginInfo, earlier: Option<Arc<Recording>>) {
+        let BeginInfo { usage, subpass, inherits_statistics, detail, counter_pass, frame, is_near } =
+            how;
+        let Ok((_, path)) = self.target.family.timing else { return };
+        let may_suspend = gpu.capabilities.dynamic_rendering
+            && self.target.family.flags.contains(vk::QueueFlags::GRAPHICS);
+        let outside = Place::Outside(if may_suspend { Suspension::Maybe } else { Suspension::No });
+        let simultaneous = usage.contains(Usage::SIMULTANEOUS_USE);
+        let has_commands = self.target.family.has_query_commands();
+        *self = Self {
+            detail,
+            usage,
+            path: if simultaneous && has_commands { ResultPath::Commands } else { path },
+            // The buffer before may hold only labels, which can't tell whether they may write one.
+            timestamp_pending: may_suspend && !self.target.is_secondary,
+            place: subpass
+                .map_or(outside, |subpass| Place::Inside { subpass, end: PassEnd::Finish }),
+            forbids_queries: simultaneous && (subpass.is_some() || !has_commands),
+            log: earlier
+                .filter(|_| detail != Detail::Submit)
+                .map(Recording::into_empty_log)
+                .unwrap_or_default(),
+            resetter: self.resetter,
+            ..Self::new(self.target)
+        };
+        self.timestamp_pending |= self.times_submission();
+        self.log.frame = frame;
+        if is_near && self.is_instrumented() {
+            self.log.times.thread = Some(cpu::thread());
+            self.log.times.ticks.start = cpu::ticks();
+        }
+        // SAFETY: we are inside the hook.
+        unsafe {
+            if !self.target.is_secondary {
+                gpu.bind_placeholders(self.target.buffer, self.target.family.flags);
+            }
+            if self.is_instrumented() {
+                match counter_pass.and_then(|counter_pass| counter_pass.start(&self.target, usage))
+                {
+                    Ok(counters) => {
+                        let app_query =
+                            if inherits_statistics { AppQuery::Active } else { AppQuery::Inactive };
+                        self.counting = Some(Counting::new(counters, app_query))
+                    }
+                    Err(problem) => self.log.columns = Err(problem),
+                }
+            }
+            self.timestamp_secondary_boundary(gpu);
+            self.count_unseen_draws(gpu);
+        }
+    }
+
+    /// Comes before `vkEndCommandBuffer`.
+    pub unsafe fn end(
+        &mut self,
+        gpu: &Gpu,
+        name: impl FnOnce(&[NameSource]) -> (Vec<Arc<str>>, Vec<Option<PipelineResult>>),
+    ) -> Option<Arc<Recording>> {
+        if self.is_instrumented() {
+            self.log_unseen_draws();
+            // SAFETY: we are inside the hook.
+            unsafe {
+                self.end_run(gpu);
+                self.timestamp_secondary_boundary(gpu);
+                if self.times_submission() && self.place == Place::Outside(Suspension::No) {
+                    self.timestamp_edge(gpu);
+                }
+                self.close_segment(gpu);
+            }
+        } else if self.slots.secondaries.is_empty() {
+            return None;
+        } else {
+            self.log.events.push(Event::Lost(Problem::NotInstrumented));
+        }
+        let ends = match self.place {
+            Place::Outside(suspension) if self.is_instrumented() => suspension,
+            _ => Suspension::Maybe,
+        };
+        self.detail = Detail::Submit;
+        if self.has_overflowed {
+            self.log.discard_contents();
+        } else if !self.name_sources.is_empty() {
+            (self.log.names, self.log.pipeline_results) =
+                name(&std::mem::take(&mut self.name_sources));
+        }
+        self.log.times.ticks.end = cpu::ticks();
+        let bounds = self.slots.bounds(&self.log);
+        // SAFETY: we are inside the hook.
+        unsafe { self.end_counting() };
+        let slots = std::mem::take(&mut self.slots);
+        let (usage, resets) =
+            (self.usage & Usage::SIMULTANEOUS_USE, slots.resets.iter().copied().map(Op::Reset));
+        // SAFETY: the program lends us the pool while it records. It has reset the resetter with
+        // the pool, or else the pool lets a buffer be reset by beginning it.
+        let record = |&resetter: &_| unsafe { gpu.record(resetter, usage, resets) }.is_ok();
+        let resetter = self
+            .resetter
+            .filter(|_| self.path == ResultPath::Commands && !slots.resets.is_empty())
+            .filter(record);
+        Some(Arc::new(Recording {
+            bounds: bounds.map(|bound| bound.filter(|_| self.path == ResultPath::Host)),
+            path: self.path,
+            runs_once: self.usage & (Usage::ONE_TIME_SUBMIT | Usage::SIMULTANEOUS_USE)
+                == Usage::ONE_TIME_SUBMIT,
+            log: Arc::new(std::mem::take(&mut self.log)),
+            repeatable: !usage.is_empty() && !self.forbids_queries && !slots.sources.is_empty(),
+            slots,
+            resetter,
+            starts: self.starts,
+            ends,
+            latest: Default::default(),
+        }))
+    }
+
+    /// Comes with `vkFreeCommandBuffers`.
+    pub unsafe fn free(&mut self, gpu: &Gpu) {
+        if let Some(resetter) = self.resetter.take() {
+            // SAFETY: the resetter has run whenever the buffer has, and the pool is lent to us.
+            unsafe { (gpu.vk.free_command_buffers)(gpu.device, self.target.pool, 1, &resetter) }
+        }
+    }
+
+    /// Whether it starts and ends with timestamps that its submission can use for its own. A buffer
+    /// of ours to write those would cost more: microseconds of the submit call, on NVIDIA.
+    fn times_submission(&self) -> bool {
+        self.is_instrumented()
+            && self.path == ResultPath::Host
+            && !self.target.is_secondary
+            && self.usage.contains(Usage::ONE_TIME_SUBMIT)
+    }
+}

@@ -1,0 +1,114 @@
+//! What a recorder knows about its command buffer at each point of the recording.
+
+use super::command::{NameSource, Stages, Subpass};
+use super::counting::Counting;
+use crate::config::Detail;
+use crate::gpu::recording::{Slots, Suspension};
+use crate::gpu::{DriverCommandBuffer, ResultPath};
+use crate::track::{BindPoint, CommandLog};
+use crate::vk::{self, CommandBufferUsageFlags as Usage};
+
+/// What the command that ends the current render pass will do to it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum PassEnd {
+    Finish,
+    Suspend,
+}
+
+impl PassEnd {
+    pub fn of(suspends: bool) -> Self {
+        if suspends { Self::Suspend } else { Self::Finish }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Outside(Suspension),
+    Inside { subpass: Subpass, end: PassEnd },
+}
+
+/// The latest thing that bears on whether an edge can share a timestamp.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Last {
+    Nothing,
+    Stamp,
+    /// A label has opened at the latest timestamp.
+    OpenLabel,
+    /// And holds only barriers so far.
+    BarrierInLabel,
+    Work,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Bound {
+    pub(super) handle: u64,
+    /// Its place among the subjects, once it is used.
+    pub(super) name_source: Option<u32>,
+}
+
+#[repr(C)]
+pub struct Recorder {
+    /// `Submit` if the buffer is not instrumented. First, as every hook reads it.
+    pub(super) detail: Detail,
+    pub(super) place: Place,
+    pub(super) last: Last,
+    /// An edge is waiting for the first place at which a timestamp is legal.
+    pub(super) timestamp_pending: bool,
+    /// The buffer may run twice where no reset is allowed between, so it writes no timestamp.
+    pub(super) forbids_queries: bool,
+    /// The notes have outgrown their limit, so none will be kept.
+    pub(super) has_overflowed: bool,
+    pub(super) usage: Usage,
+    pub(super) path: ResultPath,
+    pub(super) starts: Suspension,
+    pub(super) counting: Option<Box<Counting>>,
+    /// The pipeline of the run of dispatches that is open.
+    pub(super) run: Option<u64>,
+    pub(super) bound: [Bound; BindPoint::COUNT],
+    pub(super) stages: Option<Box<Stages>>,
+    pub(super) name_sources: Vec<NameSource>,
+    pub(super) log: CommandLog,
+    pub(super) slots: Slots,
+    pub(super) target: DriverCommandBuffer,
+    /// From the buffer's own pool, so it is reset and freed at the right times by the program.
+    pub(super) resetter: Option<vk::CommandBuffer>,
+}
+
+impl Recorder {
+    pub fn new(target: DriverCommandBuffer) -> Self {
+        Self {
+            detail: Detail::Submit,
+            place: Place::Outside(Suspension::No),
+            last: Last::Nothing,
+            timestamp_pending: false,
+            forbids_queries: false,
+            has_overflowed: false,
+            usage: Usage::empty(),
+            path: ResultPath::Commands,
+            starts: Suspension::Maybe,
+            counting: None,
+            run: None,
+            bound: Default::default(),
+            stages: None,
+            name_sources: Vec::new(),
+            log: CommandLog::default(),
+            slots: Slots::default(),
+            target,
+            resetter: None,
+        }
+    }
+
+    pub fn target(&self) -> &DriverCommandBuffer {
+        &self.target
+    }
+
+    /// Whether a query may still begin in the buffer.
+    pub fn is_counting(&self) -> bool {
+        self.counting.as_ref().is_some_and(|counting| counting.stopped.is_none())
+    }
+
+    #[inline(always)]
+    pub fn is_instrumented(&self) -> bool {
+        self.detail != Detail::Submit
+    }
+}
