@@ -8,7 +8,5 @@ mod ticks;
 
 pub use call::Call;
 pub use reader::Reader;
-pub use record::{
-    MAX_SCOPE_NAME_BYTES, begin_scope, end_scope, group, listen, thread, time,
-};
+pub use record::{MAX_SCOPE_NAME_BYTES, begin_scope, end_scope, group, listen, thread, time};
 pub use ticks::{TickClock, ticks};

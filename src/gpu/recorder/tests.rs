@@ -1,1 +1,495 @@
+//! Each test records a list of commands, and checks the list of calls that the driver gets. That list
+//! holds the program's commands too, so it shows where the layer's calls go.
 
+#[path = "../../../tests/doubles/dispatch.rs"]
+mod dispatch;
+
+use std::sync::Arc;
+
+use super::{BeginInfo, Command, NameSource, Recorder, Subpass};
+use crate::config::Detail;
+use crate::gpu::ops::Source;
+use crate::gpu::recording::Suspension;
+use crate::gpu::{
+    BufferCounters, Capabilities, CounterPass, DriverCommandBuffer, Family, Gpu, Recording,
+    ResultPath, Statistics,
+};
+use crate::model::{Combine, Counter};
+use crate::track::{Columns, Event, Problem, Problems, Role, Signature, Ticks};
+use crate::vk::{self, CommandBufferUsageFlags as Usage, Handle};
+
+const INLINE: Subpass = Subpass { views: 1, secondaries_only: false };
+
+/// Translates a command's name in a test into what its hook tells the recorder.
+fn command(name: &str) -> Command<'static> {
+    const DRAW: Signature = Signature { name: "draw", role: Role::Draw, arguments: &[] };
+    const MESH: Signature = Signature { role: Role::Mesh, ..DRAW };
+    const DISPATCH: Signature = Signature { role: Role::Compute, ..DRAW };
+    let attachments = NameSource::Attachments { views: Vec::new(), area: Default::default() };
+    let begin = |name_source, subpass| Command::BeginPass {
+        name_source,
+        subpass,
+        suspends: name.ends_with("to suspend"),
+    };
+    match name {
+        "open" => Command::OpenLabel(b"label"),
+        "close" => Command::CloseLabel,
+        "insert" => Command::InsertLabel(b"label"),
+        "begin pass" | "begin pass to suspend" => begin(Some(attachments), INLINE),
+        "begin pass of 2 views" => begin(Some(attachments), Subpass { views: 2, ..INLINE }),
+        "begin pass of secondaries" => {
+            begin(Some(attachments), Subpass { secondaries_only: true, ..INLINE })
+        }
+        "resume pass" => begin(None, INLINE),
+        "next subpass" => Command::NextSubpass(INLINE),
+        "end pass" => Command::EndPass,
+        "bind a" => Command::Bind([None, Some(1), None]),
+        "bind b" => Command::Bind([None, Some(2), None]),
+        "draw" => Command::Action(&DRAW, &[]),
+        "draw mesh" => Command::Action(&MESH, &[]),
+        "dispatch" => Command::Action(&DISPATCH, &[]),
+        "barrier" => Command::Barrier,
+        "work" => Command::Work,
+        "begin own statistics" => Command::Query { begins: true, is_statistics: true },
+        "end own statistics" => Command::Query { begins: false, is_statistics: true },
+        "begin own occlusion" => Command::Query { begins: true, is_statistics: false },
+        "end own occlusion" => Command::Query { begins: false, is_statistics: false },
+        _ => panic!("no command is called {name:?}"),
+    }
+}
+
+/// A counter pass with one pipeline statistic.
+struct OneStatistic(Columns, Statistics);
+
+impl CounterPass for OneStatistic {
+    fn columns(&self) -> &Columns {
+        &self.0
+    }
+
+    unsafe fn start(&self, _: &DriverCommandBuffer, _: Usage) -> Result<BufferCounters, Problem> {
+        Ok(BufferCounters::of_statistics(self.0.clone(), self.1.clone()))
+    }
+}
+
+/// A device on the double, and the way in which its next command buffer is recorded.
+struct Harness {
+    gpu: Gpu,
+    path: ResultPath,
+    queue: vk::QueueFlags,
+    usage: Usage,
+    detail: Detail,
+    is_secondary: bool,
+    /// The subpass that a secondary continues.
+    subpass: Option<Subpass>,
+    inherits_statistics: bool,
+    statistics: Option<OneStatistic>,
+    /// The secondary that the command `execute` runs.
+    secondary: Option<Arc<Recording>>,
+}
+
+impl Harness {
+    /// Starts with a reusable primary on a graphics queue, whose queries the host resets.
+    fn new() -> Self {
+        dispatch::STATE.take();
+        let mut capabilities = Capabilities::default();
+        capabilities.memory.memory_type_count = 1;
+        capabilities.memory.memory_types[0].property_flags =
+            vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        // SAFETY: the double ignores the device, and has a function for every name.
+        let gpu = unsafe {
+            Gpu::new(
+                vk::Device::null(),
+                dispatch::get_proc_addr,
+                Some(dispatch::set_loader_data),
+                capabilities,
+            )
+        };
+        Self {
+            gpu: gpu.unwrap(),
+            path: ResultPath::Host,
+            queue: vk::QueueFlags::GRAPHICS,
+            usage: Usage::empty(),
+            detail: Detail::Pass,
+            is_secondary: false,
+            subpass: None,
+            inherits_statistics: false,
+            statistics: None,
+            secondary: None,
+        }
+    }
+
+    fn with_dynamic_rendering() -> Self {
+        let mut this = Self::new();
+        this.gpu.capabilities.dynamic_rendering = true;
+        this
+    }
+
+    fn with_statistics() -> Self {
+        let this = Self::new();
+        let columns = [Counter::new("test", "vertices", "", "", Combine::Sum)].into();
+        let queries = this.gpu.statistics(vk::QueryPipelineStatisticFlags::INPUT_ASSEMBLY_VERTICES);
+        Self { statistics: Some(OneStatistic(columns, queries)), ..this }
+    }
+
+    /// Records one command buffer as the hooks do, and returns the driver's calls and the recording.
+    fn record(&self, commands: &str) -> (Vec<String>, Option<Arc<Recording>>) {
+        let (gpu, ticks) = (&self.gpu, Ticks { period_ns: 1.0, valid_bits: 64 });
+        let mut recorder = Recorder::new(DriverCommandBuffer {
+            buffer: vk::CommandBuffer::from_raw(dispatch::PROGRAMS_BUFFER),
+            pool: vk::CommandPool::null(),
+            family: Family { index: 0, flags: self.queue, timing: Ok((ticks, self.path)) },
+            is_secondary: self.is_secondary,
+        });
+        let info = BeginInfo {
+            usage: self.usage,
+            subpass: self.subpass,
+            inherits_statistics: self.inherits_statistics,
+            detail: self.detail,
+            counter_pass: self.statistics.as_ref().map(|one| one as _).ok_or(Problem::NotAimed),
+            is_near: false,
+            frame: None,
+        };
+        // SAFETY: the double accepts any command at any time.
+        let recording = unsafe {
+            recorder.begin(gpu, info, None);
+            for name in commands.split(", ") {
+                if name == "execute" {
+                    recorder.before_execute(gpu, self.secondary.as_ref());
+                    dispatch::log(name);
+                    let alone = self.secondary.iter().filter(|one| Recorder::runs_alone(Some(one)));
+                    alone.for_each(|secondary| recorder.after_execute(gpu, secondary));
+                    recorder.after_executing_all(gpu);
+                } else if recorder.is_instrumented() {
+                    let mut command = command(name);
+                    recorder.before(gpu, &mut command);
+                    dispatch::log(name);
+                    recorder.after(gpu, &command);
+                } else {
+                    dispatch::log(name);
+                }
+            }
+            recorder.end(gpu, |sources| (vec!["name".into(); sources.len()], Vec::new()))
+        };
+        (dispatch::STATE.with_borrow_mut(|state| std::mem::take(&mut state.calls)), recording)
+    }
+
+    #[track_caller]
+    fn check(&self, commands: &str, expected_calls: &str) -> Arc<Recording> {
+        let (calls, recording) = self.record(commands);
+        assert_eq!(calls.join(", "), expected_calls);
+        recording.expect("the buffer has a recording")
+    }
+
+    /// Checks a secondary, keeps it for `execute`, and goes on to a reusable primary.
+    #[track_caller]
+    fn check_secondary(&mut self, usage: Usage, commands: &str, expected_calls: &str) {
+        (self.is_secondary, self.usage) = (true, usage);
+        self.secondary = Some(self.check(commands, expected_calls));
+        (self.is_secondary, self.usage, self.subpass) = (false, Usage::empty(), None);
+    }
+}
+
+/// Returns the timestamp queries that are read back, by their indices in their pools.
+fn read_back(recording: &Recording) -> Vec<u32> {
+    let queries = |source: &Source| match source {
+        Source::Queries(range) => range.first..range.first + range.count,
+        _ => 0..0,
+    };
+    recording.slots.sources.iter().flat_map(queries).collect()
+}
+
+#[test]
+fn edges_with_no_work_between_them_share_a_timestamp() {
+    let recording = Harness::new().check(
+        "open, open, work, close, close, insert, open, work, close",
+        "timestamp 0, open, open, work, timestamp 1, close, close, insert, open, work, timestamp 2, close",
+    );
+    assert_eq!(read_back(&recording), [0, 1, 2]);
+    assert_eq!(recording.log.problems, Problems::default());
+}
+
+#[test]
+fn a_barrier_parts_two_edges_only_when_it_is_alone_in_a_label() {
+    Harness::new().check(
+        "open, work, close, barrier, open, barrier, close",
+        "timestamp 0, open, work, timestamp 1, close, barrier, open, barrier, timestamp 2, close",
+    );
+}
+
+#[test]
+fn a_run_of_dispatches_lasts_until_the_pipeline_changes() {
+    Harness::new().check(
+        "bind a, dispatch, barrier, bind a, dispatch, bind b, dispatch",
+        "bind a, timestamp 0, dispatch, barrier, bind a, dispatch, bind b, timestamp 1, dispatch, timestamp 2",
+    );
+}
+
+#[test]
+fn a_label_around_a_render_pass_shares_its_timestamps() {
+    Harness::new().check(
+        "open, begin pass, next subpass, end pass, close",
+        "timestamp 0, open, begin pass, next subpass, end pass, timestamp 1, close",
+    );
+}
+
+#[test]
+fn edges_inside_a_render_pass_share_nothing_since_draws_are_not_hooked() {
+    Harness::new().check(
+        "begin pass, open, open, close, close, end pass",
+        "timestamp 0, begin pass, timestamp 1, open, timestamp 2, open, \
+         timestamp 3, close, timestamp 4, close, end pass, timestamp 5",
+    );
+}
+
+#[test]
+fn edges_inside_a_render_pass_share_the_timestamps_of_timed_draws() {
+    Harness { detail: Detail::Draw, ..Harness::new() }.check(
+        "begin pass, open, draw, draw, close, end pass",
+        "timestamp 0, begin pass, timestamp 1, open, draw, timestamp 2, draw, timestamp 3, close, end pass, timestamp 4",
+    );
+}
+
+#[test]
+fn late_timestamps_are_flushed_by_a_barrier_or_in_a_render_pass_by_a_second_timestamp() {
+    let mut harness = Harness::new();
+    harness.gpu.capabilities.quirks.late_timestamps = true;
+    harness.check(
+        "begin pass, insert, end pass",
+        "timestamp 0, our barrier, begin pass, timestamp 1, timestamp 2, insert, end pass, timestamp 3, our barrier",
+    );
+}
+
+#[test]
+fn a_multiview_timestamp_resets_a_query_for_each_view_and_reads_the_first() {
+    let recording = Harness { path: ResultPath::Commands, ..Harness::new() }.check(
+        "begin pass of 2 views, open, close, end pass",
+        "timestamp 0, begin pass of 2 views, timestamp 1, open, timestamp 3, close, end pass, timestamp 5, \
+         helper: reset 0..6",
+    );
+    assert_eq!(read_back(&recording), [0, 1, 3, 5]);
+}
+
+#[test]
+fn a_multiview_statistics_query_reads_every_view_unless_the_first_counts_all() {
+    for (first_view_counts_all, rows) in [(false, 2), (true, 1)] {
+        let mut harness = Harness { path: ResultPath::Commands, ..Harness::with_statistics() };
+        harness.gpu.capabilities.quirks.first_view_counts_all = first_view_counts_all;
+        let recording = harness.check(
+            "begin pass of 2 views, end pass",
+            "timestamp 0, begin pass of 2 views, begin query 0, end query 0, end pass, timestamp 1, \
+             helper: reset 0..2, helper: reset statistics 0..2",
+        );
+        assert!(recording.log.events.contains(&Event::Counted { first_row: 0, rows }));
+    }
+}
+
+#[test]
+fn nothing_is_added_while_a_render_pass_is_suspended() {
+    let recording = Harness::with_dynamic_rendering().check(
+        "begin pass to suspend, end pass, open, resume pass, end pass, close",
+        "timestamp 0, begin pass to suspend, end pass, open, resume pass, timestamp 1, end pass, timestamp 2, close",
+    );
+    assert!(recording.log.problems.contains(Problem::Suspended));
+}
+
+#[test]
+fn a_render_pass_may_be_suspended_in_one_buffer_and_resumed_in_the_next() {
+    let harness = Harness { usage: Usage::ONE_TIME_SUBMIT, ..Harness::with_dynamic_rendering() };
+    let first = harness
+        .check("begin pass to suspend, end pass", "timestamp 0, begin pass to suspend, end pass");
+    let second = harness.check(
+        "open, resume pass, end pass, close",
+        "open, resume pass, timestamp 64, end pass, timestamp 65, close",
+    );
+    assert_eq!((first.starts, first.ends), (Suspension::No, Suspension::Yes));
+    assert_eq!((second.starts, second.ends), (Suspension::Yes, Suspension::No));
+}
+
+#[test]
+fn a_timestamp_waits_for_the_first_action_that_rules_out_a_suspended_pass() {
+    let harness = Harness::with_dynamic_rendering();
+    assert!(harness.check("open, close", "open, close").holds_only_labels());
+    harness.check("open, work, close", "open, timestamp 0, work, timestamp 1, close");
+}
+
+#[test]
+fn a_primary_resets_and_reads_the_queries_of_its_secondary() {
+    let mut harness = Harness { path: ResultPath::Commands, ..Harness::new() };
+    harness.check_secondary(
+        Usage::empty(),
+        "open, work, close",
+        "timestamp 0, open, work, timestamp 1, close",
+    );
+    let recording = harness.check(
+        "open, execute, close",
+        "timestamp 64, open, execute, timestamp 65, close, helper: reset 64..65, helper: reset 0..2, helper: reset 65..66",
+    );
+    assert_eq!(read_back(&recording), [64, 0, 1, 65]);
+
+    harness.detail = Detail::Submit;
+    let recording =
+        harness.check("open, execute, close", "open, execute, close, helper: reset 0..2");
+    assert_eq!(recording.log.events, [Event::Lost(Problem::NotInstrumented)]);
+}
+
+#[test]
+fn a_label_in_a_subpass_of_secondaries_can_take_only_a_one_time_secondarys_timestamps() {
+    for (usage, calls) in
+        [(Usage::ONE_TIME_SUBMIT, "timestamp 0, work, timestamp 1"), (Usage::empty(), "work")]
+    {
+        let mut harness = Harness { subpass: Some(INLINE), ..Harness::new() };
+        harness.check_secondary(usage, "work", calls);
+        let first = if usage.is_empty() { 0 } else { 64 };
+        let recording = harness.check(
+            "begin pass of secondaries, open, execute, close, end pass",
+            &format!("timestamp {first}, begin pass of secondaries, open, execute, close, end pass, timestamp {}", first + 1),
+        );
+        assert!(recording.log.problems.contains(Problem::SecondaryContents));
+    }
+}
+
+#[test]
+fn a_simultaneous_secondary_is_reset_before_each_execution_and_saved_after_it() {
+    let mut harness = Harness::new();
+    harness.check_secondary(
+        Usage::SIMULTANEOUS_USE,
+        "open, work, close",
+        "timestamp 0, open, work, timestamp 1, close",
+    );
+    let recording = harness.check(
+        "execute, execute",
+        "reset 0..2, execute, our barrier, save 0..2, reset 0..2, execute, our barrier, save 0..2",
+    );
+    assert_eq!(recording.log.value_count, 4);
+}
+
+#[test]
+fn only_a_one_time_buffer_on_the_host_path_times_its_submission() {
+    let one_time = || Harness { usage: Usage::ONE_TIME_SUBMIT, ..Harness::new() };
+    let recording = one_time().check("work", "timestamp 0, work, timestamp 1");
+    assert_eq!(recording.bounds.map(|query| query.map(|query| query.first)), [Some(0), Some(1)]);
+    assert!(recording.runs_once);
+
+    let recording = Harness::new().check("work", "work");
+    assert!(recording.bounds == [None, None] && !recording.runs_once);
+    Harness { path: ResultPath::Commands, ..one_time() }.check("work", "work");
+}
+
+#[test]
+fn a_simultaneous_buffer_is_reset_by_commands_where_a_reusable_one_is_reset_by_the_host() {
+    let reusable =
+        Harness::new().check("open, work, close", "timestamp 0, open, work, timestamp 1, close");
+    assert_eq!((reusable.path, reusable.repeatable), (ResultPath::Host, false));
+
+    let simultaneous = Harness { usage: Usage::SIMULTANEOUS_USE, ..Harness::new() }.check(
+        "open, work, close",
+        "timestamp 0, open, work, timestamp 1, close, helper: simultaneous, helper: reset 0..2",
+    );
+    assert_eq!((simultaneous.path, simultaneous.repeatable), (ResultPath::Commands, true));
+}
+
+#[test]
+fn a_simultaneous_buffer_has_no_queries_where_they_cannot_be_reset() {
+    let cases = [
+        (Harness { is_secondary: true, subpass: Some(INLINE), ..Harness::new() }, "open, close"),
+        (Harness::with_dynamic_rendering(), "resume pass, end pass"),
+        (Harness { queue: vk::QueueFlags::TRANSFER, ..Harness::new() }, "open, work, close"),
+    ];
+    for (harness, commands) in cases {
+        let recording =
+            Harness { usage: Usage::SIMULTANEOUS_USE, ..harness }.check(commands, commands);
+        assert!(recording.log.problems.contains(Problem::SimultaneousUse), "{commands}");
+    }
+}
+
+/// Returns commands that need this many timestamps.
+fn labels(count: usize) -> String {
+    vec!["insert, work"; count].join(", ")
+}
+
+#[test]
+fn timestamps_go_on_in_a_new_pool_when_one_is_full() {
+    let (calls, _) = Harness { path: ResultPath::Commands, ..Harness::new() }.record(&labels(4097));
+    assert_eq!(
+        calls[3 * 4095..].join(", "),
+        "timestamp 4095, insert, work, timestamp 4096, insert, work, helper: reset 0..4096, helper: reset 4096..4097"
+    );
+}
+
+#[test]
+fn a_multiview_timestamp_never_straddles_two_pools() {
+    let commands = labels(4094) + ", begin pass of 2 views, insert, end pass";
+    assert_eq!(
+        Harness::new().record(&commands).0[3 * 4094..].join(", "),
+        "timestamp 4094, begin pass of 2 views, timestamp 4096, insert, end pass, timestamp 4098"
+    );
+}
+
+#[test]
+fn without_a_new_pool_timestamps_stop_until_a_recording_is_dropped() {
+    let harness = Harness::new();
+    dispatch::STATE.with_borrow_mut(|state| state.max_query_pools = Some(1));
+    let (_, holds_the_pool) = harness.record(&labels(4096));
+    let recording = harness.check("open, work, close", "open, work, close");
+    assert!(recording.log.problems.contains(Problem::OutOfResources));
+
+    drop(holds_the_pool);
+    harness.check("open, work, close", "timestamp 0, open, work, timestamp 1, close");
+}
+
+#[test]
+fn no_query_is_written_without_a_command_buffer_to_reset_it() {
+    let harness = Harness { path: ResultPath::Commands, ..Harness::with_statistics() };
+    dispatch::STATE.with_borrow_mut(|state| state.refuses_command_buffers = true);
+    let recording = harness.check("open, work, close", "open, work, close");
+    assert!(recording.log.problems.contains(Problem::OutOfResources));
+    assert!(recording.log.events.contains(&Event::Uncounted(Problem::OutOfResources)));
+}
+
+#[test]
+fn a_statistics_query_lasts_from_one_edge_to_the_next() {
+    Harness::with_statistics().check(
+        "open, work, open, work, close, close",
+        "timestamp 0, open, begin query 0, timestamp 1, work, timestamp 2, end query 0, \
+         open, begin query 1, timestamp 3, work, timestamp 4, end query 1, close, close",
+    );
+}
+
+#[test]
+fn our_statistics_query_yields_to_the_programs() {
+    let recording = Harness::with_statistics().check(
+        "work, begin own statistics, work, end own statistics, work",
+        "begin query 0, work, end query 0, begin own statistics, work, end own statistics, begin query 1, work, end query 1",
+    );
+    assert!(recording.log.events.contains(&Event::Uncounted(Problem::ProgramsQuery)));
+}
+
+#[test]
+fn our_statistics_query_goes_on_across_a_query_of_another_type() {
+    Harness::with_statistics().check(
+        "work, begin own occlusion, work, end own occlusion",
+        "begin query 0, work, begin own occlusion, work, end own occlusion, end query 0",
+    );
+}
+
+#[test]
+fn a_secondary_that_may_run_inside_the_programs_statistics_query_has_none_of_ours() {
+    let harness =
+        Harness { is_secondary: true, inherits_statistics: true, ..Harness::with_statistics() };
+    assert!(
+        harness
+            .check("work", "work")
+            .log
+            .events
+            .contains(&Event::Uncounted(Problem::ProgramsQuery))
+    );
+}
+
+#[test]
+fn a_statistics_query_ends_before_a_mesh_draw() {
+    let recording = Harness::with_statistics().check(
+        "begin pass, draw mesh, end pass",
+        "timestamp 0, begin pass, begin query 0, end query 0, draw mesh, end pass, timestamp 1",
+    );
+    assert!(recording.log.events.contains(&Event::Uncounted(Problem::MeshDraw)));
+}
