@@ -2,7 +2,7 @@
 
 use crate::model::CpuKind;
 
-/// One of Vulkan's functions.
+/// A Vulkan function, and the kind of CPU event that a call to it becomes.
 pub struct Call {
     pub name: &'static str,
     pub kind: CpuKind,

@@ -1,4 +1,5 @@
-//! What the program's threads do. Each writes to a ring of its own, and the workers read them all.
+//! Records what the program's threads do. Each writes to a ring of its own, and the workers read them
+//! all.
 
 mod call;
 mod reader;

@@ -8,20 +8,20 @@ use super::ring::{self, Record};
 use crate::model::{CpuEvent, CpuKind, Thread};
 use crate::track::Interner;
 
-/// Events wait here while their frame's GPU work is awaited.
+/// At most this many events are kept while their frame's GPU work is awaited.
 const MAX_WAITING: usize = 1 << 16;
-/// A scope that is never ended is forgotten in time.
+/// The oldest open scope is dropped beyond this many, since a program may never end one.
 const MAX_OPEN_SCOPES: usize = 256;
 const MAX_THREADS: usize = 4096;
 
-/// Times are those of `os::now_ns`.
+/// One worker's reader of all the threads' rings. Its times are those of `os::now_ns`.
 #[derive(Default)]
 pub struct Reader {
     pub clock: TickClock,
     pub names: Interner,
-    /// By the ring's address.
+    /// The progress in each ring, by the ring's address.
     rings: HashMap<usize, RingState>,
-    /// By their end, and then by their arrival.
+    /// The events that are not yet taken, sorted by their end and then by their arrival.
     waiting: BTreeMap<(u64, u64), CpuEvent>,
     arrived: u64,
     threads: BTreeMap<u32, Arc<str>>,
@@ -32,7 +32,7 @@ pub struct Reader {
 #[derive(Default)]
 struct RingState {
     cursor: u64,
-    /// Each with its token.
+    /// The scopes that have begun and not ended, each with its token.
     open_scopes: Vec<(u64, CpuEvent)>,
 }
 
@@ -64,7 +64,7 @@ impl Reader {
         Thread { id, name: name.map_or_else(|| id.to_string(), |name| name.to_string()) }
     }
 
-    /// Gives the time at which the record was written, if it has one.
+    /// Handles one record, and returns the time at which it was written, if it has one.
     fn add_record(
         &mut self,
         thread: u32,

@@ -9,7 +9,7 @@ use crate::os;
 
 /// A scope's name is cut to this many bytes.
 pub const MAX_SCOPE_NAME_BYTES: usize = ring::MAX_TEXT_LENGTH;
-/// Groups that are nested deeper leave labels in the group around them.
+/// A group that is nested deeper than this is ignored, so its labels stay in the enclosing group.
 const MAX_GROUP_DEPTH: usize = 16;
 
 /// How many devices are near a capture.
@@ -21,7 +21,7 @@ thread_local! {
         const { (Cell::new(0), [const { Cell::new(0) }; MAX_GROUP_DEPTH]) };
 }
 
-/// A device has come near a capture, or with `false` is no longer.
+/// Counts a device that has come near a capture. With `false`, the device is no longer near one.
 pub fn listen(is_listening: bool) {
     LISTENERS.fetch_add(if is_listening { 1 } else { u32::MAX }, Ordering::Relaxed);
 }
@@ -31,7 +31,7 @@ fn is_on() -> bool {
     LISTENERS.load(Ordering::Relaxed) > 0
 }
 
-/// Passes down a call of the program's, and notes how long it took.
+/// Passes down one of the program's calls, and records how long it took.
 #[inline(always)]
 pub fn time<T>(call: &'static Call, pass_down: impl FnOnce() -> T) -> T {
     let begin_ns = is_on().then(os::now_ns);
@@ -48,13 +48,14 @@ fn record_call(call: &'static Call, begin_ns: u64) {
     with_ring(|ring| ring.write(Record::Call { call, begin_ns, end_ns }, &[]));
 }
 
-/// The calling thread's id. Its name reaches the workers through its ring.
+/// Returns the calling thread's id. The thread's name reaches the workers through its ring.
 #[inline]
 pub fn thread() -> u32 {
     with_ring(|ring| ring.thread()).unwrap_or(0)
 }
 
-/// Gives the token for [`end_scope`], which is 0 if nothing listens. A `colour` or `group` of 0 is none.
+/// Begins a scope, and returns the token for [`end_scope`], which is 0 if no capture is near. A
+/// `colour` or `group` of 0 means none.
 #[inline]
 pub fn begin_scope<'a>(name: impl FnOnce() -> &'a [u8], colour: u32, group: u64) -> u64 {
     if !is_on() {
@@ -79,7 +80,7 @@ pub fn end_scope(token: u64) {
     }
 }
 
-/// That of the innermost open scope that has one.
+/// Returns the group of the innermost open scope that has one.
 #[inline]
 pub fn group() -> Option<u64> {
     GROUPS.with(|(depth, groups)| Some(groups.get(depth.get().checked_sub(1)?)?.get()))

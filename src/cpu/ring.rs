@@ -1,5 +1,5 @@
-//! One thread's records. The writer never waits: it overwrites the oldest, and a reader that was too
-//! slow finds that out afterwards.
+//! A ring buffer of one thread's records. The writer never waits. It overwrites the oldest records, and
+//! a reader that was too slow finds that out afterwards.
 
 use std::cell::Cell;
 use std::ptr;
@@ -8,18 +8,19 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering, f
 use super::Call;
 use crate::os;
 
-/// 512 KB, of which a page is touched only when it is first written.
+/// A ring takes 512 KB, but each memory page is touched only when it is first written.
 const SLOTS: u64 = 1 << 14;
 /// A slot of text has a tag, so that a reader can start anywhere, and this many bytes.
 const TEXT_BYTES: usize = 24;
 pub const MAX_TEXT_LENGTH: usize = 10 * TEXT_BYTES;
-/// As many as a writer fills before it says so.
+/// A writer fills at most this many slots before it advances the head.
 const MAX_UNPUBLISHED: u64 = 1 + (MAX_TEXT_LENGTH / TEXT_BYTES) as u64;
-/// The thread's name is written again this often, so that every stretch of the ring has it.
+/// The thread's name is written again this often, so that a reader that starts late still finds it.
 const SLOTS_PER_NAME: u64 = 2048;
 
 type Slot = [u64; 4];
 
+/// One entry of a ring. Some kinds are followed by text.
 #[derive(Clone, Copy)]
 pub enum Record {
     Call {
@@ -27,7 +28,7 @@ pub enum Record {
         begin_ns: u64,
         end_ns: u64,
     },
-    /// With its name. The token is also the time, in ticks.
+    /// The text is the scope's name. The token is also the time, in ticks.
     ScopeBegin {
         token: u64,
         colour: u32,
@@ -37,7 +38,7 @@ pub enum Record {
         token: u64,
         ticks: u64,
     },
-    /// With its name.
+    /// The text is the thread's name.
     Thread,
 }
 
@@ -47,7 +48,7 @@ const SCOPE_BEGIN: u8 = 2;
 const SCOPE_END: u8 = 3;
 const THREAD: u8 = 4;
 
-/// Never freed. When its thread ends, another takes it over.
+/// The records of one thread. A ring is never freed: when its thread ends, another takes it over.
 pub struct Ring {
     /// How many slots were ever written.
     head: AtomicU64,
@@ -61,7 +62,7 @@ static NEWEST: AtomicPtr<Ring> = AtomicPtr::new(ptr::null_mut());
 
 thread_local! {
     static OWN: Cell<Option<&'static Ring>> = const { Cell::new(None) };
-    /// Apart from `OWN`, which is quicker to reach for having no destructor.
+    /// This is separate from `OWN`, which is quicker to access because it has no destructor.
     static RELEASE: ReleaseOnThreadExit = const { ReleaseOnThreadExit };
 }
 
@@ -73,7 +74,7 @@ impl Drop for ReleaseOnThreadExit {
     }
 }
 
-/// Does nothing on a thread that is ending.
+/// Runs `work` on the calling thread's ring. Returns `None` on a thread that is ending.
 #[inline(always)]
 pub fn with_ring<T>(work: impl FnOnce(&Ring) -> T) -> Option<T> {
     OWN.get().or_else(take_ring).map(work)
@@ -132,7 +133,7 @@ impl Ring {
         self.append(Record::Thread, name.as_bytes());
     }
 
-    /// Gives the head before and after.
+    /// Writes a record, and returns the head before and after it.
     #[inline(always)]
     fn append(&self, record: Record, text: &[u8]) -> (u64, u64) {
         let text = &text[..text.len().min(MAX_TEXT_LENGTH)];
@@ -163,7 +164,8 @@ impl Ring {
         (from, head)
     }
 
-    /// Shows each record from `cursor` on, with its thread and its text, and says whether none was lost.
+    /// Calls `see` with each record from `cursor` on, with its thread and its text. Returns whether
+    /// none was lost.
     pub fn read(&self, cursor: &mut u64, mut see: impl FnMut(u32, Record, &[u8])) -> bool {
         let head = self.head.load(Ordering::Acquire);
         let first = head.saturating_sub(SLOTS).max(*cursor);
@@ -202,8 +204,8 @@ impl Ring {
     }
 }
 
-/// Up to eight bytes from `start` on, the first lowest. Copying them to a buffer first costs as much
-/// as all the rest of a scope.
+/// Packs up to eight bytes from `start` on, the first lowest. Copying them to a buffer first would cost
+/// as much as all the rest of a scope.
 #[inline(always)]
 fn word(text: &[u8], start: usize) -> u64 {
     let rest = text.get(start..).unwrap_or_default();

@@ -1,13 +1,14 @@
-//! A clock for labels and scopes, which come by the thousand. The system's costs twice as much.
+//! A fast clock for labels and scopes, which come by the thousand. The system's clock costs twice as
+//! much.
 
 use std::sync::LazyLock;
 
 use crate::os;
 
-/// The rate is taken over at least this long, where it can be, and at most twice that.
+/// The tick rate is measured over at least this long where possible, and over at most twice that.
 const BASELINE_NS: u64 = 2_000_000_000;
 
-/// The processor's counter where that runs steadily, and else nanoseconds.
+/// Returns the processor's timestamp counter if its rate is constant, and otherwise nanoseconds.
 #[inline(always)]
 pub fn ticks() -> u64 {
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -30,7 +31,7 @@ pub fn ticks() -> u64 {
     os::now_ns()
 }
 
-/// Both clocks at one moment.
+/// A reading of [`ticks`] and `os::now_ns` at the same moment.
 #[derive(Clone, Copy)]
 struct Anchor {
     ticks: u64,
@@ -55,7 +56,7 @@ impl Anchor {
 /// Turns recent [`ticks`] into the time of `os::now_ns`.
 #[derive(Clone, Copy)]
 pub struct TickClock {
-    /// The oldest first.
+    /// The anchors are in order, with the oldest first.
     anchors: [Anchor; 3],
 }
 

@@ -1,4 +1,4 @@
-//! What a device can do, worked out once, and what the layer asks for at its creation.
+//! Works out what a device can do, and which extensions and features the layer adds when it is created.
 
 use std::ffi::{CStr, CString};
 
@@ -24,13 +24,15 @@ pub struct Physical<'a> {
 /// How timestamps are reset and read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ResultPath {
-    /// By the host, which adds nothing to a submission. It is used wherever it can be.
+    /// The host does both, which adds nothing to a submission. This path is used wherever possible.
     Host,
-    /// By commands, into mapped memory. For buffers that may be pending twice, for devices without
-    /// host reset, and for lavapipe, whose `vkGetQueryPoolResults` waits whatever its flags.
+    /// Commands reset the queries, and copy their results into mapped memory. This path serves buffers
+    /// that may be pending twice, devices without host reset, and lavapipe, whose
+    /// `vkGetQueryPoolResults` waits whatever its flags say.
     Commands,
 }
 
+/// A queue family, and how its queues are timed or why they can't be.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     pub index: u32,
@@ -39,7 +41,7 @@ pub struct Family {
 }
 
 impl Family {
-    /// Whether its queues can reset queries and copy their results.
+    /// Returns whether its queues can reset queries and copy their results.
     pub fn has_query_commands(&self) -> bool {
         self.flags.intersects(WITH_QUERY_COMMANDS)
     }
@@ -59,15 +61,18 @@ impl Family {
     }
 }
 
+/// What one device supports, with the extensions and features that it was created with.
 #[derive(Clone, Default)]
 pub struct Capabilities {
     pub description: model::Device,
     pub facts: DeviceFacts,
     pub families: Vec<Family>,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    /// The name of the function that reads calibrated timestamps, if its extension is enabled.
     pub(super) calibrate_by: Option<&'static CStr>,
+    /// The name of the function that resets queries from the host, if its feature is enabled.
     pub(super) host_reset_by: Option<&'static CStr>,
-    /// Any command buffer may then start between two parts of a suspended render pass.
+    /// With dynamic rendering, any command buffer may start while a render pass is suspended.
     pub(super) dynamic_rendering: bool,
     pub quirks: Quirks,
 }
@@ -109,7 +114,7 @@ pub struct Request<'a> {
 
 impl Physical<'_> {
     pub fn extensions(&self) -> Vec<CString> {
-        // SAFETY: the handle goes with the functions.
+        // SAFETY: the physical device belongs to the instance that these functions came from.
         let all = vk::enumerate(|count, out| unsafe {
             (self.functions.enumerate_device_extensions)(self.handle, std::ptr::null(), count, out)
         });
@@ -121,20 +126,20 @@ impl Physical<'_> {
 
     pub fn features(&self) -> vk::PhysicalDeviceFeatures {
         let mut features = Default::default();
-        // SAFETY: the handle goes with the functions.
+        // SAFETY: the physical device belongs to the instance that these functions came from.
         unsafe { (self.functions.get_features)(self.handle, &mut features) };
         features
     }
 
     pub fn properties(&self) -> vk::PhysicalDeviceProperties {
         let mut properties = Default::default();
-        // SAFETY: the handle goes with the functions.
+        // SAFETY: the physical device belongs to the instance that these functions came from.
         unsafe { (self.functions.get_properties)(self.handle, &mut properties) };
         properties
     }
 
-    /// The family on which a device made from `info` counts with the vendor's hardware: its first
-    /// for graphics, or else for compute. Two at once would program the same counters.
+    /// Returns the one family on which a device made from `info` uses the vendor's counters: its first
+    /// for graphics, or else for compute. Two families at once would program the same hardware.
     pub fn counting_family(&self, info: &vk::DeviceCreateInfo) -> Option<u32> {
         // SAFETY: ash's lifetime vouches for the array.
         let queues = unsafe { vk::items(info.p_queue_create_infos, info.queue_create_info_count) };
@@ -150,14 +155,15 @@ impl Physical<'_> {
 
     fn families(&self) -> Vec<vk::QueueFamilyProperties> {
         let all = vk::enumerate(|count, out| {
-            // SAFETY: the handle goes with the functions.
+            // SAFETY: the physical device belongs to the instance that these functions came from.
             unsafe { (self.functions.get_queue_families)(self.handle, count, out) };
             vk::Result::SUCCESS
         });
         all.unwrap_or_default()
     }
 
-    /// What a device made from `info` can do. With a `request`, adds to it what helps us.
+    /// Returns what a device made from `info` can do. With a `request`, it also adds the extensions and
+    /// features that timing needs.
     ///
     /// # Safety
     /// `info` is valid.
@@ -168,7 +174,8 @@ impl Physical<'_> {
     ) -> Capabilities {
         let (properties, families) = (self.properties(), self.families());
         let mut memory = Default::default();
-        // SAFETY: the handle goes with the functions, and the caller vouches for `info`.
+        // SAFETY: the physical device belongs to these functions' instance, and `info`'s chain and
+        // arrays are valid.
         let (queues, group, dynamic_rendering) = unsafe {
             (self.functions.get_memory_properties)(self.handle, &mut memory);
             let dynamic_rendering = chain::find::<vk::PhysicalDeviceVulkan13Features>(info.p_next)
@@ -258,7 +265,7 @@ impl Physical<'_> {
         ];
         let (extension, list_by, calibrate_by) =
             versions.into_iter().find(|version| has(version.0))?;
-        // SAFETY: the name goes with the type, and the device has the extension.
+        // SAFETY: the type matches the function's name, and the device has the extension.
         let domains = unsafe {
             let list: vk::PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR =
                 vk::load(self.lookup, list_by)?;
@@ -284,7 +291,8 @@ impl Physical<'_> {
         } else {
             c"vkGetPhysicalDeviceProperties2KHR"
         };
-        // SAFETY: the name goes with the type, and the struct is chained only where it is known.
+        // SAFETY: the type matches the function's name, and the struct is chained only if the driver
+        // knows it.
         unsafe {
             let get = vk::load::<vk::PFN_vkGetPhysicalDeviceProperties2>(self.lookup, name);
             if let Some(get) = get
@@ -317,7 +325,7 @@ impl Request<'_> {
     /// # Safety
     /// `info` is valid, and outlives the request.
     pub unsafe fn new(info: &vk::DeviceCreateInfo) -> Self {
-        // SAFETY: passed on to the caller.
+        // SAFETY: `info`'s extension names, chain and features are valid, and outlive the request.
         unsafe {
             Self {
                 extensions: vk::names(
@@ -345,7 +353,8 @@ impl Request<'_> {
         )
     }
 
-    /// Vulkan 1.0's features, in whichever of its two forms the program chose (00373).
+    /// Returns Vulkan 1.0's features, in whichever of the two forms the program chose. It may not use
+    /// both (VUID-VkDeviceCreateInfo-pNext-00373).
     pub fn features(&mut self) -> Option<&mut vk::PhysicalDeviceFeatures> {
         match self.chain.has::<vk::PhysicalDeviceFeatures2>() {
             true => Some(&mut self.chain.edit::<vk::PhysicalDeviceFeatures2>()?.features),
@@ -360,7 +369,8 @@ impl Request<'_> {
     }
 }
 
-/// Both Vulkan 1.2 and the extension guarantee the feature, so there is no need to ask.
+/// Enables host query reset, and returns its function's name. Both Vulkan 1.2 and the extension
+/// guarantee the feature, so there is no need to query it.
 fn add_host_reset(
     request: &mut Request,
     version: u32,
@@ -370,7 +380,7 @@ fn add_host_reset(
     if !is_core && !has(vk::EXT_HOST_QUERY_RESET_NAME) {
         return None;
     }
-    // The feature may stand in only one struct of the chain (02830).
+    // Only one struct of the chain may hold the feature (VUID-VkDeviceCreateInfo-pNext-02830).
     let chain = &mut request.chain;
     if chain.has::<vk::PhysicalDeviceVulkan12Features>() {
         chain.edit::<vk::PhysicalDeviceVulkan12Features>()?.host_query_reset = vk::TRUE;

@@ -3,7 +3,7 @@
 use super::Family;
 use crate::vk;
 
-/// A command buffer, by the driver's own handles.
+/// One of the program's command buffers, with the driver's handles rather than RenderDoc's.
 #[derive(Clone, Copy)]
 pub struct DriverCommandBuffer {
     pub buffer: vk::CommandBuffer,

@@ -9,17 +9,17 @@ use super::{DriverCommandBuffer, Gpu};
 use crate::track::{Columns, Problem};
 use crate::vk;
 
-/// One pass: counters that can be measured together.
+/// A set of counters that can be measured together.
 pub trait CounterPass: Send + Sync {
     fn columns(&self) -> &Columns;
 
-    /// Whether it can measure a frame that a GPU vendor's tool traces.
+    /// Returns whether it can measure a frame that a GPU vendor's tool traces.
     fn shares_hardware(&self) -> bool {
         false
     }
 
-    /// Comes before the program's `vkBeginCommandBuffer`. What it gives is kept until after
-    /// [`Self::start`], which follows only if this succeeds.
+    /// Runs before the program's `vkBeginCommandBuffer`. The guard is held until after [`Self::start`],
+    /// which is called only if this succeeds.
     fn begin_guard(
         &self,
         _target: &DriverCommandBuffer,
@@ -31,7 +31,7 @@ pub trait CounterPass: Send + Sync {
     /// Follows the program's `vkBeginCommandBuffer`. Nothing has been recorded yet.
     ///
     /// # Safety
-    /// The caller is inside that hook.
+    /// The buffer has just been begun, and no other thread uses it or its pool.
     unsafe fn start(
         &self,
         target: &DriverCommandBuffer,
@@ -39,52 +39,54 @@ pub trait CounterPass: Send + Sync {
     ) -> Result<BufferCounters, Problem>;
 }
 
+/// Whatever a counter pass must hold while a command buffer is begun.
 pub type BeginGuard = Box<dyn Send>;
 
 /// Where a segment may lie. None is open across `vkCmdExecuteCommands` or a suspended pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QueryScope {
-    /// Within one subpass, or outside any, as Vulkan's queries must. A pass's loads and stores lie
-    /// in no segment.
+    /// A segment lies within one subpass or outside any, as Vulkan's queries must. So no segment covers
+    /// a render pass's loads and stores.
     Subpass,
-    /// Across the begin and end of a pass too.
+    /// A segment may also span the begin and end of a render pass.
     Anywhere,
     OutsidePasses,
 }
 
-/// The counters of one recording of a primary buffer that can't be pending twice, where a source
-/// reads them back by itself.
+/// The queries of one recording, for a counter source that reads its results back itself. The buffer is
+/// a primary that can't be pending twice.
 ///
 /// It is dropped once the buffer can't run again and is not pending, perhaps in mid-segment.
 pub trait VendorQueries: Send + Sync {
-    /// In a multiview pass there are several `views`.
+    /// Begins a segment. `views` is above 1 only in a multiview render pass.
     ///
     /// # Safety
-    /// The buffer is recording, at a place within the tape's [`QueryScope`]. So too for the next two.
+    /// The buffer is recording, at a place that the source's [`QueryScope`] allows.
     unsafe fn begin_segment(&mut self, views: u32) -> Result<(), Problem>;
 
     /// # Safety
-    /// See [`Self::begin_segment`].
+    /// The buffer is recording, and has a segment open within its [`QueryScope`].
     unsafe fn end_segment(&mut self);
 
-    /// Comes before `vkEndCommandBuffer`, unless a pass may be suspended there.
+    /// Runs before `vkEndCommandBuffer`, unless a render pass may be suspended there.
     ///
     /// # Safety
-    /// See [`Self::begin_segment`].
+    /// The buffer is recording, outside any render pass.
     unsafe fn finish(&mut self) {}
 
-    /// Comes before each submission, whether or not that is read.
+    /// Runs before each submission, whether or not its results will be read.
     ///
     /// # Safety
     /// The previous execution is complete.
     unsafe fn rewind(&mut self);
 
-    /// Fills in a row of columns for each segment, once an execution is complete. What it leaves
-    /// alone is missing. Never waits, as the program's thread may be the caller.
+    /// Fills in a row of columns for each segment, once an execution is complete. A value that it
+    /// leaves unchanged counts as missing. It never waits, because the program's thread may be the
+    /// caller.
     fn read(&mut self, values: &mut [u64]) -> Result<(), Problem>;
 }
 
-/// A finished tape, which its recording shares with an execution that is on its way back.
+/// The vendor queries of a finished recording, shared with the execution that is being read back.
 pub(super) struct SharedVendorQueries {
     vendor_queries: Mutex<Option<Box<dyn VendorQueries>>>,
     runs_once: bool,
@@ -102,17 +104,17 @@ impl SharedVendorQueries {
     }
 
     /// # Safety
-    /// As [`VendorQueries::rewind`].
+    /// The buffer's previous execution is complete.
     pub unsafe fn rewind(&self) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the buffer's previous execution is complete.
         self.vendor_queries
             .lock()
             .iter_mut()
             .for_each(|vendor_queries| unsafe { vendor_queries.rewind() });
     }
 
-    /// A buffer may lie unused for long, and what a tape holds can pin the GPU's clocks. So one that
-    /// can't run again is dropped here.
+    /// Reads the counts, and drops the queries of a buffer that can't run again. The program may keep
+    /// such a buffer for long, and vendor queries can pin the GPU's clocks.
     pub fn read(&self, values: &mut [u64]) -> Result<(), Problem> {
         let mut vendor_queries = self.vendor_queries.lock();
         let read = vendor_queries
@@ -131,17 +133,17 @@ pub struct BufferCounters {
 }
 
 pub(super) enum CounterBackend {
-    /// They come back by the same ways as timestamps.
+    /// Pipeline statistics, which are read back in the same ways as timestamps.
     Statistics(Statistics, Lease<vk::QueryPool>),
     VendorQueries(Box<dyn VendorQueries>),
 }
 
-/// A supply of pipeline statistics queries.
+/// An allocator of pipeline statistics queries that all count the same statistics.
 #[derive(Clone)]
 pub struct Statistics(pub(super) Arc<ChunkAllocator<vk::QueryPool>>);
 
 impl BufferCounters {
-    /// `columns` go with the supply's bits, lowest first.
+    /// `columns` has one counter for each bit of the statistics, lowest bit first.
     pub fn of_statistics(columns: Columns, statistics: Statistics) -> Self {
         Self {
             columns,
@@ -160,7 +162,7 @@ impl BufferCounters {
 }
 
 impl DriverCommandBuffer {
-    /// Whether it can have a [`VendorQueries`] of a source that counts on this family.
+    /// Checks that the buffer can have the [`VendorQueries`] of a source that counts on `family`.
     pub fn takes_tape(
         &self,
         family: u32,
@@ -178,7 +180,8 @@ impl DriverCommandBuffer {
 }
 
 impl Gpu {
-    /// The device must have `pipelineStatisticsQuery` on.
+    /// Creates an allocator of queries for these statistics. The device must have
+    /// `pipelineStatisticsQuery` enabled.
     pub fn statistics(&self, bits: vk::QueryPipelineStatisticFlags) -> Statistics {
         let allocator = Arc::new(ChunkAllocator::of(bits));
         self.statistics.lock().push(allocator.clone());

@@ -13,19 +13,21 @@ use crate::track::Calibration;
 use crate::vk::loader::SetDeviceLoaderData;
 use crate::{os, vk};
 
-/// Clocks drift apart by some parts in a million, which is nothing within this time.
+/// A calibration is reused for this long. The clocks drift apart by a few parts in a million, which is
+/// negligible over this time.
 const CALIBRATION_LIFE_NS: u64 = 100_000_000;
 
-/// One device.
+/// The layer's own access to one device: the driver's functions, the allocators of queries and result
+/// memory, and the latest clock calibration.
 pub struct Gpu {
     pub device: vk::Device,
     pub capabilities: Capabilities,
     pub vk: vk::DeviceFunctions,
-    /// Of the layers beneath.
+    /// Looks up functions in the layers beneath.
     pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     get_calibrated_timestamps: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
     pub reset_query_pool: Option<vk::PFN_vkResetQueryPool>,
-    /// Of the layers beneath. Older ones hand it out only by instance.
+    /// The function of the layers beneath. Older layers return it only from `vkGetInstanceProcAddr`.
     pub set_object_tag: Option<vk::PFN_vkSetDebugUtilsObjectTagEXT>,
     set_loader_data: Option<SetDeviceLoaderData>,
     pub(super) queries: Arc<ChunkAllocator<vk::QueryPool>>,
@@ -103,7 +105,7 @@ impl Gpu {
         }
     }
 
-    /// From now on, timestamps that have not come back are not waited for.
+    /// Records that the device is lost, so that readbacks stop waiting for timestamps.
     pub fn mark_lost(&self) {
         self.lost.store(true, Ordering::Relaxed);
     }
@@ -111,7 +113,7 @@ impl Gpu {
     /// # Safety
     /// Each queue is destroyed, and nothing is recorded or submitted afterwards.
     pub unsafe fn destroy(&self) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: every queue is destroyed, so no pending work uses these objects, and none will.
         unsafe {
             self.queries.destroy(self.driver());
             self.statistics.lock().iter().for_each(|allocator| allocator.destroy(self.driver()));
@@ -151,8 +153,8 @@ impl Gpu {
         let set_loader_data = self.set_loader_data.ok_or(vk::FAILED)?;
         let info =
             vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
-        // SAFETY: passed on to the caller. The loader never sees this buffer, so we give it the
-        // table pointer that layers beneath us go by.
+        // SAFETY: no other thread uses the pool. The loader never sees this buffer, so we set the
+        // dispatch pointer by which the layers beneath identify it.
         unsafe {
             let buffer =
                 vk::make(|out| (self.vk.allocate_command_buffers)(self.device, &info, out))?;

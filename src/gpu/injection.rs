@@ -16,18 +16,19 @@ pub struct Injection<'a> {
     pub batches: Vec<Batch>,
     /// The driver's handle for the first command buffer.
     pub first_buffer: Option<vk::CommandBuffer>,
-    /// The place for the submission's timestamps, if it is timed.
+    /// Where the submission's results will arrive, if it is timed.
     pub readback: Option<&'a Arc<Readback>>,
     pub is_done: bool,
 }
 
 impl Injection<'_> {
-    /// Whether a submission that comes out of RenderDoc is the program's, and not one of its own.
+    /// Returns whether a submission that comes out of RenderDoc is the program's, and not RenderDoc's
+    /// own.
     ///
     /// # Safety
     /// `batches` are valid.
     pub unsafe fn is_for<S: SubmitInfo>(&self, queue: vk::Queue, batches: &[S]) -> bool {
-        // SAFETY: passed on to the caller.
+        // SAFETY: each batch is valid, with the array that it points to.
         unsafe {
             !self.is_done
                 && queue == self.queue.handle
@@ -40,7 +41,8 @@ impl Injection<'_> {
     }
 
     /// # Safety
-    /// `batches` and `fence` are the program's, by the driver's handles, and `call` submits to it.
+    /// `batches` and `fence` are the program's, with the driver's handles, and `call` submits to the
+    /// driver.
     pub unsafe fn submit<S: SubmitInfo>(
         &mut self,
         batches: &[S],
@@ -51,7 +53,7 @@ impl Injection<'_> {
         let mut readback = self.readback;
         loop {
             let mut storage: Vec<S::Storage> = Vec::new();
-            // SAFETY: passed on to the caller.
+            // SAFETY: the batches are valid and about to be submitted, and `commit` follows.
             let planned = guard(|| unsafe {
                 let prepared = self.queue.prepare(self.gpu, &self.batches, readback);
                 let rewritten: Option<Cow<[S]>> =
@@ -69,9 +71,10 @@ impl Injection<'_> {
                 rewritten.as_ref().map_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY, |rewritten| {
                     call(rewritten, fence_used)
                 });
-            // SAFETY: as above.
+            // SAFETY: `prepared` was submitted with `fence_used`, unless `result` is an error.
             guard(|| unsafe { self.queue.commit(self.gpu, prepared, fence_used, result) });
-            // A submission that runs out of memory has no effect, and may have failed for our sake.
+            // A submission that runs out of memory has no effect. Our additions may be the cause, so it
+            // is tried again without timing.
             match result {
                 vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
                     if was_timed =>

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::{Gpu, Queue};
 use crate::vk;
 
+/// One end of a trace.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Marker {
     Begin,
@@ -20,6 +21,7 @@ impl Marker {
     }
 }
 
+/// The queue on which the next trace will begin.
 #[derive(Clone, Copy)]
 struct TargetQueue {
     queue: vk::Queue,
@@ -34,6 +36,7 @@ struct QueueMarkers {
     buffers: [vk::CommandBuffer; 2],
 }
 
+/// Records the markers of one device, and submits them to the program's queues.
 pub struct Markers {
     gpu: Arc<Gpu>,
     set_tag: vk::PFN_vkSetDebugUtilsObjectTagEXT,
@@ -44,12 +47,14 @@ pub struct Markers {
 
 impl Markers {
     /// # Safety
-    /// `set_tag` is that of the layers beneath, and [`Self::destroy`] comes before the device's end.
+    /// `set_tag` comes from the layers beneath, and [`Self::destroy`] is called before the device is
+    /// destroyed.
     pub unsafe fn new(gpu: Arc<Gpu>, set_tag: vk::PFN_vkSetDebugUtilsObjectTagEXT) -> Self {
         Self { gpu, set_tag, marked: Mutex::default(), next_target: Mutex::default() }
     }
 
-    /// Markers go to the graphics queue that the program used last, or else the compute queue.
+    /// Records that the program uses `queue`. Markers go to the graphics queue that it used last, or else
+    /// to the compute queue.
     pub fn follow(&self, queue: &Queue) {
         let has_graphics = queue.family.flags.contains(vk::QueueFlags::GRAPHICS);
         let can_trace = has_graphics || queue.family.flags.contains(vk::QueueFlags::COMPUTE);
@@ -60,8 +65,9 @@ impl Markers {
         }
     }
 
-    /// The driver looks for one marker in a submission, and wants the end where the begin was.
-    /// The caller holds the device's [`QueueLock`](super::QueueLock) alone.
+    /// Submits each marker separately, because the driver looks for only one in a submission. The end
+    /// goes to the same queue as the begin. The caller holds the device's
+    /// [`QueueLock`](super::QueueLock) exclusively.
     pub fn submit(&self, markers: impl IntoIterator<Item = Marker>) -> Result<(), String> {
         let mut marked = self.marked.lock();
         let mut markers = markers.into_iter().peekable();
@@ -76,7 +82,7 @@ impl Markers {
         let QueueMarkers { queue, buffers, .. } = marked.last().ok_or("the device is gone")?;
         markers.try_for_each(|marker| {
             let batch = vk::SubmitInfo::default().command_buffers(&buffers[marker as usize..][..1]);
-            // SAFETY: the caller's lock gives us the queue, and the buffer may be pending more than once.
+            // SAFETY: the `QueueLock` keeps other threads off the queue, and the buffer may be pending twice.
             unsafe { (self.gpu.vk.queue_submit)(*queue, 1, &batch, vk::Fence::null()) }
                 .result()
                 .map_err(failed)
@@ -89,7 +95,8 @@ impl Markers {
         let (functions, device) = (&self.gpu.vk, self.gpu.device);
         *self.next_target.lock() = None;
         for QueueMarkers { queue, pool, .. } in self.marked.lock().drain(..) {
-            // SAFETY: passed on to the caller. Only a marker can trail that work, and barely.
+            // SAFETY: the program's work is complete. Only a marker can still be pending, and we wait
+            // for it before we destroy its pool.
             unsafe {
                 let _ = (functions.queue_wait_idle)(queue);
                 (functions.destroy_command_pool)(device, pool, null());

@@ -1,7 +1,8 @@
 //! The timestamps and queries that the layer adds, and how they get back to the CPU.
 //!
-//! Everything here uses the driver's own handles and functions, beneath RenderDoc, so none of it
-//! shows in a `.rdc`. Nothing here waits for the GPU until the device is destroyed.
+//! Everything here uses the driver's own handles and functions, beneath RenderDoc, so none of it shows
+//! in a `.rdc`. Only [`Queue::destroy`] and [`Markers::destroy`] wait for the GPU, and both run when
+//! the device is destroyed.
 
 mod capabilities;
 mod command_buffer;

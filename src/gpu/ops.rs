@@ -1,4 +1,4 @@
-//! The few commands that the layer records, as values, so that two lists can be compared.
+//! The few commands that the layer records. They are values, so that two lists can be compared.
 
 use std::ptr::null;
 
@@ -13,18 +13,20 @@ pub type Results = SlotRange<ResultPage>;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
     Queries(Queries),
-    /// With so many values for each query.
+    /// Statistics queries, and the number of values that each yields.
     Statistics(Queries, u32),
-    /// Copied out already, because their queries may be written again in the same execution.
+    /// Values that are already copied out, because their queries may be written again in the same
+    /// execution.
     Saved(Results),
 }
 
+/// One command that the layer records outside any render pass.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
     Reset(Queries),
-    /// Outside a render pass.
+    /// Writes a timestamp.
     Stamp(Queries),
-    /// From the start of the source, as many values as the target takes.
+    /// Copies as many values as the target holds, from the start of the source.
     Copy(Source, Results),
     /// Orders copies from and to saved values.
     TransferBarrier,
@@ -33,7 +35,7 @@ pub enum Op {
 }
 
 impl Source {
-    /// How many values each slot holds.
+    /// Returns how many values each slot holds.
     pub fn width(&self) -> u32 {
         if let &Self::Statistics(_, width) = self { width } else { 1 }
     }
@@ -53,7 +55,7 @@ impl Source {
         }
     }
 
-    /// Adds the commands that copy this to fresh slots of `lease`, and gives those slots.
+    /// Adds the commands that copy these values to fresh slots of `lease`, and returns those slots.
     pub fn copy_out(
         mut self,
         gpu: &Gpu,
@@ -78,7 +80,7 @@ impl Source {
 }
 
 impl Gpu {
-    /// Makes `ops` all that `buffer` holds.
+    /// Records `buffer` afresh, with nothing but `ops`.
     ///
     /// # Safety
     /// `buffer` is a primary that may be begun, and no other thread uses its pool.
@@ -88,7 +90,8 @@ impl Gpu {
         flags: vk::CommandBufferUsageFlags,
         ops: impl IntoIterator<Item = Op>,
     ) -> vk::Fallible<()> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: `buffer` may be begun, no other thread uses its pool, and no render pass is begun in
+        // it.
         unsafe {
             (self.vk.begin_command_buffer)(
                 buffer,
@@ -105,7 +108,7 @@ impl Gpu {
     #[inline]
     pub(super) unsafe fn append(&self, buffer: vk::CommandBuffer, op: Op) {
         let offset = |slot: u32| u64::from(slot) * 8;
-        // SAFETY: passed on to the caller. Runs lie inside their pages.
+        // SAFETY: `buffer` is recording outside any render pass, and each range lies inside its page.
         unsafe {
             match op {
                 Op::Reset(range) => {
@@ -144,10 +147,10 @@ impl Gpu {
     }
 
     /// # Safety
-    /// As for [`Self::append`].
+    /// `buffer` is recording outside any render pass, suspended or not, and `range` has a reset slot.
     #[inline]
     pub(super) unsafe fn timestamp_outside_pass(&self, buffer: vk::CommandBuffer, range: Queries) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: `buffer` is recording outside any render pass, where both commands are legal.
         unsafe {
             self.write_timestamp(buffer, range);
             if self.capabilities.quirks.late_timestamps {
@@ -160,7 +163,7 @@ impl Gpu {
     /// `buffer` is recording where a timestamp is legal, and `range` has a reset slot for each view.
     #[inline]
     pub(super) unsafe fn write_timestamp(&self, buffer: vk::CommandBuffer, range: Queries) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a timestamp is legal here, and `range` has a reset slot for each view.
         unsafe {
             (self.vk.cmd_write_timestamp)(buffer, Stage::BOTTOM_OF_PIPE, range.page, range.first)
         }
@@ -170,7 +173,7 @@ impl Gpu {
     /// Every submitted command that names these queries has completed.
     pub(super) unsafe fn reset_from_host(&self, range: Queries) {
         if let Some(reset) = self.reset_query_pool {
-            // SAFETY: passed on to the caller.
+            // SAFETY: no pending command uses these queries.
             unsafe { reset(self.device, range.page, range.first, range.count) }
         }
     }
@@ -179,7 +182,7 @@ impl Gpu {
         let memory = vk::MemoryBarrier::default()
             .src_access_mask(Access::TRANSFER_WRITE)
             .dst_access_mask(access);
-        // SAFETY: as for `append`.
+        // SAFETY: `buffer` is recording outside any render pass.
         unsafe { self.barrier(buffer, Stage::TRANSFER, stage, &[memory]) }
     }
 
@@ -190,7 +193,7 @@ impl Gpu {
         to: Stage,
         memory: &[vk::MemoryBarrier],
     ) {
-        // SAFETY: as for `append`.
+        // SAFETY: `buffer` is recording outside any render pass.
         unsafe {
             (self.vk.cmd_pipeline_barrier)(
                 buffer,

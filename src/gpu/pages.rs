@@ -1,4 +1,5 @@
-//! Queries, and mapped memory for their results: made in pages, lent in chunks.
+//! Allocates queries, and mapped memory for their results. Both are created in pages and leased in
+//! chunks.
 
 use std::collections::BTreeSet;
 use std::ptr::null;
@@ -9,16 +10,16 @@ use parking_lot::Mutex;
 use super::driver::Driver;
 use crate::vk;
 
-/// A recording thread takes the shelf's lock once for this many timestamps.
+/// A recording thread takes the allocator's lock once for this many timestamps.
 const CHUNK: u32 = 64;
 const PAGE: u32 = 4096;
 const CHUNKS_PER_PAGE: u32 = PAGE / CHUNK;
-/// Room for 8 million timestamps.
+/// This many pages hold 8 million timestamps.
 const MAX_PAGES: usize = 2048;
 
-/// [`PAGE`] slots of something.
+/// A Vulkan object with [`PAGE`] slots: a query pool, or a buffer for results.
 pub trait Page: Copy + PartialEq {
-    /// What tells one shelf's pages from another's.
+    /// The parameter with which an allocator creates all of its pages.
     type Kind: Copy;
 
     fn create(driver: Driver, kind: Self::Kind) -> vk::Fallible<Self>;
@@ -28,7 +29,7 @@ pub trait Page: Copy + PartialEq {
     unsafe fn destroy(self, driver: Driver);
 }
 
-/// Neighbouring slots of one page.
+/// Consecutive slots of one page.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SlotRange<P> {
     pub page: P,
@@ -37,7 +38,7 @@ pub struct SlotRange<P> {
 }
 
 impl<P: PartialEq> SlotRange<P> {
-    /// Grows by `next` if that follows directly.
+    /// Extends the range by `next` if that follows directly, and returns whether it did.
     #[inline]
     pub fn try_extend(&mut self, next: &Self) -> bool {
         let follows = self.page == next.page && self.first + self.count == next.first;
@@ -53,11 +54,12 @@ impl<P: PartialEq> SlotRange<P> {
     }
 }
 
+/// Creates pages on demand, and hands their chunks to [`Lease`]s. Pages last as long as the device.
 pub struct ChunkAllocator<P: Page>(Mutex<FreeList<P>>, P::Kind);
 
 struct FreeList<P> {
     pages: Vec<P>,
-    /// Lent lowest first, so that a borrower's chunks tend to join into long runs.
+    /// The lowest chunk is leased first, so that a lease's chunks tend to join into long ranges.
     free_chunks: BTreeSet<u32>,
 }
 
@@ -81,16 +83,16 @@ impl<P: Page> ChunkAllocator<P> {
     /// # Safety
     /// Nothing uses the pages any more.
     pub unsafe fn destroy(&self, driver: Driver) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: nothing uses the pages any more.
         self.0.lock().pages.drain(..).for_each(|page| unsafe { page.destroy(driver) });
     }
 }
 
-/// Chunks that go back to their shelf when this is dropped.
+/// The chunks of one owner. They return to their allocator when this is dropped.
 pub struct Lease<P: Page> {
     allocator: Option<Arc<ChunkAllocator<P>>>,
     chunks: Vec<u32>,
-    /// What is left of the last chunk.
+    /// The unused part of the last chunk.
     spare: Option<SlotRange<P>>,
 }
 
@@ -101,7 +103,7 @@ impl<P: Page> Default for Lease<P> {
 }
 
 impl<P: Page> Lease<P> {
-    /// Between `least` and `most` neighbouring slots. `least` is at most a chunk.
+    /// Takes between `least` and `most` consecutive slots. `least` is at most a chunk.
     #[inline]
     pub fn take(
         &mut self,
@@ -120,7 +122,7 @@ impl<P: Page> Lease<P> {
         Some(taken)
     }
 
-    /// Starts again on the first chunk, which `first` lies in, and gives the others back.
+    /// Starts again at the first chunk, in which `first` lies, and frees the other chunks.
     pub fn rewind(&mut self, first: SlotRange<P>) {
         if let Some(allocator) = self.allocator.as_ref().filter(|_| self.chunks.len() > 1) {
             allocator.0.lock().free_chunks.extend(self.chunks.drain(1..));
@@ -148,7 +150,7 @@ impl<P: Page> Drop for Lease<P> {
 }
 
 impl Page for vk::QueryPool {
-    /// Empty for timestamps.
+    /// The statistics to count. With none, the pool holds timestamps.
     type Kind = vk::QueryPipelineStatisticFlags;
 
     fn create(driver: Driver, statistics: Self::Kind) -> vk::Fallible<Self> {
@@ -166,7 +168,7 @@ impl Page for vk::QueryPool {
     }
 
     unsafe fn destroy(self, driver: Driver) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the pool is ours, and nothing uses it any more.
         unsafe { (driver.vk.destroy_query_pool)(driver.device, self, null()) }
     }
 }
@@ -181,11 +183,12 @@ pub struct ResultPage {
 
 // SAFETY: mapped memory may be used from any thread.
 unsafe impl Send for ResultPage {}
-// SAFETY: as above.
+// SAFETY: a shared page gives out only its handles and raw pointers.
 unsafe impl Sync for ResultPage {}
 
 impl SlotRange<ResultPage> {
-    /// The slots, which are valid until the device is destroyed, and change under the reader.
+    /// Returns a pointer to each slot. They are valid until the device is destroyed, and the GPU may
+    /// write to them at any time.
     pub fn slots(&self) -> impl DoubleEndedIterator<Item = *mut u64> + use<> {
         let mapped = self.page.mapped;
         (self.first..self.first + self.count).map(move |slot| mapped.wrapping_add(slot as usize))
@@ -198,7 +201,7 @@ impl ResultPage {
     unsafe fn back_with_memory(&mut self, driver: Driver) -> vk::Fallible<()> {
         use vk::MemoryPropertyFlags as Flags;
         let mut needs = vk::MemoryRequirements::default();
-        // SAFETY: passed on to the caller.
+        // SAFETY: the buffer is live, and belongs to this device.
         unsafe {
             (driver.vk.get_buffer_memory_requirements)(driver.device, self.buffer, &mut needs)
         };
@@ -249,7 +252,7 @@ impl Page for ResultPage {
     }
 
     unsafe fn destroy(self, driver: Driver) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: nothing uses the buffer or its memory any more. A null memory handle is allowed.
         unsafe {
             (driver.vk.destroy_buffer)(driver.device, self.buffer, null());
             (driver.vk.free_memory)(driver.device, self.memory, null());

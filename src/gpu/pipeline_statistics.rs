@@ -1,4 +1,5 @@
-//! What the driver says of the pipelines that it compiles: VK_KHR_pipeline_executable_properties.
+//! Reads the driver's statistics about compiled pipelines, through
+//! VK_KHR_pipeline_executable_properties.
 
 use std::ffi::{CStr, CString, c_void};
 
@@ -11,7 +12,7 @@ use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags, chain, items};
 
 type Feature<'a> = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'a>;
 
-/// One pipeline's.
+/// The executables that the driver compiled for one pipeline.
 pub type Executables = Vec<PipelineExecutable>;
 
 /// `VkPipelineBinaryInfoKHR`, which is newer than ash.
@@ -22,17 +23,18 @@ struct BinaryInfo {
 }
 const BINARY_INFO: vk::StructureType = vk::StructureType::from_raw(1_000_483_002);
 
-/// Of a graphics or a compute pipeline. Each `unsafe` method needs a valid one.
+/// The create info of a graphics or compute pipeline. Each `unsafe` method needs `self` to be valid.
 pub trait PipelineCreateInfo: Copy {
     fn header(&mut self) -> (&mut *const c_void, &mut vk::PipelineCreateFlags);
 
     unsafe fn all_flags(mut self) -> Flags {
         let (chain, flags) = self.header();
-        // SAFETY: passed on to the caller.
+        // SAFETY: a valid create info has a valid chain.
         unsafe { pipeline_create_flags(*chain, *flags) }
     }
 
-    /// The driver then ignores its stages' code.
+    /// Returns whether the pipeline is made from binaries, in which case the driver ignores its stages'
+    /// code.
     unsafe fn is_from_binaries(mut self) -> bool {
         // SAFETY: a struct's `sType` says what it is.
         unsafe {
@@ -50,7 +52,7 @@ pub unsafe fn pipeline_create_flags(
     next: *const c_void,
     own: vk::PipelineCreateFlags,
 ) -> vk::PipelineCreateFlags2KHR {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `next` is a valid chain.
     unsafe { chain::find::<vk::PipelineCreateFlags2CreateInfoKHR>(next) }
         .map_or(vk::PipelineCreateFlags2KHR::from_raw(own.as_raw().into()), |newer| newer.flags)
 }
@@ -67,7 +69,7 @@ macro_rules! create_info {
 create_info!(vk::GraphicsPipelineCreateInfo<'_>);
 create_info!(vk::ComputePipelineCreateInfo<'_>);
 
-/// It works with the driver's own handles.
+/// Queries the statistics of a device's pipelines, by the driver's own handles.
 pub struct PipelineStatistics {
     device: vk::Device,
     get_properties: vk::PFN_vkGetPipelineExecutablePropertiesKHR,
@@ -77,7 +79,7 @@ pub struct PipelineStatistics {
 }
 
 impl PipelineStatistics {
-    /// Adds the extension, which guarantees its feature, and says whether it could.
+    /// Adds the extension, which guarantees its feature, and returns whether that was possible.
     pub fn request(request: &mut Request, available: &[CString]) -> bool {
         const NAME: &CStr = vk::KHR_PIPELINE_EXECUTABLE_PROPERTIES_NAME;
         // A pipeline binary must be loaded with the flags that it was made with, in any later run.
@@ -110,7 +112,7 @@ impl PipelineStatistics {
         }
     }
 
-    /// Has `pass_down` make the pipelines with statistics, and puts those in `found`.
+    /// Creates the pipelines through `pass_down` with statistics enabled, and appends those to `found`.
     ///
     /// # Safety
     /// The arguments are those of a valid call, with the driver's handles.
@@ -121,7 +123,8 @@ impl PipelineStatistics {
         found: &mut Vec<Executables>,
         pass_down: impl FnOnce(*const Info) -> vk::Result,
     ) -> vk::Result {
-        // SAFETY: passed on to the caller. The chains outlive the call.
+        // SAFETY: the create infos are valid, `out` has a handle for each, and the edited chains
+        // outlive the call.
         unsafe {
             let mut changed = infos.to_vec();
             let flag = |info: &mut Info| add_flag(info.header());
@@ -149,7 +152,8 @@ impl PipelineStatistics {
         for (one, index) in all.ok()?.iter().zip(0..) {
             let info =
                 vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
-            // SAFETY: as above.
+            // SAFETY: the feature is on, the pipeline has the flag, and the index is one that the
+            // driver listed.
             let given = vk::enumerate(|count, out| unsafe {
                 (self.get_statistics)(self.device, &info, count, out)
             });
@@ -172,11 +176,12 @@ impl PipelineStatistics {
     }
 }
 
-/// Gives the chain that the create info then points to.
+/// Adds the flag that captures statistics. Returns the edited chain, which the create info now points
+/// to.
 unsafe fn add_flag(
     (next, flags): (&mut *const c_void, &mut vk::PipelineCreateFlags),
 ) -> chain::Editor {
-    // SAFETY: the caller has a valid chain.
+    // SAFETY: `next` is the chain of a valid create info.
     let mut chain = unsafe { chain::Editor::new(*next) };
     if !chain.has::<vk::PipelineCreateFlags2CreateInfoKHR>() {
         *flags |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;

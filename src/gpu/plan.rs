@@ -1,8 +1,9 @@
 //! Adds our command buffers to a submission, inside the program's own batches, so that whatever
 //! tells the program that its work is done covers ours too.
 //!
-//! At most, a timed batch runs as: resets, begin stamp, the program's buffers, end stamp and copies.
-//! Where the host resets and reads, and the buffers bring their own stamps, nothing is added.
+//! At most, a timed batch runs our resets, the begin timestamp, the program's buffers, the end
+//! timestamp and our copies. Nothing is added if the host resets and reads the queries, and the buffers
+//! have their own begin and end timestamps.
 
 use std::sync::Arc;
 
@@ -18,12 +19,12 @@ pub type Batch = Vec<Option<Arc<Recording>>>;
 /// A command buffer of a batch as it is to be submitted.
 #[derive(Clone, Copy)]
 pub enum Entry {
-    /// This one of the program's.
+    /// The program's buffer at this index of its batch.
     Program(usize),
     Ours(vk::CommandBuffer),
 }
 
-/// Where a buffer of ours may go, beside a stretch of the program's in which none runs twice.
+/// Where a buffer of ours may go. A batch is split into groups, in which no buffer runs twice.
 #[derive(Clone, Copy, PartialEq)]
 enum Gap {
     Before,
@@ -31,7 +32,8 @@ enum Gap {
     After,
 }
 
-/// `helper` is asked about each gap, with the stretch that ends there. It fails with `None`.
+/// Lays out one batch. `helper` gets each gap and the group that ends there, and returns the buffer to
+/// insert, if any. Its outer `None` is a failure.
 fn plan_batch(
     batch: &Batch,
     mut helper: impl FnMut(Gap, &[Option<Arc<Recording>>]) -> Option<Option<vk::CommandBuffer>>,
@@ -48,7 +50,8 @@ fn plan_batch(
         };
         let end = (start + 1..batch.len()).find(|&index| runs_again(index)).unwrap_or(batch.len());
         let group = &batch[start..end];
-        // All resets come first: later there may be a suspended pass, and a label to distort.
+        // All resets come first, because later they could fall inside a suspended pass or add to a
+        // label's time.
         entries.extend(
             group.iter().flatten().filter_map(|recording| recording.resetter).map(Entry::Ours),
         );
@@ -65,7 +68,8 @@ fn plan_batch(
     Some(entries)
 }
 
-/// Only resets: buffers that can be resubmitted write their queries whether or not anyone looks.
+/// Plans a submission that is not timed. It still needs resets, because reusable buffers write their
+/// queries whether or not anyone reads them.
 pub(super) fn untimed(batches: &[Batch]) -> Option<Vec<Vec<Entry>>> {
     let has_resetter =
         batches.iter().flatten().flatten().any(|recording| recording.resetter.is_some());
@@ -77,10 +81,11 @@ pub(super) fn adds_any(batches: &[Vec<Entry>]) -> bool {
     batches.iter().flatten().any(|entry| matches!(entry, Entry::Ours(_)))
 }
 
-/// Also fills in where the values will be, and counts them.
+/// Plans a timed submission. It also adds the values' locations to `parts`, and their number to
+/// `value_count`.
 ///
 /// # Safety
-/// As [`SubmitResources::helper`].
+/// `resources` are not in flight, and no other thread uses `pool`.
 pub(super) unsafe fn timed(
     gpu: &Gpu,
     path: ResultPath,
@@ -118,12 +123,12 @@ pub(super) unsafe fn timed(
         if let Some(edge) = edge.filter(|&edge| embedded[edge].is_none()) {
             match path {
                 ResultPath::Commands => ops.push(Op::Reset(resources.stamp(edge))),
-                // SAFETY: the kit is free.
+                // SAFETY: the resources are not in flight, so no pending command uses this query.
                 ResultPath::Host => unsafe { gpu.reset_from_host(resources.stamp(edge)) },
             }
             ops.push(Op::Stamp(resources.stamp(edge)));
         }
-        // Copying waits for the GPU, so even the begin is copied only at the end.
+        // Copying waits for the GPU, so even the begin timestamp is copied only at the end.
         for (mut at, own) in embedded.into_iter().enumerate().filter(|_| edge == Some(1)) {
             collect(
                 resources,
@@ -149,7 +154,7 @@ pub(super) unsafe fn timed(
         if ops.is_empty() {
             return Some(None);
         }
-        // SAFETY: passed on to the caller.
+        // SAFETY: the resources are not in flight, and no other thread uses `pool`.
         unsafe { resources.helper(gpu, pool, &mut ops) }.map(Some)
     };
     batches

@@ -1,4 +1,5 @@
-//! A queue's submissions in flight, and what of ours they hold.
+//! Tracks a queue's submissions in flight, and reuses their queries and command buffers once they
+//! finish.
 
 use std::collections::VecDeque;
 use std::ptr::null;
@@ -15,22 +16,25 @@ use super::{Family, Gpu, Readback, Recording, ResultPath};
 use crate::track::{Calibration, Problem, SUBMIT_STAMPS};
 use crate::vk;
 
-/// Unless there are tapes, fences only tell us what may be reused, so one serves this many submissions or timestamps.
+/// Unless a submission has vendor queries, a fence only tells us what may be reused. So one fence
+/// serves this many submissions, or this many values.
 const SUBMISSIONS_PER_FENCE: usize = 16;
 const VALUES_PER_FENCE: usize = 4096;
-/// With more in flight than this, the program's thread doesn't leave the reading to the worker.
+/// With more submissions in flight than this, the program's thread reads results without waiting for
+/// the worker.
 const MAX_UNREAD: usize = 512;
 const MAX_IN_FLIGHT: usize = 4096;
 
 /// A submission that is ready to be made.
 pub struct Prepared {
-    /// `None` if the program's batches go down as they are.
+    /// This is `None` if the program's batches go down unchanged.
     pub batches: Option<Vec<Vec<Entry>>>,
     timed: Option<Timed>,
-    /// To be signalled by the submission, or straight after it.
+    /// Our fence, which the submission or an empty one straight after it will signal.
     fence: Option<vk::Fence>,
 }
 
+/// The extra state of a prepared submission that is timed.
 struct Timed {
     submit: InFlightSubmit,
     parts: Vec<Part>,
@@ -38,10 +42,11 @@ struct Timed {
     calibration: Option<Calibration>,
 }
 
+/// What a timed submission holds until a fence shows that it is complete.
 struct InFlightSubmit {
     resources: SubmitResources,
     readback: Arc<Readback>,
-    /// Keeps their queries from being lent again.
+    /// Holding the recordings keeps their queries from being reused.
     recordings: Vec<Arc<Recording>>,
 }
 
@@ -57,7 +62,8 @@ enum FenceCheck {
 struct State {
     pool: vk::CommandPool,
     in_flight: VecDeque<InFlightSubmit>,
-    /// Each with the number of flights that it covers beyond those of the fence before.
+    /// Our pending fences. Each has the number of submissions that it covers beyond the previous
+    /// fence's.
     fences: VecDeque<(vk::Fence, usize)>,
     unfenced_submits: usize,
     unfenced_values: usize,
@@ -65,6 +71,7 @@ struct State {
     spare_fences: Vec<vk::Fence>,
 }
 
+/// One of the program's queues, with the resources that we add to its submissions.
 pub struct Queue {
     /// The driver's own handle.
     pub handle: vk::Queue,
@@ -84,7 +91,7 @@ impl Prepared {
         self.timed.is_some()
     }
 
-    /// The fence to submit with, given the program's.
+    /// Returns the fence to submit with: the program's if it has one, and otherwise ours.
     pub fn fence(&self, programs: vk::Fence) -> vk::Fence {
         self.fence.filter(|_| programs == vk::Fence::null()).unwrap_or(programs)
     }
@@ -104,13 +111,14 @@ impl Queue {
         self.family.timing.is_ok()
     }
 
-    /// Whether earlier submissions still hold something of ours.
+    /// Returns whether earlier submissions still hold resources of ours.
     #[inline]
     pub fn has_submits_in_flight(&self) -> bool {
         self.has_submits_in_flight.load(Ordering::Relaxed)
     }
 
-    /// With a `readback` the submission is timed. Without, its buffers' queries are only reset.
+    /// Plans a submission. With a `readback` it is timed. Without one, its buffers' queries are only
+    /// reset.
     ///
     /// # Safety
     /// The caller is inside the hook of a submission of `batches`, and calls [`Self::commit`] next.
@@ -121,7 +129,8 @@ impl Queue {
         readback: Option<&Arc<Readback>>,
     ) -> Prepared {
         let mut state = self.state.lock();
-        // SAFETY: passed on to the caller.
+        // SAFETY: the buffers are about to be submitted, so those that the host resets are not pending.
+        // The state's lock guards our pool and fences.
         unsafe {
             state.reclaim(
                 gpu,
@@ -173,7 +182,8 @@ impl Queue {
     ) {
         let mut state = self.state.lock();
         let ran = result == vk::Result::SUCCESS;
-        // SAFETY: the program lends us the queue during its call. A fence covers all earlier work.
+        // SAFETY: no other thread uses the queue during the program's call. A fence covers all earlier
+        // work.
         let submit_alone = |ours| unsafe { (gpu.vk.queue_submit)(self.handle, 0, null(), ours) };
         let follows = prepared
             .fence
@@ -211,7 +221,8 @@ impl Queue {
     pub unsafe fn destroy(&self, gpu: &Gpu) {
         let state = std::mem::take(&mut *self.state.lock());
         let pending: Vec<_> = state.fences.iter().map(|&(fence, _)| fence).collect();
-        // SAFETY: passed on to the caller. Only a fence of ours can trail that work, and barely.
+        // SAFETY: the program's work is complete. Only our fences can still be pending, and we wait for
+        // them before we destroy anything.
         unsafe {
             if !pending.is_empty() {
                 let _ = (gpu.vk.wait_for_fences)(
@@ -233,8 +244,8 @@ impl Queue {
         }
     }
 
-    /// Deals with a buffer's previous execution, whose queries this one will overwrite. `path` is that
-    /// of the primary buffer.
+    /// Collects the results of a buffer's previous execution, whose queries this one will overwrite.
+    /// `path` is that of the primary buffer.
     fn take_over_queries(
         &self,
         recording: &Recording,
@@ -288,7 +299,7 @@ impl Queue {
             .or_else(|| SubmitResources::new(gpu))
             .ok_or(Problem::OutOfResources)?;
         let (mut parts, mut value_count) = (Vec::with_capacity(4), SUBMIT_STAMPS);
-        // SAFETY: the kit is free, and the pool is guarded by the state's lock.
+        // SAFETY: the resources are not in flight, and the state's lock guards the pool.
         let Some(planned) = (unsafe {
             plan::timed(gpu, path, pool, &mut resources, batches, &mut parts, &mut value_count)
         }) else {
@@ -323,8 +334,7 @@ impl State {
         self.spare_fences.pop().or_else(|| vk::make(create).ok())
     }
 
-    /// Frees the flights behind signalled fences. Asking about a fence can be a system call, so
-    /// unless `eagerly`, that is put off until the values have arrived or flights pile up.
+    /// Recycles the resources of the submissions whose fence has signalled.
     unsafe fn reclaim(&mut self, gpu: &Gpu, check: FenceCheck) {
         while let Some(&(fence, covered)) = self.fences.front() {
             let is_likely = check == FenceCheck::Eager
@@ -344,7 +354,7 @@ impl State {
                 drop(recordings);
                 self.spare_resources.push(resources.recycled());
             }
-            // SAFETY: it has signalled, and no readback asks about it any more.
+            // SAFETY: the fence has signalled, and no readback refers to it any more.
             unsafe {
                 match (gpu.vk.reset_fences)(gpu.device, 1, &fence) {
                     vk::Result::SUCCESS => self.spare_fences.push(fence),

@@ -12,7 +12,8 @@ use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub struct QueueLock(RwLock<()>);
 
 impl QueueLock {
-    /// The guard is to be held only while the program's call goes down, and never across another lock.
+    /// Takes the lock for one of the program's calls. Hold the guard only while that call goes down,
+    /// and never across another lock.
     #[inline]
     pub fn share(&self) -> RwLockReadGuard<'_, ()> {
         self.0.read()

@@ -1,4 +1,4 @@
-//! One submission's timestamps on their way back. The worker looks for them, so they arrive even if
+//! Reads back one submission's timestamps and counts. The worker polls for them, so they arrive even if
 //! the program never calls Vulkan again.
 
 use std::sync::Arc;
@@ -16,16 +16,19 @@ use crate::{os, vk};
 /// Where some of the values will be, and the index of the first.
 pub(super) enum Part {
     Mapped(Results, usize),
-    /// With so many values for each.
+    /// Queries that the host reads, and the number of values that each yields.
     Queries(Queries, u32, usize),
-    /// Read once, when the submission is complete, so one that gives nothing holds nothing up.
+    /// These are read once, when the submission is complete, so a source that returns nothing delays
+    /// nothing.
     VendorQueries(Arc<SharedVendorQueries>, usize),
 }
 
+/// The results of one submission.
 #[derive(Default)]
 pub struct Measured {
     /// Raw timestamps and counts, or none if the submission could not be timed.
     pub values: Vec<u64>,
+    /// When the last of the values was read.
     pub seen_ns: u64,
     /// When the submit call returned.
     pub returned_ns: Option<u64>,
@@ -48,7 +51,7 @@ enum Phase {
         gpu: Arc<Gpu>,
         parts: Vec<Part>,
         count: usize,
-        /// Follows a submission that has tapes. Without it they are not read.
+        /// The fence after a submission that has vendor queries. Without it, they are not read.
         fence: Option<vk::Fence>,
     },
     Arrived,
@@ -64,12 +67,13 @@ struct State {
     shared: bool,
 }
 
+/// The place where one submission's results arrive. The submitting thread shares it with the worker.
 #[derive(Default)]
 pub struct Readback(Mutex<State>);
 
 impl Readback {
-    /// The values once they are all there, or `None` for a submission that never ran. With
-    /// `give_up`, whatever there is by now.
+    /// Returns the values once they have all arrived, or `None` for a submission that never ran. With
+    /// `give_up`, it returns whatever has arrived by now.
     pub fn poll(&self, give_up: bool) -> Poll<Option<Measured>> {
         let mut state = self.0.lock();
         state.gather(if give_up { Attempt::Last } else { Attempt::Repeatable });
@@ -83,7 +87,7 @@ impl Readback {
         }
     }
 
-    /// Follows the submit call. One that was not timed has nothing more to wait for.
+    /// Follows the submit call. A submission that was not timed has nothing more to wait for.
     pub fn submitted(&self, result: vk::Result) {
         let returned_ns = os::now_ns();
         let mut state = self.0.lock();
@@ -111,24 +115,26 @@ impl Readback {
         state.phase = Phase::InFlight { gpu: gpu.clone(), parts, count, fence };
     }
 
-    /// Takes in what has arrived, and says whether more is to come.
+    /// Reads what has arrived, and returns whether more is to come.
     pub(super) fn gather(&self) -> bool {
         let mut state = self.0.lock();
         state.gather(Attempt::Repeatable);
         matches!(state.phase, Phase::InFlight { .. })
     }
 
-    /// Reads a tape whose buffer is about to run again, and so is done, whatever our fence says.
+    /// Reads vendor queries whose buffer is about to run again. That proves them complete, whatever our
+    /// fence says.
     pub(super) fn read_before_rerun(&self, vendor_queries: &Arc<SharedVendorQueries>) {
         self.0.lock().read_vendor_queries(|ours| Arc::ptr_eq(ours, vendor_queries));
     }
 
-    /// Whether the worker has read everything. Never waits.
+    /// Returns whether the worker has read everything. It never waits for the lock.
     pub(super) fn has_arrived(&self) -> bool {
         self.0.try_lock().is_some_and(|state| matches!(state.phase, Phase::Arrived))
     }
 
-    /// Lets go of the GPU's memory and queries, once the submission is complete.
+    /// Reads for the last time, once the submission is complete, so that its memory and queries can be
+    /// reused.
     pub(super) fn finish(&self) {
         self.0.lock().gather(Attempt::Last);
     }
@@ -156,7 +162,7 @@ impl State {
 
     fn gather(&mut self, attempt: Attempt) {
         if let Phase::InFlight { ref gpu, fence: Some(fence), .. } = self.phase
-            // SAFETY: the queue settles a readback before it resets or destroys the fence.
+            // SAFETY: the queue finishes a readback before it resets or destroys the fence.
             && unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS
         {
             self.read_vendor_queries(|_| true);
@@ -165,7 +171,7 @@ impl State {
         let attempt = if gpu.lost.load(Ordering::Relaxed) { Attempt::Last } else { attempt };
         let values = &mut self.measured.values;
         values.resize(*count, MISSING);
-        // SAFETY: the queue settles a readback before it reuses or destroys what the parts name.
+        // SAFETY: the queue finishes a readback before it reuses or destroys what the parts refer to.
         parts.retain(|part| unsafe {
             !match *part {
                 Part::Mapped(range, at) => read_mapped(range, &mut values[at..], attempt),
@@ -191,10 +197,11 @@ impl State {
     }
 }
 
-/// The slots were filled with [`MISSING`]. A GPU may write a value's halves one after the other,
-/// so a half that still looks like that counts only when there is no later chance.
+/// Reads the slots if they have all been written, and returns whether it did. They were filled with
+/// [`MISSING`]. A GPU may write a value's halves separately, so a half that still has that pattern is
+/// accepted only at the last attempt.
 unsafe fn read_mapped(range: Results, values: &mut [u64], attempt: Attempt) -> bool {
-    // SAFETY: the caller knows that the memory is still mapped.
+    // SAFETY: the page stays mapped until the device is destroyed, which finishes every readback first.
     let read = |slot: *mut u64| unsafe { slot.read_volatile() };
     let is_whole = |value: u64| value as u32 != u32::MAX && (value >> 32) as u32 != u32::MAX;
     if attempt == Attempt::Repeatable && !range.slots().rev().map(read).all(is_whole) {
@@ -207,7 +214,8 @@ unsafe fn read_mapped(range: Results, values: &mut [u64], attempt: Attempt) -> b
 
 unsafe fn read_queries(gpu: &Gpu, range: Queries, width: u32, values: &mut [u64]) -> bool {
     let values = &mut values[..(range.count * width) as usize];
-    // SAFETY: the caller knows that the pool is live, and the queries were reset from the host.
+    // SAFETY: the pool is live, the queries were reset from the host, and `values` has room for all
+    // their results.
     let result = unsafe {
         (gpu.vk.get_query_pool_results)(
             gpu.device,

@@ -14,21 +14,21 @@ use crate::vk;
 /// The queries that a command buffer writes, its secondaries' included.
 #[derive(Default)]
 pub(super) struct Slots {
-    /// To be reset before each execution.
+    /// These must be reset before each execution.
     pub resets: Vec<Queries>,
-    /// Where the values that its notes name are afterwards, in order.
+    /// Where the values that the log refers to are after an execution, in order.
     pub sources: Vec<Source>,
     pub queries: Lease<vk::QueryPool>,
     pub statistics: Lease<vk::QueryPool>,
     pub saved: Lease<ResultPage>,
-    /// Its values come after those of the sources.
+    /// Their values follow those of `sources`.
     pub vendor_queries: Option<Arc<SharedVendorQueries>>,
-    /// Keeps their queries from being lent again.
+    /// Holding the secondaries keeps their queries from being reused.
     pub secondaries: Vec<Arc<Recording>>,
 }
 
 impl Slots {
-    /// The timestamps that come before and after all of the buffer's work, where it has such.
+    /// Returns the timestamps before and after all of the buffer's work, where it has them.
     pub fn bounds(&self, log: &CommandLog) -> [Option<Queries>; 2] {
         let is_edge = |event: &&Event| {
             matches!(
@@ -56,8 +56,8 @@ impl Slots {
         [first, last]
     }
 
-    /// One timestamp, with a query for each view. Only the first is read: the others may hold 0, and
-    /// validation can take them for unwritten (08752).
+    /// Adds a timestamp, which has a query for each view. Only the first is read: the others may hold
+    /// 0, and validation can take them for unwritten (VUID-vkCmdCopyQueryPoolResults-None-08752).
     #[inline]
     pub fn add(&mut self, written: Queries) {
         written.append_to(&mut self.resets);
@@ -72,27 +72,29 @@ impl Slots {
     }
 }
 
-/// Whether a render pass is suspended, in which case nothing of ours may be recorded (06015).
+/// Whether a render pass is suspended. We may record nothing while one is
+/// (VUID-VkSubmitInfo-pCommandBuffers-06015).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Suspension {
     No,
     Yes,
-    /// Nothing has been recorded yet that shows it.
+    /// No command so far shows whether a pass is suspended.
     Maybe,
 }
 
-/// Shared by the buffer and its executions in flight, so the last of them frees its queries.
+/// One finished recording of a command buffer: its log and its queries. The buffer shares it with its
+/// executions in flight, so the last of them frees the queries.
 pub struct Recording {
     pub log: Arc<CommandLog>,
     pub(super) slots: Slots,
     pub(super) path: ResultPath,
-    /// Its own first and last timestamps, where they can stand for its submission's.
+    /// The buffer's first and last timestamps, where they can also time its submission.
     pub(super) bounds: [Option<Queries>; 2],
     pub(super) runs_once: bool,
     /// A buffer of ours that resets the queries, and is submitted before this one.
     pub(super) resetter: Option<vk::CommandBuffer>,
-    /// It may run again before an execution is read back, and begins with a command before which
-    /// ours are legal.
+    /// The buffer is for simultaneous use, so it may run again before an execution is read back. It
+    /// does not start inside a pass, so we can put a query reset before each execution.
     pub(super) repeatable: bool,
     pub(super) starts: Suspension,
     pub(super) ends: Suspension,
@@ -107,20 +109,22 @@ pub(super) struct Latest {
 }
 
 impl Recording {
-    /// For the buffer's next recording, which is likely to be as large.
+    /// Returns an empty log with this one's capacity, since the next recording is likely to be as
+    /// large.
     pub(super) fn into_empty_log(self: Arc<Self>) -> CommandLog {
         let log = Arc::try_unwrap(self).map_or_else(|shared| shared.log.clone(), |alone| alone.log);
         Arc::try_unwrap(log)
             .map_or_else(|shared| CommandLog::with_room_for(&shared), CommandLog::cleared)
     }
 
-    /// Such a buffer can't tell whether a pass is suspended, so its labels need others' timestamps.
+    /// Returns whether the buffer has nothing but labels. Such a buffer can't rule out a suspended
+    /// pass, so its labels depend on other buffers' timestamps.
     pub(super) fn holds_only_labels(&self) -> bool {
         let is_label = |event: &Event| matches!(event, Event::OpenLabel { .. } | Event::CloseLabel);
         !self.log.events.is_empty() && self.log.events.iter().all(is_label)
     }
 
-    /// Whether a submission of this buffer needs our help even when nothing is captured.
+    /// Returns whether the buffer has queries, which must be reset even when nothing is captured.
     #[inline]
     pub fn has_queries(&self) -> bool {
         !self.slots.resets.is_empty()

@@ -1,23 +1,24 @@
-//! `VkSubmitInfo` and `VkSubmitInfo2` as one thing.
+//! One interface to `VkSubmitInfo` and `VkSubmitInfo2`.
 
 use super::plan::Entry;
 use crate::vk;
 use crate::vk::chain::{self, Chained};
 
-/// All methods need `self` to be valid, with everything that it points to.
+/// One batch of a submission. All methods need `self` to be valid, with everything that it points to.
 pub trait SubmitInfo: Chained {
     /// What a rewritten batch points to.
     type Storage: Default;
 
     unsafe fn buffers(&self) -> impl ExactSizeIterator<Item = vk::CommandBuffer>;
     unsafe fn is_protected(&self) -> bool;
-    /// The values mean nothing for binary semaphores.
+    /// Returns each semaphore with its value. The values mean nothing for binary semaphores.
     unsafe fn waits(&self) -> impl Iterator<Item = (vk::Semaphore, u64)>;
     unsafe fn signals(&self) -> impl Iterator<Item = (vk::Semaphore, u64)>;
-    /// The same batch with other command buffers. It is valid while `storage` is unchanged.
+    /// Returns the same batch with other command buffers. It is valid while `storage` is unchanged.
     unsafe fn with_buffers(&self, entries: &[Entry], storage: &mut Self::Storage) -> Option<Self>;
 }
 
+/// The arrays and the chain that a rewritten `VkSubmitInfo` points to.
 #[derive(Default)]
 pub struct Storage {
     buffers: Vec<vk::CommandBuffer>,
@@ -30,18 +31,19 @@ impl SubmitInfo for vk::SubmitInfo<'_> {
 
     #[inline]
     unsafe fn buffers(&self) -> impl ExactSizeIterator<Item = vk::CommandBuffer> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: in a valid batch, the array has this many elements.
         unsafe { vk::items(self.p_command_buffers, self.command_buffer_count) }.iter().copied()
     }
 
     unsafe fn is_protected(&self) -> bool {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a valid batch has a valid chain.
         unsafe { chain::find::<vk::ProtectedSubmitInfo>(self.p_next) }
             .is_some_and(|info| info.protected_submit == vk::TRUE)
     }
 
     unsafe fn waits(&self) -> impl Iterator<Item = (vk::Semaphore, u64)> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a valid batch has a valid chain, and each array has as many elements as its count
+        // says.
         unsafe {
             let values = chain::find::<vk::TimelineSemaphoreSubmitInfo>(self.p_next).map(|info| {
                 vk::items(info.p_wait_semaphore_values, info.wait_semaphore_value_count)
@@ -54,7 +56,8 @@ impl SubmitInfo for vk::SubmitInfo<'_> {
     }
 
     unsafe fn signals(&self) -> impl Iterator<Item = (vk::Semaphore, u64)> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a valid batch has a valid chain, and each array has as many elements as its count
+        // says.
         unsafe {
             let values = chain::find::<vk::TimelineSemaphoreSubmitInfo>(self.p_next).map(|info| {
                 vk::items(info.p_signal_semaphore_values, info.signal_semaphore_value_count)
@@ -67,7 +70,8 @@ impl SubmitInfo for vk::SubmitInfo<'_> {
     }
 
     unsafe fn with_buffers(&self, entries: &[Entry], storage: &mut Storage) -> Option<Self> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a valid batch has a valid chain, and each array has as many elements as its count
+        // says.
         unsafe {
             storage.buffers = rewrite(
                 entries,
@@ -102,7 +106,7 @@ impl<'a> SubmitInfo for vk::SubmitInfo2<'a> {
 
     #[inline]
     unsafe fn buffers(&self) -> impl ExactSizeIterator<Item = vk::CommandBuffer> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: in a valid batch, the array has this many elements.
         unsafe { vk::items(self.p_command_buffer_infos, self.command_buffer_info_count) }
             .iter()
             .map(|info| info.command_buffer)
@@ -113,21 +117,21 @@ impl<'a> SubmitInfo for vk::SubmitInfo2<'a> {
     }
 
     unsafe fn waits(&self) -> impl Iterator<Item = (vk::Semaphore, u64)> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: in a valid batch, the array has this many elements.
         unsafe { vk::items(self.p_wait_semaphore_infos, self.wait_semaphore_info_count) }
             .iter()
             .map(|info| (info.semaphore, info.value))
     }
 
     unsafe fn signals(&self) -> impl Iterator<Item = (vk::Semaphore, u64)> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: in a valid batch, the array has this many elements.
         unsafe { vk::items(self.p_signal_semaphore_infos, self.signal_semaphore_info_count) }
             .iter()
             .map(|info| (info.semaphore, info.value))
     }
 
     unsafe fn with_buffers(&self, entries: &[Entry], storage: &mut Self::Storage) -> Option<Self> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: in a valid batch, the array has this many elements.
         let programs =
             unsafe { vk::items(self.p_command_buffer_infos, self.command_buffer_info_count) };
         *storage = rewrite(entries, programs, |ours| {

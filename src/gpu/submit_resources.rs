@@ -1,4 +1,4 @@
-//! What one timed submission needs of its own. Kits are reused once a fence shows them to be free.
+//! The queries, result memory and command buffers that one timed submission needs.
 
 use super::Gpu;
 use super::ops::{Op, Queries, Results, Source};
@@ -7,13 +7,15 @@ use super::readback::Part;
 use crate::track::MISSING;
 use crate::vk;
 
+/// One submission's resources. They are reused once a fence shows that it is complete.
 pub(super) struct SubmitResources {
-    /// The submission's begin and end.
+    /// The queries for the submission's begin and end timestamps.
     stamps: Queries,
     _queries: Lease<vk::QueryPool>,
     results: Lease<ResultPage>,
     first_result: Option<Results>,
-    /// Our command buffers, and what each holds. A steady program needs the same again and again.
+    /// Our command buffers, and what each holds. A steady program needs the same commands every frame,
+    /// so they are rarely recorded again.
     helpers: Vec<(vk::CommandBuffer, Vec<Op>)>,
     helpers_used: usize,
 }
@@ -31,7 +33,7 @@ impl SubmitResources {
         })
     }
 
-    /// Edge 0 is the begin, and 1 the end.
+    /// Returns the query for the submission's begin (edge 0) or end (edge 1).
     pub fn stamp(&self, edge: usize) -> Queries {
         Queries { first: self.stamps.first + edge as u32, count: 1, ..self.stamps }
     }
@@ -47,7 +49,7 @@ impl SubmitResources {
     ) -> Option<()> {
         for target in source.copy_out(gpu, &mut self.results, ops)? {
             self.first_result.get_or_insert(target);
-            // SAFETY: the slots are mapped, lent to us, and not in use by the GPU.
+            // SAFETY: the slots are mapped, leased to us, and not in use by the GPU.
             target.slots().for_each(|slot| unsafe { slot.write_volatile(MISSING) });
             parts.push(Part::Mapped(target, *at));
             *at += target.count as usize;
@@ -55,17 +57,18 @@ impl SubmitResources {
         Some(())
     }
 
-    /// A command buffer that holds `ops`, which are taken.
+    /// Returns a command buffer that holds `ops`, and clears `ops`.
     ///
     /// # Safety
-    /// The kit is not in flight, and no other thread uses `pool`.
+    /// The resources are not in flight, and no other thread uses `pool`.
     pub unsafe fn helper(
         &mut self,
         gpu: &Gpu,
         pool: vk::CommandPool,
         ops: &mut Vec<Op>,
     ) -> Option<vk::CommandBuffer> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: our buffers are not pending, their pool allows implicit resets, and no other thread
+        // uses it.
         unsafe {
             if self.helpers_used == self.helpers.len() {
                 self.helpers.push((gpu.allocate_command_buffer(pool).ok()?, Vec::new()));

@@ -2,6 +2,7 @@
 
 use crate::model::SampleKind;
 
+/// A kind of pipeline, of which a command buffer has one bound at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BindPoint {
     Graphics,
@@ -13,6 +14,7 @@ impl BindPoint {
     pub const COUNT: usize = 3;
 }
 
+/// The kind of work that an action does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Draw,
@@ -20,7 +22,7 @@ pub enum Role {
     Mesh,
     Compute,
     Rays,
-    /// Computation by a program that is not bound in the usual way, or by the driver's own.
+    /// Computation by a shader that is not bound in the usual way, or by one of the driver's own.
     Builtin,
     Copy,
 }
@@ -45,15 +47,16 @@ impl Role {
     }
 }
 
-/// One of Vulkan's functions.
+/// Describes one of Vulkan's action commands.
 #[derive(Debug)]
 pub struct Signature {
     pub name: &'static str,
     pub role: Role,
-    /// The names of the numbers that are kept of each call.
+    /// The names of the arguments that are logged for each call.
     pub arguments: &'static [&'static str],
 }
 
+/// One logged draw, dispatch or copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Action {
     pub signature: &'static Signature,

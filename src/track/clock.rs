@@ -11,13 +11,14 @@ pub struct Ticks {
     pub valid_bits: u32,
 }
 
-/// Both clocks at one moment.
+/// A reading of the CPU's and the GPU's clocks at the same moment.
 #[derive(Clone, Copy, Debug)]
 pub struct Calibration {
     pub cpu_ns: u64,
     pub ticks: u64,
 }
 
+/// Converts the timestamps of one queue's submissions, which it must get in order.
 pub struct QueueClock {
     ticks: Ticks,
     /// Stands in for a calibration on a device that has none.
@@ -75,7 +76,7 @@ impl QueueClock {
         Ok(())
     }
 
-    /// The first time, from a little before `near_ns` on, at which the counter read `ticks`.
+    /// Returns the first time, from a little before `near_ns` on, at which the counter read `ticks`.
     fn place(&self, ticks: u64, mask: u64, anchor: Calibration, near_ns: u64) -> u64 {
         let wrap = i128::from(mask) + 1;
         let near = ((i128::from(near_ns) - i128::from(anchor.cpu_ns)) as f64 / self.ticks.period_ns)

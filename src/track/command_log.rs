@@ -1,4 +1,5 @@
-//! What a command buffer holds. Recording only takes notes; they are read at each execution.
+//! The log of what a command buffer holds. Recording only appends to it, and it is interpreted at each
+//! execution.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,7 +10,8 @@ use crate::model::PipelineResult;
 
 /// Label names are cut to this many bytes.
 pub const MAX_NAME_BYTES: usize = 1024;
-/// These are more than a frame has room for. A driver may ignore labels, so its memory sets no limit.
+/// A log's limits, which exceed what a frame can keep. A driver may ignore labels, so its own memory
+/// use sets no limit.
 const MAX_EVENTS: usize = 8 << 20;
 const MAX_TEXT_BYTES: usize = 64 << 20;
 
@@ -29,11 +31,13 @@ impl<Name> LabelEdge<Name> {
     }
 }
 
+/// One entry of a [`CommandLog`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Event {
-    /// A timestamp was written. It is this one of the buffer's values.
+    /// A timestamp was written, at this index of the buffer's values.
     Stamp(u32),
-    /// The same, for the samples that have just opened, now that their segment has begun.
+    /// A timestamp inside a new segment, which replaces the begin time of the samples that have just
+    /// opened.
     Restamp(u32),
     /// A segment begins, and lasts to the next edge at most. Its counts are the sum of these rows.
     Counted {
@@ -44,39 +48,40 @@ pub enum Event {
     Uncounted(Problem),
     /// Something ran, or may have, since the last event.
     Work,
-    /// The name is this part of [`CommandLog::text`].
+    /// A label opens. Its name is this part of [`CommandLog::text`].
     OpenLabel {
         start: u32,
         length: u16,
     },
     CloseLabel,
-    /// The name is this one of [`CommandLog::names`].
+    /// A render pass begins. Its name is at this index of [`CommandLog::names`].
     OpenPass(u32),
-    /// A run of dispatches with one pipeline. It is named and closed as a pass is.
+    /// A run of dispatches with one pipeline begins. It is named and closed as a render pass is.
     OpenRun(u32),
     ClosePass,
-    /// Draws that are not timed have used the pipeline that is this one of [`CommandLog::names`].
+    /// Untimed draws have used the pipeline at this index of [`CommandLog::names`].
     DrawWith(u32),
-    /// This one of [`CommandLog::actions`] runs.
+    /// The action at this index of [`CommandLog::actions`] runs.
     Action(u32),
-    /// This one of [`CommandLog::secondaries`] runs.
+    /// The secondary at this index of [`CommandLog::secondaries`] runs.
     Execute(u32),
     /// Work ran whose labels and passes are not known.
     Lost(Problem),
 }
 
+/// The events of one recording of a command buffer, and the data that they refer to.
 #[derive(Debug)]
 pub struct CommandLog {
     pub events: Vec<Event>,
     /// The labels' names end to end, as the program gave them.
     pub text: Vec<u8>,
     pub names: Vec<Arc<str>>,
-    /// With `SHADERS=1`, the pipeline behind each name that is one's.
+    /// With `SHADERS=1`, the pipeline behind each entry of `names` that names a pipeline.
     pub(crate) pipeline_results: Vec<Option<PipelineResult>>,
     pub actions: Vec<Action>,
     pub arguments: Vec<i64>,
     pub secondaries: Vec<Secondary>,
-    /// The sum of their [`CommandLog::bytes`].
+    /// The sum of the secondaries' [`CommandLog::bytes`].
     pub(super) secondary_bytes: usize,
     /// How many timestamps and counts one execution yields, its secondaries' included.
     pub value_count: u32,
@@ -91,10 +96,11 @@ pub struct CommandLog {
     pub problems: Problems,
 }
 
+/// One execution of a secondary command buffer.
 #[derive(Debug)]
 pub struct Secondary {
     pub log: Arc<CommandLog>,
-    /// Where its values start among the caller's, if they can be read back.
+    /// Where its values start among the executing buffer's, if they can be read back.
     pub first_value: Option<u32>,
 }
 
@@ -124,7 +130,7 @@ impl CommandLog {
         self.columns.is_ok() || self.secondaries.iter().any(|one| one.log.has_counters())
     }
 
-    /// Empties the notes, and keeps their memory.
+    /// Empties the log, and keeps its memory.
     pub fn cleared(self) -> Self {
         fn cleared<T>(mut items: Vec<T>) -> Vec<T> {
             items.clear();
@@ -197,7 +203,7 @@ impl CommandLog {
         &self.text[start as usize..][..length.into()]
     }
 
-    /// Roughly what these notes, their secondaries' and one execution's values take in memory.
+    /// Estimates the memory of this log, its secondaries' logs and one execution's values.
     pub fn bytes(&self) -> usize {
         let own = size_of_val(&self.events[..])
             + size_of_val(&self.actions[..])

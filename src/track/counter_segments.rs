@@ -9,19 +9,20 @@ use serde_json::Number;
 use super::MISSING;
 use crate::model::{Combine, Counter};
 
-/// What each value of a segment is. A `float64` comes as its bits.
+/// The counter that each value of a segment belongs to. A `float64` value is stored as its bits.
 pub type Columns = Arc<[Counter]>;
 
-/// A place in the queue's command order.
+/// A position in the queue's command order.
 #[derive(Clone, Copy, Default)]
 pub struct Position {
     segments: u32,
     /// How often work went uncounted.
     gaps: u32,
-    /// The latest buffer's, among the ledger's `layouts`.
+    /// The index of the latest buffer's columns in [`CounterSegments::layouts`].
     layout: Option<u32>,
 }
 
+/// The counts of one query, and the times between which it was active.
 struct Segment {
     layout: u32,
     first_value: usize,
@@ -29,13 +30,14 @@ struct Segment {
     end_ns: Option<u64>,
 }
 
+/// Collects a frame's segments, and combines those between two [`Position`]s into a sample's counters.
 #[derive(Default)]
 pub struct CounterSegments {
     layouts: Vec<Columns>,
     segments: Vec<Segment>,
     values: Vec<u64>,
     here: Position,
-    /// The place before the latest segment or gap, until work has run in it.
+    /// The position before the latest segment or gap, until work has run in it.
     before_work: Option<Position>,
 }
 
@@ -48,12 +50,12 @@ impl CounterSegments {
         size_of_val(&self.segments[..]) + size_of_val(&self.values[..])
     }
 
-    /// An action's segment is announced before the action is.
+    /// Returns the position at which an action begins. Its segment is logged before the action is.
     pub fn position_for_action(&self) -> Position {
         self.before_work.unwrap_or(self.here)
     }
 
-    /// The next segments have these columns.
+    /// Sets the columns of the segments that follow.
     pub fn use_columns(&mut self, columns: &Columns) {
         let known = self.layouts.iter().position(|known| Arc::ptr_eq(known, columns));
         self.here.layout = Some(known.unwrap_or_else(|| {
@@ -62,7 +64,8 @@ impl CounterSegments {
         }) as u32);
     }
 
-    /// `rows` has a row for each view of a multiview pass, among which a driver may spread a count.
+    /// Adds a segment. `rows` has a row for each view of a multiview pass, among which a driver may
+    /// spread a count.
     pub fn segment(&mut self, rows: Option<&[u64]>, now_ns: Option<u64>) {
         let (Some(rows), Some(layout)) = (rows, self.here.layout) else { return self.gap() };
         let (width, first_value) = (self.layouts[layout as usize].len(), self.values.len());
@@ -91,7 +94,8 @@ impl CounterSegments {
         }
     }
 
-    /// Nothing, unless all the work between the marks was counted, in one pass.
+    /// Returns the counters between two positions. There are none unless one counter pass measured all
+    /// the work between them.
     pub fn between(&self, begin: Position, end: Position) -> BTreeMap<Arc<str>, Number> {
         let segments = &self.segments[begin.segments as usize..end.segments as usize];
         let layout = segments.first().map(|segment| segment.layout).or(end.layout);

@@ -3,14 +3,14 @@
 
 use super::{CommandLog, Event};
 
-/// Its own labels on the buffers that it puts between two of the game's.
+/// The labels on the upload and initialisation buffers that DXVK puts between two of the game's.
 const SIDE_BUFFERS: [&[u8]; 4] =
     [b"Init commands", b"Init barriers", b"Upload commands", b"Upload barriers"];
 
-/// Labels are named by their spans.
+/// Joins the parts of the labels that DXVK splits. It identifies a label by its span's index.
 #[derive(Default)]
 pub struct DxvkLabelJoiner {
-    /// Those that closed after the last work of the game's previous buffer, innermost first.
+    /// The labels that closed after the last work of the game's previous buffer, innermost first.
     split: Vec<usize>,
     closed_since_work: Vec<usize>,
     is_games_buffer: bool,
@@ -45,7 +45,7 @@ impl DxvkLabelJoiner {
         self.closed_since_work.push(span);
     }
 
-    /// The label that an opening one goes on with.
+    /// Returns the split label that a newly opened one continues, if there is one.
     pub fn rejoin(&mut self, has_its_name: impl Fn(usize) -> bool) -> Option<usize> {
         if !self.is_games_buffer || self.has_worked {
             return None;

@@ -1,19 +1,20 @@
-//! Makes text of the names that a program gives as bytes, once for each.
+//! Converts the names that a program gives as bytes into shared strings.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{MAX_NAME_BYTES, Problem, Problems};
 
-/// A program may put a frame's number in a name.
+/// The cache is emptied at this size, because a program may put a frame's number in a name.
 const MAX_NAMES: usize = 4096;
 
+/// Caches each name's string, and repairs names that are empty, too long or not UTF-8.
 #[derive(Default)]
 pub struct Interner {
     known: HashMap<Box<[u8]>, Arc<str>>,
-    /// What was amiss with any name so far.
+    /// What was wrong with any name so far.
     pub problems: Problems,
-    /// The length of all the text that was made so far, which may be in use still.
+    /// The total length of the strings made so far, any of which may still be in use.
     pub bytes_made: usize,
 }
 

@@ -1,7 +1,8 @@
-//! Looks out for a label as work is submitted, and follows it to its end.
+//! Finds a wanted label as work is submitted, and follows it to its end.
 
 use super::{CommandLog, Event, LabelEdge};
 
+/// Tracks whether a wanted label is open on any of a device's queues.
 #[derive(Default)]
 pub struct LabelMatcher {
     /// For each queue, how many labels are open from a wanted one inwards.
@@ -13,7 +14,7 @@ impl LabelMatcher {
         self.depths.iter().any(|&depth| depth > 0)
     }
 
-    /// A label opens, or with `None` closes. Says whether it is a wanted one that opens.
+    /// Follows one edge of a label, and returns whether it opens a wanted one.
     pub fn see(
         &mut self,
         queue: usize,
@@ -33,7 +34,7 @@ impl LabelMatcher {
         is_found
     }
 
-    /// The same for all the labels of a command buffer.
+    /// Follows all the labels of a command buffer, and returns whether a wanted one opens.
     pub fn see_all(
         &mut self,
         queue: usize,

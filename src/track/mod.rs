@@ -1,4 +1,5 @@
-//! What command buffers and queues hold, and the samples that follow from it. No Vulkan calls.
+//! Describes what command buffers and queues hold, and turns that into samples. It makes no Vulkan
+//! calls.
 
 mod action;
 mod clock;

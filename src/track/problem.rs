@@ -69,6 +69,7 @@ problems! {
     NotUtf8: "a label's name is not UTF-8, and its bad bytes were replaced",
 }
 
+/// A set of [`Problem`]s, with one bit for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Problems(u64);
 

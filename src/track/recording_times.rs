@@ -3,31 +3,32 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
-/// Times are the CPU's ticks.
+/// The CPU side of one recording. All times are in [`crate::cpu::ticks`].
 #[derive(Debug, Default)]
 pub struct RecordingTimes {
-    /// `None` if no capture was near, and then the rest is empty.
+    /// This is `None` if no capture was near, and the other fields are then unused.
     pub thread: Option<u32>,
     pub ticks: Range<u64>,
-    /// In the order in which they opened.
+    /// The labels, in the order in which they opened.
     pub labels: Vec<RecordedLabel>,
-    /// Places among `labels`.
+    /// The indices in `labels` of those that are still open.
     open: Vec<u32>,
-    /// An earlier execution has put it among the CPU events.
+    /// An earlier execution has already added this recording to the CPU events.
     pub is_listed: AtomicBool,
 }
 
+/// When one label was recorded, and in which scope group.
 #[derive(Clone, Copy, Debug)]
 pub struct RecordedLabel {
     pub begin: u64,
-    /// 0 if it is closed in another buffer.
+    /// This is 0 if the label is closed in another buffer.
     end: u64,
-    /// 0 is none.
+    /// This is 0 if the label has no group.
     group: u64,
 }
 
 impl RecordingTimes {
-    /// Keeps only the memory.
+    /// Empties the times, and keeps their memory.
     pub fn cleared(mut self) -> Self {
         self.labels.clear();
         self.open.clear();

@@ -1,5 +1,6 @@
-//! One queue's command order within a frame. Labels are matched here, the only place where their
-//! nesting is known, which makes spanning, resubmitted and secondary buffers one case.
+//! Follows one queue's command order within a frame. Labels are matched here, because only here is
+//! their nesting known. So labels that span buffers, resubmitted buffers and secondaries all take one
+//! path.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -23,47 +24,52 @@ pub struct Size {
     pub bytes: usize,
 }
 
-/// One run of a primary command buffer.
+/// One execution of a primary command buffer.
 pub struct Execution {
-    /// `None` if the buffer was not instrumented.
+    /// This is `None` if the buffer was not instrumented.
     pub log: Option<Arc<CommandLog>>,
     /// The queue may have stood idle just before, waiting for the batch's semaphores.
     pub starts_batch: bool,
 }
 
+/// The begin or end of the span at this index.
 #[derive(Clone, Copy, PartialEq)]
 enum Edge {
     Begin(usize),
     End(usize),
 }
 
-/// A queue's labels and its buffers' are matched apart, so one of each may overlap.
+/// Where a label was opened. A queue's labels and its buffers' are matched separately, so one of each
+/// may overlap.
 #[derive(Clone, Copy)]
 enum Owner {
     Queue,
     Buffer,
 }
 
+/// The stack of one [`Owner`]'s open labels.
 #[derive(Default)]
 struct Labels {
     open: Vec<usize>,
-    /// Open labels that have no span: those cut at an earlier frame's end, and the innermost ones
-    /// that were too deep or had no room.
+    /// These count the open labels that have no span. `cut` has those that were cut at an earlier
+    /// frame's end, and `skipped` the innermost ones that were too deep or had no room.
     cut: usize,
     skipped: usize,
 }
 
-/// An edge takes the time of a neighbouring timestamp with no work between them, so one that could
-/// have no timestamp of its own is either exact or absent.
+/// Builds one queue's samples for a frame, from its submissions' logs and values. An edge takes the
+/// time of a neighbouring timestamp with no work between them, so an edge without its own timestamp is
+/// either exact or absent.
 #[derive(Default)]
 pub struct Timeline {
     spans: Vec<Span>,
     closed: u32,
-    /// By [`Owner`].
+    /// The open labels, indexed by [`Owner`].
     labels: [Labels; 2],
     open_pass: Option<usize>,
     open_submit: Option<usize>,
-    /// The ids of the frame's pipelines as they first ran, and their places there by hash.
+    /// The ids of the frame's pipelines in the order in which they first ran, and their indices by
+    /// hash.
     pipeline_ids: Vec<Arc<str>>,
     pipeline_indices: HashMap<u64, u32>,
     /// Each of those pipelines, and each reason why others are not kept.
@@ -97,18 +103,18 @@ impl Timeline {
         Self { dxvk_labels: is_dxvk.then(DxvkLabelJoiner::default), ..Self::default() }
     }
 
-    /// The bytes are an estimate.
+    /// Returns how much the timeline holds. The bytes are an estimate.
     pub fn size(&self) -> Size {
         let own = size_of_val(&self.spans[..]) + self.names.bytes_made + self.segments.bytes();
         Size { samples: self.spans.len(), bytes: own.saturating_add(self.held_bytes) }
     }
 
-    /// The limit lasts until the frame ends.
+    /// Limits the timeline's size until the frame ends.
     pub fn limit_to(&mut self, limit: Size) {
         self.limit = Some(limit);
     }
 
-    /// Whether anything in this frame has been left out for want of room.
+    /// Returns whether anything in this frame has been left out for lack of room.
     pub fn is_full(&self) -> bool {
         self.is_full
     }
@@ -151,12 +157,12 @@ impl Timeline {
         self.work();
     }
 
-    /// On the queue.
+    /// Opens a queue label.
     pub fn open_label(&mut self, name: &[u8]) {
         self.push_label(Owner::Queue, name);
     }
 
-    /// On the queue.
+    /// Closes a queue label.
     pub fn close_label(&mut self) {
         self.pop_label(Owner::Queue);
     }
@@ -170,7 +176,7 @@ impl Timeline {
         !self.is_full
     }
 
-    /// Gives its span, unless it is too deep or has no room.
+    /// Opens a label and returns its span, unless it is too deep or there is no room.
     fn push_label(&mut self, owner: Owner, name: &[u8]) -> Option<usize> {
         let is_too_deep = self.labels[owner as usize].open.len() == MAX_LABEL_DEPTH;
         if is_too_deep {
@@ -211,7 +217,7 @@ impl Timeline {
         }
     }
 
-    /// Ends the frame and gives its samples, with ids from `first_id`.
+    /// Ends the frame and returns its samples, with ids from `first_id`.
     pub fn finish(
         &mut self,
         queue: u32,
@@ -252,7 +258,7 @@ impl Timeline {
         self.possible_causes.add_all(log.problems);
         log.columns.iter().for_each(|columns| self.segments.use_columns(columns));
         let mut recorded = log.times.labels.iter();
-        // The span of an action keeps its buffer's notes alive.
+        // The span of an action keeps its buffer's log alive, so the first one is charged for it.
         let mut log_bytes = log.bytes();
         for &event in &log.events {
             match event {
@@ -320,7 +326,8 @@ impl Timeline {
         }
     }
 
-    /// Every open span gets the pipeline, since any of them may turn out to have no times.
+    /// Adds a pipeline to every open span, since any of them may turn out to have no times and be
+    /// dropped.
     fn add_pipeline(&mut self, log: &CommandLog, name: u32, action: Option<usize>) {
         let Some(Some(result)) = log.pipeline_results.get(name as usize) else { return };
         let used = || (log.names[name as usize].clone(), result.clone());

@@ -1,4 +1,4 @@
-//! Gives each span its parent.
+//! Turns a frame's spans into a tree of samples.
 
 use std::sync::Arc;
 
@@ -6,26 +6,26 @@ use super::counter_segments::{CounterSegments, Position};
 use super::{CommandLog, MISSING};
 use crate::model::{Sample, SampleKind};
 
-/// A sample in the making.
+/// A sample that is still being built.
 pub struct Span {
     pub kind: SampleKind,
     pub name: Arc<str>,
-    /// Rises with the queue's command order.
+    /// The span's rank in the order in which spans closed.
     pub closes: u32,
     pub begin_ns: u64,
     pub end_ns: u64,
     pub cut: bool,
-    /// A run of dispatches.
+    /// The span is a run of dispatches.
     pub is_run: bool,
     pub action: Option<(Arc<CommandLog>, u32)>,
-    /// At its begin and its end.
+    /// The span's begin and end among the counter segments.
     pub positions: [Position; 2],
     pub submission: Option<u64>,
     pub group: Option<u64>,
     pub cpu_ns: Option<u64>,
-    /// A label of DXVK's that goes on in a later buffer.
+    /// The span is a label that DXVK split, and that continues in a later buffer.
     pub is_rejoined: bool,
-    /// The pipelines that ran in it, by their rising places among the frame's.
+    /// The pipelines that ran in the span, as sorted indices among the frame's.
     pub pipelines: Vec<u32>,
 }
 
@@ -50,7 +50,8 @@ impl Span {
     }
 }
 
-/// `spans` are in the order in which they opened. Each sample lists its children's pipelines too.
+/// Builds the samples from `spans`, which are in the order in which they opened. Each sample lists its
+/// children's pipelines too.
 pub fn samples(
     mut spans: Vec<Span>,
     segments: CounterSegments,
@@ -82,7 +83,8 @@ pub fn samples(
     })
 }
 
-/// A run of dispatches that is the only pass or label in a label has been named by the program.
+/// Drops each run of dispatches that is the only pass or label in a label, since the program has
+/// already named that work.
 fn drop_needless_runs(spans: &mut Vec<Span>) {
     if !spans.iter().any(|span| span.is_run) {
         return;
@@ -109,7 +111,7 @@ fn drop_needless_runs(spans: &mut Vec<Span>) {
 /// A label and a submission can both enclose a span while neither encloses the other. The label
 /// wins then, so that a path of names is the same wherever the program splits its submissions.
 fn parents(spans: &[Span]) -> Vec<Option<u32>> {
-    // Labels and passes, each enclosing the next.
+    // This stack holds labels and passes, each of which encloses the next.
     let mut enclosing: Vec<usize> = Vec::new();
     let mut submit: Option<usize> = None;
     let parent_of = |(index, span): (usize, &Span)| {

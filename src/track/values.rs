@@ -1,18 +1,19 @@
 //! The layout of the timestamps and counts that one submission yields.
 
-/// A timestamp that was not measured.
+/// The value of a timestamp or count that was not measured.
 pub const MISSING: u64 = u64::MAX;
 /// A submission's values start with its own begin and end. Its executions' follow in order.
 pub const SUBMIT_STAMPS: usize = 2;
 
-/// What a submission yielded, laid out as [`SUBMIT_STAMPS`] says, and empty where that was nothing.
+/// The values of one submission, laid out as [`SUBMIT_STAMPS`] says. A slice is empty if none came
+/// back.
 #[derive(Clone, Copy)]
 pub struct Values<'a> {
-    /// On the CPU's clock.
+    /// The values as times on the CPU's clock.
     pub times: &'a [u64],
     /// The same values, as the GPU gave them.
     pub counts: &'a [u64],
-    /// For the times at which labels were recorded.
+    /// The length of a CPU tick, which converts the times at which labels were recorded.
     pub ns_per_tick: f64,
 }
 

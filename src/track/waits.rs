@@ -1,12 +1,12 @@
-//! What each queue waits for and signals, among timeline semaphores. While a queue is stuck at a
-//! wait that nothing submitted can meet, waiting for the device to idle would deadlock the program.
+//! Tracks the timeline semaphores that each queue waits for and signals. While a queue is stuck at a
+//! wait that no submitted work can meet, waiting for the device to idle would deadlock the program.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 /// Past this many, the operations behind a wait that is not met are merged.
 const MAX_OPERATIONS: usize = 4096;
 
-/// A semaphore, by its raw handle, and a value.
+/// A wait or a signal, with the semaphore's raw handle and the value.
 #[derive(Clone, Copy)]
 pub enum Operation {
     Wait(u64, u64),
@@ -15,16 +15,18 @@ pub enum Operation {
 
 #[derive(Default)]
 struct Queue {
-    /// From the first that is not sure to happen. A signal counts only once the waits before it are
-    /// met: a batch often waits for one value and signals the next.
+    /// The operations from the first one that is not sure to happen. A signal counts only once the
+    /// waits before it are met, since a batch often waits for one value and signals the next.
     operations: VecDeque<Operation>,
-    /// How many of the last are in a call that has not yet reached the driver.
+    /// How many of the last operations are in a call that has not yet reached the driver.
     under_way: usize,
 }
 
+/// Tells whether all of a device's submitted work can finish without more help from the program.
 #[derive(Default)]
 pub struct Waits {
-    /// The value that each is sure to reach. Those that were never created here are binary.
+    /// The value that each timeline semaphore is sure to reach. A semaphore that is not listed is
+    /// binary.
     semaphores: HashMap<u64, u64>,
     queues: HashMap<u64, Queue>,
 }
@@ -34,7 +36,8 @@ impl Waits {
         self.semaphores.insert(semaphore, 0);
     }
 
-    /// Its operations are over, and must not be taken for those of the next to have its handle.
+    /// Forgets a semaphore's operations, so that they are not mistaken for those of the next one with
+    /// its handle.
     pub fn destroyed(&mut self, semaphore: u64) {
         if self.semaphores.remove(&semaphore).is_some() {
             for queue in self.queues.values_mut() {
@@ -43,7 +46,7 @@ impl Waits {
         }
     }
 
-    /// Noted before the submission is made, in the order of its batches.
+    /// Adds a submission's operations, in the order of its batches, before it goes to the driver.
     pub fn submitting(&mut self, queue: u64, operations: impl Iterator<Item = Operation>) {
         let queue = self.queues.entry(queue).or_default();
         if queue.operations.len() > MAX_OPERATIONS.max(4 * self.semaphores.len()) {

@@ -43,7 +43,7 @@ const COMMANDS: &str = "
     SetViewportWScalingNV SetViewportWithCount SetViewportWithCountEXT WriteBufferMarker2AMD WriteBufferMarkerAMD
     WriteMarkerToMemoryAMD WriteTimestamp WriteTimestamp2 WriteTimestamp2KHR";
 
-/// `name` is that of a function that has no hook.
+/// Returns whether `name`, a function that has no hook, is a command that is newer than this layer.
 pub fn is_unknown_command(name: &[u8]) -> bool {
     let is_listed = |name| COMMANDS.split_whitespace().any(|listed| listed.as_bytes() == name);
     name.strip_prefix(b"vkCmd").is_some_and(|name| !is_listed(name))

@@ -1,5 +1,6 @@
-//! lavapipe applies pending state when a query begins. Before Mesa 24 that crashes if constants or
-//! descriptors are set and no pipeline is bound yet, so there each buffer starts with two of ours.
+//! lavapipe applies pending state when a query begins. Before Mesa 24, that crashes if constants or
+//! descriptors are set and no pipeline is bound yet. So on those versions each primary starts by
+//! binding two pipelines of ours.
 
 use std::ptr::null;
 
@@ -16,7 +17,7 @@ pub(in crate::gpu) struct Placeholders {
     compute: vk::Pipeline,
 }
 
-/// SPIR-V, an instruction a line.
+/// The SPIR-V of an empty vertex shader and an empty compute shader.
 #[rustfmt::skip]
 const CODE: &[u32] = &[
     0x0723_0203, 0x1_0000, 0, 7, 0,
@@ -104,9 +105,9 @@ impl Placeholders {
     }
 
     /// # Safety
-    /// No buffer that has them is pending.
+    /// No command buffer that binds the pipelines is pending.
     pub unsafe fn destroy(&self, driver: Driver) {
-        // SAFETY: passed on to the caller. Null handles are allowed.
+        // SAFETY: no pending buffer uses these objects, and null handles are allowed.
         unsafe {
             (driver.vk.destroy_pipeline)(driver.device, self.graphics, null());
             (driver.vk.destroy_pipeline)(driver.device, self.compute, null());

@@ -15,7 +15,7 @@
 
 use crate::vk;
 
-/// Programs push to the same few ranges again and again.
+/// Only this many pushes are remembered, since programs push to the same few ranges again and again.
 const MAX_PUSHES: usize = 32;
 
 /// What a command buffer has pushed so far, in order, by the program's handles.

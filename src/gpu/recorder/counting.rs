@@ -13,6 +13,7 @@ pub(super) enum AppQuery {
     Inactive,
 }
 
+/// The counters of one command buffer, and the segments that have measured them so far.
 pub(super) struct Counting {
     pub(super) counters: BufferCounters,
     pub(super) segment: Segment,
@@ -21,17 +22,19 @@ pub(super) struct Counting {
     pub(super) stopped: Option<Problem>,
     /// Some counter is weighted by time, so each segment lies between two timestamps.
     pub(super) is_timed: bool,
+    /// How many rows of counts one execution yields.
     pub(super) rows: u32,
     pub(super) resets: Vec<Queries>,
     pub(super) reads: Vec<Queries>,
 }
 
+/// The state of the current segment.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Segment {
     Closed,
-    /// With its query, unless it is on a tape.
+    /// The segment is open. It has a query of ours, unless the vendor's backend measures it.
     Open(Option<Queries>),
-    /// Work has gone uncounted since the last edge, so there is no use in counting before the next.
+    /// Work has gone uncounted since the last edge, so counting is useless until the next edge.
     Gap,
 }
 

@@ -12,13 +12,14 @@ use crate::track::{BindPoint, Event, Role, Signature};
 use crate::vk;
 
 impl Recorder {
+    /// Runs before the program's command is passed down.
     #[inline(always)]
     pub unsafe fn before(&mut self, gpu: &Gpu, command: &mut Command) {
         if self.log.is_full() {
             self.has_overflowed = true;
             self.log.discard_contents();
         }
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             match command {
                 Command::OpenLabel(name) => self.open_label(gpu, name),
@@ -79,16 +80,17 @@ impl Recorder {
         }
     }
 
+    /// Runs after the program's command has been passed down.
     #[inline(always)]
     pub unsafe fn after(&mut self, gpu: &Gpu, command: &Command) {
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             match (command, self.place) {
                 (Command::BeginPass { name_source, subpass, suspends }, _) => {
                     self.place = Place::Inside { subpass: *subpass, end: PassEnd::of(*suspends) };
                     if name_source.is_none() {
-                        // For labels that began or ended while the pass was suspended, here or in
-                        // an earlier buffer.
+                        // This times the labels that began or ended while the pass was suspended, here
+                        // or in an earlier buffer.
                         self.timestamp(gpu);
                     }
                 }
@@ -117,7 +119,7 @@ impl Recorder {
         }
     }
 
-    /// Follows shader objects stage by stage. Stages beyond the end of `shaders` are unbound.
+    /// Tracks the shader object of each graphics stage. Stages beyond the end of `shaders` are unbound.
     pub fn bind_stages(&mut self, stages: &[vk::ShaderStageFlags], shaders: &[u64]) {
         let bound = self.stages.get_or_insert_default();
         for (index, bits) in stages.iter().enumerate() {
@@ -131,7 +133,7 @@ impl Recorder {
 
     #[inline]
     unsafe fn open_label(&mut self, gpu: &Gpu, name: &[u8]) {
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             self.end_run(gpu);
             self.timestamp_edge(gpu);
@@ -151,7 +153,7 @@ impl Recorder {
         if self.last == Last::BarrierInLabel {
             self.log_work();
         }
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             self.end_run(gpu);
             self.timestamp_edge(gpu);
@@ -174,7 +176,7 @@ impl Recorder {
             matches!((signature.role, self.place), (Role::Compute | Role::Rays, Place::Outside(_)));
         let run =
             point.filter(|_| joins_runs).map(|point| (point, self.bound[point as usize].handle));
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             self.on_action(gpu);
             if self.run != run.map(|run| run.1) {
@@ -196,7 +198,7 @@ impl Recorder {
         }
         if self.detail != Detail::Draw {
             self.log_work();
-            // A dispatch's pipeline is that of its run.
+            // A dispatch needs no event, because its run names its pipeline.
             if matches!(signature.role, Role::Draw | Role::Mesh) {
                 self.log_draw_pipeline();
             }
@@ -214,15 +216,17 @@ impl Recorder {
         }
     }
 
+    /// Ends the run of dispatches, if one is open.
     #[inline]
     pub(super) unsafe fn end_run(&mut self, gpu: &Gpu) {
         if self.run.take().is_some() {
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.timestamp_edge(gpu) };
             self.log.events.push(Event::ClosePass);
         }
     }
 
+    /// Returns the index in `name_sources` of what is bound at `point`, and adds it on first use.
     #[inline]
     fn name_source(&mut self, point: BindPoint) -> u32 {
         let bound = &mut self.bound[point as usize];

@@ -15,7 +15,8 @@ use crate::track::{Event, Problem};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 impl Recorder {
-    /// `earlier` is what the buffer held before, whose memory it can use again.
+    /// Follows `vkBeginCommandBuffer`. `earlier` is the buffer's previous recording, whose memory is
+    /// reused.
     pub unsafe fn begin(&mut self, gpu: &Gpu, how: BeginInfo, earlier: Option<Arc<Recording>>) {
         let BeginInfo { usage, subpass, inherits_statistics, detail, counter_pass, frame, is_near } =
             how;
@@ -29,7 +30,8 @@ impl Recorder {
             detail,
             usage,
             path: if simultaneous && has_commands { ResultPath::Commands } else { path },
-            // The buffer before may hold only labels, which can't tell whether they may write one.
+            // The previous command buffer may hold only labels and so have no timestamp, because it
+            // could not rule out a suspended pass. Write one at our first legal point.
             timestamp_pending: may_suspend && !self.target.is_secondary,
             place: subpass
                 .map_or(outside, |subpass| Place::Inside { subpass, end: PassEnd::Finish }),
@@ -47,7 +49,7 @@ impl Recorder {
             self.log.times.thread = Some(cpu::thread());
             self.log.times.ticks.start = cpu::ticks();
         }
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             if !self.target.is_secondary {
                 gpu.bind_placeholders(self.target.buffer, self.target.family.flags);
@@ -68,7 +70,8 @@ impl Recorder {
         }
     }
 
-    /// Comes before `vkEndCommandBuffer`.
+    /// Finishes the recording, before `vkEndCommandBuffer`. Returns `None` if neither the buffer nor
+    /// any of its secondaries is instrumented.
     pub unsafe fn end(
         &mut self,
         gpu: &Gpu,
@@ -76,7 +79,7 @@ impl Recorder {
     ) -> Option<Arc<Recording>> {
         if self.is_instrumented() {
             self.log_unseen_draws();
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe {
                 self.end_run(gpu);
                 self.timestamp_secondary_boundary(gpu);
@@ -103,13 +106,13 @@ impl Recorder {
         }
         self.log.times.ticks.end = cpu::ticks();
         let bounds = self.slots.bounds(&self.log);
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe { self.end_counting() };
         let slots = std::mem::take(&mut self.slots);
         let (usage, resets) =
             (self.usage & Usage::SIMULTANEOUS_USE, slots.resets.iter().copied().map(Op::Reset));
-        // SAFETY: the program lends us the pool while it records. It has reset the resetter with
-        // the pool, or else the pool lets a buffer be reset by beginning it.
+        // SAFETY: no other thread uses the pool while the program records. The resetter may be begun,
+        // because the program has reset the whole pool, or else the pool allows implicit resets.
         let record = |&resetter: &_| unsafe { gpu.record(resetter, usage, resets) }.is_ok();
         let resetter = self
             .resetter
@@ -130,16 +133,17 @@ impl Recorder {
         }))
     }
 
-    /// Comes with `vkFreeCommandBuffers`.
+    /// Frees our resetter when the program calls `vkFreeCommandBuffers`.
     pub unsafe fn free(&mut self, gpu: &Gpu) {
         if let Some(resetter) = self.resetter.take() {
-            // SAFETY: the resetter has run whenever the buffer has, and the pool is lent to us.
+            // SAFETY: the resetter is pending only while the program's buffer is, and no other thread
+            // uses the pool during this call.
             unsafe { (gpu.vk.free_command_buffers)(gpu.device, self.target.pool, 1, &resetter) }
         }
     }
 
-    /// Whether it starts and ends with timestamps that its submission can use for its own. A buffer
-    /// of ours to write those would cost more: microseconds of the submit call, on NVIDIA.
+    /// Returns whether the buffer starts and ends with timestamps that also time its submission. A
+    /// separate buffer for those would add microseconds to the submit call on NVIDIA.
     fn times_submission(&self) -> bool {
         self.is_instrumented()
             && self.path == ResultPath::Host

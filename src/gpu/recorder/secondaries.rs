@@ -1,4 +1,5 @@
-//! Secondary buffers, whose queries the buffer that executes them must reset and read back.
+//! Handles `vkCmdExecuteCommands`. The buffer that executes a secondary must reset its queries and read
+//! them back.
 
 use std::sync::Arc;
 
@@ -10,10 +11,10 @@ use crate::track::{Event, Problem, Secondary};
 use crate::vk::CommandBufferUsageFlags as Usage;
 
 impl Recorder {
-    /// Comes before a secondary is executed. If it [needs a call of its own](Self::runs_alone),
-    /// [`Self::after_execute`] must follow before the next.
+    /// Runs before a secondary is executed. If the secondary [needs a call of its
+    /// own](Self::runs_alone), [`Self::after_execute`] must follow before the next one.
     pub unsafe fn before_execute(&mut self, gpu: &Gpu, secondary: Option<&Arc<Recording>>) {
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             self.end_run(gpu);
             self.close_segment(gpu);
@@ -28,7 +29,8 @@ impl Recorder {
             }
             return;
         };
-        // SAFETY: we are inside the hook. A repeatable buffer begins outside any render pass.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool. The resets are
+        // legal, because a repeatable secondary begins outside any render pass.
         unsafe {
             match secondary.starts {
                 Suspension::No if self.is_instrumented() => self.on_action(gpu),
@@ -57,7 +59,8 @@ impl Recorder {
         self.last = Last::Nothing;
         if matches!(self.place, Place::Outside(_)) && secondary.starts != Suspension::Maybe {
             self.place = Place::Outside(secondary.ends);
-            // Paid for the next in the same call, it would go before this one, where it is illegal.
+            // Drop the pending timestamp. Several secondaries share one `vkCmdExecuteCommands`, so a
+            // timestamp written for the next would land before this one, where a pass may be suspended.
             self.timestamp_pending = false;
         }
         if !secondary.repeatable {
@@ -65,18 +68,19 @@ impl Recorder {
         }
     }
 
-    /// Whether our commands must come directly before and after this secondary.
+    /// Returns whether the secondary needs its own call, because our commands must go directly around
+    /// it.
     pub fn runs_alone(secondary: Option<&Arc<Recording>>) -> bool {
         secondary.is_some_and(|secondary| secondary.repeatable || secondary.holds_only_labels())
     }
 
     /// Follows the program's `vkCmdExecuteCommands`.
     pub unsafe fn after_executing_all(&mut self, gpu: &Gpu) {
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe { self.count_unseen_draws(gpu) };
     }
 
-    /// Saves a repeatable secondary's timestamps before it can overwrite them.
+    /// Copies out a repeatable secondary's results, before its next execution overwrites them.
     pub unsafe fn after_execute(&mut self, gpu: &Gpu, secondary: &Recording) {
         if !self.is_instrumented() || !secondary.repeatable {
             return;
@@ -95,21 +99,22 @@ impl Recorder {
         let sources: Option<Vec<_>> =
             saved.map(|saved| saved.into_iter().flatten().map(Source::Saved).collect());
         match sources {
-            // SAFETY: we are inside the hook. The secondary ended outside any render pass.
+            // SAFETY: the buffer is recording, and the secondary ended outside any render pass.
             Some(_) => ops.into_iter().for_each(|op| unsafe { gpu.append(self.target.buffer, op) }),
             None => self.log.problems.add(Problem::SimultaneousUse),
         }
         self.log_execution(secondary, sources.as_deref());
     }
 
-    /// Labels around `vkCmdExecuteCommands` in a subpass can only take their times from the
-    /// secondaries. Reusable ones don't pay for that, as they would pay for ever.
+    /// Writes a timestamp at the begin or end of a one-time secondary that continues a render pass.
+    /// Labels around `vkCmdExecuteCommands` in a subpass can get their times only from these. A
+    /// reusable secondary gets none, because it would pay for them at every execution.
     pub(super) unsafe fn timestamp_secondary_boundary(&mut self, gpu: &Gpu) {
         if self.is_instrumented()
             && matches!(self.place, Place::Inside { .. })
             && self.usage.contains(Usage::ONE_TIME_SUBMIT)
         {
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.timestamp(gpu) };
         }
     }

@@ -1,5 +1,5 @@
-//! Cuts a buffer's work into segments for its counters: one from each edge to the next, since only
-//! one query of a kind may be active (01922).
+//! Cuts a buffer's work into segments for its counters. Each lasts from one edge to the next, because
+//! only one query of a type may be active (VUID-vkCmdBeginQuery-queryPool-01922).
 
 use super::Subpass;
 use super::counting::{AppQuery, Counting, Segment};
@@ -20,12 +20,12 @@ enum SegmentStart {
 }
 
 impl Recorder {
-    /// No query begins in the rest of the buffer. One that is active goes on to the next edge.
+    /// Prevents new queries in the rest of the buffer. An active one still lasts until the next edge.
     pub fn stop_counting(&mut self, why: Problem) {
         self.counting.iter_mut().for_each(|counting| counting.stopped = Some(why));
     }
 
-    /// Work is about to be recorded.
+    /// Opens a segment, if one is needed, for the work that is about to be recorded.
     #[inline]
     pub(super) unsafe fn count_work(&mut self, gpu: &Gpu) {
         if self.counting.as_ref().is_some_and(|counting| counting.segment == Segment::Closed) {
@@ -33,12 +33,12 @@ impl Recorder {
                 Last::Nothing | Last::Work => SegmentStart::AmidWork,
                 _ => SegmentStart::AtEdge,
             };
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.open_segment(gpu, start) };
         }
     }
 
-    /// Draws that are not hooked may come next.
+    /// Opens a segment inside a subpass, since draws that are not hooked may come next.
     #[inline]
     pub(super) unsafe fn count_unseen_draws(&mut self, gpu: &Gpu) {
         if self.counting.as_ref().is_some_and(|counting| counting.segment == Segment::Closed)
@@ -49,12 +49,12 @@ impl Recorder {
                 Last::OpenLabel => SegmentStart::AtEdge,
                 _ => SegmentStart::AmidWork,
             };
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.open_segment(gpu, start) };
         }
     }
 
-    /// Comes before a command that begins or ends a subpass. `next` is the one that it leads into.
+    /// Runs before a command that begins or ends a subpass. `next` is the subpass that follows it.
     #[inline]
     pub(super) unsafe fn on_subpass_boundary(
         &mut self,
@@ -68,12 +68,13 @@ impl Recorder {
             Place::Outside(_) => None,
         };
         let is_inline = [from, next].iter().flatten().all(|subpass| !subpass.secondaries_only);
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             match counting.counters.query_scope {
                 QueryScope::Anywhere if is_inline && end == PassEnd::Finish => self.count_work(gpu),
                 _ => {
-                    // They lie after the segment's first timestamp, which is then not its last.
+                    // Unhooked draws may follow the segment's first timestamp, so it needs a second
+                    // one.
                     self.log_unseen_draws();
                     self.close_segment(gpu);
                 }
@@ -81,24 +82,26 @@ impl Recorder {
         }
     }
 
-    /// No statistic of the vertex stages may be active over a mesh draw (07076).
+    /// Leaves a mesh draw uncounted, because no statistic of the vertex stages may be active over it
+    /// (VUID-vkCmdDrawMeshTasksEXT-pipelineStatistics-07076).
     pub(super) unsafe fn skip_mesh_draw(&mut self, gpu: &Gpu) {
         if self
             .counting
             .as_ref()
             .is_some_and(|one| one.is_statistics() && one.segment != Segment::Gap)
         {
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.close_segment(gpu) };
             self.leave_gap(Problem::MeshDraw);
         }
     }
 
-    /// Comes before a statistics query of the program's begins, and after it ends.
+    /// Ends our statistics segment before the program begins a statistics query, and allows a new one
+    /// after that query ends.
     pub(super) unsafe fn yield_to_app_query(&mut self, gpu: &Gpu, app_query: AppQuery) {
         if let Some(counting) = self.counting.as_mut().filter(|one| one.is_statistics()) {
             counting.app_query = app_query;
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.close_segment(gpu) };
         }
     }
@@ -106,12 +109,12 @@ impl Recorder {
     #[inline]
     pub(super) unsafe fn close_segment(&mut self, gpu: &Gpu) {
         if self.counting.is_some() {
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.close_any_segment(gpu) };
         }
     }
 
-    /// Puts the counts after the timestamps, among the buffer's values.
+    /// Appends the counts to the buffer's values, after the timestamps.
     pub(super) unsafe fn end_counting(&mut self) {
         let Some(counting) = self.counting.take() else { return };
         let Counting { counters, rows, resets, reads, .. } = *counting;
@@ -126,7 +129,7 @@ impl Recorder {
             }
             CounterBackend::VendorQueries(mut vendor_queries) => {
                 if self.place == Place::Outside(Suspension::No) {
-                    // SAFETY: we are inside the hook.
+                    // SAFETY: the buffer is recording, and no other thread uses it or its pool.
                     unsafe { vendor_queries.finish() };
                 }
                 self.slots.vendor_queries = Some(SharedVendorQueries::new(
@@ -143,7 +146,7 @@ impl Recorder {
 
     #[cold]
     unsafe fn open_segment(&mut self, gpu: &Gpu, start: SegmentStart) {
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             match self.begin_measuring(gpu) {
                 Ok(is_timed) if is_timed || start == SegmentStart::AtEdge => {
@@ -155,9 +158,9 @@ impl Recorder {
         }
     }
 
-    /// Says whether the segment needs its own timestamps.
+    /// Begins the segment's query, and returns whether the segment needs its own timestamps.
     unsafe fn begin_measuring(&mut self, gpu: &Gpu) -> Result<bool, Problem> {
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         let can_reset = unsafe { self.prepare_resetter(gpu) };
         let counting = self.counting.as_mut().ok_or(Problem::OutOfResources)?;
         counting.stopped.map_or(Ok(()), Err)?;
@@ -173,7 +176,8 @@ impl Recorder {
             }
             Place::Inside { subpass, .. } => Ok(subpass.views),
         }?;
-        // SAFETY: the place allows a query, and each view has a slot that will be reset (00808).
+        // SAFETY: a query is legal here, and each view has a slot that will be reset
+        // (VUID-vkCmdBeginQuery-query-00808).
         let query = unsafe {
             match &mut counting.counters.backend {
                 CounterBackend::Statistics(..) if counting.app_query == AppQuery::Active => {
@@ -225,7 +229,7 @@ impl Recorder {
         let Segment::Open(query) = std::mem::replace(&mut counting.segment, Segment::Closed) else {
             return;
         };
-        // SAFETY: we are inside the hook, within the segment's reach.
+        // SAFETY: the buffer is recording, and is still within the segment's `QueryScope`.
         unsafe {
             if counting.is_timed && self.last != Last::Stamp {
                 self.log_unseen_draws();

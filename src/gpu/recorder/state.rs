@@ -21,45 +21,50 @@ impl PassEnd {
     }
 }
 
+/// Where the next command lies, relative to render passes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {
     Outside(Suspension),
     Inside { subpass: Subpass, end: PassEnd },
 }
 
-/// The latest thing that bears on whether an edge can share a timestamp.
+/// The latest event that decides whether the next edge can share a timestamp.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Last {
     Nothing,
     Stamp,
-    /// A label has opened at the latest timestamp.
+    /// A label has opened at the latest timestamp, and holds nothing yet.
     OpenLabel,
-    /// And holds only barriers so far.
+    /// A label has opened at the latest timestamp, and holds only barriers so far.
     BarrierInLabel,
     Work,
 }
 
+/// The pipeline or shader object at one bind point.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Bound {
     pub(super) handle: u64,
-    /// Its place among the subjects, once it is used.
+    /// Its index in [`Recorder::name_sources`], once a command has used it.
     pub(super) name_source: Option<u32>,
 }
 
+/// Instruments one command buffer. It lives as long as the buffer, and turns each recording of it into
+/// a [`Recording`](crate::gpu::Recording).
 #[repr(C)]
 pub struct Recorder {
-    /// `Submit` if the buffer is not instrumented. First, as every hook reads it.
+    /// This is `Submit` if the buffer is not instrumented. It comes first because every hook reads it.
     pub(super) detail: Detail,
     pub(super) place: Place,
     pub(super) last: Last,
     /// An edge is waiting for the first place at which a timestamp is legal.
     pub(super) timestamp_pending: bool,
-    /// The buffer may run twice where no reset is allowed between, so it writes no timestamp.
+    /// The buffer may run twice with no legal place for a reset in between, so it writes no queries.
     pub(super) forbids_queries: bool,
-    /// The notes have outgrown their limit, so none will be kept.
+    /// The log has outgrown its limit, so its contents are discarded.
     pub(super) has_overflowed: bool,
     pub(super) usage: Usage,
     pub(super) path: ResultPath,
+    /// Whether the buffer starts while a render pass is suspended.
     pub(super) starts: Suspension,
     pub(super) counting: Option<Box<Counting>>,
     /// The pipeline of the run of dispatches that is open.
@@ -70,7 +75,8 @@ pub struct Recorder {
     pub(super) log: CommandLog,
     pub(super) slots: Slots,
     pub(super) target: DriverCommandBuffer,
-    /// From the buffer's own pool, so it is reset and freed at the right times by the program.
+    /// Our command buffer that resets the queries. It comes from the same pool as the program's, so the
+    /// program resets and frees it at the right times.
     pub(super) resetter: Option<vk::CommandBuffer>,
 }
 
@@ -102,7 +108,7 @@ impl Recorder {
         &self.target
     }
 
-    /// Whether a query may still begin in the buffer.
+    /// Returns whether a counter query may still begin in the buffer.
     pub fn is_counting(&self) -> bool {
         self.counting.as_ref().is_some_and(|counting| counting.stopped.is_none())
     }

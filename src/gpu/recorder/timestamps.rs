@@ -8,7 +8,8 @@ use crate::track::{Event, Problem};
 use crate::vk::CommandBufferUsageFlags as Usage;
 
 impl Recorder {
-    /// An action is about to be recorded, which shows that no pass is suspended.
+    /// Runs before an action, which proves that no pass is suspended. A pending timestamp is written
+    /// now.
     #[inline]
     pub(super) unsafe fn on_action(&mut self, gpu: &Gpu) {
         if let Place::Outside(suspension) = &mut self.place {
@@ -17,7 +18,7 @@ impl Recorder {
                 self.starts = Suspension::No;
             }
             if self.timestamp_pending {
-                // SAFETY: we are inside the hook.
+                // SAFETY: the buffer is recording, and no other thread uses it or its pool.
                 unsafe { self.timestamp(gpu) };
                 if self.last == Last::Stamp {
                     self.last = Last::OpenLabel;
@@ -26,6 +27,8 @@ impl Recorder {
         }
     }
 
+    /// Runs when a suspended pass is resumed. If no action came earlier, the buffer starts inside that
+    /// pass.
     pub(super) fn on_resume(&mut self) {
         if self.starts == Suspension::Maybe {
             self.starts = Suspension::Yes;
@@ -33,6 +36,7 @@ impl Recorder {
         }
     }
 
+    /// Logs that work has run, so that the next edge can't share the previous timestamp.
     #[inline]
     pub(super) fn log_work(&mut self) {
         if self.last != Last::Work {
@@ -42,7 +46,8 @@ impl Recorder {
         self.timestamp_pending = false;
     }
 
-    /// Unless each draw is timed, none is hooked, so any number may lie between two commands in a pass.
+    /// Assumes that work has run inside a subpass. Draws are hooked only when each is timed, so
+    /// otherwise any number of them may lie between two commands.
     #[inline]
     pub(super) fn log_unseen_draws(&mut self) {
         if self.detail != Detail::Draw
@@ -57,15 +62,16 @@ impl Recorder {
     pub(super) unsafe fn timestamp_edge(&mut self, gpu: &Gpu) {
         self.log_unseen_draws();
         if matches!(self.last, Last::Nothing | Last::Work) {
-            // SAFETY: we are inside the hook.
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.timestamp(gpu) };
         }
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe { self.close_segment(gpu) };
     }
 
+    /// Writes a timestamp that replaces the begin time of the samples that have just opened.
     pub(super) unsafe fn repeat_timestamp(&mut self, gpu: &Gpu) {
-        // SAFETY: we are inside the hook.
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe { self.timestamp(gpu) };
         if let Some(last) = self.log.events.last_mut()
             && let Event::Stamp(value) = *last
@@ -74,6 +80,7 @@ impl Recorder {
         }
     }
 
+    /// Writes a timestamp if one is legal here. Otherwise it defers the timestamp, or logs the reason.
     pub(super) unsafe fn timestamp(&mut self, gpu: &Gpu) {
         let views = match self.place {
             _ if self.forbids_queries => Err(Problem::SimultaneousUse),
@@ -89,7 +96,7 @@ impl Recorder {
             Place::Inside { subpass, .. } => Ok(Some(subpass.views)),
         };
         let value = self.log.value_count;
-        // SAFETY: we are inside the hook, at a place that allows a timestamp.
+        // SAFETY: the buffer is recording, at a place that allows a timestamp.
         match views.and_then(|views| unsafe { self.write_timestamp(gpu, views) }) {
             Ok(()) => {
                 self.log.events.push(Event::Stamp(value));
@@ -97,7 +104,7 @@ impl Recorder {
             }
             Err(problem) => {
                 self.log.problems.add(problem);
-                // Work after this edge must be noted anew, or the edge would take a later time.
+                // Work after this edge must be logged again, or the edge would take a later time.
                 self.last = Last::Nothing;
             }
         }
@@ -112,7 +119,8 @@ impl Recorder {
         let count = views.unwrap_or(1);
 
         for _ in 0..repeats {
-            // SAFETY: as for `timestamp`.
+            // SAFETY: the buffer is recording where a timestamp is legal, and the range has a slot for
+            // each view that will be reset.
             unsafe {
                 let range = self
                     .prepare_resetter(gpu)
@@ -129,13 +137,14 @@ impl Recorder {
         Ok(())
     }
 
-    /// Whether this buffer's queries can be reset, which must be known before one is written.
+    /// Allocates the resetter if one is needed, and returns whether the buffer's queries can be reset.
+    /// No query may be written otherwise.
     #[inline]
     pub(super) unsafe fn prepare_resetter(&mut self, gpu: &Gpu) -> bool {
         if self.resetter.is_some() || self.target.is_secondary || self.path == ResultPath::Host {
             return true;
         }
-        // SAFETY: the program lends us the pool while it records.
+        // SAFETY: no other thread uses the pool while the program records.
         self.resetter = unsafe { gpu.allocate_command_buffer(self.target.pool) }.ok();
         self.resetter.is_some()
     }
