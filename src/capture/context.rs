@@ -20,10 +20,11 @@ pub struct DeviceContext {
     pub folder: PathBuf,
     pub application: model::Application,
     pub device: model::Device,
-    /// Each queue, with its clock if it has timestamps.
+    /// Each queue comes with its clock, if it has timestamps.
     pub queues: Vec<(model::Queue, Option<Ticks>)>,
-    /// Each tool that was asked for, with the reason if it can't work.
+    /// Each tool that was asked for is listed, with the reason if it can't work.
     pub tools: Vec<(Tool, Option<Unavailable>)>,
+    /// The names of the tools that are loaded, which slow the program even while they capture nothing.
     pub loaded_tools: Vec<String>,
     pub counters: CounterPlan,
     /// The warnings that every sidecar of this device gets.
@@ -31,8 +32,11 @@ pub struct DeviceContext {
     /// The libraries of layers above ours that have been seen to make command buffers of their own.
     pub layers_with_own_work: Mutex<BTreeSet<String>>,
     pub queue_lock: QueueLock,
+    /// Each submission counts as a frame, as in a compute program that never presents.
     pub submissions_are_frames: bool,
+    /// The device has the swapchain extension, and its presents end frames.
     pub frames_are_presents: bool,
+    /// The engine is DXVK, whose labels need special handling.
     pub is_dxvk: bool,
 }
 

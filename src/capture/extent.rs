@@ -1,6 +1,6 @@
 //! How much a capture holds, and why it ended.
 
-/// Numbers a device's captures.
+/// Identifies a capture among those of its device.
 pub type CaptureId = u64;
 
 /// What a capture holds. A `last` of [`u64::MAX`] stands for the program's end.
@@ -8,17 +8,16 @@ pub type CaptureId = u64;
 /// Every extent but [`Self::Frames`] is written as one frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Extent {
-    /// It holds whole frames up to the last that was asked for, and then the follow-up frames.
-    Frames {
-        last: u64,
-    },
-    Submissions {
-        first: u64,
-        last: u64,
-    },
+    /// The capture holds whole frames up to `last`, and then any follow-up frames for tools, counters and clean
+    /// timings.
+    Frames { last: u64 },
+    /// The capture holds the submissions with these numbers.
+    Submissions { first: u64, last: u64 },
+    /// The capture lasts from a matching label to the end of the frame.
     RestOfFrame,
+    /// The capture lasts until the matching label closes. This is used where each submission is a frame.
     UntilLabelCloses,
-    /// It lasts until the API's end.
+    /// The capture lasts until the program calls `vkshutter_end`.
     UntilEnded,
 }
 
@@ -33,6 +32,7 @@ impl Extent {
     }
 }
 
+/// Whether a capture ended as planned.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
     Complete,
@@ -47,7 +47,9 @@ pub enum EndReason {
     ProgramEnded,
     /// A signal or `run` is about to end the program.
     ToldToStop,
+    /// The program stopped submitting work.
     WentQuiet,
+    /// The messages that wait for the worker have reached their memory limit.
     WorkerFellBehind,
     TooManySamples,
     FrameTooLarge,

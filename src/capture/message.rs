@@ -1,4 +1,4 @@
-//! What the program's threads tell the worker, in order.
+//! The messages that the program's threads send to the worker, which reads them in order.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -27,14 +27,14 @@ pub enum WorkerMessage {
         queue: usize,
         edge: LabelEdge<Box<[u8]>>,
     },
-    /// Stands for submissions and queue labels that the inbox had no room for.
+    /// This replaces submissions and queue labels that the inbox had no room for.
     Dropped,
-    /// The frame holds this tool's work, or `settling`.
+    /// The current frame's timings are disturbed. The text is a tool's name, or `settling` just after a tool's capture.
     Disturbed(&'static str),
-    /// The frame is to have counters, and the sampler runs until it is read.
-    Counting(Option<SamplingGuard>),
+    /// The current frame is to have counters. The guard keeps the sampler running until the worker has built the frame.
+    CounterFrame(Option<SamplingGuard>),
     Warning(CaptureId, &'static str),
-    /// The capture waits for the matching [`WorkerMessage::ToolEnded`].
+    /// A tool is about to be started. The capture is not written before the matching [`WorkerMessage::ToolEnded`].
     ToolStarted {
         id: CaptureId,
         tool: Tool,
@@ -52,10 +52,12 @@ pub enum WorkerMessage {
         cpu_ns: u64,
         ending: Ending,
     },
-    /// The schedule is out of reach, so every open capture and the continuous recording end here.
+    /// The session's lock could not be taken, so the worker itself ends every open capture and the continuous
+    /// recording.
     CloseAll(EndReason),
 }
 
+/// Describes a capture at the moment when it opens.
 pub struct Opening {
     pub id: CaptureId,
     pub kind: TriggerKind,
@@ -65,6 +67,7 @@ pub struct Opening {
     pub time: SystemTime,
 }
 
+/// One of the program's submissions, with the place where its GPU results will arrive.
 pub struct Submission {
     pub number: u64,
     pub queue: usize,
@@ -75,6 +78,7 @@ pub struct Submission {
     pub readback: Arc<Readback>,
 }
 
+/// The file of a tool that has stopped, which the tool may still be writing.
 pub struct ToolFile {
     pub frame: u64,
     pub extension: &'static str,
@@ -82,7 +86,7 @@ pub struct ToolFile {
 }
 
 impl WorkerMessage {
-    /// Roughly the memory that it holds on to.
+    /// Estimates the memory that the message keeps alive.
     pub fn bytes(&self) -> usize {
         let held = match self {
             Self::Submission(submission) => submission
@@ -93,7 +97,8 @@ impl WorkerMessage {
             Self::QueueLabel { edge: LabelEdge::Open(name), .. } => name.len(),
             _ => 0,
         };
-        // Notes that are shared count each time, so the sum has to be kept from overflowing.
+        // A command log counts once for each execution, so the size is capped to keep sums of messages from
+        // overflowing.
         size_of::<Self>() + held.min(1 << 30)
     }
 }

@@ -1,4 +1,4 @@
-//! The types through which a device's session, on the program's threads, and its worker talk about captures.
+//! The types that a device's session, on the program's threads, shares with the device's worker thread.
 
 mod context;
 mod extent;

@@ -60,7 +60,8 @@ fn sessions() -> Vec<Arc<Session>> {
         .collect()
 }
 
-/// The very next submission may be the one to capture, so the samplers must run before it is asked for.
+/// Starts every device's counter sampler. This comes before a request is queued, because the very next submission may
+/// be the one to capture.
 fn start_sampling() -> SamplingGuards {
     let sessions = sessions();
     let samplers =
@@ -68,18 +69,20 @@ fn start_sampling() -> SamplingGuards {
     samplers.map(|sampler| (sampler.hold(), sampler.await_start()).0).collect()
 }
 
-/// Stands for all of the process's devices.
+/// The target of the triggers and the API, which acts on all of the process's devices.
 pub struct AllSessions;
 
 impl AllSessions {
-    /// From now until [`Self::end`], each device captures the work that it is given. Returns false if that was so already.
+    /// Has each device capture its work from now until [`Self::end`]. Returns false if such a capture was begun
+    /// already.
     pub fn begin() -> bool {
         REQUESTS.begin(start_sampling)
     }
 
-    /// This doesn't wait for the files, since the GPU may be waiting for the caller.
+    /// Ends the captures that [`Self::begin`] started. It doesn't wait for the files, since the GPU may be waiting for
+    /// the caller.
     pub fn end() -> Result<(), NothingToEnd> {
-        REQUESTS.end(|| sessions().iter().for_each(|session| session.end_begun_capture()))
+        REQUESTS.end(|| sessions().iter().for_each(|session| session.end_api_capture()))
     }
 }
 

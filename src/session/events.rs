@@ -1,4 +1,5 @@
-//! Tells a device's state what the program does, and keeps the common cases away from the state's lock.
+//! The session's interface to the hooks. It passes the program's calls on to [`State`], and avoids the state's lock
+//! where it can.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
@@ -49,23 +50,26 @@ pub struct Session {
     /// A forked child inherits the session, but not its worker.
     pub(super) owner: Owner,
     worker: Worker,
+    /// This is a copy of the schedule's `is_near`, for threads that don't take the lock.
     instrumenting: AtomicBool,
     forecast: CounterForecast,
     pub progress: DeviceProgress,
-    /// How many more submissions need only be counted. The state catches up when it is next locked.
+    /// This many more submissions only need counting, which takes no lock. The state adds them up when it is next
+    /// locked.
     fast_submit_budget: AtomicU64,
     /// Whether a tool needs [`Self::with_waits`] kept up to date.
     pub follows_waits: bool,
     /// Whether the device has a tool, so that calls on its queues must share the queue lock.
     pub has_tools: bool,
-    /// This is held briefly, except while labels are matched for `LABEL`, or a tool starts or stops.
+    /// Most holders keep this lock briefly. It is held for longer while the label matcher reads all of a submission's
+    /// labels, while the worker's thread is spawned, and while a tool starts or stops, which can take seconds.
     state: Mutex<State>,
 }
 
 /// A submission that is under way.
 pub struct Submit {
     number: u64,
-    /// The place for its timestamps, if it is to be timed.
+    /// The submission's timestamps go here, if it is to be timed.
     pub readback: Option<Arc<Readback>>,
 }
 
@@ -115,13 +119,13 @@ impl Session {
         &self.context
     }
 
-    /// Whether buffers for one submission should get timestamps.
+    /// Returns whether a capture is near, so that even one-time command buffers should get timestamps.
     #[inline]
     pub fn is_instrumenting(&self) -> bool {
         self.instrumenting.load(Ordering::Relaxed) || REQUESTS.wants_attention()
     }
 
-    /// The counters for a buffer that is begun now, or why it is to have none.
+    /// Returns the counter pass for a command buffer that is begun now, or the reason why it gets none.
     #[inline]
     pub fn counter_pass(
         &self,
@@ -129,15 +133,16 @@ impl Session {
     ) -> Result<&dyn CounterPass, Problem> {
         let runs_once = usage.contains(CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         let CounterPlan { query_passes, is_named, .. } = &self.context.counters;
-        // A request takes a service's next submission, which is this one.
+        // Where each submission is a frame, a request captures the next submission, which may well hold this command
+        // buffer.
         let is_awaited = || {
             REQUESTS.is_begun() || REQUESTS.has_requests() && self.context.submissions_are_frames
         };
         let pass = match self.forecast.frame_use() {
             _ if query_passes.is_empty() => return Err(Problem::NotAimed),
             _ if !runs_once && !is_named => return Err(Problem::Resubmittable),
-            FrameUse::Pass(pass) => pass as usize,
-            FrameUse::Unbooked if is_awaited() => 0,
+            FrameUse::CounterPass(pass) => pass as usize,
+            FrameUse::Unscheduled if is_awaited() => 0,
             _ if runs_once => return Err(Problem::NotAimed),
             _ => self.forecast.frame().unwrap_or(0) as usize,
         };
@@ -145,11 +150,12 @@ impl Session {
     }
 
     #[inline]
-    pub fn frame_if_near(&self) -> Option<u64> {
+    pub fn frame_if_near_capture(&self) -> Option<u64> {
         self.forecast.frame()
     }
 
-    /// Counts a submission if nothing else needs doing for it, and says whether that was so.
+    /// Counts a submission without taking the lock. Returns false, and counts nothing, if it needs
+    /// [`Self::submit_begins`].
     #[inline]
     pub fn try_fast_submit(&self) -> bool {
         !REQUESTS.wants_attention()
@@ -159,7 +165,9 @@ impl Session {
                 .is_ok()
     }
 
-    /// `describe` is called only near a capture.
+    /// Opens the captures that start with a submission, and tells the worker of it if work is being recorded.
+    ///
+    /// `describe` lists the submission's command buffers, and is called only near a capture.
     #[inline]
     pub fn submit_begins(
         &self,
@@ -172,7 +180,7 @@ impl Session {
             let executions = described.as_deref().unwrap_or_default();
             let is_instrumented =
                 !executions.is_empty() && executions.iter().all(|one| one.log.is_some());
-            state.work_comes(if is_instrumented {
+            state.before_work(if is_instrumented {
                 Work::InstrumentedSubmission
             } else {
                 Work::Other
@@ -211,7 +219,8 @@ impl Session {
         }
     }
 
-    /// `marked` is what the program's frame boundaries make of the present. Returns what it really does.
+    /// Prepares for a present, and returns whether it ends the frame. `marked` is what the program's frame boundaries
+    /// say.
     pub fn present_begins(&self, marked: Presentation) -> Presentation {
         let ends_frame = !self.context.submissions_are_frames && marked == Presentation::EndsFrame;
         match self.change(|state| ends_frame.then(|| state.present_begins())) {
@@ -220,7 +229,7 @@ impl Session {
         }
     }
 
-    /// Follows a present or a sparse binding that ends a frame.
+    /// Ends the frame after a present or a sparse binding, unless each submission is a frame.
     pub fn frame_ends(&self) {
         if !self.context.submissions_are_frames {
             self.change(State::frame_ends);
@@ -230,28 +239,29 @@ impl Session {
     pub fn queue_label(&self, queue: usize, edge: LabelEdge<&[u8]>) {
         if self.is_instrumenting() {
             self.change(|state| {
-                // An end belongs to the work before it, and is no reason to begin a frame.
+                // The end of a label belongs to the work before it, so it must not begin a frame.
                 if edge != LabelEdge::Close {
-                    state.work_comes(Work::Other);
+                    state.before_work(Work::Other);
                 }
                 state.queue_label(queue, edge);
             });
         }
     }
 
-    /// Notes what the program does with timeline semaphores.
+    /// Updates the record of what the program does with timeline semaphores.
     pub fn with_waits(&self, change: impl FnOnce(&mut Waits)) {
         if let Some(mut state) = self.lock_state() {
             change(&mut state.tools.waits);
         }
     }
 
-    /// A semaphore has been signalled, or will be, which may let a tool go on.
+    /// Retries a tool's deferred start or stop, now that a semaphore has been signalled or soon will be.
     pub fn signalled(&self) {
         self.change(|state| state.with_tools(Tools::catch_up));
     }
 
-    /// Ends RenderDoc's capture, if one is open. The timings go on. `why` is for the sidecar.
+    /// Ends RenderDoc's capture, if one is open, while our own timings go on. `why` becomes a warning in the sidecar if
+    /// more work follows.
     pub fn stop_renderdoc(&self, why: &'static str, urgency: Urgency) {
         // This runs even after a panic has switched the layer off, since RenderDoc would crash otherwise.
         if let Some(mut state) = self.lock_state() {
@@ -261,7 +271,7 @@ impl Session {
 
     /// Ends the open captures, and waits until they are on disk.
     pub fn finish(&self, why: EndReason) {
-        let is_over = why.retires_device();
+        let retires = why.retires_device();
         // `exit` from a signal handler may have interrupted the thread that holds the lock.
         let Some(mut state) = self.state.try_lock_for(exit::timeout(STATE_TIMEOUT)) else {
             self.worker.send(WorkerMessage::CloseAll(why));
@@ -270,25 +280,25 @@ impl Session {
         self.count_fast_submits(&mut state);
         state.apply(|schedule, steps| schedule.cut(None, why, steps));
         state.stop_continuous();
-        if is_over {
+        if retires {
             state.retire();
-            self.set_near(false);
+            self.update_instrumenting(&state);
         }
-        state.flushes += 1;
+        state.flushing_threads += 1;
         drop(state);
         self.worker.flush();
-        if !is_over {
-            self.state.lock().flushes -= 1;
+        if !retires {
+            self.state.lock().flushing_threads -= 1;
         }
     }
 
-    /// The device is about to be destroyed, and [`Self::finish`] has been called.
+    /// Ends the worker's thread. This is called after [`Self::finish`], as the device is destroyed.
     pub fn join_worker(&self) {
         self.worker.join();
     }
 
-    pub(super) fn end_begun_capture(&self) {
-        self.change(State::end_begun_capture);
+    pub(super) fn end_api_capture(&self) {
+        self.change(State::end_api_capture);
     }
 
     pub(super) fn activity(&self) -> Activity {
@@ -297,16 +307,17 @@ impl Session {
                 self.count_fast_submits(&mut state);
                 Activity {
                     work: state.schedule.frame() + state.schedule.submissions(),
-                    is_writing: self.worker.is_behind(state.jobs()),
+                    is_writing: self.worker.is_behind(state.open_count()),
                 }
             }
             None => Activity { work: 0, is_writing: true },
         }
     }
 
-    /// Under the state's lock.
+    /// Publishes whether a capture is near. `state` is borrowed from its lock, which orders the updates.
     #[inline]
-    fn set_near(&self, is_near: bool) {
+    fn update_instrumenting(&self, state: &State) {
+        let is_near = !state.is_retired && state.schedule.is_near();
         // Recording threads read this, so it is written only when it changes.
         if is_near != self.instrumenting.load(Ordering::Relaxed) {
             self.instrumenting.store(is_near, Ordering::Relaxed);
@@ -324,17 +335,19 @@ impl Session {
         state.count_fast_submits(self.fast_submit_budget.swap(0, Ordering::Relaxed));
     }
 
+    /// Changes the state under its lock, and then publishes what other threads read without it. Returns `None` if the
+    /// session has stopped.
     #[inline]
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
         let mut state = self.lock_state()?;
-        if state.is_over || guard::is_switched_off() {
+        if state.is_retired || guard::is_switched_off() {
             return None;
         }
         self.count_fast_submits(&mut state);
         let result = change(&mut state);
         self.progress.set_finished_frames(state.schedule.frame());
         self.fast_submit_budget.store(state.grant_fast_submits(), Ordering::Relaxed);
-        self.set_near(state.schedule.is_near());
+        self.update_instrumenting(&state);
         match self.is_instrumenting() {
             true => {
                 self.forecast.publish(Some(state.schedule.frame()), state.forecast_near_capture())
@@ -347,11 +360,11 @@ impl Session {
 
 impl SessionLink for Session {
     fn cut_soon(&self, id: CaptureId, why: EndReason) {
-        self.state.lock().to_cut.push((id, why));
+        self.state.lock().pending_cuts.push((id, why));
     }
 
     fn went_quiet(&self, pause: Pause) {
-        // A message that was sent while we waited for the lock shows that it is not quiet after all.
+        // A message that was sent since the worker last looked shows that the program is not quiet after all.
         if let Some(mut state) = self
             .state
             .try_lock()
@@ -364,6 +377,6 @@ impl SessionLink for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.worker.dismiss();
+        self.worker.request_stop();
     }
 }

@@ -1,4 +1,6 @@
-//! Which frames and submissions go to which capture and tool. Pure: events in, steps out.
+//! Decides which frames and submissions go to which capture, tool and counter pass.
+//!
+//! The schedule has no side effects: it is told of events, and answers with [`Step`]s for the session to take.
 
 use std::collections::VecDeque;
 
@@ -8,12 +10,15 @@ use crate::config::{Settings, Span};
 use crate::model::TriggerKind;
 use crate::worker::Pause;
 
+/// A tool's capture is taken to disturb the timings of this many frames after it.
 pub const SETTLING_FRAMES: u64 = 2;
+/// A capture has this many frames with no tool and no counters, after those that have them, unless it is cut short.
 const CLEAN_FRAMES: u64 = 5;
-/// One-time buffers are instrumented this far ahead, as programs record before they submit.
+/// One-time command buffers are instrumented this far ahead of a capture, since programs record before they submit.
 const LEAD_FRAMES: u64 = 8;
 const LEAD_SUBMISSIONS: u64 = 256;
 
+/// An action that the session must take.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Open {
@@ -21,7 +26,7 @@ pub enum Step {
         kind: TriggerKind,
         extent: Extent,
     },
-    /// `slot` counts the tools that work.
+    /// `slot` is the tool's index among the device's working tools.
     StartTool {
         id: CaptureId,
         slot: usize,
@@ -40,15 +45,15 @@ pub enum Step {
 #[derive(Clone, Copy, Default)]
 pub struct ScheduleLimits {
     pub tool_count: usize,
-    /// The first tool that can take part of a frame.
+    /// This is the slot of the first tool that can capture part of a frame.
     pub partial_tool: Option<usize>,
     pub submissions_are_frames: bool,
     pub counter_passes: u64,
-    /// The first pass can have the first tool's frame.
+    /// The first counter pass can run in the same frame as the first tool.
     pub shares_first_frame: bool,
-    /// Passes go on to the end of a long range.
+    /// The counter passes repeat until the end of a long range of frames.
     pub rotates: bool,
-    /// Any frame may be written, as part of a hitch.
+    /// The flight recorder is on, so any frame may be written as part of a hitch.
     pub keeps_history: bool,
 }
 
@@ -57,13 +62,13 @@ struct FrameRangeCapture {
     id: CaptureId,
     kind: TriggerKind,
     first: u64,
-    /// The last that was asked for. Follow-up frames come after it.
-    asked_last: u64,
+    /// This is the last frame that was asked for. Follow-up frames come after it, up to `last`.
+    requested_last: u64,
     last: u64,
     is_open: bool,
 }
 
-/// An open capture of just some work.
+/// An open capture of some submissions, of a label, or of the work between the API's begin and end.
 struct PartialCapture {
     id: CaptureId,
     kind: TriggerKind,
@@ -72,13 +77,15 @@ struct PartialCapture {
     from: u64,
 }
 
+/// Counts a device's frames and submissions, and holds its planned and open captures.
 pub struct Schedule {
     limits: ScheduleLimits,
     frame: u64,
     submissions: u64,
-    /// In order of their first frames.
+    /// These are sorted by their first frames.
     ranges: VecDeque<FrameRangeCapture>,
     wanted_submissions: VecDeque<Span>,
+    /// This many more label captures may open.
     labels_left: u64,
     /// Every frame is recorded, or is about to be.
     pub is_continuous: bool,
@@ -99,10 +106,16 @@ impl Schedule {
             partials: Vec::new(),
             ids: 0..,
         };
-        // The settings have them in order, and no two starting together.
+        // The settings' spans are sorted and start at different frames. One span's follow-up frames end before the next
+        // span.
         for (index, span) in settings.frames.iter().enumerate() {
-            let room = settings.frames.get(index + 1).map_or(u64::MAX, |next| next.first - 1);
-            schedule.add_range(TriggerKind::Frame, span.first, span.last.unwrap_or(u64::MAX), room);
+            let max_last = settings.frames.get(index + 1).map_or(u64::MAX, |next| next.first - 1);
+            schedule.add_range(
+                TriggerKind::Frame,
+                span.first,
+                span.last.unwrap_or(u64::MAX),
+                max_last,
+            );
         }
         schedule
     }
@@ -115,7 +128,7 @@ impl Schedule {
         self.submissions
     }
 
-    /// Whether what is recorded now may end up in a capture.
+    /// Returns whether a capture is near, which means that a command buffer recorded now may end up in it.
     #[inline]
     pub fn is_near(&self) -> bool {
         self.is_continuous
@@ -133,7 +146,7 @@ impl Schedule {
                 .is_some_and(|span| span.first <= self.submissions + LEAD_SUBMISSIONS)
     }
 
-    /// How many can be [skipped](Self::skip) with no capture coming near.
+    /// Returns how many submissions can be [skipped](Self::skip) before a capture comes near.
     pub fn submissions_until_near(&self) -> u64 {
         let until = |first: u64, now: u64| first.saturating_sub(now + LEAD_SUBMISSIONS + 1);
         let by_frame = self
@@ -150,17 +163,19 @@ impl Schedule {
         }
     }
 
+    /// Counts submissions that took the fast path.
     pub fn skip(&mut self, submissions: u64) {
         self.submissions += submissions;
         self.frame += if self.limits.submissions_are_frames { submissions } else { 0 };
     }
 
+    /// Returns whether the label matcher must see the submitted labels.
     #[inline]
-    pub fn watches_labels(&self) -> bool {
+    pub fn matches_labels(&self) -> bool {
         self.labels_left > 0 || self.has_partial(TriggerKind::Label)
     }
 
-    /// The tool that takes a frame, and for which capture. A later capture goes before the
+    /// Returns the capture and the slot of the tool that takes a frame. A later capture takes priority over the
     /// follow-up frames of an earlier one.
     #[inline]
     pub fn tool_at(&self, frame: u64) -> Option<(CaptureId, usize)> {
@@ -170,7 +185,7 @@ impl Schedule {
             .then_some((range.id, slot as usize))
     }
 
-    /// What a frame is for, as far as counters go.
+    /// Returns which counter pass a frame measures, if any.
     pub fn frame_use(&self, frame: u64) -> FrameUse {
         let ScheduleLimits { tool_count, counter_passes, shares_first_frame, rotates, .. } =
             self.limits;
@@ -178,15 +193,17 @@ impl Schedule {
         let range = ranges.filter(|range| frame <= range.last).last();
         let Some(range) = range.filter(|_| counter_passes > 0) else {
             return match counter_passes {
-                0 => FrameUse::Unbooked,
-                _ if self.is_partial_near() => FrameUse::Pass(0),
-                passes if self.limits.keeps_history => FrameUse::Pass((frame % passes) as u32),
-                _ => FrameUse::Unbooked,
+                0 => FrameUse::Unscheduled,
+                _ if self.is_partial_near() => FrameUse::CounterPass(0),
+                passes if self.limits.keeps_history => {
+                    FrameUse::CounterPass((frame % passes) as u32)
+                }
+                _ => FrameUse::Unscheduled,
             };
         };
         let (offset, shared) = (frame - range.first, u64::from(shares_first_frame));
         let pass = match (
-            offset.checked_sub(self.usual_length()),
+            offset.checked_sub(self.min_capture_length()),
             offset.checked_sub(tool_count as u64),
         ) {
             (Some(later), _) => rotates.then_some(later % counter_passes),
@@ -194,50 +211,53 @@ impl Schedule {
             (None, None) => (offset < shared).then_some(0),
         };
         pass.filter(|&pass| pass < counter_passes)
-            .map_or(FrameUse::Clean, |pass| FrameUse::Pass(pass as u32))
+            .map_or(FrameUse::Clean, |pass| FrameUse::CounterPass(pass as u32))
     }
 
-    /// Whether a frame with counters is under way, or will be soon.
+    /// Returns whether a frame with counters is under way, or will be soon.
     pub fn are_counters_near(&self) -> bool {
         let starts_soon =
             |range: &FrameRangeCapture| !range.is_open && range.first <= self.frame + self.lead();
         self.ranges.iter().any(starts_soon)
             || (self.frame..=self.frame + LEAD_FRAMES)
-                .any(|frame| matches!(self.frame_use(frame), FrameUse::Pass(_)))
+                .any(|frame| matches!(self.frame_use(frame), FrameUse::CounterPass(_)))
     }
 
-    /// How many frames ahead one-time buffers are instrumented.
+    /// Returns how many frames ahead of a capture one-time command buffers are instrumented.
     #[inline]
     pub fn lead(&self) -> u64 {
         if self.limits.submissions_are_frames { LEAD_SUBMISSIONS } else { LEAD_FRAMES }
     }
 
-    /// Whether a request for `frames` frames can start at `first` without cutting any capture short,
-    /// or being cut. It may lie in the rest of a long range, which it could otherwise wait out for ever.
-    pub fn has_room(&self, first: u64, frames: u64) -> bool {
-        let end = first.saturating_add(frames.max(self.usual_length()));
+    /// Returns whether a request for `frames` frames can start at `first` without cutting a capture short or being cut
+    /// short.
+    ///
+    /// A request may overlap the later part of a long numbered range, since it could otherwise wait for ever.
+    pub fn has_room_for(&self, first: u64, frames: u64) -> bool {
+        let end = first.saturating_add(frames.max(self.min_capture_length()));
         self.ranges.iter().all(|range| {
-            let guarded_last = match range.kind {
+            let protected_last = match range.kind {
                 TriggerKind::Frame => {
-                    range.last.min(range.first.saturating_add(self.usual_length() - 1))
+                    range.last.min(range.first.saturating_add(self.min_capture_length() - 1))
                 }
                 _ => range.last,
             };
-            end <= range.first || guarded_last < first
+            end <= range.first || protected_last < first
         })
     }
 
-    /// Books a request for which there is room.
-    pub fn book(&mut self, kind: TriggerKind, first: u64, frames: u64) -> CaptureId {
+    /// Schedules a request for which [`Self::has_room_for`] holds.
+    pub fn add_request(&mut self, kind: TriggerKind, first: u64, frames: u64) -> CaptureId {
         self.add_range(kind, first, first.saturating_add(frames - 1), u64::MAX)
     }
 
-    /// Drops a booking that has not opened.
-    pub fn unbook(&mut self, id: CaptureId) {
+    /// Removes a scheduled request whose capture has not opened.
+    pub fn remove_request(&mut self, id: CaptureId) {
         self.ranges.retain(|range| range.id != id);
     }
 
-    /// The frame's first work, so that no capture is spent on a frame that never comes.
+    /// Opens the captures that start with this frame. This is called at the frame's first work, and not at the previous
+    /// frame's end, so that no capture is spent on a frame that never comes.
     #[inline]
     pub fn frame_begins(&mut self, steps: &mut Vec<Step>) {
         let frame = self.frame;
@@ -251,7 +271,7 @@ impl Schedule {
             steps.push(Step::Open {
                 id: range.id,
                 kind: range.kind,
-                extent: Extent::Frames { last: range.asked_last },
+                extent: Extent::Frames { last: range.requested_last },
             });
         }
         if let Some((id, slot)) = self.tool_at(frame) {
@@ -259,7 +279,7 @@ impl Schedule {
         }
     }
 
-    /// Gives the submission's number.
+    /// Opens a capture that starts with this submission, and returns the submission's number.
     #[inline]
     pub fn submit_begins(&mut self, steps: &mut Vec<Step>) -> u64 {
         let number = self.submissions;
@@ -283,7 +303,7 @@ impl Schedule {
         );
     }
 
-    /// A wanted label is about to be submitted. Others in the same capture are merged into it.
+    /// Opens a capture for a matching label that is about to be submitted. While it is open, further matches join it.
     pub fn label_found(&mut self, steps: &mut Vec<Step>) {
         if self.labels_left > 0 && !self.has_partial(TriggerKind::Label) {
             self.labels_left -= 1;
@@ -296,7 +316,8 @@ impl Schedule {
         }
     }
 
-    /// No wanted label is open. A capture that has no submission yet waits for one.
+    /// Closes a label's capture, now that no matching label is open. A capture that has no submission yet waits for
+    /// one.
     pub fn label_closed(&mut self, steps: &mut Vec<Step>) {
         let submissions = self.submissions;
         self.close_partials(Ending::Complete, steps, |partial| {
@@ -304,12 +325,12 @@ impl Schedule {
         });
     }
 
-    /// There is work between the API's begin and end.
-    pub fn begun(&mut self, steps: &mut Vec<Step>) {
+    /// Opens a capture at the device's first work after the API's begin.
+    pub fn api_range_begins(&mut self, steps: &mut Vec<Step>) {
         self.open_partial(TriggerKind::Api, Extent::UntilEnded, steps);
     }
 
-    pub fn ended(&mut self, steps: &mut Vec<Step>) {
+    pub fn api_range_ends(&mut self, steps: &mut Vec<Step>) {
         self.close_partials(Ending::Complete, steps, |partial| {
             partial.extent == Extent::UntilEnded
         });
@@ -331,7 +352,7 @@ impl Schedule {
         }
     }
 
-    /// Closes one open capture, or with `None` all of them.
+    /// Closes one open capture early, or all of them if `id` is `None`.
     pub fn cut(&mut self, id: Option<CaptureId>, why: EndReason, steps: &mut Vec<Step>) {
         self.close_partials(Ending::Early(why), steps, |partial| {
             id.is_none_or(|id| id == partial.id)
@@ -339,12 +360,14 @@ impl Schedule {
         self.close_ranges(Ending::Early(why), steps, |range| id.is_none_or(|id| id == range.id));
     }
 
-    /// No work has come for a while. Somebody is waiting for a request, so one frame of it will do.
-    /// After a long while, numbered frames do without their follow-ups too.
+    /// Closes captures that have waited too long for more frames.
+    ///
+    /// Somebody is waiting for a request, so it closes as soon as it has one frame. A numbered range closes only after
+    /// a long pause, and only if it lacks nothing but follow-up frames.
     pub fn went_quiet(&mut self, pause: Pause, steps: &mut Vec<Step>) {
         let frame = self.frame;
         self.close_ranges(Ending::Early(EndReason::WentQuiet), steps, |range| match range.kind {
-            TriggerKind::Frame => pause == Pause::Long && range.asked_last < frame,
+            TriggerKind::Frame => pause == Pause::Long && range.requested_last < frame,
             _ => range.first < frame,
         });
     }
@@ -353,18 +376,22 @@ impl Schedule {
         self.partials.iter().any(|partial| partial.kind == kind)
     }
 
+    /// Adds a capture of frames. Its follow-up frames go no further than `max_last`.
     fn add_range(
         &mut self,
         kind: TriggerKind,
         first: u64,
-        asked_last: u64,
-        room: u64,
+        requested_last: u64,
+        max_last: u64,
     ) -> CaptureId {
         let id = self.ids.next().unwrap_or_default();
-        let last = asked_last.max(first.saturating_add(self.usual_length() - 1).min(room));
+        let last =
+            requested_last.max(first.saturating_add(self.min_capture_length() - 1).min(max_last));
         let place = self.ranges.partition_point(|range| range.first <= first);
-        self.ranges
-            .insert(place, FrameRangeCapture { id, kind, first, asked_last, last, is_open: false });
+        self.ranges.insert(
+            place,
+            FrameRangeCapture { id, kind, first, requested_last, last, is_open: false },
+        );
         id
     }
 
@@ -409,8 +436,11 @@ impl Schedule {
         }
     }
 
-    /// A frame for each tool and counter pass, or one without; time to settle; and the clean frames.
-    fn usual_length(&self) -> u64 {
+    /// Returns how many frames a capture needs: one for each tool, then the counter passes, then the clean frames.
+    ///
+    /// At least the settling frames lie between the tools and the clean frames. Without a tool, at least one frame
+    /// comes first.
+    fn min_capture_length(&self) -> u64 {
         let tools = self.limits.tool_count as u64;
         let passes =
             self.limits.counter_passes.saturating_sub(self.limits.shares_first_frame.into());

@@ -13,7 +13,7 @@ fn numbered(frames: &[Span], tool_count: usize) -> Schedule {
     )
 }
 
-/// Each capture's frames, as `7a` where tool `a` took frame 7.
+/// Returns each capture's frames, with `7a` where tool `a` took frame 7.
 fn run(mut schedule: Schedule, frames: u64) -> Vec<String> {
     let (mut open, mut closed) = (BTreeMap::new(), Vec::new());
     let mut tool = None;
@@ -90,12 +90,12 @@ fn the_largest_frame_number_is_no_overflow() {
 fn a_request_waits_until_it_cuts_no_capture_and_none_cuts_it() {
     let mut schedule = numbered(&[span(10, 10), Span { first: 40, last: None }], 1);
     let starts = |schedule: &Schedule, frames| {
-        Vec::from_iter((0..50).filter(|&first| schedule.has_room(first, frames)))
+        Vec::from_iter((0..50).filter(|&first| schedule.has_room_for(first, frames)))
     };
     assert_eq!(starts(&schedule, 1), Vec::from_iter((0..=2).chain(18..=32).chain(48..50)));
     assert_eq!(starts(&schedule, 22), [18, 48, 49]);
 
-    schedule.book(TriggerKind::Hotkey, 18, 10);
+    schedule.add_request(TriggerKind::Hotkey, 18, 10);
     assert_eq!(starts(&schedule, 1), Vec::from_iter((0..=2).chain(28..=32).chain(48..50)));
     assert_eq!(run(schedule, 30), ["10a 11 12 13 14 15 16 17", "18a 19 20 21 22 23 24 25 26 27"]);
 }
@@ -168,14 +168,14 @@ fn submissions_are_skipped_right_up_to_where_a_capture_comes_near() {
     assert_eq!((schedule.is_near(), schedule.submissions_until_near()), (true, 0));
 }
 
-/// What each of a capture's frames is for, as its pass or `-`.
+/// Returns a character for each of a capture's frames: the index of its counter pass, or `-` if it has none.
 fn passes(last: u64, limits: ScheduleLimits) -> String {
     let schedule =
         Schedule::new(&Settings { frames: vec![span(0, last)], ..Settings::default() }, limits);
     let letter = |frame| match schedule.frame_use(frame) {
-        FrameUse::Pass(pass) => char::from_digit(pass, 10),
+        FrameUse::CounterPass(pass) => char::from_digit(pass, 10),
         FrameUse::Clean => Some('-'),
-        FrameUse::Unbooked => None,
+        FrameUse::Unscheduled => None,
     };
     (0..).map_while(letter).collect()
 }

@@ -9,7 +9,7 @@ use crate::config::{Settings, quoted};
 use crate::log::log;
 use crate::model::Unavailable;
 
-/// Logs the start-up line, once in a process. It comes with the first device, since instances are often only probes.
+/// Logs the start-up line, once in a process. It comes with the first device, since many instances only list the GPUs.
 pub fn log_start_up_line(context: &DeviceContext) {
     static LOGGED: Once = Once::new();
     LOGGED.call_once(|| {
@@ -49,16 +49,16 @@ fn plans(settings: &Settings) -> Vec<String> {
     numbered.chain(label).chain(hitch).collect()
 }
 
-/// The user hears at once that a tool can't work, and not only after waiting for a capture.
+/// Warns of each expected tool that can't work, so that the user learns of it before waiting for a capture.
 pub fn warn_of_unavailable_tools(context: &DeviceContext) {
     // Some programs make the same device again and again.
-    static SAID: Mutex<Vec<Unavailable>> = Mutex::new(Vec::new());
-    let mut said = SAID.lock();
+    static LOGGED: Mutex<Vec<Unavailable>> = Mutex::new(Vec::new());
+    let mut logged = LOGGED.lock();
     for (tool, why) in context.tools.iter().filter(|(tool, _)| context.settings.expects_tool(*tool))
     {
-        if let Some(why) = why.as_ref().filter(|why| !said.contains(why)) {
+        if let Some(why) = why.as_ref().filter(|why| !logged.contains(why)) {
             log!(Warn, "there will be no {} capture: {why}", tool.name());
-            said.push(why.clone());
+            logged.push(why.clone());
         }
     }
 }

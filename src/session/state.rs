@@ -17,15 +17,16 @@ use crate::track::{Execution, LabelEdge, LabelMatcher};
 use crate::worker::Worker;
 use crate::{os, status};
 
-/// A request waits this many frames, for the buffers that were recorded before it to drain.
+/// A request waits this many frames, so that command buffers which were recorded without timestamps are submitted
+/// first.
 const REQUEST_LEAD: u64 = 3;
-/// And up to this many for a moment at which its tool can start.
+/// A request waits up to this many frames for a moment at which its tools can start.
 const MAX_REQUEST_WAIT_FRAMES: u64 = 60;
 
 /// What the program is about to do, as far as a waiting request cares.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
-    /// It makes a submission whose command buffers all have their timestamps.
+    /// The program makes a submission whose command buffers all have their timestamps.
     InstrumentedSubmission,
     Other,
 }
@@ -36,29 +37,34 @@ pub struct State {
     worker: Worker,
     pub schedule: Schedule,
     pub tools: Tools,
+    /// The schedule writes its steps here. The vector is kept to save allocations.
     steps: Vec<Step>,
-    labels: LabelMatcher,
+    label_matcher: LabelMatcher,
     lag: RecordToSubmitLag,
-    /// Keeps the sampler running while counters are near.
-    hold: Option<SamplingGuard>,
+    /// This keeps the sampler running while a frame with counters is near.
+    sampling_guard: Option<SamplingGuard>,
     open_captures: usize,
+    /// The worker has been told to record every frame, for the flight recorder or for `top`.
     is_continuous: bool,
     frame_has_begun: bool,
-    /// Kept only near a capture.
+    /// This is when the current frame began. It is known only near a capture, and for the first frame.
     frame_begin_ns: Option<u64>,
     /// The frame in which a waiting request was first seen.
     request_seen_at: Option<u64>,
-    /// The request that is booked and has not opened.
-    booked: Option<(CaptureId, Request)>,
-    /// This device has a capture for the API's present begin.
-    is_begun: bool,
-    /// Captures that the worker wants ended, which only the program's threads may do to a tool.
-    pub to_cut: Vec<(CaptureId, EndReason)>,
+    /// This request is in the schedule, but its capture has not opened yet.
+    scheduled_request: Option<(CaptureId, Request)>,
+    /// A capture has been opened on this device for the current `vkshutter_begin`.
+    has_api_capture: bool,
+    /// The worker wants these captures ended. That may stop a tool, so it is left to the program's threads.
+    pub pending_cuts: Vec<(CaptureId, EndReason)>,
     role: DeviceRole,
+    /// This is the budget as it was last granted, from which the number of fast submissions since then follows.
     fast_submit_budget: u64,
-    /// How many wait for the worker to finish, which it never would if the watch began again.
-    pub flushes: u32,
-    pub is_over: bool,
+    /// This many threads are blocked in `Session::finish`. Continuous recording must not restart meanwhile, or the
+    /// worker would never finish.
+    pub flushing_threads: u32,
+    /// The device will do no more work for us.
+    pub is_retired: bool,
 }
 
 impl State {
@@ -80,29 +86,29 @@ impl State {
             worker,
             tools,
             steps: Vec::new(),
-            labels: LabelMatcher::default(),
+            label_matcher: LabelMatcher::default(),
             lag: RecordToSubmitLag::default(),
-            hold: None,
+            sampling_guard: None,
             open_captures: 0,
             is_continuous: false,
             frame_has_begun: false,
             frame_begin_ns: Some(os::now_ns()),
             request_seen_at: None,
-            booked: None,
-            is_begun: false,
-            to_cut: Vec::new(),
+            scheduled_request: None,
+            has_api_capture: false,
+            pending_cuts: Vec::new(),
             role: DeviceRole::Headless,
             fast_submit_budget: 0,
-            flushes: 0,
-            is_over: false,
+            flushing_threads: 0,
+            is_retired: false,
         }
     }
 
-    /// Comes before any work of the present frame, which it begins if need be.
+    /// Prepares for work in the current frame, and begins the frame if this is its first work.
     #[inline]
-    pub fn work_comes(&mut self, work: Work) {
+    pub fn before_work(&mut self, work: Work) {
         if self.is_recording() || self.tools.is_busy() {
-            self.keep_up();
+            self.do_deferred_work();
         }
         if !std::mem::replace(&mut self.frame_has_begun, true) {
             if REQUESTS.has_requests() {
@@ -117,23 +123,24 @@ impl State {
             && self.context.settings.hitch.is_none()
             && !REQUESTS.has_subscribers()
         {
-            // `top` has gone, and this frame may never end.
+            // `top` has gone. Recording stops at once, because this frame may never end.
             self.follow_continuous();
         }
     }
 
-    /// What the worker is to hear of: the open captures, and the watch.
+    /// Returns the number of open captures, plus one if every frame is being recorded.
     #[inline]
-    pub fn jobs(&self) -> usize {
+    pub fn open_count(&self) -> usize {
         self.open_captures + usize::from(self.is_continuous)
     }
 
+    /// Returns whether the worker needs to hear of the program's work.
     #[inline]
     pub fn is_recording(&self) -> bool {
-        self.jobs() > 0
+        self.open_count() > 0
     }
 
-    /// If it is still wanted, it starts again with the next frame.
+    /// Stops recording every frame. If that is still wanted, it starts again with a later frame.
     pub fn stop_continuous(&mut self) {
         if std::mem::take(&mut self.is_continuous) {
             self.worker.send(WorkerMessage::StopContinuous);
@@ -143,26 +150,28 @@ impl State {
 
     /// Returns what a command buffer that is begun now will be used for, while no capture is near.
     pub fn forecast_far_from_capture(&mut self) -> FrameUse {
-        (self.hold, self.lag) = (None, RecordToSubmitLag::default());
-        FrameUse::Unbooked
+        (self.sampling_guard, self.lag) = (None, RecordToSubmitLag::default());
+        FrameUse::Unscheduled
     }
 
     /// Returns what a command buffer that is begun now will be used for, and keeps the sampler on if counters are near.
     pub fn forecast_near_capture(&mut self) -> FrameUse {
         if let Some(sampler) = &self.context.counters.sampler {
-            let is_wanted = !self.is_over
+            let is_wanted = !self.is_retired
                 && (REQUESTS.has_requests()
                     || REQUESTS.is_begun()
                     || self.schedule.are_counters_near());
-            self.hold = is_wanted.then(|| self.hold.take().unwrap_or_else(|| sampler.hold()));
+            self.sampling_guard =
+                is_wanted.then(|| self.sampling_guard.take().unwrap_or_else(|| sampler.hold()));
         }
         let mut frame_uses =
             self.lag.range().map(|lag| self.schedule.frame_use(self.schedule.frame() + lag));
-        let counted = frame_uses.clone().find(|frame_use| matches!(frame_use, FrameUse::Pass(_)));
-        counted.or(frame_uses.next()).unwrap_or(FrameUse::Unbooked)
+        let counted =
+            frame_uses.clone().find(|frame_use| matches!(frame_use, FrameUse::CounterPass(_)));
+        counted.or(frame_uses.next()).unwrap_or(FrameUse::Unscheduled)
     }
 
-    /// How many submissions from now on need only be counted.
+    /// Returns how many submissions from now on only need counting.
     pub fn grant_fast_submits(&mut self) -> u64 {
         self.fast_submit_budget =
             if self.tools.is_busy() { 0 } else { self.schedule.submissions_until_near() };
@@ -173,6 +182,7 @@ impl State {
         self.fast_submit_budget
     }
 
+    /// Adds the fast submissions to the schedule's counts. `unused` is what is left of the latest grant.
     pub fn count_fast_submits(&mut self, unused: u64) {
         let passed = std::mem::take(&mut self.fast_submit_budget) - unused;
         if passed > 0 {
@@ -183,20 +193,20 @@ impl State {
         }
     }
 
-    /// Opens the captures that start with this submission, and gives its number.
+    /// Opens the captures that start with this submission, and returns its number.
     #[inline]
     pub fn submit_begins(&mut self, queue: usize, executions: &[Execution]) -> u64 {
-        self.follow_begin();
+        self.follow_api_begin();
         for begun in executions.iter().filter_map(|execution| execution.log.as_ref()?.frame) {
             let frame = self.schedule.frame();
-            self.lag.see(frame, frame.saturating_sub(begun).min(self.schedule.lead()));
+            self.lag.add(frame, frame.saturating_sub(begun).min(self.schedule.lead()));
         }
         if let Some(glob) =
-            self.context.settings.label.as_ref().filter(|_| self.schedule.watches_labels())
+            self.context.settings.label.as_ref().filter(|_| self.schedule.matches_labels())
         {
-            let log = executions.iter().filter_map(|execution| execution.log.as_deref());
-            if log.fold(false, |found, log| {
-                found | self.labels.see_all(queue, log, &|name| glob.matches(name))
+            let logs = executions.iter().filter_map(|execution| execution.log.as_deref());
+            if logs.fold(false, |found, log| {
+                found | self.label_matcher.see_all(queue, log, &|name| glob.matches(name))
             }) {
                 self.apply(Schedule::label_found);
             }
@@ -215,10 +225,10 @@ impl State {
     }
 
     pub fn queue_label(&mut self, queue: usize, edge: LabelEdge<&[u8]>) {
-        self.follow_begin();
+        self.follow_api_begin();
         if let Some(glob) =
-            self.context.settings.label.as_ref().filter(|_| self.schedule.watches_labels())
-            && self.labels.see(queue, edge, &|name| glob.matches(name))
+            self.context.settings.label.as_ref().filter(|_| self.schedule.matches_labels())
+            && self.label_matcher.see(queue, edge, &|name| glob.matches(name))
         {
             self.apply(Schedule::label_found);
         }
@@ -233,18 +243,18 @@ impl State {
         if std::mem::replace(&mut self.role, DeviceRole::Presenting) == DeviceRole::Headless {
             REQUESTS.add_presenting_device();
         }
-        self.work_comes(Work::Other);
+        self.before_work(Work::Other);
         self.tools.announce(|lead| Some(self.schedule.tool_at(self.schedule.frame() + lead)?.1));
     }
 
     #[inline]
     pub fn frame_ends(&mut self) {
-        self.work_comes(Work::Other);
+        self.before_work(Work::Other);
         self.frame_has_begun = false;
         self.frame_begin_ns = None;
         if !self.context.submissions_are_frames {
             // A label that is never closed must not hide the next frame's.
-            self.labels = LabelMatcher::default();
+            self.label_matcher = LabelMatcher::default();
         }
         self.apply(Schedule::frame_ends);
         if self.schedule.is_near() {
@@ -252,22 +262,22 @@ impl State {
         }
     }
 
-    pub fn end_begun_capture(&mut self) {
-        self.apply(Schedule::ended);
-        self.is_begun = false;
+    pub fn end_api_capture(&mut self) {
+        self.apply(Schedule::api_range_ends);
+        self.has_api_capture = false;
     }
 
-    /// The device will do no more work.
+    /// Gives up the tools and any scheduled request, because the device will do no more work.
     pub fn retire(&mut self) {
         self.with_tools(Tools::abandon);
-        if let Some((id, request)) = self.booked.take() {
-            self.schedule.unbook(id);
+        if let Some((id, request)) = self.scheduled_request.take() {
+            self.schedule.remove_request(id);
             REQUESTS.put_back(request);
         }
         if std::mem::replace(&mut self.role, DeviceRole::Headless) == DeviceRole::Presenting {
             REQUESTS.remove_presenting_device();
         }
-        (self.is_over, self.hold) = (true, None);
+        (self.is_retired, self.sampling_guard) = (true, None);
         unreached::note_progress(
             self.schedule.frame() + u64::from(self.frame_has_begun),
             self.schedule.submissions(),
@@ -292,8 +302,9 @@ impl State {
         result
     }
 
-    fn keep_up(&mut self) {
-        while let Some((id, why)) = self.to_cut.pop() {
+    /// Ends the captures that the worker can't go on with, and retries a tool's deferred start or stop.
+    fn do_deferred_work(&mut self) {
+        while let Some((id, why)) = self.pending_cuts.pop() {
             self.apply(|schedule, steps| schedule.cut(Some(id), why, steps));
         }
         if self.worker.is_overloaded() {
@@ -303,30 +314,34 @@ impl State {
         self.with_tools(Tools::catch_up);
     }
 
-    /// A service may go quiet after any submission, so there a request takes the first one that is
-    /// fit for it. Elsewhere it takes the next frame, of which some tools must be told beforehand.
+    /// Schedules a waiting request, if its time has come.
+    ///
+    /// Where each submission is a frame, the program may go quiet after any of them, so the request takes the first one
+    /// that has timestamps. Elsewhere it takes a later frame, because some tools must be told beforehand.
     #[cold]
     fn consider_request(&mut self, work: Work) {
         let frame = self.schedule.frame();
         let waited = frame - *self.request_seen_at.get_or_insert(frame);
         let (first, is_due) = match self.context.submissions_are_frames {
             true => (frame, work == Work::InstrumentedSubmission || waited >= REQUEST_LEAD),
-            // Its counters must be in buffers that are recorded frames earlier.
+            // The frame's counter queries go into command buffers that may be recorded several frames earlier.
             false => (
                 frame + self.tools.lead().max(self.lag.range().end() + 1),
                 waited + self.tools.lead() >= REQUEST_LEAD,
             ),
         };
         if is_due
-            && self.booked.is_none()
+            && self.scheduled_request.is_none()
             && (waited >= MAX_REQUEST_WAIT_FRAMES || self.tools.could_start())
             && let Some(request) =
-                REQUESTS.take(self.role, |frames| self.schedule.has_room(first, frames))
+                REQUESTS.take(self.role, |frames| self.schedule.has_room_for(first, frames))
         {
-            self.booked = Some((self.schedule.book(request.kind, first, request.frames), request));
+            self.scheduled_request =
+                Some((self.schedule.add_request(request.kind, first, request.frames), request));
         }
     }
 
+    /// Starts or stops recording every frame, as the flight recorder and `top` require.
     #[inline]
     fn follow_continuous(&mut self) {
         self.schedule.is_continuous =
@@ -334,7 +349,9 @@ impl State {
         match self.frame_begin_ns {
             _ if !self.schedule.is_continuous => self.stop_continuous(),
             Some(cpu_ns)
-                if !self.is_continuous && self.flushes == 0 && !self.worker.is_overloaded() =>
+                if !self.is_continuous
+                    && self.flushing_threads == 0
+                    && !self.worker.is_overloaded() =>
             {
                 move_exit_steps_first();
                 self.is_continuous = true;
@@ -345,21 +362,23 @@ impl State {
         }
     }
 
+    /// Opens this device's capture at its first work after the API's begin.
     #[inline]
-    fn follow_begin(&mut self) {
-        if REQUESTS.is_begun() && !std::mem::replace(&mut self.is_begun, true) {
+    fn follow_api_begin(&mut self) {
+        if REQUESTS.is_begun() && !std::mem::replace(&mut self.has_api_capture, true) {
             REQUESTS.note_work();
-            self.apply(Schedule::begun);
+            self.apply(Schedule::api_range_begins);
         }
     }
 
     #[inline]
     fn follow_label_end(&mut self) {
-        if self.open_captures > 0 && !self.labels.is_open() {
+        if self.open_captures > 0 && !self.label_matcher.is_open() {
             self.apply(Schedule::label_closed);
         }
     }
 
+    /// Tells the worker if a tool or counters disturb the current frame.
     fn note_disturbance(&self) {
         if !self.is_recording() {
             return;
@@ -368,8 +387,8 @@ impl State {
         if let Some(cause) = self.tools.disturbance(frame) {
             self.worker.send(WorkerMessage::Disturbed(cause));
         }
-        if let FrameUse::Pass(_) = self.schedule.frame_use(frame) {
-            self.worker.send(WorkerMessage::Counting(
+        if let FrameUse::CounterPass(_) = self.schedule.frame_use(frame) {
+            self.worker.send(WorkerMessage::CounterFrame(
                 self.context.counters.sampler.as_ref().map(|sampler| sampler.hold()),
             ));
         }
@@ -396,10 +415,13 @@ impl State {
                         self.frame_begin_ns.filter(|_| extent.is_frames()).unwrap_or(now_ns);
                     let time =
                         SystemTime::now() - Duration::from_nanos(now_ns.saturating_sub(cpu_ns));
-                    let pending_capture = self.booked.take_if(|booked| booked.0 == id).map_or_else(
-                        || PendingCapture::new(None),
-                        |booked| booked.1.pending_capture,
-                    );
+                    let pending_capture = self
+                        .scheduled_request
+                        .take_if(|(scheduled, _)| *scheduled == id)
+                        .map_or_else(
+                            || PendingCapture::new(None),
+                            |(_, request)| request.pending_capture,
+                        );
                     self.worker.send(WorkerMessage::Open(
                         Opening { id, kind, extent, frame, cpu_ns, time },
                         pending_capture,

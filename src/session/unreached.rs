@@ -21,7 +21,8 @@ pub fn note_progress(frames_begun: u64, submissions: u64) {
     HIGHEST_FRAME_COUNT.fetch_max(frames_begun, Ordering::Relaxed);
 }
 
-/// This runs at exit, because only then is it known that no later device will get further.
+/// Warns of each trigger that was not reached. This runs at exit, because only then is it known that no later device
+/// will get further.
 pub fn warn() {
     let Some(settings) = setup::get().map(|setup| &setup.settings) else { return };
     for (unit, spans, count) in [

@@ -1,5 +1,5 @@
-//! A capture on its way to disk. Frames go there at once, so a long range takes no more memory than a
-//! short one.
+//! Writes a capture's files. Each frame goes to disk as it arrives, so a long range of frames does not pile up in
+//! memory.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
@@ -19,35 +19,40 @@ use crate::model::{
 use crate::perfetto::{self, Trace};
 use crate::process::requests::PendingCapture;
 
-/// A program may make new threads and pipelines for as long as a capture lasts.
+/// These limits bound memory, since a program may make new threads and pipelines for as long as a capture lasts.
 const MAX_THREADS: usize = 16_384;
 const MAX_PIPELINES: usize = 65_536;
 const TOO_MANY_THREADS: &str =
     "the CPU events of some threads are absent, because the capture had more than 16,384 threads";
 const TOO_MANY_PIPELINES: &str =
     "some pipelines' shaders are absent, because more than 65,536 pipelines ran in the capture";
-const PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
+const COUNTER_PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, \
+    with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
 
-/// What a capture is of.
+/// Says what triggered a capture, when it began and what it is called.
 pub struct CaptureInfo {
     pub trigger: Trigger,
-    /// What its times count from, by `os::now_ns` and by the calendar.
+    /// The capture's times count from this reading of `os::now_ns`.
     pub origin_ns: u64,
+    /// This is the same moment by the wall clock.
     pub time: SystemTime,
-    /// The end of its files' stem.
+    /// The stem of the capture's files ends in this, such as `frame7`.
     pub suffix: String,
-    /// For the log.
+    /// The log calls the capture by this, such as `frame 7`.
     pub subject: String,
 }
 
+/// Streams one capture's frames into temporary files, and collects what the sidecar's head needs.
 pub struct CaptureWriter<'a> {
     context: &'a DeviceContext,
     info: CaptureInfo,
+    /// These hold the frames as JSON and as a Perfetto trace, or else the first error in creating them or in writing
+    /// the JSON.
     files: io::Result<(FrameTempFile, Trace)>,
     threads: BTreeMap<u64, String>,
     /// The counters that any sample has had.
-    measured: BTreeSet<Arc<str>>,
-    /// With their names, as they first ran.
+    measured_counters: BTreeSet<Arc<str>>,
+    /// Each pipeline comes with the name that it had when it first ran.
     pipelines: Vec<(Arc<str>, Arc<StoredPipeline>)>,
     pipeline_ids: HashSet<Arc<str>>,
     pub warnings: Warnings,
@@ -65,7 +70,7 @@ impl<'a> CaptureWriter<'a> {
                 Ok((frames_file, Trace::new(tempfile::tempfile_in(folder)?)))
             }),
             threads: BTreeMap::new(),
-            measured: BTreeSet::new(),
+            measured_counters: BTreeSet::new(),
             pipelines: Vec::new(),
             pipeline_ids: HashSet::new(),
             warnings,
@@ -80,9 +85,9 @@ impl<'a> CaptureWriter<'a> {
         self.warnings.add_all(&warnings);
         self.add_pipelines(pipelines, &mut frame);
         self.add_threads(threads, &mut frame);
-        self.measured
+        self.measured_counters
             .extend(frame.samples.iter().flat_map(|sample| sample.counters.keys().cloned()));
-        count_from(self.info.origin_ns, &mut frame);
+        rebase_times(self.info.origin_ns, &mut frame);
         if let Ok((frames_file, trace)) = &mut self.files {
             trace.add(&frame);
             if let Err(error) = frames_file.add(frame) {
@@ -91,8 +96,9 @@ impl<'a> CaptureWriter<'a> {
         }
     }
 
-    /// Puts the files under their names, logs one line, and says whether the sidecar is on disk.
-    /// `publish_tool` is asked about each tool that works here.
+    /// Gives the files their final names, logs one line, and returns whether the sidecar is on disk.
+    ///
+    /// `publish_tool` is called for each tool that works on this device, to publish its file.
     pub fn publish(
         self,
         pending_capture: PendingCapture,
@@ -115,14 +121,14 @@ impl<'a> CaptureWriter<'a> {
         is_on_disk
     }
 
-    /// Takes those that there is no room for out of the frame.
+    /// Adds a frame's pipelines to the capture. Any beyond [`MAX_PIPELINES`] are removed from the frame's samples.
     fn add_pipelines(&mut self, pipelines: Vec<NamedPipeline>, frame: &mut Frame) {
-        for (name, keeping) in pipelines {
-            match keeping {
-                Ok(kept) if self.pipeline_ids.contains(&kept.pipeline.id) => {}
-                Ok(kept) if self.pipelines.len() < MAX_PIPELINES => {
-                    self.pipeline_ids.insert(kept.pipeline.id.clone());
-                    self.pipelines.push((name, kept));
+        for (name, result) in pipelines {
+            match result {
+                Ok(stored) if self.pipeline_ids.contains(&stored.pipeline.id) => {}
+                Ok(stored) if self.pipelines.len() < MAX_PIPELINES => {
+                    self.pipeline_ids.insert(stored.pipeline.id.clone());
+                    self.pipelines.push((name, stored));
                 }
                 Ok(_) => self.warnings.warn(TOO_MANY_PIPELINES),
                 Err(why) => self.warnings.warn(why),
@@ -135,7 +141,7 @@ impl<'a> CaptureWriter<'a> {
         }
     }
 
-    /// Takes the events of those that there is no room for out of the frame.
+    /// Adds a frame's threads to the capture. The CPU events of any beyond [`MAX_THREADS`] are removed from the frame.
     fn add_threads(&mut self, threads: Vec<Thread>, frame: &mut Frame) {
         for Thread { id, name } in threads {
             if self.threads.len() < MAX_THREADS || self.threads.contains_key(&id) {
@@ -154,7 +160,7 @@ impl<'a> CaptureWriter<'a> {
         publish_tool: impl Fn(Tool, &mut OutputFiles) -> ToolOutcome,
     ) -> io::Result<(PathBuf, Vec<ToolReport>)> {
         let (context, info, (frames_file, trace)) = (self.context, self.info, self.files?);
-        let mut stem = OutputFiles::new(
+        let mut output = OutputFiles::new(
             &context.folder,
             &context.application.executable,
             info.time,
@@ -163,15 +169,15 @@ impl<'a> CaptureWriter<'a> {
         let tools = context.tools.iter().map(|(tool, unavailable)| {
             let outcome = match unavailable {
                 Some(why) => ToolOutcome::Unavailable { reason: why.to_string() },
-                None => publish_tool(*tool, &mut stem),
+                None => publish_tool(*tool, &mut output),
             };
             ToolReport { name: tool.name().into(), outcome }
         });
-        let passes = context.counters.passes();
-        let counters = passes.concat();
-        // Where none was measured, another warning says why.
-        if passes.len() > 1 && (1..counters.len()).contains(&self.measured.len()) {
-            self.warnings.warn(PASSES_LEFT);
+        let counter_passes = context.counters.passes();
+        let counters = counter_passes.concat();
+        // If no counter at all was measured, another warning says why.
+        if counter_passes.len() > 1 && (1..counters.len()).contains(&self.measured_counters.len()) {
+            self.warnings.warn(COUNTER_PASSES_LEFT);
         }
         let mut head = Head {
             format_version: model::FORMAT_VERSION,
@@ -184,7 +190,7 @@ impl<'a> CaptureWriter<'a> {
             queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
             counters,
             threads: self.threads.into_iter().map(|(id, name)| Thread { id, name }).collect(),
-            pipelines: describe(&self.pipelines, &stem.shaders_folder()),
+            pipelines: describe(&self.pipelines, &output.shaders_folder()),
             warnings: self
                 .warnings
                 .lines()
@@ -193,22 +199,22 @@ impl<'a> CaptureWriter<'a> {
                 .chain(context.layer_warnings())
                 .collect(),
         };
-        let code = self.pipelines.iter().flat_map(|(_, kept)| &kept.code).map(|code| &**code);
+        let code = self.pipelines.iter().flat_map(|(_, stored)| &stored.code).map(|code| &**code);
         if !self.pipelines.is_empty()
-            && let Err(error) = stem.write_shaders(code)
+            && let Err(error) = output.write_shaders(code)
         {
             head.warnings.push(format!("the shaders' SPIR-V could not be written ({error})"));
         }
-        if let Err(error) = stem.write(perfetto::EXTENSION, |file| trace.finish(&head, file)) {
+        if let Err(error) = output.write(perfetto::EXTENSION, |file| trace.finish(&head, file)) {
             head.warnings.push(format!("the .pftrace could not be written ({error}); `vkshutter export` makes it from this file"));
         }
-        Ok((stem.publish_sidecar(&head, frames_file)?, head.tools))
+        Ok((output.publish_sidecar(&head, frames_file)?, head.tools))
     }
 }
 
 fn describe(pipelines: &[(Arc<str>, Arc<StoredPipeline>)], folder: &str) -> Vec<Pipeline> {
-    let describe = |(name, kept): &(Arc<str>, Arc<StoredPipeline>)| {
-        let mut pipeline = Pipeline { name: name.clone(), ..kept.pipeline.clone() };
+    let describe = |(name, stored): &(Arc<str>, Arc<StoredPipeline>)| {
+        let mut pipeline = Pipeline { name: name.clone(), ..stored.pipeline.clone() };
         pipeline
             .stages
             .iter_mut()
@@ -218,7 +224,8 @@ fn describe(pipelines: &[(Arc<str>, Arc<StoredPipeline>)], folder: &str) -> Vec<
     pipelines.iter().map(describe).collect()
 }
 
-fn count_from(origin_ns: u64, frame: &mut Frame) {
+/// Makes a frame's times relative to `origin_ns`, and drops the CPU events that ended before it.
+fn rebase_times(origin_ns: u64, frame: &mut Frame) {
     frame.cpu_events.retain(|event| event.end_ns >= origin_ns);
     let cpu =
         frame.cpu_events.iter_mut().flat_map(|event| [&mut event.begin_ns, &mut event.end_ns]);

@@ -1,4 +1,4 @@
-//! A capture's files. Each appears under its name only when whole, and none replaces another.
+//! Creates a capture's files. Each appears under its name only once it is complete, and none replaces an existing file.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
@@ -12,10 +12,10 @@ use crate::model::{Frame, Head, Spirv};
 
 const EXTENSIONS: [&str; 7] =
     ["json", "pftrace", "shaders", "rdc", "rgp", "ngfx-capture", "ngfx-gputrace"];
-/// Leaves room for the rest of the name within any file system's 255 bytes.
+/// This leaves room for the rest of a file's name within the usual limit of 255 bytes.
 const MAX_PROGRAM_NAME_LENGTH: usize = 160;
 
-/// The frames so far, as JSON, in a file that has no name and so can't be left behind.
+/// Holds the frames so far as JSON, in a file that has no name and so can't be left behind.
 pub struct FrameTempFile {
     file: BufWriter<File>,
     is_empty: bool,
@@ -58,7 +58,8 @@ impl FrameTempFile {
     }
 }
 
-/// A stem that no other capture has, held by the hidden file that becomes the sidecar.
+/// Names a capture's files with a stem that no other capture has. A hidden file reserves the stem, and becomes the
+/// sidecar.
 pub struct OutputFiles {
     folder: PathBuf,
     stem: String,
@@ -104,7 +105,7 @@ impl OutputFiles {
         Ok(name)
     }
 
-    /// Makes a file with the stem.
+    /// Creates a file with the stem and this extension, whose contents `fill` writes.
     pub fn write(
         &mut self,
         extension: &str,
@@ -119,7 +120,7 @@ impl OutputFiles {
         format!("{}.shaders", self.stem)
     }
 
-    /// Makes that folder, with a file for each piece of code.
+    /// Creates the shaders' folder, with a file for each SPIR-V module.
     pub(crate) fn write_shaders<'a>(
         &self,
         mut code: impl Iterator<Item = &'a Spirv>,
@@ -156,7 +157,7 @@ impl OutputFiles {
     }
 }
 
-/// With the permissions of any other file, unlike a temporary one.
+/// Creates `.name` in the folder. It gets ordinary permissions, where a temporary file would be private to its owner.
 fn hidden_file(folder: &Path, name: &str) -> io::Result<NamedTempFile> {
     tempfile::Builder::new()
         .prefix(&format!(".{name}"))

@@ -15,55 +15,60 @@ use crate::model::{Hitch, Sample, ToolOutcome, Trigger, TriggerKind};
 use crate::os;
 use crate::process::requests::PendingCapture;
 
-/// A capture that is being written holds as much again.
+/// The history may take this much memory. A capture that is being written can hold as much again.
 const MAX_BYTES: usize = 12 << 20;
-/// They hold the calls that outlasted the hitch, and show the way back to normal.
+/// A capture includes this many frames after its hitch. They hold the calls that outlasted the hitch, and show the
+/// recovery.
 const FRAMES_AFTER: u64 = 5;
-/// A verdict needs some frames to compare with, however few are to be written.
-const MIN_HISTORY: u64 = 30;
-/// Where every frame is a hitch, there is a line a second after this many.
-const LINES_IN_A_BURST: u64 = 20;
+/// At least this many frames are kept, however few are to be written, because explaining a hitch needs frames to
+/// compare with.
+const MIN_HISTORY_FRAMES: u64 = 30;
+/// This many hitches can be logged in a burst. After that the log gets one line a second.
+const MAX_LOG_BURST: u64 = 20;
 const SECOND_NS: u64 = 1_000_000_000;
 const HISTORY_CUT: &str = "fewer frames before the hitch were kept than VK_CAPTURE_HISTORY asks for, because they take more than 12 MB";
-const IS_PAST: &str =
+const FRAME_IS_OVER: &str =
     "a tool can't capture a frame that is over; ask for the frame by its number in another run";
 
+/// A recent frame, with its estimated size and, if it was a hitch, the cause.
 struct HistoryFrame {
     built: Arc<BuiltFrame>,
     bytes: usize,
-    verdict: Option<Hitch>,
+    explanation: Option<Hitch>,
 }
 
+/// Looks for hitches in a device's frames, logs their causes, and writes a capture of the frames around each.
 pub struct FlightRecorder {
     context: Arc<DeviceContext>,
     detector: Detector,
-    kept: VecDeque<HistoryFrame>,
+    history: VecDeque<HistoryFrame>,
     bytes: usize,
-    /// Hitches that wait for the frames after them, each with its excess.
-    unjudged: VecDeque<(u64, u64)>,
-    /// The hitch whose capture does.
-    due: Option<u64>,
+    /// These hitches wait for the frames after them before they are explained. Each has its frame index and its excess
+    /// in nanoseconds.
+    unexplained: VecDeque<(u64, u64)>,
+    /// This is the frame index of the hitch whose capture is waiting for its trailing frames.
+    pending_hitch: Option<u64>,
     captures_left: u64,
     writer: Option<JoinHandle<()>>,
-    /// The newest frame that was dropped for want of room.
-    crowded_out: Option<u64>,
-    /// Lines are paid for with time, and this is how far that has got.
+    /// This is the index of the frame that was last dropped from the history, if the memory limit was the reason.
+    newest_evicted: Option<u64>,
+    /// This limits the rate of log lines. Each line moves it on by a second, and it may not pass the current time.
     logged_until_ns: u64,
 }
 
 impl FlightRecorder {
-    /// `None` unless `HITCH` is set.
+    /// Returns `None` unless `HITCH` is set.
     pub fn new(context: &Arc<DeviceContext>) -> Option<Self> {
         Some(Self {
             context: context.clone(),
             detector: Detector::new(context.settings.hitch?),
-            kept: VecDeque::new(),
+            history: VecDeque::new(),
             bytes: 0,
-            unjudged: VecDeque::new(),
-            due: None,
+            unexplained: VecDeque::new(),
+            pending_hitch: None,
             captures_left: context.settings.hitch_limit(),
             writer: None,
-            crowded_out: None,
+            newest_evicted: None,
             logged_until_ns: 0,
         })
     }
@@ -72,92 +77,95 @@ impl FlightRecorder {
         let index = built.frame.index;
         if let Some(excess_ns) = self.detector.see(&built.frame) {
             crate::status::count(crate::status::Event::Hitch);
-            let is_captured = self.captures_left > 0 || self.due.is_some();
-            if self.due.is_none() && self.captures_left > 0 {
-                (self.due, self.captures_left) = (Some(index), self.captures_left - 1);
+            let is_captured = self.captures_left > 0 || self.pending_hitch.is_some();
+            if self.pending_hitch.is_none() && self.captures_left > 0 {
+                (self.pending_hitch, self.captures_left) = (Some(index), self.captures_left - 1);
             }
             if self.may_log(built.frame.cpu_end_ns) || is_captured {
-                self.unjudged.push_back((index, excess_ns));
+                self.unexplained.push_back((index, excess_ns));
             }
         }
         let bytes = bytes_of(&mut built);
         self.bytes += bytes;
-        self.kept.push_back(HistoryFrame { built: Arc::new(built), bytes, verdict: None });
-        self.judge_until(index.saturating_sub(FRAMES_AFTER));
-        if self.due.is_some_and(|due| due + FRAMES_AFTER <= index) {
-            self.conclude();
+        self.history.push_back(HistoryFrame { built: Arc::new(built), bytes, explanation: None });
+        self.explain_until(index.saturating_sub(FRAMES_AFTER));
+        if self.pending_hitch.is_some_and(|hitch| hitch + FRAMES_AFTER <= index) {
+            self.finish_hitches();
         }
-        self.make_room(index);
+        self.evict_old_frames(index);
     }
 
-    /// Makes do with the frames that there are.
-    pub fn conclude(&mut self) {
-        self.judge_until(u64::MAX);
-        if let Some(hitch) = self.due.take() {
+    /// Explains the waiting hitches and writes any pending capture, without waiting for more frames.
+    pub fn finish_hitches(&mut self) {
+        self.explain_until(u64::MAX);
+        if let Some(hitch) = self.pending_hitch.take() {
             self.write(hitch);
         }
     }
 
-    /// Recording has stopped. Waits until all is on disk.
+    /// Finishes the waiting hitches, waits until they are on disk, and clears the history. This is called when
+    /// recording stops.
     pub fn flush(&mut self) {
-        self.conclude();
+        self.finish_hitches();
         self.writer.take().map(JoinHandle::join);
-        self.kept.clear();
+        self.history.clear();
         self.bytes = 0;
     }
 
     fn may_log(&mut self, now_ns: u64) -> bool {
-        let from_ns = self.logged_until_ns.max(now_ns.saturating_sub(LINES_IN_A_BURST * SECOND_NS));
+        let from_ns = self.logged_until_ns.max(now_ns.saturating_sub(MAX_LOG_BURST * SECOND_NS));
         let may = from_ns + SECOND_NS <= now_ns;
         self.logged_until_ns = from_ns + if may { SECOND_NS } else { 0 };
         may
     }
 
-    fn judge_until(&mut self, last: u64) {
-        while let Some((index, excess_ns)) = self.unjudged.pop_front_if(|hitch| hitch.0 <= last) {
-            let frames = Vec::from_iter(self.kept.iter().map(|kept| &kept.built.frame));
+    fn explain_until(&mut self, last: u64) {
+        while let Some((index, excess_ns)) = self.unexplained.pop_front_if(|hitch| hitch.0 <= last)
+        {
+            let frames = Vec::from_iter(self.history.iter().map(|entry| &entry.built.frame));
             let Some(place) = frames.iter().rposition(|frame| frame.index == index) else {
                 continue;
             };
-            // The cause may lie in what was left out.
-            if self.kept[place].built.contents == Contents::Partial {
+            // A partial frame can't be explained, because the cause may lie in the work that was left out.
+            if self.history[place].built.contents == Contents::Partial {
                 let ms = frames[place].cpu_ns() / 1_000_000;
                 log!(Info, "frame {index} took {ms} ms; it held too much work to tell the cause");
                 continue;
             }
             let hitch = analysis::explain(&frames, place, excess_ns);
-            let mut threads = self.kept.range(place..).flat_map(|kept| &kept.built.threads);
+            let mut threads = self.history.range(place..).flat_map(|entry| &entry.built.threads);
             let thread = threads.find(|thread| Some(thread.id) == hitch.thread);
             log!(
                 Info,
                 "{}",
                 hitch.describe(index, frames[place].cpu_ns(), thread.map(|thread| &*thread.name))
             );
-            self.kept[place].verdict = Some(hitch);
+            self.history[place].explanation = Some(hitch);
         }
     }
 
-    fn make_room(&mut self, newest: u64) {
-        let history = u64::from(self.context.settings.history.0).max(MIN_HISTORY);
-        while let Some(oldest) = self.kept.front().map(|kept| kept.built.frame.index) {
-            let is_crowded = self.bytes > MAX_BYTES;
-            if !is_crowded && oldest + history + FRAMES_AFTER > newest {
+    fn evict_old_frames(&mut self, newest: u64) {
+        let length = u64::from(self.context.settings.history.0).max(MIN_HISTORY_FRAMES);
+        while let Some(oldest) = self.history.front().map(|entry| entry.built.frame.index) {
+            let is_over_budget = self.bytes > MAX_BYTES;
+            if !is_over_budget && oldest + length + FRAMES_AFTER > newest {
                 return;
             }
-            // Even the hitch itself must go, so it does without the frames after it.
-            if self.unjudged.front().is_some_and(|hitch| hitch.0 == oldest) {
-                self.conclude();
+            // The hitch's own frame is about to be dropped, so it is finished without the rest of its trailing frames.
+            if self.unexplained.front().is_some_and(|hitch| hitch.0 == oldest) {
+                self.finish_hitches();
             }
-            self.crowded_out = is_crowded.then_some(oldest);
-            self.bytes -= self.kept.pop_front().map_or(0, |kept| kept.bytes);
+            self.newest_evicted = is_over_budget.then_some(oldest);
+            self.bytes -= self.history.pop_front().map_or(0, |entry| entry.bytes);
         }
     }
 
-    /// On a thread of its own, so that recording goes on meanwhile.
+    /// Writes the capture of a hitch on a thread of its own, so that recording goes on meanwhile.
     fn write(&mut self, hitch: u64) {
         let first = hitch.saturating_sub(self.context.settings.history.0.into());
-        let chosen = self.kept.iter().filter(|kept| kept.built.frame.index >= first);
-        let frames = Vec::from_iter(chosen.map(|kept| (kept.built.clone(), kept.verdict.clone())));
+        let chosen = self.history.iter().filter(|entry| entry.built.frame.index >= first);
+        let frames =
+            Vec::from_iter(chosen.map(|entry| (entry.built.clone(), entry.explanation.clone())));
         let Some(origin_ns) = frames.first().map(|(first, _)| first.frame.cpu_begin_ns) else {
             return;
         };
@@ -169,21 +177,21 @@ impl FlightRecorder {
             subject: format!("the hitch in frame {hitch}"),
         };
         let (context, pending_capture) = (self.context.clone(), PendingCapture::new(None));
-        let is_cut = self.crowded_out.is_some_and(|dropped| dropped >= first);
+        let is_cut = self.newest_evicted.is_some_and(|dropped| dropped >= first);
         let write = move || {
             let mut writer = CaptureWriter::new(&context, info);
             if is_cut {
                 writer.warnings.warn(HISTORY_CUT);
             }
-            for (built, verdict) in frames {
+            for (built, explanation) in frames {
                 let mut built = Arc::unwrap_or_clone(built);
-                built.frame.hitch = verdict;
+                built.frame.hitch = explanation;
                 writer.add(built);
-                // Where cores are few, the program's threads get theirs back after each frame.
+                // On a machine with few cores, this lets the program's threads run between frames.
                 std::thread::yield_now();
             }
             writer.publish(pending_capture, |_, _| ToolOutcome::Unavailable {
-                reason: IS_PAST.into(),
+                reason: FRAME_IS_OVER.into(),
             });
         };
         self.writer.take().map(JoinHandle::join);
@@ -195,7 +203,7 @@ impl FlightRecorder {
     }
 }
 
-/// Roughly, once it has let go of spare room. Each name counts as if no other sample shared it.
+/// Frees a frame's spare capacity, and estimates its size. Each name counts as if no other sample shared it.
 fn bytes_of(BuiltFrame { frame, .. }: &mut BuiltFrame) -> usize {
     /// A map's first node has room for eleven entries.
     const MAP_BYTES: usize = 400;

@@ -18,7 +18,7 @@ const MAX_CPU_EVENTS: usize = 250_000;
 pub const MAX_FRAME_BYTES: usize = 512 << 20;
 const EVENTS_LOST: &str = "some CPU events are absent, because there were more than could be kept";
 
-/// Why something is absent or less exact.
+/// The reasons why some of a capture's data is absent or less exact. Each is listed once.
 #[derive(Clone, Default)]
 pub struct Warnings {
     problems: Problems,
@@ -42,6 +42,7 @@ impl Warnings {
     }
 }
 
+/// A finished frame, with the threads and pipelines that it refers to.
 #[derive(Clone)]
 pub struct BuiltFrame {
     pub frame: Frame,
@@ -55,7 +56,7 @@ pub struct BuiltFrame {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contents {
     Whole,
-    /// Some were left out for want of memory.
+    /// Some samples or CPU events were left out to save memory.
     Partial,
 }
 
@@ -66,32 +67,36 @@ pub enum Overflow {
     Bytes,
 }
 
-/// A submission whose results are in.
-pub struct Finished<'a> {
+/// A submission whose GPU results have arrived.
+pub struct FinishedSubmission<'a> {
     pub submission: &'a Submission,
     pub measured: &'a Measured,
-    /// The raw values, if it had counters in it.
+    /// These are the raw query values, if the submission had counters in it.
     pub counts: Option<&'a [u64]>,
-    /// Its own, and those of the buffers that ran for the first time.
+    /// These are the submit call's event, and the recording events of the command buffers that ran for the first time.
     pub cpu_events: &'a [CpuEvent],
     pub ns_per_tick: f64,
 }
 
+/// Builds one frame after another, for a capture or for the continuous recording.
 pub struct FrameBuilder<'a> {
     context: &'a DeviceContext,
     frame: Frame,
+    /// There is a timeline for each queue.
     timelines: Vec<Timeline>,
     warnings: Warnings,
-    /// The frame's submissions, or `None` once one had no times.
+    /// These are the GPU time ranges of the frame's submissions, or `None` once any of them is missing.
     gpu_work: Option<Vec<std::ops::Range<u64>>>,
     has_work: bool,
-    /// Of the earlier frames' work.
-    gpu_end_ns: u64,
-    /// If the frame is to have counters, with what keeps the sampler running.
-    counting: Option<Option<SamplingGuard>>,
-    /// Of this frame's.
+    /// This is when the GPU finished the work of the earlier frames.
+    previous_gpu_end_ns: u64,
+    /// The frame is meant to have counters.
+    is_counter_frame: bool,
+    /// This keeps the sampler running until the frame is built.
+    _sampling_guard: Option<SamplingGuard>,
+    /// This is when the GPU finished the latest of this frame's work so far, or 0 if none has times.
     latest_gpu_ns: u64,
-    /// See [`MAX_FRAME_BYTES`], which is the default.
+    /// The frame's samples may take this much memory. The default is [`MAX_FRAME_BYTES`].
     pub max_bytes: usize,
     cpu_event_bytes: usize,
     contents: Contents,
@@ -106,8 +111,9 @@ impl<'a> FrameBuilder<'a> {
             warnings: Warnings::default(),
             gpu_work: Some(Vec::new()),
             has_work: false,
-            gpu_end_ns: begin_ns,
-            counting: None,
+            previous_gpu_end_ns: begin_ns,
+            is_counter_frame: false,
+            _sampling_guard: None,
             latest_gpu_ns: 0,
             max_bytes: MAX_FRAME_BYTES,
             cpu_event_bytes: 0,
@@ -123,7 +129,7 @@ impl<'a> FrameBuilder<'a> {
         self.has_work
     }
 
-    /// The least `max_bytes` that would hold what the frame has so far.
+    /// Returns the smallest `max_bytes` that would hold what the frame has so far.
     pub fn bytes(&self) -> usize {
         self.size().bytes.max(2 * self.cpu_event_bytes)
     }
@@ -135,8 +141,9 @@ impl<'a> FrameBuilder<'a> {
         })
     }
 
-    pub fn add(&mut self, finished: &Finished) {
-        let &Finished { submission, measured, counts, cpu_events, ns_per_tick } = finished;
+    pub fn add(&mut self, finished: &FinishedSubmission) {
+        let &FinishedSubmission { submission, measured, counts, cpu_events, ns_per_tick } =
+            finished;
         self.warnings.problems.add_all(measured.problems);
         if counts.is_some() {
             self.disturb("counters");
@@ -161,7 +168,7 @@ impl<'a> FrameBuilder<'a> {
         self.timeline(submission.queue).submit(submission.number, &submission.executions, values);
     }
 
-    /// The worker had no room for some submissions or queue labels.
+    /// Marks the frame as partial, because the inbox had no room for some submissions or queue labels.
     pub fn skip_unseen_work(&mut self) {
         self.timelines.iter_mut().for_each(Timeline::skip_unseen_work);
         self.warnings.problems.add(Problem::Overloaded);
@@ -193,16 +200,16 @@ impl<'a> FrameBuilder<'a> {
         }
     }
 
-    pub fn count(&mut self, hold: Option<SamplingGuard>) {
-        self.counting = Some(hold);
+    pub fn expect_counters(&mut self, sampling_guard: Option<SamplingGuard>) {
+        (self.is_counter_frame, self._sampling_guard) = (true, sampling_guard);
     }
 
-    /// Whether the frame can't be ended until the sampler has caught up.
+    /// Returns whether the frame can't be ended until the sampler has caught up with its GPU work.
     pub fn awaits_sampler(&self) -> bool {
         self.sampler().is_some_and(|sampler| !sampler.has_reached(self.latest_gpu_ns))
     }
 
-    /// The next frame begins at once.
+    /// Returns the finished frame, and begins the next one at `end_ns`.
     pub fn end_frame(&mut self, end_ns: u64, cpu: &Reader) -> BuiltFrame {
         self.frame.cpu_end_ns = end_ns;
         let contents = if self.overflow().is_some() { Contents::Partial } else { self.contents };
@@ -219,7 +226,8 @@ impl<'a> FrameBuilder<'a> {
         }
         let threads = BTreeSet::from_iter(self.frame.cpu_events.iter().map(|event| event.thread));
         let next = Frame { index: self.frame.index + 1, cpu_begin_ns: end_ns, ..Frame::default() };
-        (self.has_work, self.counting, self.latest_gpu_ns) = (false, None, 0);
+        (self.has_work, self.latest_gpu_ns) = (false, 0);
+        (self.is_counter_frame, self._sampling_guard) = (false, None);
         BuiltFrame {
             frame: std::mem::replace(&mut self.frame, next),
             threads: threads.into_iter().map(|id| cpu.thread(id)).collect(),
@@ -236,7 +244,7 @@ impl<'a> FrameBuilder<'a> {
         })
     }
 
-    /// A queue's timeline, limited to the room that the other queues leave it.
+    /// Returns a queue's timeline, limited to the room that the other queues leave it.
     fn timeline(&mut self, queue: usize) -> &mut Timeline {
         let (all, timeline) = (self.size(), &mut self.timelines[queue]);
         let own = timeline.size();
@@ -252,13 +260,13 @@ impl<'a> FrameBuilder<'a> {
             .counters
             .sampler
             .as_deref()
-            .filter(|_| self.counting.is_some() && self.latest_gpu_ns > 0)
+            .filter(|_| self.is_counter_frame && self.latest_gpu_ns > 0)
     }
 
     fn collect_samples(&mut self) {
         let samples = &mut self.frame.samples;
         for (timeline, queue) in self.timelines.iter_mut().zip(0..) {
-            if self.counting.is_some() && !self.context.counters.query_passes.is_empty() {
+            if self.is_counter_frame && !self.context.counters.query_passes.is_empty() {
                 self.warnings.problems.add_all(timeline.uncounted);
             }
             samples.extend(timeline.finish(queue, samples.len() as u32));
@@ -289,21 +297,24 @@ impl<'a> FrameBuilder<'a> {
 
     fn measure_gpu(&mut self) {
         if let Some(work) = self.gpu_work.replace(Vec::new()).filter(|_| self.has_work) {
-            let (work, since) = (Busy::from_iter(work), self.gpu_end_ns..self.latest_gpu_ns);
+            let (work, since) =
+                (Busy::from_iter(work), self.previous_gpu_end_ns..self.latest_gpu_ns);
             self.frame.gpu_busy_ns = Some(work.total_ns());
             self.frame.gpu_idle_ns =
                 Some(since.end.saturating_sub(since.start) - work.within(&since));
         }
-        self.gpu_end_ns = self.gpu_end_ns.max(self.latest_gpu_ns);
+        self.previous_gpu_end_ns = self.previous_gpu_end_ns.max(self.latest_gpu_ns);
     }
 }
 
-/// The name counts as if no other event shared it.
+/// Estimates an event's size. Its name counts as if no other event shared it.
 pub fn cpu_event_bytes(event: &CpuEvent) -> usize {
     size_of::<CpuEvent>() + event.name.len() + size_of_val(&event.recordings[..])
 }
 
-/// A parent comes before its children, so each still has its own children's when its turn comes.
+/// Removes from each sample the pipelines that its children list.
+///
+/// A parent comes before its children, so a sample still has its full list when that is subtracted from its parent's.
 fn leave_pipelines_to_children(samples: &mut [Sample]) {
     for index in 0..samples.len() {
         let (earlier, [child, ..]) = samples.split_at_mut(index) else { continue };

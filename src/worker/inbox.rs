@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::session_link::SessionLink;
-use super::state::{Waiting, WorkerState};
+use super::state::WorkerState;
+use super::waiting::Waiting;
 use crate::capture::{DeviceContext, WorkerMessage};
 use crate::guard::guard;
 use crate::log::log;
@@ -20,15 +21,17 @@ const MAX_BYTES_QUEUED: usize = 256 << 20;
 /// Waking a thread costs the waker microseconds, so during a capture the worker wakes itself.
 const POLL_INTERVAL: Duration = Duration::from_millis(4);
 const QUIET_POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// When the program ends, results that are this long in coming are given up.
+/// During a flush, the worker gives up on outstanding results once it has made no progress for this long.
 const RESULT_TIMEOUT_AT_END: Duration = Duration::from_secs(5);
 const JOIN_TIMEOUT: Duration = Duration::from_secs(2);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// The state that the senders and the worker's thread share under one lock.
 #[derive(Default)]
 struct Inbox {
     messages: VecDeque<WorkerMessage>,
-    /// Captures that are opened and not yet on disk, and a watch that is not over.
+    /// This counts the captures that have opened and are not yet on disk, plus a continuous recording that has not
+    /// ended.
     unwritten: usize,
     flushing_since: Option<Instant>,
     has_thread: bool,
@@ -44,7 +47,8 @@ struct Shared {
     bytes_queued: AtomicUsize,
 }
 
-/// The thread starts with the first capture, and ends with the session.
+/// A handle to a device's worker. Its thread starts with the first capture or continuous recording, and ends with the
+/// session.
 #[derive(Clone)]
 pub struct Worker(Arc<Shared>);
 
@@ -59,6 +63,7 @@ impl Worker {
         }))
     }
 
+    /// Queues a message. It is dropped if no thread is running, since nothing is being recorded then.
     pub fn send(&self, mut message: WorkerMessage) {
         let mut inbox = self.0.inbox.lock();
         // Open captures are ended at the limit, but new ones may open while the worker is still behind.
@@ -121,15 +126,16 @@ impl Worker {
         self.0.bytes_queued.load(Ordering::Relaxed) > 0
     }
 
-    /// Whether there is anything to do but wait for the open captures' next work.
-    pub fn is_behind(&self, open_captures: usize) -> bool {
-        self.has_messages() || self.0.inbox.lock().unwritten > open_captures
+    /// Returns whether the worker has anything to do but wait for more work. `open_count` is the session's number of
+    /// open captures, plus one for a continuous recording.
+    pub fn is_behind(&self, open_count: usize) -> bool {
+        self.has_messages() || self.0.inbox.lock().unwritten > open_count
     }
 
     /// Ends the thread, and waits for that. The driver may be unloaded next, and a thread that has called
     /// into it runs the driver's thread-local destructors as it ends.
     pub fn join(&self) {
-        self.dismiss();
+        self.request_stop();
         let mut inbox = self.0.inbox.lock();
         let is_stuck = self
             .0
@@ -141,7 +147,8 @@ impl Worker {
         thread.map(JoinHandle::join);
     }
 
-    pub fn dismiss(&self) {
+    /// Tells the thread to end, without waiting for it.
+    pub fn request_stop(&self) {
         self.0.inbox.lock().is_closed = true;
         self.0.changed.notify_all();
     }
@@ -163,15 +170,16 @@ impl Shared {
                 );
             }
             state.backlog.append(&mut inbox.messages);
-            let give_up = inbox.flushing_since.is_some_and(|since| {
+            let has_timed_out = inbox.flushing_since.is_some_and(|since| {
                 since.max(state.last_progress).elapsed() > exit::timeout(RESULT_TIMEOUT_AT_END)
             });
             drop(inbox);
 
-            let done = state.work(if give_up { Waiting::GivenUp } else { Waiting::Patient });
-            self.bytes_queued.fetch_sub(done.bytes, Ordering::Relaxed);
-            if done.jobs > 0 {
-                self.inbox.lock().unwritten -= done.jobs;
+            let progress =
+                state.work(if has_timed_out { Waiting::GivenUp } else { Waiting::GoesOn });
+            self.bytes_queued.fetch_sub(progress.bytes, Ordering::Relaxed);
+            if progress.finished > 0 {
+                self.inbox.lock().unwritten -= progress.finished;
                 self.changed.notify_all();
             }
         }

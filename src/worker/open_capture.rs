@@ -1,11 +1,13 @@
-//! A capture that was asked for, in the making, on the worker.
+//! The worker's side of a capture, from its opening until its files are written. Hitches go through the flight recorder
+//! instead.
 
 use std::path::PathBuf;
 use std::task::Poll;
 
 use super::capture_writer::{CaptureInfo, CaptureWriter};
 use super::files::OutputFiles;
-use super::frame_builder::{Finished, FrameBuilder, Overflow};
+use super::frame_builder::{FinishedSubmission, FrameBuilder, Overflow};
+use super::waiting::Waiting;
 use crate::capture::{CaptureId, DeviceContext, EndReason, Ending, Extent, Opening, ToolFile};
 use crate::config::Tool;
 use crate::cpu::Reader;
@@ -15,6 +17,7 @@ use crate::tools;
 
 const ONE_TOOL_ONLY: &str = "part of a frame goes to one tool only, the first that needs no present; ask for a whole frame instead";
 
+/// How far a tool has got with its file.
 enum ToolState {
     Capturing,
     Writing(ToolFile),
@@ -22,13 +25,14 @@ enum ToolState {
     Failed(String),
 }
 
+/// Collects one capture's frames and its tools' files.
 pub struct OpenCapture<'a> {
     opening: Opening,
     pending_capture: PendingCapture,
     pub builder: FrameBuilder<'a>,
     writer: CaptureWriter<'a>,
     tools: Vec<(Tool, ToolState)>,
-    /// Since when it can take no more.
+    /// This is the CPU time of the submission at which the capture met a limit, or was found to be unwritable.
     full_ns: Option<u64>,
     ending: Option<Ending>,
 }
@@ -71,19 +75,22 @@ impl<'a> OpenCapture<'a> {
         self.opening.id
     }
 
-    pub fn is_gathering(&self) -> bool {
+    pub fn takes_work(&self) -> bool {
         self.ending.is_none() && self.full_ns.is_none()
     }
 
-    /// A program that is ending, or done with one device, goes its own way, with its own status.
+    /// Returns whether this is a numbered capture that `QUIT` waits for.
+    ///
+    /// One that the program's exit or the device's end cut short doesn't count, so that the program goes on and keeps
+    /// its own exit status.
     pub fn counts_for_quit(&self) -> bool {
         let is_leaving = matches!(self.ending, Some(Ending::Early(why)) if why.retires_device() || why.is_ordinary_stop());
         matches!(self.opening.kind, TriggerKind::Frame | TriggerKind::Submit) && !is_leaving
     }
 
-    /// Fails, with the reason, if the capture can take no more.
-    pub fn add(&mut self, finished: &Finished) -> Result<(), EndReason> {
-        // Another thread's may slip in while the last is still under way.
+    /// Adds a submission. Fails, with the reason, if the capture can take no more.
+    pub fn add(&mut self, finished: &FinishedSubmission) -> Result<(), EndReason> {
+        // Another thread may submit while the capture's last submit call is still under way.
         if matches!(self.opening.extent, Extent::Submissions { last, .. } if finished.submission.number > last)
         {
             return Ok(());
@@ -139,8 +146,8 @@ impl<'a> OpenCapture<'a> {
         }
     }
 
-    /// Whether it is closed, and each tool has delivered or failed.
-    pub fn is_ready(&mut self, give_up: bool) -> bool {
+    /// Polls the tools' files. Returns whether the capture is closed and there is no tool left to wait for.
+    pub fn is_ready(&mut self, waiting: Waiting) -> bool {
         for (_, state) in &mut self.tools {
             let ToolState::Writing(file) = state else { continue };
             *state = match (file.pending)() {
@@ -148,7 +155,7 @@ impl<'a> OpenCapture<'a> {
                     ToolState::Written { frame: file.frame, extension: file.extension, path }
                 }
                 Poll::Ready(Err(reason)) => ToolState::Failed(reason),
-                Poll::Pending if give_up => ToolState::Failed(
+                Poll::Pending if waiting == Waiting::GivenUp => ToolState::Failed(
                     "the program ended before the tool had written its file".into(),
                 ),
                 Poll::Pending => continue,
@@ -156,14 +163,16 @@ impl<'a> OpenCapture<'a> {
         }
         let is_done =
             |state: &ToolState| matches!(state, ToolState::Written { .. } | ToolState::Failed(_));
-        self.ending.is_some() && (give_up || self.tools.iter().all(|(_, state)| is_done(state)))
+        self.ending.is_some()
+            && (waiting == Waiting::GivenUp || self.tools.iter().all(|(_, state)| is_done(state)))
     }
 
-    /// Says whether the sidecar is on disk.
+    /// Writes the capture's files, removes any tool's file that is left over, and returns whether the sidecar is on
+    /// disk.
     pub fn publish(self) -> bool {
         let Self { writer, pending_capture, tools, opening, .. } = self;
-        let is_on_disk = writer.publish(pending_capture, |tool, stem| {
-            publish_tool(&tools, opening.extent, tool, stem)
+        let is_on_disk = writer.publish(pending_capture, |tool, output| {
+            publish_tool(&tools, opening.extent, tool, output)
         });
         for (_, state) in &tools {
             if let ToolState::Written { path, .. } = state {
@@ -178,11 +187,11 @@ fn publish_tool(
     tools: &[(Tool, ToolState)],
     extent: Extent,
     tool: Tool,
-    stem: &mut OutputFiles,
+    output: &mut OutputFiles,
 ) -> ToolOutcome {
     let reason = match tools.iter().find(|known| known.0 == tool).map(|known| &known.1) {
         Some(ToolState::Written { frame, extension, path }) => {
-            match stem.publish(path, extension) {
+            match output.publish(path, extension) {
                 Ok(file) => return ToolOutcome::Captured { file, frame: *frame },
                 Err(error) => format!("its file could not be given its name: {error}"),
             }

@@ -5,8 +5,9 @@ use crate::capture::{CaptureId, EndReason};
 /// How long the program has gone without submitting work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pause {
-    /// It has been a couple of seconds.
+    /// The program has submitted nothing for 2 seconds.
     Short,
+    /// The program has submitted nothing for 10 seconds.
     Long,
 }
 
@@ -15,5 +16,6 @@ pub trait SessionLink: Send + Sync {
     /// Has the session end this capture when the program next submits work.
     fn cut_soon(&self, id: CaptureId, why: EndReason);
 
+    /// Lets the session close the captures that are waiting for frames which may never come.
     fn went_quiet(&self, pause: Pause);
 }

@@ -1,4 +1,4 @@
-//! What the worker does with the notes that it gets.
+//! Handles the worker's messages, and passes their contents to the open captures and the flight recorder.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
@@ -6,10 +6,11 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::flight_recorder::FlightRecorder;
-use super::frame_builder::{Contents, Finished, FrameBuilder, MAX_FRAME_BYTES};
+use super::frame_builder::{Contents, FinishedSubmission, FrameBuilder, MAX_FRAME_BYTES};
 use super::open_capture::OpenCapture;
 use super::session_link::{Pause, SessionLink};
 use super::submit_events;
+use super::waiting::Waiting;
 use crate::capture::{CaptureId, DeviceContext, Ending, Submission, WorkerMessage};
 use crate::cpu::Reader;
 use crate::gpu::Measured;
@@ -18,43 +19,37 @@ use crate::process::exit;
 use crate::process::requests::{DeviceRole, REQUESTS};
 use crate::track::{Problem, QueueClock};
 
-const QUIET: Duration = Duration::from_secs(2);
-const LONG_QUIET: Duration = Duration::from_secs(10);
-/// While every frame is recorded, one may take this much, or so many times as much as the one before.
-/// A program's large frames are then whole, and a frame that never ends costs little.
+const SHORT_PAUSE: Duration = Duration::from_secs(2);
+const LONG_PAUSE: Duration = Duration::from_secs(10);
+/// While every frame is recorded, a frame may take this much memory, or [`MAX_CONTINUOUS_GROWTH`] times as much as the
+/// frame before it. A program's large frames are then whole, and a frame that never ends costs little.
 const MIN_CONTINUOUS_BYTES: usize = 12 << 20;
 const MAX_CONTINUOUS_GROWTH: usize = 4;
 
-/// Whether the worker still waits for results and files that are not ready.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Waiting {
-    Patient,
-    /// The program is ending, and nothing has arrived for too long.
-    GivenUp,
-}
-
-/// What one round has got done.
+/// What one call of [`WorkerState::work`] has got done.
 #[derive(Default)]
-pub struct Done {
-    /// Of the notes that were read.
+pub struct Progress {
+    /// This is the total size of the messages that were handled.
     pub bytes: usize,
-    /// Captures that are on disk, and watches that are over.
-    pub jobs: usize,
+    /// This counts the captures that were published and the continuous recordings that ended.
+    pub finished: usize,
 }
 
+/// Everything that only the worker's thread uses.
 pub struct WorkerState<'a> {
     context: &'a DeviceContext,
     session: &'a Weak<dyn SessionLink>,
+    /// These messages have left the inbox. They are handled in order, so one that waits for the GPU holds up the rest.
     pub(super) backlog: VecDeque<WorkerMessage>,
     captures: Vec<OpenCapture<'a>>,
-    /// While every frame is recorded, for the flight recorder or for `top`.
+    /// This builds the frames while every frame is recorded, for the flight recorder or for `top`.
     continuous: Option<FrameBuilder<'a>>,
     flight_recorder: Option<FlightRecorder>,
     clocks: Vec<Option<QueueClock>>,
     cpu: Reader,
     pub last_progress: Instant,
-    /// How many more must be written before `QUIT` applies.
-    numbered_to_go: usize,
+    /// This many more numbered captures must be written before `QUIT` applies.
+    captures_until_quit: usize,
 }
 
 impl<'a> WorkerState<'a> {
@@ -69,18 +64,17 @@ impl<'a> WorkerState<'a> {
             clocks: context.queues.iter().map(|(_, ticks)| ticks.map(QueueClock::new)).collect(),
             cpu: Reader::default(),
             last_progress: Instant::now(),
-            numbered_to_go: context.settings.frames.len() + context.settings.submits.len(),
+            captures_until_quit: context.settings.frames.len() + context.settings.submits.len(),
         }
     }
 
     pub fn is_quiet(&self) -> bool {
-        self.backlog.is_empty() && self.last_progress.elapsed() > QUIET
+        self.backlog.is_empty() && self.last_progress.elapsed() > SHORT_PAUSE
     }
 
     /// Reads the messages whose results are ready, and writes the captures that are complete.
-    pub fn work(&mut self, waiting: Waiting) -> Done {
-        let give_up = waiting == Waiting::GivenUp;
-        let mut done = Done::default();
+    pub fn work(&mut self, waiting: Waiting) -> Progress {
+        let mut progress = Progress::default();
         self.cpu.read();
         while let Some(message) = self.backlog.pop_front() {
             let (bytes, ends_continuous) = (
@@ -91,51 +85,53 @@ impl<'a> WorkerState<'a> {
                         WorkerMessage::StopContinuous | WorkerMessage::CloseAll(_)
                     ),
             );
-            if let Err(message) = self.read(message, give_up) {
+            if let Err(message) = self.read(message, waiting) {
                 self.backlog.push_front(message);
                 break;
             }
-            done.bytes += bytes;
-            done.jobs += usize::from(ends_continuous);
+            progress.bytes += bytes;
+            progress.finished += usize::from(ends_continuous);
             self.last_progress = Instant::now();
         }
-        for capture in self.captures.extract_if(.., |capture| capture.is_ready(give_up)) {
+        for capture in self.captures.extract_if(.., |capture| capture.is_ready(waiting)) {
             let counts_for_quit = capture.counts_for_quit();
             if capture.publish() && counts_for_quit {
-                self.numbered_to_go -= 1;
-                if self.numbered_to_go == 0 && self.context.settings.quit {
+                self.captures_until_quit -= 1;
+                if self.captures_until_quit == 0 && self.context.settings.quit {
                     exit::quit();
                 }
             }
-            done.jobs += 1;
+            progress.finished += 1;
         }
         if self.is_quiet() {
-            self.flight_recorder.iter_mut().for_each(FlightRecorder::conclude);
+            self.flight_recorder.iter_mut().for_each(FlightRecorder::finish_hitches);
             self.session.upgrade().inspect(|session| {
-                session.went_quiet(if self.last_progress.elapsed() > LONG_QUIET {
+                session.went_quiet(if self.last_progress.elapsed() > LONG_PAUSE {
                     Pause::Long
                 } else {
                     Pause::Short
                 })
             });
         }
-        done
+        progress
     }
 
-    /// Gives back a note that must wait.
-    fn read(&mut self, message: WorkerMessage, give_up: bool) -> Result<(), WorkerMessage> {
+    /// Handles a message, or gives it back if it must wait for the GPU or the sampler.
+    fn read(&mut self, message: WorkerMessage, waiting: Waiting) -> Result<(), WorkerMessage> {
         match message {
-            WorkerMessage::Submission(ref submission) => match submission.readback.poll(give_up) {
-                Poll::Pending => return Err(message),
-                Poll::Ready(Some(measured)) => self.read_submission(submission, measured),
-                Poll::Ready(None) => {}
-            },
+            WorkerMessage::Submission(ref submission) => {
+                match submission.readback.poll(waiting == Waiting::GivenUp) {
+                    Poll::Pending => return Err(message),
+                    Poll::Ready(Some(measured)) => self.read_submission(submission, measured),
+                    Poll::Ready(None) => {}
+                }
+            }
             WorkerMessage::Open(opening, pending_capture) => {
-                self.share_cpu_events(opening.cpu_ns);
+                self.distribute_cpu_events(opening.cpu_ns);
                 self.captures.push(OpenCapture::new(self.context, opening, pending_capture))
             }
             WorkerMessage::StartContinuous { frame, cpu_ns } => {
-                self.share_cpu_events(cpu_ns);
+                self.distribute_cpu_events(cpu_ns);
                 self.continuous.insert(FrameBuilder::new(self.context, frame, cpu_ns)).max_bytes =
                     MIN_CONTINUOUS_BYTES;
             }
@@ -148,30 +144,31 @@ impl<'a> WorkerState<'a> {
             }
             WorkerMessage::Dropped => self.builders().for_each(FrameBuilder::skip_unseen_work),
             WorkerMessage::Disturbed(cause) => self.builders().for_each(|one| one.disturb(cause)),
-            WorkerMessage::Counting(hold) => {
-                self.builders().for_each(|one| one.count(hold.clone()))
+            WorkerMessage::CounterFrame(sampling_guard) => {
+                self.builders().for_each(|one| one.expect_counters(sampling_guard.clone()))
             }
             WorkerMessage::EndFrame { .. } | WorkerMessage::Close { .. }
-                if !give_up && self.builders().any(|one| one.awaits_sampler()) =>
+                if waiting == Waiting::GoesOn
+                    && self.builders().any(|one| one.awaits_sampler()) =>
             {
                 return Err(message);
             }
             WorkerMessage::EndFrame { cpu_ns } => self.end_frame(cpu_ns),
             WorkerMessage::Warning(id, warning) => {
-                self.with(id, |capture, _| capture.warn(warning))
+                self.with_capture(id, |capture, _| capture.warn(warning))
             }
             WorkerMessage::ToolStarted { id, tool } => {
-                self.with(id, |capture, _| capture.tool_started(tool))
+                self.with_capture(id, |capture, _| capture.tool_started(tool))
             }
             WorkerMessage::ToolEnded { id, tool, file } => {
-                self.with(id, |capture, _| capture.tool_ended(tool, file))
+                self.with_capture(id, |capture, _| capture.tool_ended(tool, file))
             }
             WorkerMessage::Close { id, cpu_ns, ending } => self.close(id, cpu_ns, ending),
             WorkerMessage::CloseAll(why) => {
                 for id in Vec::from_iter(self.captures.iter().map(OpenCapture::id)) {
                     self.close(id, os::now_ns(), Ending::Early(why));
                 }
-                return self.read(WorkerMessage::StopContinuous, give_up);
+                return self.read(WorkerMessage::StopContinuous, waiting);
             }
         }
         Ok(())
@@ -183,11 +180,12 @@ impl<'a> WorkerState<'a> {
         else {
             return;
         };
-        // The next frame has begun by now, and its events are not this capture's to take.
+        // A capture with no work since its last frame ended must not take CPU events, since those belong to the next
+        // frame.
         if open.builder.has_work() {
-            self.share_cpu_events(cpu_ns);
+            self.distribute_cpu_events(cpu_ns);
         }
-        self.with(id, |capture, cpu| capture.close(cpu_ns, ending, cpu));
+        self.with_capture(id, |capture, cpu| capture.close(cpu_ns, ending, cpu));
     }
 
     fn read_submission(&mut self, submission: &Submission, mut measured: Measured) {
@@ -208,9 +206,9 @@ impl<'a> WorkerState<'a> {
                 }
             }
         }
-        self.share_cpu_events(submission.cpu_ns);
+        self.distribute_cpu_events(submission.cpu_ns);
         let returned_ns = measured.returned_ns.unwrap_or(submission.cpu_ns);
-        let finished = Finished {
+        let finished = FinishedSubmission {
             submission,
             measured: &measured,
             counts: counts.as_deref(),
@@ -218,7 +216,7 @@ impl<'a> WorkerState<'a> {
             ns_per_tick: self.cpu.clock.ns_per_tick(),
         };
         self.continuous.iter_mut().for_each(|continuous| continuous.add(&finished));
-        for capture in self.captures.iter_mut().filter(|capture| capture.is_gathering()) {
+        for capture in self.captures.iter_mut().filter(|capture| capture.takes_work()) {
             if let Err(why) = capture.add(&finished)
                 && let Some(session) = self.session.upgrade()
             {
@@ -228,8 +226,8 @@ impl<'a> WorkerState<'a> {
     }
 
     fn end_frame(&mut self, cpu_ns: u64) {
-        self.share_cpu_events(cpu_ns);
-        for capture in self.captures.iter_mut().filter(|capture| capture.is_gathering()) {
+        self.distribute_cpu_events(cpu_ns);
+        for capture in self.captures.iter_mut().filter(|capture| capture.takes_work()) {
             capture.frame_ends(cpu_ns, &self.cpu);
         }
         if let Some(continuous) = &mut self.continuous {
@@ -251,19 +249,19 @@ impl<'a> WorkerState<'a> {
         }
     }
 
-    /// Those that ended by this time go to the frames that are being put together.
-    fn share_cpu_events(&mut self, ns: u64) {
+    /// Adds the CPU events that ended by `ns` to all of the frames that are being built.
+    fn distribute_cpu_events(&mut self, ns: u64) {
         for event in Vec::from_iter(self.cpu.take_until(ns)) {
             self.builders().for_each(|builder| builder.add_cpu_event(&event));
         }
     }
 
     fn builders(&mut self) -> impl Iterator<Item = &mut FrameBuilder<'a>> {
-        let gathering = self.captures.iter_mut().filter(|capture| capture.is_gathering());
-        gathering.map(|capture| &mut capture.builder).chain(&mut self.continuous)
+        let taking_work = self.captures.iter_mut().filter(|capture| capture.takes_work());
+        taking_work.map(|capture| &mut capture.builder).chain(&mut self.continuous)
     }
 
-    fn with(&mut self, id: CaptureId, change: impl FnOnce(&mut OpenCapture, &Reader)) {
+    fn with_capture(&mut self, id: CaptureId, change: impl FnOnce(&mut OpenCapture, &Reader)) {
         if let Some(capture) = self.captures.iter_mut().find(|capture| capture.id() == id) {
             change(capture, &self.cpu);
         }

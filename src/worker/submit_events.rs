@@ -1,4 +1,5 @@
-//! A submission's CPU events: its own call, and the recording of each buffer that it is first to run.
+//! Makes a submission's CPU events: one for the submit call, and those for recording each command buffer that runs for
+//! the first time.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,7 +11,7 @@ use crate::track::{CommandLog, Event};
 pub fn cpu_events(submission: &Submission, returned_ns: u64, cpu: &mut Reader) -> Vec<CpuEvent> {
     let mut events = Vec::new();
     for log in submission.executions.iter().flat_map(|execution| &execution.log) {
-        list(log, cpu, &mut events);
+        add_recording_events(log, cpu, &mut events);
     }
     let name = cpu.names.get(submission.call.name.as_bytes());
     let call = CpuEvent {
@@ -23,7 +24,7 @@ pub fn cpu_events(submission: &Submission, returned_ns: u64, cpu: &mut Reader) -
             submission.cpu_ns..returned_ns,
         )
     };
-    // The two clocks may disagree by some nanoseconds.
+    // Recording is timed with another clock than the submit call, and the two may disagree by some nanoseconds.
     for event in &mut events {
         event.end_ns = event.end_ns.min(submission.cpu_ns);
         event.begin_ns = event.begin_ns.min(event.end_ns);
@@ -32,13 +33,13 @@ pub fn cpu_events(submission: &Submission, returned_ns: u64, cpu: &mut Reader) -
     events
 }
 
-fn list(log: &CommandLog, cpu: &mut Reader, events: &mut Vec<CpuEvent>) {
+fn add_recording_events(log: &CommandLog, cpu: &mut Reader, events: &mut Vec<CpuEvent>) {
     static RECORDINGS: AtomicU64 = AtomicU64::new(0);
     let times = &log.times;
     if times.is_listed.swap(true, Ordering::Relaxed) {
         return;
     }
-    log.secondaries.iter().for_each(|secondary| list(&secondary.log, cpu, events));
+    log.secondaries.iter().for_each(|secondary| add_recording_events(&secondary.log, cpu, events));
     let Some(thread) = times.thread else { return };
     let clock = cpu.clock;
     let mut event = |kind, name: &[u8], begin, end| {
