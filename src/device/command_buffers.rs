@@ -17,13 +17,13 @@ pub static COMMAND_BUFFERS: Registry<CommandBuffers> = Registry::empty();
 
 const CACHE_BITS: u32 = 14;
 
-/// By a hash of the handle. An entry may be stale, which its own `handle` shows.
+/// This maps a hash of a handle to its entry. A slot may be stale, which the entry's own `handle` shows.
 static CACHE: [AtomicPtr<Entry>; 1 << CACHE_BITS] =
     [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
 /// Entries are reused and never freed, so that looking at a stale one is safe.
-static SPARE: Mutex<Vec<&'static Entry>> = Mutex::new(Vec::new());
+static FREE_ENTRIES: Mutex<Vec<&'static Entry>> = Mutex::new(Vec::new());
 
-/// On cache lines of its own, so that recording threads don't slow each other.
+/// Holds one command buffer's state. It has cache lines of its own, so that recording threads don't slow each other.
 #[repr(C, align(128))]
 struct Entry {
     handle: AtomicU64,
@@ -34,17 +34,17 @@ struct Entry {
 // execute it, and then we only read.
 unsafe impl Sync for Entry {}
 
-/// What every hook reads comes first.
+/// Our state for one `VkCommandBuffer`. The fields that every hook reads come first, to share a cache line.
 #[repr(C)]
 pub struct CommandBuffer {
     pub device: &'static Device,
-    /// What it holds, once it is ended and if it is instrumented.
+    /// This is what was recorded, once an instrumented command buffer has ended.
     pub recording: Option<Arc<Recording>>,
     pub recorder: Recorder,
     /// The render pass and subpass that are being recorded.
     pub subpass: (vk::RenderPass, u32),
     pub push_constants: PushConstants,
-    /// The program's handle.
+    /// This is the program's handle, which under RenderDoc differs from the driver's.
     pub handle: vk::CommandBuffer,
 }
 
@@ -66,13 +66,14 @@ impl CommandBuffer {
     }
 }
 
+/// A command pool, with the command buffers that go when it does.
 struct Pool {
     family: Family,
     buffers: HashSet<vk::CommandBuffer>,
 }
 
 #[derive(Default)]
-struct Known {
+struct Tables {
     pools: HashMap<vk::CommandPool, Pool>,
     entries: HashMap<vk::CommandBuffer, &'static Entry>,
 }
@@ -80,30 +81,37 @@ struct Known {
 /// A device's command pools and command buffers.
 #[derive(Default)]
 pub struct CommandBuffers {
-    known: RwLock<Known>,
+    tables: RwLock<Tables>,
 }
 
 #[inline(always)]
-fn cached(handle: vk::CommandBuffer) -> &'static AtomicPtr<Entry> {
+fn cache_slot(handle: vk::CommandBuffer) -> &'static AtomicPtr<Entry> {
     &CACHE[(handle.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize]
 }
 
+/// # Safety
+/// `handle` is a live command buffer.
 #[inline(always)]
 unsafe fn entry(handle: vk::CommandBuffer) -> Option<&'static Entry> {
-    // SAFETY: entries are never freed, and the callers have a live handle.
+    // SAFETY: entries are never freed, so a cached pointer is null or valid. `handle` is live, as the slow lookup
+    // needs.
     unsafe {
-        match cached(handle).load(Ordering::Acquire).as_ref() {
+        match cache_slot(handle).load(Ordering::Acquire).as_ref() {
             Some(entry) if entry.handle.load(Ordering::Acquire) == handle.as_raw() => Some(entry),
             _ => look_up(handle),
         }
     }
 }
 
+/// Finds an entry in its device's table, and caches it.
+///
+/// # Safety
+/// `handle` is a live command buffer.
 #[cold]
 unsafe fn look_up(handle: vk::CommandBuffer) -> Option<&'static Entry> {
-    // SAFETY: the callers have a live handle.
-    let entry = *unsafe { COMMAND_BUFFERS.get(handle) }?.known.read().entries.get(&handle)?;
-    cached(handle).store(std::ptr::from_ref(entry).cast_mut(), Ordering::Release);
+    // SAFETY: `handle` is live, so its dispatch key can be read and its device's table exists.
+    let entry = *unsafe { COMMAND_BUFFERS.get(handle) }?.tables.read().entries.get(&handle)?;
+    cache_slot(handle).store(std::ptr::from_ref(entry).cast_mut(), Ordering::Release);
     Some(entry)
 }
 
@@ -111,7 +119,7 @@ unsafe fn look_up(handle: vk::CommandBuffer) -> Option<&'static Entry> {
 /// The result is used only inside a call that the program makes to record into `handle`.
 #[inline(always)]
 pub unsafe fn recording_into<'a>(handle: vk::CommandBuffer) -> Option<&'a mut CommandBuffer> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `handle` is live, and Vulkan lets only one thread record into it at a time, so the reference is unique.
     unsafe { (*entry(handle)?.buffer.get()).as_mut() }
 }
 
@@ -119,21 +127,21 @@ pub unsafe fn recording_into<'a>(handle: vk::CommandBuffer) -> Option<&'a mut Co
 /// The result is used only inside a call that submits or executes `handle`, before it goes down.
 #[inline(always)]
 pub unsafe fn recorded<'a>(handle: vk::CommandBuffer) -> Option<&'a CommandBuffer> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `handle` is live and executable, so no thread records into it or frees it while the reference is used.
     unsafe { (*entry(handle)?.buffer.get()).as_ref() }
 }
 
 /// # Safety
-/// As [`recorded`].
+/// The result is used only inside a call that submits or executes `handle`, before it goes down.
 #[inline]
 pub unsafe fn recording<'a>(handle: vk::CommandBuffer) -> Option<&'a Arc<Recording>> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `handle` is being submitted or executed, so its state does not change while the reference is used.
     unsafe { recorded(handle) }?.recording.as_ref()
 }
 
 impl CommandBuffers {
     pub fn add_pool(&self, pool: vk::CommandPool, family: Family) {
-        self.known.write().pools.insert(pool, Pool { family, buffers: HashSet::new() });
+        self.tables.write().pools.insert(pool, Pool { family, buffers: HashSet::new() });
     }
 
     /// Adds command buffers that were allocated from `info`. `drivers` are the driver's handles for the pool and for `handles`.
@@ -146,10 +154,10 @@ impl CommandBuffers {
     ) {
         let (pool, is_secondary) =
             (info.command_pool, info.level == vk::CommandBufferLevel::SECONDARY);
-        let known = &mut *self.known.write();
-        let Some(pool) = known.pools.get_mut(&pool) else { return };
+        let tables = &mut *self.tables.write();
+        let Some(pool) = tables.pools.get_mut(&pool) else { return };
         for (&handle, &buffer) in handles.iter().zip(drivers.1) {
-            let entry = SPARE.lock().pop().unwrap_or_else(|| {
+            let entry = FREE_ENTRIES.lock().pop().unwrap_or_else(|| {
                 Box::leak(Box::new(Entry {
                     handle: AtomicU64::new(0),
                     buffer: UnsafeCell::new(None),
@@ -174,20 +182,20 @@ impl CommandBuffers {
             };
             entry.handle.store(handle.as_raw(), Ordering::Release);
             pool.buffers.insert(handle);
-            known.entries.insert(handle, entry);
+            tables.entries.insert(handle, entry);
         }
     }
 
     /// # Safety
-    /// Comes before the call that frees `handles`, as do the two below for what they end.
+    /// The program is freeing `handles`, and its call has not gone down yet.
     pub unsafe fn remove(&self, pool: vk::CommandPool, handles: &[vk::CommandBuffer]) {
         for handle in handles {
             let entry = {
-                let known = &mut *self.known.write();
-                known.pools.get_mut(&pool).map(|pool| pool.buffers.remove(handle));
-                known.entries.remove(handle)
+                let tables = &mut *self.tables.write();
+                tables.pools.get_mut(&pool).map(|pool| pool.buffers.remove(handle));
+                tables.entries.remove(handle)
             };
-            // SAFETY: passed on to the caller.
+            // SAFETY: the command buffer is being freed, so no other thread uses it or its pool, and it is not pending.
             unsafe {
                 if let Some(mut buffer) = entry.and_then(|entry| retire(entry)) {
                     buffer.recorder.free(&buffer.device.gpu);
@@ -197,30 +205,34 @@ impl CommandBuffers {
     }
 
     /// # Safety
-    /// See [`Self::remove`].
+    /// The program is destroying `pool`, and its call has not gone down yet.
     pub unsafe fn remove_pool(&self, pool: vk::CommandPool) {
-        let known = &mut *self.known.write();
-        for handle in known.pools.remove(&pool).into_iter().flat_map(|pool| pool.buffers) {
-            // SAFETY: passed on to the caller.
-            known.entries.remove(&handle).map(|entry| unsafe { retire(entry) });
+        let tables = &mut *self.tables.write();
+        for handle in tables.pools.remove(&pool).into_iter().flat_map(|pool| pool.buffers) {
+            // SAFETY: the pool is being destroyed, so no other thread uses its command buffers.
+            tables.entries.remove(&handle).map(|entry| unsafe { retire(entry) });
         }
     }
 
     /// # Safety
-    /// See [`Self::remove`].
+    /// The program is destroying the device, and its call has not gone down yet.
     pub unsafe fn forget_all(&self) {
-        // SAFETY: passed on to the caller.
-        std::mem::take(&mut *self.known.write())
+        // SAFETY: the device is being destroyed, so no other thread uses its command buffers.
+        std::mem::take(&mut *self.tables.write())
             .entries
             .into_values()
             .for_each(|entry| drop(unsafe { retire(entry) }));
     }
 }
 
+/// Empties an entry, and puts it on the free list.
+///
+/// # Safety
+/// The program is done with the entry's command buffer.
 unsafe fn retire(entry: &'static Entry) -> Option<CommandBuffer> {
     entry.handle.store(0, Ordering::Release);
-    // SAFETY: the callers know that the program is done with the buffer.
+    // SAFETY: the program is done with the command buffer, so nothing else refers to the entry's contents.
     let buffer = unsafe { (*entry.buffer.get()).take() };
-    SPARE.lock().push(entry);
+    FREE_ENTRIES.lock().push(entry);
     buffer
 }

@@ -73,7 +73,7 @@ impl DeviceCreator for Creation<'_> {
         extensions::is_offered(extension)
     }
 
-    /// If the driver refuses our additions, the device is asked for again without them.
+    /// Creates the device. If the driver refuses our additions, it is asked again without them.
     unsafe fn create_beneath(&mut self, arguments: DeviceArguments) -> vk::Fallible<CreatedDevice> {
         let DeviceArguments { physical, info, allocator, out } = arguments;
         let (instance, next, loaders) = (self.instance, self.links.next(), *out);
@@ -131,7 +131,7 @@ unsafe fn plan(
     guard::fault_point("capabilities");
     let settings = instance.setup.map(|setup| &setup.settings);
     let adds = additions == Additions::With;
-    // SAFETY: the caller vouches for `info`.
+    // SAFETY: `info` is a valid create info, with a valid chain.
     let capabilities = unsafe { physical.capabilities(info, adds.then_some(&mut *request)) };
     let counted = settings.filter(|settings| {
         *settings.wanted_counters() != CounterChoice::None

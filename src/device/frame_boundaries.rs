@@ -12,7 +12,7 @@ use crate::vk::{self, TaggedStructure};
 
 type Features<'a> = vk::PhysicalDeviceFrameBoundaryFeaturesEXT<'a>;
 
-/// Who has the extension switched on.
+/// Which layers have the extension switched on.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Support {
     Off,
@@ -20,7 +20,7 @@ pub enum Support {
     AlsoBeneath,
 }
 
-/// What a call's boundary structs say of the frame. Among several, the last variant wins.
+/// What a call's boundary structs say of the frame. If they differ, the variant that is declared last wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Boundary {
     Unmarked,
@@ -28,14 +28,14 @@ pub enum Boundary {
     FrameEnds,
 }
 
-/// One device's use of the extension.
+/// Tracks how one device uses the extension.
 pub struct FrameBoundaries {
     pub support: Support,
     /// A submission has ended a frame since the latest present.
     ended_before_present: AtomicBool,
 }
 
-/// A call's structs as they are to go down.
+/// A call's structs as they are to go down, with the frame boundary that they marked.
 pub struct Marked<'a, T: Clone> {
     pub infos: Cow<'a, [T]>,
     _chains: Vec<chain::Editor>,
@@ -53,7 +53,7 @@ impl FrameBoundaries {
     /// `infos` are valid.
     #[inline]
     pub unsafe fn read_work<'a, T: Chained>(&self, infos: &'a [T]) -> Marked<'a, T> {
-        // SAFETY: the caller vouches for the structs.
+        // SAFETY: `infos` are valid, and so are their chains.
         let marked = unsafe { self.read(infos) };
         if marked.boundary == Boundary::FrameEnds {
             self.ended_before_present.store(true, Ordering::Relaxed);
@@ -61,7 +61,8 @@ impl FrameBoundaries {
         marked
     }
 
-    /// The first present after a boundary only shows the frame that ended there, whatever came in between.
+    /// Reads the boundary of a present. The first present after a boundary only shows the frame that ended there,
+    /// whatever came in between.
     ///
     /// # Safety
     /// `info` is valid.
@@ -69,7 +70,7 @@ impl FrameBoundaries {
         &self,
         info: &'a T,
     ) -> (Marked<'a, T>, Presentation) {
-        // SAFETY: the caller vouches for the struct.
+        // SAFETY: `info` is valid, and so is its chain.
         let marked = unsafe { self.read(std::slice::from_ref(info)) };
         let follows_boundary = self.support != Support::Off
             && self.ended_before_present.swap(false, Ordering::Relaxed);
@@ -87,7 +88,7 @@ impl FrameBoundaries {
         for (index, mut info) in
             infos.iter().copied().enumerate().take_while(|_| self.support != Support::Off)
         {
-            // SAFETY: the callers have valid structs, and so valid chains.
+            // SAFETY: each of `infos` is a valid struct, and so has a valid chain.
             let Some(boundary) = (unsafe { chain::find::<vk::FrameBoundaryEXT>(*info.chain()) })
             else {
                 continue;

@@ -9,9 +9,11 @@ use crate::tools::Urgency;
 use crate::trigger::control;
 use crate::{renderdoc, vk};
 
-const SWAPCHAIN_DESTROYED: &str = "the .rdc ends early, where the program destroyed its swapchain, because RenderDoc can't end a capture after that";
+const SWAPCHAIN_DESTROYED: &str = "the .rdc ends early, where the program destroyed its swapchain, because \
+    RenderDoc can't end a capture after that";
 
-/// `pass_down` makes the program's `vkQueuePresentKHR` with the struct that it is given.
+/// Makes a present, and ends the frame if the present does. `pass_down` makes the program's `vkQueuePresentKHR` with
+/// the struct that it is given.
 ///
 /// # Safety
 /// `info` is valid.
@@ -39,7 +41,8 @@ pub unsafe fn present(
     result
 }
 
-/// `pass_down` makes the program's `vkDestroySwapchainKHR`.
+/// Forgets a swapchain, after stopping a RenderDoc capture that needs it. `pass_down` makes the program's
+/// `vkDestroySwapchainKHR`.
 pub fn destroy_swapchain(device: &Device, swapchain: vk::SwapchainKHR, pass_down: impl FnOnce()) {
     let session = device
         .session
@@ -61,8 +64,8 @@ pub fn destroy_swapchain(device: &Device, swapchain: vk::SwapchainKHR, pass_down
     pass_down();
 }
 
-/// Has RenderDoc forget its last present, by one with no swapchain, which the lower half keeps from the driver.
-/// A capture that the program has open must not get that call.
+/// Makes RenderDoc forget its last present, by presenting no swapchain. The lower half keeps that call from the driver.
+/// It is skipped while the program has a RenderDoc capture open, which must not contain it.
 fn forget_last_present(device: &Device, queue: vk::Queue) {
     if let Some(present) = device.present.filter(|_| !renderdoc::is_capturing()) {
         // SAFETY: the function is RenderDoc's, which makes no use of the queue for a present of nothing.

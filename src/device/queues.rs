@@ -17,7 +17,7 @@ struct Slot {
     family: u32,
     index: u32,
     flags: vk::DeviceQueueCreateFlags,
-    /// The program's handle, once it has asked for it.
+    /// These are the program's handle and our state for the queue, once the program has fetched it.
     fetched: OnceLock<(vk::Queue, gpu::Queue)>,
     /// Orders our work around submissions, on a queue that several threads may use at once.
     submitting: Mutex<()>,
@@ -53,24 +53,24 @@ impl Queues {
     }
 
     /// # Safety
-    /// As [`gpu::Queue::destroy`].
+    /// The device is being destroyed, so the program's work is complete.
     pub unsafe fn destroy(&self, gpu: &Gpu) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the program's work is complete, so the GPU is done with whatever we added to it.
         self.0
             .iter()
             .filter_map(|slot| slot.fetched.get())
             .for_each(|(_, queue)| unsafe { queue.destroy(gpu) });
     }
 
-    /// Our fences and the worker's notes rely on the order of a queue's submissions. The program sees to
-    /// that, unless the queue is internally synchronised.
+    /// Locks a queue that is internally synchronised. Our fences and the worker's messages rely on the order of a
+    /// queue's submissions, and on any other queue the program already makes them one at a time.
     #[inline]
     pub fn serialize(&self, index: usize) -> Option<MutexGuard<'_, ()>> {
         let slot = &self.0[index];
         slot.flags.contains(INTERNALLY_SYNCHRONIZED).then(|| slot.submitting.lock())
     }
 
-    /// Notes the program's and the driver's handles for a queue that the program has fetched.
+    /// Remembers the program's and the driver's handles for a queue that the program has fetched.
     pub fn add(
         &self,
         info: &vk::DeviceQueueInfo2,

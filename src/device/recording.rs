@@ -1,4 +1,4 @@
-//! Takes the program's `vkCmd…` calls to its buffer's recorder.
+//! Passes the program's `vkCmd…` calls to their command buffer's recorder.
 
 use std::sync::atomic::Ordering;
 
@@ -20,14 +20,14 @@ pub unsafe fn record<'a>(
     describe: impl FnOnce(&mut CommandBuffer) -> Command<'a>,
     call: impl FnOnce(&Device) + Copy,
 ) {
-    // SAFETY: passed on to the caller.
+    // SAFETY: this thread is inside a call that records into `handle`, so it has the command buffer to itself.
     unsafe { route(handle, call, move |buffer| record_instrumented(buffer, describe, call)) }
 }
 
-/// The same for a draw, dispatch or copy.
+/// Makes a draw, dispatch or copy call. `arguments` runs only if the command buffer is instrumented.
 ///
 /// # Safety
-/// As [`record`].
+/// The caller is the hook of a call that records into `handle`, and `call` passes it on.
 #[inline(always)]
 pub unsafe fn record_action<const COUNT: usize>(
     handle: vk::CommandBuffer,
@@ -35,22 +35,22 @@ pub unsafe fn record_action<const COUNT: usize>(
     arguments: impl FnOnce() -> [i64; COUNT],
     call: impl FnOnce(&Device) + Copy,
 ) {
-    /// One copy of these serves all the hooks, of which there are over a hundred.
+    /// `before` and `after` are out of line, so that one copy of each serves all of the many action hooks.
     #[inline(never)]
     unsafe fn before(buffer: &mut CommandBuffer, signature: &'static Signature, arguments: &[i64]) {
-        // SAFETY: as for `record`.
+        // SAFETY: the command buffer is recording on this thread, and the program's command has not gone down yet.
         guard(|| unsafe {
             buffer.recorder.before(&buffer.device.gpu, &mut Command::Action(signature, arguments))
         });
     }
     #[inline(never)]
     unsafe fn after(buffer: &mut CommandBuffer, signature: &'static Signature) {
-        // SAFETY: as for `record`.
+        // SAFETY: the command buffer is recording on this thread, and the program's command has just gone down.
         guard(|| unsafe {
             buffer.recorder.after(&buffer.device.gpu, &Command::Action(signature, &[]))
         });
     }
-    // SAFETY: passed on to the caller.
+    // SAFETY: this thread is inside a call that records into `handle`, so it has the command buffer to itself.
     unsafe {
         route(handle, call, move |buffer| {
             before(buffer, signature, &guard(arguments).unwrap_or([0; COUNT]));
@@ -60,13 +60,17 @@ pub unsafe fn record_action<const COUNT: usize>(
     }
 }
 
+/// Runs `instrumented` if the command buffer is instrumented, and `call` otherwise.
+///
+/// # Safety
+/// The caller is the hook of a call that records into `handle`.
 #[inline(always)]
 unsafe fn route(
     handle: vk::CommandBuffer,
     call: impl FnOnce(&Device),
     instrumented: impl FnOnce(&mut CommandBuffer),
 ) {
-    /// Out of line, so that the path of a buffer that is only passed on stays short.
+    /// This is out of line, so that the path of a command buffer without instrumentation stays short.
     #[inline(never)]
     unsafe fn route_slow(
         handle: vk::CommandBuffer,
@@ -76,11 +80,11 @@ unsafe fn route(
     ) {
         match buffer {
             Some(buffer) => instrumented(buffer),
-            // SAFETY: as for `record`.
+            // SAFETY: `handle` is a live command buffer, so its device is live too.
             None => unsafe { DEVICES.get(handle) }.map_or((), call),
         }
     }
-    // SAFETY: as for `record`.
+    // SAFETY: this thread is inside a call that records into `handle`, and the reference ends with that call.
     unsafe {
         match command_buffers::recording_into(handle) {
             Some(buffer) if !buffer.recorder.is_instrumented() => call(buffer.device),
@@ -96,7 +100,7 @@ unsafe fn record_instrumented<'a>(
     call: impl FnOnce(&Device),
 ) {
     let device = buffer.device;
-    // SAFETY: as for `record`.
+    // SAFETY: the command buffer is recording on this thread, so our commands can go around the program's.
     unsafe {
         let command = guard(|| {
             let mut command = describe(buffer);
@@ -114,14 +118,17 @@ unsafe fn record_instrumented<'a>(
     }
 }
 
-/// A buffer's counters, with what their source must hold while the buffer is begun.
+/// A command buffer's counter pass, with the guard that its source needs while the buffer is begun, or the reason why
+/// it has none.
 pub struct ChosenCounters(Result<(&'static dyn CounterPass, Option<BeginGuard>), Problem>);
 
+/// Chooses the counter pass for a command buffer that is about to be begun.
+///
 /// # Safety
-/// Comes before a `vkBeginCommandBuffer` goes down, with its arguments.
+/// The arguments are those of a `vkBeginCommandBuffer` that has not gone down yet.
 #[inline]
 pub unsafe fn choose_counters(handle: vk::CommandBuffer, usage: Usage) -> Option<ChosenCounters> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the program is beginning `handle` on this thread, so no other thread uses it.
     let buffer = unsafe { command_buffers::recording_into(handle) }?;
     let device = buffer.device;
     let mut counter_pass = device.session.as_ref()?.counter_pass(usage);
@@ -135,7 +142,7 @@ pub unsafe fn choose_counters(handle: vk::CommandBuffer, usage: Usage) -> Option
     })))
 }
 
-/// Follows a `vkBeginCommandBuffer` that succeeded.
+/// Starts the recorder after a `vkBeginCommandBuffer` that succeeded.
 ///
 /// # Safety
 /// The arguments are that call's.
@@ -144,7 +151,8 @@ pub unsafe fn begin(
     info: &vk::CommandBufferBeginInfo,
     choice: Option<ChosenCounters>,
 ) {
-    // SAFETY: passed on to the caller. Only a secondary's inheritance may be read.
+    // SAFETY: `handle` is recording on this thread, and `info` is valid. Its inheritance info is read only for a
+    // secondary, since a primary's may be garbage.
     unsafe {
         let Some(buffer) = command_buffers::recording_into(handle) else { return };
         let device = buffer.device;
@@ -164,7 +172,7 @@ pub unsafe fn begin(
             .map(|inherited| device.objects.inherited_subpass(inherited));
         let detail =
             if is_wanted && !guard::is_switched_off() { device.detail } else { Detail::Submit };
-        let how = BeginInfo {
+        let begin_info = BeginInfo {
             usage: info.flags,
             subpass,
             inherits_statistics: inherited
@@ -172,17 +180,19 @@ pub unsafe fn begin(
             detail,
             is_near,
             counter_pass: chosen.as_ref().map(|chosen| chosen.0).map_err(|&problem| problem),
-            frame: session.frame_if_near().filter(|_| runs_once),
+            frame: session.frame_if_near_capture().filter(|_| runs_once),
         };
         buffer.push_constants.clear();
-        buffer.recorder.begin(&device.gpu, how, buffer.recording.take());
+        buffer.recorder.begin(&device.gpu, begin_info, buffer.recording.take());
     }
 }
 
+/// Ends the recorder, and keeps what it recorded for the command buffer's submissions.
+///
 /// # Safety
-/// Comes before the program's `vkEndCommandBuffer` goes down.
+/// The program's `vkEndCommandBuffer` for `handle` is under way, and has not gone down yet.
 pub unsafe fn end(handle: vk::CommandBuffer) {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `handle` is still recording, and only this thread uses it.
     unsafe {
         if let Some(buffer) = command_buffers::recording_into(handle) {
             buffer.recording = buffer.recorder.end(&buffer.device.gpu, |name_sources| {
@@ -195,7 +205,7 @@ pub unsafe fn end(handle: vk::CommandBuffer) {
     }
 }
 
-/// `call` executes some of `secondaries`. It is called once, unless one of them must run alone.
+/// Executes secondary command buffers, through `call`. It is called once, unless one of them must run alone.
 ///
 /// # Safety
 /// The arguments are those of the program's `vkCmdExecuteCommands`.
@@ -204,7 +214,7 @@ pub unsafe fn execute(
     secondaries: &[vk::CommandBuffer],
     call: impl Fn(&[vk::CommandBuffer]),
 ) {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `handle` is recording on this thread, and the secondaries are executable, so their state does not change.
     unsafe {
         let Some(CommandBuffer { device, recorder, push_constants, .. }) =
             command_buffers::recording_into(handle).filter(|_| !secondaries.is_empty())

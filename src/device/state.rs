@@ -28,7 +28,8 @@ pub enum Interposed {
     Nothing,
     /// RenderDoc lies between our hooks and the driver.
     RenderDoc(Arc<Splice>),
-    /// The device lies beneath RenderDoc, but the program has RenderDoc's surfaces and this physical device of RenderDoc's.
+    /// The device's calls bypass RenderDoc, but the program's surfaces and this physical device are still RenderDoc's
+    /// handles.
     Bypassed(Arc<Splice>, vk::PhysicalDevice),
 }
 

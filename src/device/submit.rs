@@ -25,7 +25,8 @@ pub struct Submit<'a, S> {
     pub fence: vk::Fence,
 }
 
-/// `pass_down` makes the call with the batches and the fence that it is given.
+/// Makes a submission, with our timestamps and query resets if it needs any. `pass_down` makes the call with the
+/// batches and the fence that it is given.
 ///
 /// # Safety
 /// The call's arguments are valid, and the caller is inside its hook.
@@ -116,7 +117,7 @@ unsafe fn submit_slow<S: SubmitInfo>(
 
 /// Describes each of the submission's command buffers for the worker.
 unsafe fn executions<S: SubmitInfo>(batches: &[S]) -> Vec<Execution> {
-    // SAFETY: the callers are inside the submit call, which has not gone down yet.
+    // SAFETY: the batches are valid and the submit call has not gone down, so their command buffers are executable.
     unsafe {
         let each = batches.iter().flat_map(|batch| batch.buffers().enumerate());
         each.map(|(position, handle)| Execution {
@@ -127,7 +128,7 @@ unsafe fn executions<S: SubmitInfo>(batches: &[S]) -> Vec<Execution> {
     }
 }
 
-/// Returns `None` if the submission can go down as it is.
+/// Gathers what it takes to add our command buffers to a submission. Returns `None` if it can go down as it is.
 #[inline]
 unsafe fn injection<'a, S: SubmitInfo>(
     device: &'a Device,
@@ -135,7 +136,7 @@ unsafe fn injection<'a, S: SubmitInfo>(
     batches: &[S],
     mut readback: Option<&'a Arc<Readback>>,
 ) -> Option<Injection<'a>> {
-    // SAFETY: the callers are inside the submit call, which has not gone down yet.
+    // SAFETY: the batches are valid and the submit call has not gone down, so their command buffers are executable.
     unsafe {
         let recording = |handle| recording(handle);
         let handles = || batches.iter().flat_map(|batch| batch.buffers());
@@ -191,7 +192,7 @@ pub fn queue_label(device: &Device, handle: vk::Queue, edge: LabelEdge<&[u8]>) {
     }
 }
 
-/// Programs tend to abort after a lost device, so what was gathered is written now.
+/// Writes the open captures at once if the device is lost, because programs tend to abort then.
 #[inline]
 pub(super) fn check_for_loss(device: &Device, session: &Session, result: vk::Result) {
     if result == vk::Result::ERROR_DEVICE_LOST {
@@ -200,7 +201,8 @@ pub(super) fn check_for_loss(device: &Device, session: &Session, result: vk::Res
     }
 }
 
-/// `call` passes on the program's `vkQueueBindSparse`, which waits and signals as a submission does.
+/// Makes the program's `vkQueueBindSparse` through `call`. It is tracked because it waits and signals as a submission
+/// does.
 ///
 /// # Safety
 /// `binds` are valid.
@@ -240,7 +242,7 @@ pub unsafe fn bind_sparse(
 #[inline]
 unsafe fn note_semaphores<S: SubmitInfo>(session: &Session, queue: vk::Queue, batches: &[S]) {
     if session.follows_waits {
-        // SAFETY: the callers have valid batches.
+        // SAFETY: each batch is valid, so its arrays of semaphores have the lengths that it gives.
         let operations = batches.iter().flat_map(|batch| unsafe {
             let waits = batch.waits().map(|(one, value)| Operation::Wait(one.as_raw(), value));
             waits.chain(batch.signals().map(|(one, value)| Operation::Signal(one.as_raw(), value)))

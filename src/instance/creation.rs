@@ -16,8 +16,8 @@ use crate::vk::{self, FAILED, InstanceDispatch};
 
 const MAX_APPLICATION_NAME_BYTES: usize = 256;
 
-/// The instance is always created beneath first, and RenderDoc is then shown it. So a RenderDoc that
-/// refuses costs nothing, and it never sees the failed creation on which it would crash.
+/// Creates an instance. It is always created in the layers beneath first, and then handed to RenderDoc. So a RenderDoc
+/// that refuses it costs nothing, and RenderDoc never sees a failed creation, on which it would crash.
 ///
 /// Each step that the program could do without has a guard of its own, so a panic in it fails nothing.
 ///

@@ -52,7 +52,7 @@ impl Instance {
             InstanceDispatch::is_kept(name),
             "an old loader would answer {name:?} with our own hook"
         );
-        // SAFETY: the caller vouches for the type.
+        // SAFETY: `F` is the function pointer type that goes with `name`.
         unsafe { vk::load(|name| self.next.lookup(name), name) }
     }
 }

@@ -44,7 +44,8 @@ pub fn remove(instance: vk::Instance, handle: vk::SurfaceKHR) {
     take(|surface| surface.instance == instance && surface.handle == handle);
 }
 
-/// A program that leaves a surface behind may well have closed its display already.
+/// Drops the surfaces that the program left behind in an instance. Their hotkey listeners are abandoned, because the
+/// program may have closed its display already.
 pub(super) fn forget_instance(instance: vk::Instance) {
     let left = take(|surface| surface.instance == instance).into_iter();
     left.filter_map(|surface| Arc::into_inner(surface)?.hotkey.into_inner()?)

@@ -1,7 +1,7 @@
 //! A call of the program's, on its way through a hook.
 //!
-//! The tables in [`super::tables`] name a handler for each function. Every handler is `unsafe` for one
-//! reason: it must be called from its hook, with the valid arguments that the program passed.
+//! The tables in [`super::tables`] name a handler for each function. Where a handler is `unsafe`, the reason is always
+//! the same: it must be called from its hook, with the valid arguments that the program passed.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -45,28 +45,29 @@ impl<A: Arguments, R: Default> Call<A, R> {
         unsafe { self.pass_down_with(self.arguments) }
     }
 
-    /// A function that only we offer has nothing beneath it, and succeeds.
+    /// Makes the call in the next layer with other arguments. A function that only we offer has nothing beneath it, and
+    /// succeeds.
     ///
     /// # Safety
     /// `arguments` are valid for the function.
     #[inline(always)]
     pub unsafe fn pass_down_with(&self, arguments: A) -> R {
-        // SAFETY: the function takes `A` and returns `R`, as the creator of this call has promised.
+        // SAFETY: `Self::new` requires that the function takes `A` and returns `R`, and `arguments` are valid for it.
         self.next.map_or_else(R::default, |next| unsafe { arguments.call(next) })
     }
 
-    /// Makes the call in the next layer, and notes how long it took.
+    /// Makes the call in the next layer, and times it as a CPU event.
     #[inline(always)]
     pub fn timed(&self, event: Event) -> R {
         cpu::time(event, || self.pass_down())
     }
 }
 
-/// Runs `note` if the call that gave `result` has succeeded.
+/// Runs `action` if the call that gave `result` has succeeded.
 #[inline]
-pub fn on_success(result: vk::Result, note: impl FnOnce()) -> vk::Result {
+pub fn on_success(result: vk::Result, action: impl FnOnce()) -> vk::Result {
     if result == vk::Result::SUCCESS {
-        guard(note);
+        guard(action);
     }
     result
 }
@@ -85,7 +86,7 @@ macro_rules! arguments {
             #[allow(non_snake_case)]
             unsafe fn call<R>(self, function: unsafe extern "system" fn()) -> R {
                 let ($($type,)+) = self;
-                // SAFETY: the caller vouches for the function's type and for the arguments.
+                // SAFETY: `function` has the type that it is cast to, and the arguments are valid for it.
                 unsafe {
                     let function: unsafe extern "system" fn($($type),+) -> R = std::mem::transmute(function);
                     function($($type),+)

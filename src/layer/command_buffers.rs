@@ -23,7 +23,7 @@ pub unsafe fn create_pool(call: Create<vk::CommandPoolCreateInfo, vk::CommandPoo
             family
         };
         COMMAND_BUFFERS.get(device).inspect(|buffers| buffers.add_pool(*out, family));
-        // A device with a command pool is more than a probe, so it is worth starting our threads.
+        // A device with a command pool is meant for real work, so it is worth starting our threads.
         control::start(&AllSessions);
     })
 }

@@ -18,7 +18,7 @@ type Marker = *const vk::DebugMarkerMarkerInfoEXT<'static>;
 /// `name` is null or a C string that outlives `'a`.
 #[inline]
 unsafe fn name_bytes<'a>(name: *const c_char) -> &'a [u8] {
-    // SAFETY: the caller vouches for the string.
+    // SAFETY: `name` is null or a C string that outlives `'a`.
     unsafe { os::bounded_bytes(name, MAX_NAME_BYTES + 1) }
 }
 

@@ -1,8 +1,14 @@
 //! The hooks: the functions that the loader and the program call, on the program's threads.
 //!
 //! A hook passes the program's call on whatever happens to our work around it, which runs under
-//! [`guard`](crate::guard::guard). The call goes down once, with three exceptions: `vkCmdExecuteCommands`
-//! may be split, and a submission or a device's creation is tried again if our additions made it fail.
+//! [`guard`](crate::guard::guard). Most calls go down exactly once. These are the exceptions:
+//!
+//! - `vkCmdExecuteCommands` may be split into several calls.
+//! - A submission or a device's creation is tried again if our additions may have made it fail.
+//! - The lists of extensions and tools are fetched whole, whatever part of them the program asks for.
+//! - A function that only we offer, such as a debug marker's, has nothing beneath it.
+//! - With RenderDoc spliced in, names and tags of instance-level objects are dropped.
+//! - `vkDestroyDevice` is dropped during an `exit` from a signal handler.
 
 mod api;
 mod api_table;

@@ -95,7 +95,7 @@ pub unsafe fn create_graphics_pipelines(
     event: Event,
 ) -> vk::Result {
     let is_needed = call.device.detail == Detail::Draw || call.device.objects.store.is_some();
-    // SAFETY: the arguments are the program's.
+    // SAFETY: the program must pass as many valid create infos as it counts.
     if is_needed { unsafe { create_pipelines(call, event) } } else { call.timed(event) }
 }
 

@@ -42,7 +42,7 @@ pub unsafe extern "system" fn get_properties2<const NAME: usize>(
 }
 
 unsafe fn show_drivers_version(physical: vk::PhysicalDevice, version: &mut u32) {
-    // SAFETY: the callers have a live physical device, which is RenderDoc's if the instance has a splice.
+    // SAFETY: `physical` is the live handle that the loader passed, which is RenderDoc's if the instance has a splice.
     let drivers = unsafe {
         INSTANCES
             .get(physical)

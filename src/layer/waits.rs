@@ -10,7 +10,7 @@ pub fn timed<A: Arguments, R: Default>(call: Call<A, R>, event: Event) -> R {
     call.timed(event)
 }
 
-/// A wait with no timeout is a poll, which is not timed, since a program may make millions.
+/// A wait with a timeout of 0 is a poll, which is not timed, since a program may make millions.
 #[inline(always)]
 fn timed_unless_polling<A: Arguments>(
     call: Call<A, vk::Result>,

@@ -53,7 +53,8 @@ impl Objects {
         self.add(framebuffer, Details::Framebuffer { views: views.into(), size });
     }
 
-    /// The images' names go when the swapchain does, since the program never destroys the images themselves.
+    /// Remembers a swapchain's images, so that their names go when it does. The program never destroys the images
+    /// themselves.
     pub fn set_swapchain_images(&self, swapchain: vk::SwapchainKHR, images: &[vk::Image]) {
         if !images.is_empty() {
             self.change(key(swapchain), |object| {
@@ -62,7 +63,7 @@ impl Objects {
         }
     }
 
-    /// An empty name takes the old one away.
+    /// Sets an object's debug name. An empty name removes the old one.
     pub fn set_name(&self, kind: ObjectType, handle: u64, name: &[u8]) {
         if NAMED_TYPES.contains(&kind) {
             let name = (!name.is_empty()).then(|| String::from_utf8_lossy(name).into());
@@ -79,13 +80,13 @@ impl Objects {
                 .or_insert_with(|| self.pipeline_name(point, handle))
                 .clone(),
             NameSource::Attachments { views, area } => {
-                self.pass_name(views, self.smallest_size(views).unwrap_or(*area))
+                self.render_pass_name(views, self.smallest_size(views).unwrap_or(*area))
             }
             NameSource::Framebuffer { handle, views: given } => {
                 match details!(self, key(*handle), Details::Framebuffer { views, size } => (views.clone(), *size))
                 {
                     Some((views, size)) => {
-                        self.pass_name(if given.is_empty() { &views } else { given }, size)
+                        self.render_pass_name(if given.is_empty() { &views } else { given }, size)
                     }
                     None => "render pass".into(),
                 }
@@ -118,7 +119,8 @@ impl Objects {
             .unwrap_or_else(|| kind.into())
     }
 
-    /// This is preferred to the render area, which dynamic resolution changes every frame.
+    /// Returns the size of the smallest attachment. It names a render pass better than the render area, which dynamic
+    /// resolution changes every frame.
     fn smallest_size(&self, views: &[vk::ImageView]) -> Option<vk::Extent2D> {
         let size = |&view: &vk::ImageView| {
             let (image, level) =
@@ -135,7 +137,7 @@ impl Objects {
     }
 
     /// Returns `albedo + depth` if any attachment has a name, and else `1920x1080 B8G8R8A8_UNORM + D32_SFLOAT`.
-    fn pass_name(&self, views: &[vk::ImageView], size: vk::Extent2D) -> Arc<str> {
+    fn render_pass_name(&self, views: &[vk::ImageView], size: vk::Extent2D) -> Arc<str> {
         let mut views = views.to_vec();
         // Depth and stencil are often one view.
         views.dedup();

@@ -21,7 +21,7 @@ impl Hashed<'_> {
     /// # Safety
     /// `first` points to `size` bytes that outlive the result.
     pub unsafe fn new<T>(first: *const T, size: usize) -> Self {
-        // SAFETY: the caller vouches for the bytes.
+        // SAFETY: `first` points to `size` bytes that outlive the result.
         let bytes = unsafe { items(first.cast(), size as u32) };
         Self { bytes, hash: hash(bytes, 0) }
     }
@@ -65,7 +65,7 @@ pub unsafe fn specialized(
 pub unsafe fn subsets<'a>(
     info: &vk::GraphicsPipelineCreateInfo<'a>,
 ) -> (Subset, &'a [vk::Pipeline]) {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the create info is valid, so its chain is too, and a list of libraries has the length that it gives.
     unsafe {
         let libraries = chain::find::<vk::PipelineLibraryCreateInfoKHR>(info.p_next)
             .map(|linked| items(linked.p_libraries, linked.library_count))
@@ -113,7 +113,7 @@ impl Objects {
         }
     }
 
-    /// The object's debug name, if it has one, becomes the title.
+    /// Returns the code of a module or a pipeline library. The object's debug name, if it has one, becomes the title.
     fn code_of(&self, handle: impl Handle) -> Code {
         let titled = |object: &Object| match &object.details {
             Details::Module(code, _) | Details::Pipeline(code, _) => {

@@ -1,4 +1,4 @@
-//! Shader modules, pipelines and shader objects in the table.
+//! Adds shader modules, pipelines and shader objects to the table, and looks up the ones that were bound.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
 
 use super::pipeline_hash::{Hashed, specialized};
-use super::store::{NO_SPIRV, OTHER_STAGE, absorb};
+use super::store::{NO_SPIRV, OTHER_STAGE, merge_part};
 use super::table::{Code, Details, Objects, PipelineStore, details};
 use crate::gpu::{Executables, NameSource, PipelineCreateInfo};
 use crate::model::{PipelineResult, StoredPipeline};
@@ -82,7 +82,7 @@ impl Objects {
         }
     }
 
-    /// `executables` are what the driver has said of the pipeline.
+    /// Adds a pipeline. `executables` are the statistics that the driver reported for it.
     pub unsafe fn add_pipeline(
         &self,
         pipeline: vk::Pipeline,
@@ -118,7 +118,8 @@ impl Objects {
         sources.iter().map(stored).collect()
     }
 
-    /// Graphics shader objects that are bound together are stored as one pipeline.
+    /// Returns the stored form of what is bound. Graphics shader objects that are bound together are stored as one
+    /// pipeline.
     fn bound(&self, store: &PipelineStore, handle: u64, stages: &[u64]) -> PipelineResult {
         let stored =
             |key| details!(self, key, Details::Pipeline(_, Some(stored)) => stored.clone());
@@ -131,16 +132,17 @@ impl Objects {
                 for &handle in stages.iter().filter(|&&handle| handle != 0) {
                     let part = shader(handle)?;
                     whole.hash = hash(&part.hash.to_le_bytes(), whole.hash);
-                    absorb(&mut whole, &part);
+                    merge_part(&mut whole, &part);
                 }
-                Ok(store.seal(whole))
+                Ok(store.finish(whole))
             }
         }
     }
 }
 
 impl PipelineStore {
-    /// The same stages and state are optimised or not according to `flags`, and are then two pipelines.
+    /// Gives a pipeline its id. The optimisation flags are part of it, because the same stages and state compile
+    /// differently with them.
     fn identify(
         &self,
         mut stored: StoredPipeline,
@@ -151,10 +153,10 @@ impl PipelineStore {
         let text = serde_json::to_vec_pretty(&stored.pipeline).unwrap_or_default();
         stored.hash = hash(&text, flags.as_raw());
         stored.pipeline.executables = executables;
-        self.seal(stored)
+        self.finish(stored)
     }
 
-    fn seal(&self, mut stored: StoredPipeline) -> Arc<StoredPipeline> {
+    fn finish(&self, mut stored: StoredPipeline) -> Arc<StoredPipeline> {
         stored.pipeline.id = format!("{:016x}", stored.hash).into();
         stored.pipeline.robust_buffer_access = self.has_robust_buffer_access;
         Arc::new(stored)

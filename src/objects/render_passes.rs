@@ -4,11 +4,13 @@ use super::table::{Details, Objects, Targets, details, key};
 use crate::gpu::{Command, NameSource, Subpass};
 use crate::vk::{self, chain, items};
 
+/// Returns how many views a view mask renders. Without multiview that is one.
 fn views(mask: u32) -> u32 {
     mask.count_ones().max(1)
 }
 
-/// The two versions of a render pass's structs have these fields under the same names.
+/// Reads a subpass's [`Targets`]. It is a macro because both versions of a render pass's structs use the same field
+/// names.
 macro_rules! targets {
     ($pass:expr, $subpass:expr, $view_mask:expr) => {{
         let attachments = items($pass.p_attachments, $pass.attachment_count);
@@ -93,7 +95,7 @@ impl Objects {
         info: &vk::RenderPassBeginInfo,
         contents: vk::SubpassContents,
     ) -> Command<'static> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the begin info is valid, so its chain is too, and a list of attachments has the length that it gives.
         let views = unsafe {
             chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next)
                 .map(|given| vk::items(given.p_attachments, given.attachment_count))
@@ -115,7 +117,8 @@ impl Objects {
         use vk::RenderingFlags as Flags;
         let contents =
             info.flags & (Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS | Flags::CONTENTS_INLINE_EXT);
-        // SAFETY: passed on to the caller.
+        // SAFETY: valid rendering info has this many colour attachments, and null or valid depth and stencil
+        // attachments.
         let attachments = unsafe {
             vk::items(info.p_color_attachments, info.color_attachment_count)
                 .iter()
@@ -136,7 +139,7 @@ impl Objects {
         }
     }
 
-    /// The subpass that a secondary buffer continues.
+    /// Returns the subpass that a secondary command buffer continues.
     ///
     /// # Safety
     /// `info` is valid, for a buffer with `RENDER_PASS_CONTINUE`.
@@ -144,7 +147,7 @@ impl Objects {
         if info.render_pass != vk::RenderPass::null() {
             return self.subpass(info.render_pass, info.subpass, vk::SubpassContents::INLINE);
         }
-        // SAFETY: passed on to the caller.
+        // SAFETY: the inheritance info is valid, and so is its chain.
         let rendering =
             unsafe { chain::find::<vk::CommandBufferInheritanceRenderingInfo>(info.p_next) };
         Subpass {

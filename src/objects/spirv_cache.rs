@@ -1,4 +1,4 @@
-//! One copy of each piece of SPIR-V that is in use, under a cap.
+//! Keeps one copy of each SPIR-V module that is in use, up to a limit on memory.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -12,37 +12,40 @@ const FULL: &str = "some pipelines' shaders are absent, because the program had 
 
 /// Shares one copy of equal SPIR-V among a device's modules and pipelines.
 #[derive(Default)]
-pub struct SpirvCache<const CAP: usize = MAX_BYTES>(Mutex<Pieces>);
+pub struct SpirvCache<const CAP: usize = MAX_BYTES>(Mutex<Entries>);
 
 #[derive(Default)]
-struct Pieces {
-    /// With its size.
+struct Entries {
+    /// Each module comes with its size, which is still needed after the module is dropped.
     by_hash: HashMap<u64, (Weak<Spirv>, usize)>,
-    /// Counts those that have gone since the last sweep too.
+    /// This is the total size, which includes modules that were dropped since the last sweep.
     bytes: usize,
+    /// Dropped modules are swept out when the map has this many entries.
     sweep_at: usize,
 }
 
 impl<const CAP: usize> SpirvCache<CAP> {
+    /// Returns the shared copy of this SPIR-V, or a warning if the cache is full.
     pub fn share(&self, bytes: &[u8], hash: u64) -> Result<Arc<Spirv>, &'static str> {
-        // Copied first, so that threads which compile side by side don't wait for it.
-        let piece = Spirv { hash, bytes: bytes.into() };
-        let pieces = &mut *self.0.lock();
-        if let Some(known) = pieces.by_hash.get(&piece.hash).and_then(|(one, _)| one.upgrade()) {
+        // The bytes are copied before the lock is taken, so that threads which compile in parallel don't wait for the
+        // copy.
+        let spirv = Spirv { hash, bytes: bytes.into() };
+        let entries = &mut *self.0.lock();
+        if let Some(known) = entries.by_hash.get(&spirv.hash).and_then(|(one, _)| one.upgrade()) {
             return Ok(known);
         }
-        if pieces.bytes + bytes.len() > CAP || pieces.by_hash.len() >= pieces.sweep_at {
-            pieces.by_hash.retain(|_, (one, _)| one.strong_count() > 0);
-            pieces.bytes = pieces.by_hash.values().map(|(_, size)| size).sum();
-            pieces.sweep_at = 2 * pieces.by_hash.len() + 64;
+        if entries.bytes + bytes.len() > CAP || entries.by_hash.len() >= entries.sweep_at {
+            entries.by_hash.retain(|_, (one, _)| one.strong_count() > 0);
+            entries.bytes = entries.by_hash.values().map(|(_, size)| size).sum();
+            entries.sweep_at = 2 * entries.by_hash.len() + 64;
         }
-        if pieces.bytes + bytes.len() > CAP {
+        if entries.bytes + bytes.len() > CAP {
             return Err(FULL);
         }
-        let piece = Arc::new(piece);
-        pieces.bytes += bytes.len();
-        pieces.by_hash.insert(piece.hash, (Arc::downgrade(&piece), bytes.len()));
-        Ok(piece)
+        let spirv = Arc::new(spirv);
+        entries.bytes += bytes.len();
+        entries.by_hash.insert(spirv.hash, (Arc::downgrade(&spirv), bytes.len()));
+        Ok(spirv)
     }
 }
 

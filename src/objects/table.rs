@@ -60,10 +60,11 @@ pub(super) enum Details {
     SetLayout(SetLayout),
     PipelineLayout(PipelineLayout),
     Module(Code, Option<Result<Arc<Spirv>, &'static str>>),
-    /// It is a pipeline, a pipeline library or a shader object.
+    /// The object is a pipeline, a pipeline library or a shader object.
     Pipeline(Code, Option<PipelineResult>),
 }
 
+/// The table's entry for one handle.
 #[derive(Default)]
 pub(super) struct Object {
     /// A driver may give equal objects one handle, which is valid until each of them is destroyed.
@@ -134,7 +135,7 @@ impl Objects {
         change(self.shard(key).write().entry(key).or_default());
     }
 
-    /// `read` must not look up another object, which could need the same lock.
+    /// Reads an object. `read` must not look up another object, which could need the same lock.
     pub(super) fn find<T>(&self, key: Key, read: impl FnOnce(&Object) -> Option<T>) -> Option<T> {
         self.shard(key).read().get(&key).and_then(read)
     }

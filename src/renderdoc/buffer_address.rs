@@ -11,15 +11,19 @@ use crate::vk::{self, TaggedStructure, chain};
 
 type Core<'a> = vk::PhysicalDeviceVulkan12Features<'a>;
 type Ext<'a> = vk::PhysicalDeviceBufferDeviceAddressFeaturesEXT<'a>;
-type Alone<'a> = vk::PhysicalDeviceBufferDeviceAddressFeatures<'a>;
+type Khr<'a> = vk::PhysicalDeviceBufferDeviceAddressFeatures<'a>;
 
-pub const CONCEALED_ADDRESSES_WARNING: &str = "the program enabled buffer addresses, which this driver can't replay: if it uses them, a .rdc holds its calls but does not replay";
+pub const CONCEALED_ADDRESSES_WARNING: &str = "the program enabled buffer addresses, which this driver can't \
+    replay: if it uses them, a .rdc holds its calls but does not replay";
 
+/// Asks the driver, beneath RenderDoc, what it supports of buffer addresses.
+///
 /// # Safety
-/// `physical` is RenderDoc's, in this instance. So too below.
-unsafe fn real_features(splice: &Splice, physical: vk::PhysicalDevice) -> Option<Alone<'static>> {
-    let mut real = Alone::default();
-    // SAFETY: passed on to the caller. The name goes with the type, and a driver skips a struct that it doesn't know.
+/// `physical` is RenderDoc's, in this instance.
+unsafe fn real_features(splice: &Splice, physical: vk::PhysicalDevice) -> Option<Khr<'static>> {
+    let mut real = Khr::default();
+    // SAFETY: `physical` is RenderDoc's, so it can be unwrapped. The name goes with the type, and a driver skips a
+    // struct that it doesn't know.
     unsafe {
         let name = match splice.api_version >= vk::API_VERSION_1_1 {
             true => c"vkGetPhysicalDeviceFeatures2",
@@ -59,12 +63,15 @@ impl Splice {
 }
 
 /// Takes the feature out of what RenderDoc is asked for, if the driver can't replay addresses.
+///
+/// # Safety
+/// `physical` is RenderDoc's, in this instance.
 pub unsafe fn conceal(
     splice: &Splice,
     physical: vk::PhysicalDevice,
     request: &mut Request,
 ) -> Addresses {
-    // SAFETY: see `real_features`.
+    // SAFETY: `physical` is RenderDoc's, in the instance of this splice.
     let real = unsafe { real_features(splice, physical) };
     if real.is_none_or(|real| real.buffer_device_address_capture_replay == vk::TRUE) {
         return Addresses::Replayable;
@@ -81,7 +88,7 @@ pub fn restore(addresses: Addresses, request: &mut Request) {
     if addresses == Addresses::Replayable {
         return;
     }
-    if let Some(features) = request.chain.edit::<Alone>() {
+    if let Some(features) = request.chain.edit::<Khr>() {
         features.buffer_device_address_capture_replay = vk::FALSE;
     }
     if let Some(features) = request.chain.edit::<Ext>() {
@@ -95,8 +102,8 @@ pub fn restore(addresses: Addresses, request: &mut Request) {
 fn feature<'a>(request: &'a mut Request) -> Option<&'a mut vk::Bool32> {
     if request.chain.has::<Core>() {
         Some(&mut request.chain.edit::<Core>()?.buffer_device_address)
-    } else if request.chain.has::<Alone>() {
-        Some(&mut request.chain.edit::<Alone>()?.buffer_device_address)
+    } else if request.chain.has::<Khr>() {
+        Some(&mut request.chain.edit::<Khr>()?.buffer_device_address)
     } else {
         Some(&mut request.chain.edit::<Ext>()?.buffer_device_address)
     }

@@ -12,22 +12,23 @@ use crate::os;
 use crate::tools::{FrameCapture, PendingFile};
 
 /// How long a RenderDoc above us may take to write its file after our part of the present.
-const WRITE_DEADLINE: Duration = Duration::from_secs(120);
-const PROGRAM_IS_CAPTURING: &str = "RenderDoc was already taking a capture that vkshutter did not start, or had been triggered to take one; ask for other work";
+const WRITE_TIMEOUT: Duration = Duration::from_secs(120);
+const PROGRAM_IS_CAPTURING: &str = "RenderDoc was already taking a capture that vkshutter did not start, or had \
+    been triggered to take one; ask for other work";
 
 impl Library {
-    /// For RenderDoc beneath us. `instance_key` is the instance's dispatch key.
+    /// Returns the tool for a RenderDoc beneath us. `instance_key` is the instance's dispatch key.
     pub fn capture_within_calls(&'static self, instance_key: usize) -> Box<dyn FrameCapture> {
         Box::new(Beneath { library: self, instance_key })
     }
 
-    /// For RenderDoc above us, where starting a capture inside one of its calls would deadlock.
+    /// Returns the tool for a RenderDoc above us, where starting a capture inside one of its calls would deadlock.
     pub fn capture_from_presents(&'static self) -> Box<dyn FrameCapture> {
         Box::new(Above { library: self, announced: None, capturing: 0 })
     }
 
     fn capture_count(&self) -> u32 {
-        // SAFETY: it takes no argument.
+        // SAFETY: the function takes no argument, and RenderDoc stays loaded.
         unsafe { (self.originals.count)() }
     }
 
@@ -44,8 +45,8 @@ impl Library {
         Some(os::path_from_bytes(CStr::from_bytes_until_nul(&path).ok()?.to_bytes()))
     }
 
-    /// Runs `end` with RenderDoc's files going to `scratch`, and then gives the program its own path back.
-    /// If the user loaded RenderDoc, its interface may be watching that path, which then stays.
+    /// Runs `end` with RenderDoc's files going to `scratch`, and then restores the program's own path. If the user
+    /// loaded RenderDoc, the path is left alone, because RenderDoc's interface may expect the files there.
     fn writing_to(&self, scratch: &Path, end: impl FnOnce() -> u32) {
         let ours =
             CString::new(scratch.as_os_str().as_encoded_bytes()).ok().filter(|_| self.loaded_by_us);
@@ -73,8 +74,9 @@ impl Library {
         })
     }
 
+    /// Links or copies RenderDoc's file to `target`. The original is removed unless RenderDoc's interface is connected.
     fn take(&self, written: &Path, target: &Path) -> Result<(), String> {
-        // SAFETY: it takes no argument. The union's names are one function.
+        // SAFETY: the function takes no argument, and all of the union's fields name that one function.
         let shown_in_ui = unsafe { call!(self, __bindgen_anon_4.IsTargetControlConnected()) } == 1;
         let taken = if !rdc::is_whole(written).unwrap_or(false) {
             Err("RenderDoc's file was cut short; check that the disk has room".into())
@@ -145,6 +147,7 @@ struct Above {
     library: &'static Library,
     /// The number that the announced capture will have in RenderDoc's list.
     announced: Option<u32>,
+    /// This is the number of the capture under way, in RenderDoc's list.
     capturing: u32,
 }
 
@@ -167,12 +170,13 @@ impl FrameCapture for Above {
     }
 
     fn begin(&mut self) -> Result<(), String> {
-        let reason = "the program was started under RenderDoc, which then captures only from one present to the next; ask for a later frame, or start the program without RenderDoc";
+        let reason = "the program was started under RenderDoc, which then captures only from one present to the \
+            next; ask for a later frame, or start the program without RenderDoc";
         self.capturing = self.announced.take().ok_or(reason)?;
         Ok(())
     }
 
     fn end(&mut self, scratch: &Path) -> PendingFile {
-        self.library.collect(self.capturing, scratch, WRITE_DEADLINE)
+        self.library.collect(self.capturing, scratch, WRITE_TIMEOUT)
     }
 }

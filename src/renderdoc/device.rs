@@ -49,11 +49,13 @@ pub enum Route {
         get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
         addresses: Addresses,
     },
-    /// RenderDoc would not have the device, for this reason, so it lies beneath RenderDoc.
+    /// RenderDoc can't take the device, for this reason, so the device's calls bypass it.
     Past(Unavailable),
 }
 
 impl Splice {
+    /// Creates a device through RenderDoc, or past it if RenderDoc can't take the device.
+    ///
     /// # Safety
     /// The arguments are the loader's, and so hold RenderDoc's physical devices.
     pub unsafe fn create_device<C: DeviceCreator>(
@@ -175,11 +177,13 @@ impl Splice {
         }
     }
 
-    /// RenderDoc hands a device function that it doesn't know straight to the driver, which then crashes on
-    /// its handles. It hides unknown extensions for that reason, but not unknown versions.
+    /// Fails if the device has a Vulkan version that RenderDoc doesn't know.
+    ///
+    /// RenderDoc hands a device function that it doesn't know straight to the driver, which then crashes on RenderDoc's
+    /// handles. It hides unknown extensions for that reason, but not unknown versions.
     unsafe fn check_version(&self, physical: vk::PhysicalDevice) -> Result<(), Unavailable> {
         guard::fault_point("device-check");
-        // SAFETY: the callers have one of RenderDoc's physical devices.
+        // SAFETY: `physical` comes from the loader's arguments, and so is RenderDoc's.
         let version = unsafe { self.drivers_version(physical) }.unwrap_or(0).min(self.api_version);
         let owner = self
             .upper

@@ -53,7 +53,8 @@ impl Forwarded {
         Self { splice, slots: [const { OnceLock::new() }; SLOTS] }
     }
 
-    /// The first answer for a name is kept, because an old loader later answers with our own forwarder.
+    /// Returns the forwarder for a name. The first `driver` for each name is kept, because an old loader later answers
+    /// with our own forwarder.
     fn add(&self, name: &CStr, driver: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
         // SAFETY: the pointer is only called with the arguments that its own caller passed.
         let driver: AnyFunction = unsafe { vk::load(|_| driver, name) }?;
@@ -103,7 +104,8 @@ fn is_renderdocs(function: vk::PFN_vkVoidFunction) -> bool {
         .is_some_and(|owner| owner.is(LIBRARY))
 }
 
-/// Goes by the name, so that it also holds for functions that are newer than this code.
+/// Returns whether a function's first argument is a physical device. It goes by the name, to cover functions that are
+/// newer than this code.
 fn takes_physical_device(name: &CStr) -> bool {
     const PREFIXES: [&str; 13] = [
         "vkGetPhysicalDevice",

@@ -11,7 +11,8 @@ use crate::vk::{self, StructureType};
 #[derive(Clone, Copy, PartialEq)]
 pub enum LoadersRenderDoc {
     Stays,
-    /// It is taken out of the list, because we splice it in ourselves, and twice would crash.
+    /// RenderDoc is taken out of the list, because we splice it in ourselves and it would crash if it were in the chain
+    /// twice.
     Lifted,
 }
 
@@ -21,21 +22,23 @@ pub struct Links<Second> {
     s_type: StructureType,
     original: *mut Link<Second>,
     links: Vec<Link<Second>>,
-    /// The loader had RenderDoc among them.
+    /// The loader's list had RenderDoc in it.
     pub had_renderdoc: bool,
 }
 
 impl<Second: Copy> Links<Second> {
-    /// Leaves out any second copy of us, so that switching the layer on in two ways runs it once.
+    /// Copies the loader's list. Any second copy of our layer is left out, so that switching it on in two ways runs it
+    /// once.
     ///
     /// # Safety
-    /// As [`loader::links`], and the chain outlives the result.
+    /// `chain` comes from the loader and outlives the result, and `s_type` is the loader's struct for links of this
+    /// kind.
     pub unsafe fn take(
         chain: *const c_void,
         s_type: StructureType,
         renderdoc: LoadersRenderDoc,
     ) -> Option<Self> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the loader's chain holds links of this kind, in a list that ends in null.
         let (head, original, mut links) = unsafe {
             let head = loader::links::<Second>(chain, s_type)?;
             (
@@ -74,7 +77,7 @@ impl<Second: Copy> Links<Second> {
     /// `chain` is valid.
     pub unsafe fn lead_down(&mut self, chain: *const c_void) {
         let (first, count) = (self.links.as_mut_ptr(), self.links.len());
-        // SAFETY: the indices are inside the list, and the caller vouches for the chain.
+        // SAFETY: the indices are inside the list, and `chain` is the loader's or a valid copy of it.
         unsafe {
             let link = |index| if index < count { first.add(index) } else { std::ptr::null_mut() };
             (0..count).for_each(|index| (*link(index)).next = link(index + 1));
@@ -82,7 +85,8 @@ impl<Second: Copy> Links<Second> {
         }
     }
 
-    /// Readies the loader's chain for a call to a layer that it doesn't know, above `lower`.
+    /// Readies the loader's chain for a call to RenderDoc, which the loader doesn't know of. RenderDoc then finds
+    /// `lower` as its next layer.
     pub fn lead_to(&mut self, lower: &mut Link<Second>) {
         // SAFETY: `head` is inside the loader's chain.
         unsafe { *self.head = lower };
@@ -103,7 +107,7 @@ impl Links<Option<vk::PFN_vkGetInstanceProcAddr>> {
 
 impl<Second> Drop for Links<Second> {
     fn drop(&mut self) {
-        // A layer above may try again.
+        // The list is restored, because a layer above may try the creation again.
         // SAFETY: `head` is inside the caller's chain.
         unsafe { *self.head = self.original };
     }

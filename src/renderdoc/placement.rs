@@ -16,16 +16,19 @@ use crate::vk::{self, InstanceDispatch};
 
 /// Where RenderDoc is in one instance.
 pub enum Placement {
+    /// The settings don't ask for RenderDoc, and it is not in the chain.
     NotWanted,
-    /// We don't want it, but the user has put it into the chain.
+    /// The settings don't ask for RenderDoc, but the user has put it into the chain.
     Unused,
+    /// RenderDoc is wanted, but could not be loaded.
     Missing(Unavailable),
-    /// It is loaded, and is to be spliced in once the instance exists.
+    /// RenderDoc is loaded, and is to be spliced in once the instance exists.
     ToSplice(&'static Library),
-    /// It is loaded, but would not have the instance.
+    /// RenderDoc is loaded, but refused the instance.
     Refused(Unavailable),
+    /// RenderDoc lies directly beneath our hooks.
     Spliced(Arc<Splice>),
-    /// The user has started the program under it.
+    /// The user has started the program under RenderDoc, which lies above our hooks.
     Above(&'static Library),
 }
 

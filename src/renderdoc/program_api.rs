@@ -26,12 +26,13 @@ pub(super) struct Originals {
     pub is_capturing: unsafe extern "C" fn() -> u32,
 }
 
+/// Tracks whose captures RenderDoc has open and listed: ours or the program's.
 struct Captures {
-    /// How many of ours are open. Each Vulkan instance can have one.
+    /// This many of our captures are open. Each Vulkan instance can have one.
     ours_open: u32,
-    /// The places of ours in RenderDoc's list, in rising order.
+    /// These are the indices of our captures in RenderDoc's list, in rising order.
     ours_listed: Vec<u32>,
-    /// How many of the program's threads are about to start one.
+    /// This many of the program's threads are about to start a capture.
     program_starting: u32,
     /// The list reaches this length once the frames that the program has triggered are written.
     triggered_until: u32,
@@ -51,7 +52,7 @@ pub fn on_program_capture(end_ours: fn(Urgency)) {
     END_OURS.get_or_init(|| end_ours);
 }
 
-/// Whether RenderDoc has any capture open, ours or the program's.
+/// Returns whether RenderDoc has any capture open, ours or the program's.
 pub fn is_capturing() -> bool {
     // SAFETY: the function takes no argument.
     ORIGINALS.get().is_some_and(|originals| unsafe { (originals.is_capturing)() } == 1)
@@ -111,7 +112,7 @@ pub(super) fn try_open_ours(originals: &Originals) -> bool {
     is_free
 }
 
-/// `listed` is the capture's place in RenderDoc's list, if a file was written.
+/// Counts a capture of ours as closed. `listed` is its index in RenderDoc's list, if a file was written.
 pub(super) fn close_ours(listed: Option<u32>) {
     let mut captures = CAPTURES.lock();
     captures.ours_open -= 1;
@@ -123,7 +124,7 @@ fn originals() -> &'static Originals {
 }
 
 /// Ends our captures, and keeps new ones from opening while `work` runs.
-fn with_right_of_way(urgency: Urgency, work: impl FnOnce()) {
+fn with_program_priority(urgency: Urgency, work: impl FnOnce()) {
     let ours_open = {
         let mut captures = CAPTURES.lock();
         captures.program_starting += 1;
@@ -137,7 +138,7 @@ fn with_right_of_way(urgency: Urgency, work: impl FnOnce()) {
 }
 
 unsafe extern "C" fn get_api(version: RENDERDOC_Version, out: *mut *mut c_void) -> c_int {
-    // SAFETY: the arguments are the program's. RenderDoc gives out its newest table for any version.
+    // SAFETY: the program passes a place for the table's address. RenderDoc gives out its newest table for any version.
     unsafe {
         let status = (originals().get_api)(version, out);
         if status == 1 {
@@ -149,14 +150,14 @@ unsafe extern "C" fn get_api(version: RENDERDOC_Version, out: *mut *mut c_void) 
 
 unsafe extern "C" fn start(device: *mut c_void, window: *mut c_void) {
     // The program's own start waits for the device to idle, so our end may do so too.
-    // SAFETY: the arguments are the program's.
-    with_right_of_way(Urgency::Now, || unsafe { (originals().start)(device, window) });
+    // SAFETY: the program passed this device and window for RenderDoc's `StartFrameCapture`, and they go on unchanged.
+    with_program_priority(Urgency::Now, || unsafe { (originals().start)(device, window) });
 }
 
 unsafe extern "C" fn end(device: *mut c_void, window: *mut c_void) -> u32 {
     // The program's start would have closed ours, so it has no capture to end.
     let is_ours = CAPTURES.lock().ours_open > 0;
-    // SAFETY: the arguments are the program's.
+    // SAFETY: the program passed this device and window for RenderDoc's `EndFrameCapture`, and they go on unchanged.
     if is_ours { 0 } else { unsafe { (originals().end)(device, window) } }
 }
 
@@ -165,10 +166,10 @@ unsafe extern "C" fn trigger_one() {
     unsafe { trigger(1) }
 }
 
-/// RenderDoc drops a trigger that falls due while another capture is open.
+/// Ends our captures first, because RenderDoc drops a trigger that falls due while another capture is open.
 unsafe extern "C" fn trigger(frames: u32) {
     // SAFETY: these functions take no pointer.
-    with_right_of_way(Urgency::WhenSafe, || unsafe {
+    with_program_priority(Urgency::WhenSafe, || unsafe {
         CAPTURES.lock().triggered_until = (originals().count)().saturating_add(frames);
         (originals().trigger)(frames);
     });
@@ -188,6 +189,7 @@ unsafe extern "C" fn describe(
 ) -> u32 {
     let skip_ours = |index: u32, &ours: &u32| index.saturating_add(u32::from(ours <= index));
     let index = CAPTURES.lock().ours_listed.iter().fold(index, skip_ours);
-    // SAFETY: the pointers are the program's.
+    // SAFETY: the program passed these pointers for RenderDoc's `GetCapture`, so each is null or has room for its
+    // result.
     unsafe { (originals().describe)(index, path, length, time) }
 }

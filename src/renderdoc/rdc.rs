@@ -20,7 +20,7 @@ pub fn is_whole(path: &Path) -> io::Result<bool> {
     let mut has_data = false;
     while header.starts_with(b"RDOC") && position < size {
         let section = read_at(position)?;
-        // The length is filled in last.
+        // RenderDoc fills in a section's length last, so a length of 0 marks an unfinished section.
         let (length, name_length) = (number(&section[8..16]), number(&section[36..40]));
         if length == 0 {
             return Ok(false);

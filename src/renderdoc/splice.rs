@@ -44,15 +44,16 @@ impl Splice {
             get_instance_proc_addr: library.get_instance_proc_addr,
             second: library.get_physical_device_proc_addr,
         };
-        // RenderDoc complains to any messenger in the chain. The program's might abort, so it gets ours.
-        let mut complaint = String::new();
+        // RenderDoc reports a refusal to any messenger in the chain. The program's might abort on it, so RenderDoc gets
+        // only ours.
+        let mut message = String::new();
         let messenger = vk::DebugUtilsMessengerCreateInfoEXT::default()
-            .pfn_user_callback(Some(keep_complaint))
-            .user_data((&raw mut complaint).cast());
+            .pfn_user_callback(Some(store_message))
+            .user_data((&raw mut message).cast());
         let chain = LayerInfo::leading_to(&mut lower, (&raw const messenger).cast());
-        // SAFETY: passed on to the caller.
+        // SAFETY: `info` and `allocator` are valid, and the link, the messenger and `message` outlive RenderDoc's call.
         unsafe {
-            // Only the loader acts on this one, and RenderDoc 1.24 doesn't know it.
+            // Only the loader acts on the portability extension, and RenderDoc 1.24 doesn't know it.
             let mut extensions =
                 vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
             extensions.retain(|&name| name != vk::KHR_PORTABILITY_ENUMERATION_NAME);
@@ -80,7 +81,7 @@ impl Splice {
             });
             let upper = made
                 .and_then(|handle| InstanceDispatch::new(handle, upper))
-                .ok_or_else(|| refusal(&complaint))?;
+                .ok_or_else(|| refusal(&message))?;
             Ok(Self {
                 library,
                 upper,
@@ -107,6 +108,8 @@ impl Splice {
         (real != vk::PhysicalDevice::null()).then_some(real)
     }
 
+    /// Returns the driver's handle for a surface, which the lower half sees on its way down through a query.
+    ///
     /// # Safety
     /// Both handles are RenderDoc's, in this instance.
     pub unsafe fn unwrap_surface(
@@ -143,35 +146,37 @@ impl Splice {
     }
 }
 
-/// Why RenderDoc is left out after a panic of ours.
+/// Returns the reason why RenderDoc is left out after a panic of ours.
 pub fn internal_fault() -> Unavailable {
     Unavailable::new("vkshutter had an internal fault", "please report it")
 }
 
-fn refusal(complaint: &str) -> Unavailable {
-    let remedy = match complaint.contains("VK_KHR_wayland_surface") {
+/// Turns RenderDoc's message into a reason and a remedy. Only the message's text names the extension that RenderDoc
+/// refused.
+fn refusal(message: &str) -> Unavailable {
+    let remedy = match message.contains("VK_KHR_wayland_surface") {
         true => {
             "for a .rdc, run the program through XWayland, for most by starting it with an empty WAYLAND_DISPLAY="
         }
         false => "for a .rdc, use a RenderDoc that supports it, or have the program do without it",
     };
-    let reason = if complaint.is_empty() {
+    let reason = if message.is_empty() {
         "RenderDoc refused the program's instance"
     } else {
-        complaint.trim_end_matches('.')
+        message.trim_end_matches('.')
     };
     Unavailable::new(reason, remedy)
 }
 
-unsafe extern "system" fn keep_complaint(
+unsafe extern "system" fn store_message(
     _: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT,
-    complaint: *mut c_void,
+    message: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: RenderDoc passes a valid message, and the pointer that `Splice::new` gave it.
     unsafe {
-        *complaint.cast::<String>() =
+        *message.cast::<String>() =
             String::from_utf8_lossy(os::bounded_bytes((*data).p_message, 1024)).into_owned()
     };
     vk::FALSE

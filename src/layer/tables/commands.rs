@@ -1,6 +1,6 @@
 //! The hooks on the `vkCmd…` functions that shape a command buffer.
 //!
-//! Each entry ends in the handler that describes the command, and may name a function that mends its arguments.
+//! Each entry ends in the handler that describes the command, and may name a function that corrects its arguments.
 //!
 //! Between this table and [`super::actions`], every action and synchronisation command outside a render
 //! pass is hooked. That is how neighbouring labels know that they can share a timestamp, and how a label
@@ -14,14 +14,14 @@ use crate::layer::{commands, labels};
 use crate::vk;
 
 macro_rules! command_hook {
-    ($name:ident (($($argument:ident: $type:ty),*) => $describe:path $([$mend:path])?)) => {
+    ($name:ident (($($argument:ident: $type:ty),*) => $describe:path $([$fix_arguments:path])?)) => {
         #[allow(non_snake_case)]
         unsafe extern "system" fn $name(handle: vk::CommandBuffer $(, $argument: $type)*) {
             type Next = unsafe extern "system" fn(vk::CommandBuffer $(, $type)*);
             // SAFETY: the program passes valid arguments, and the slot holds the function of this name.
             unsafe {
                 let arguments = ($($argument,)*);
-                $(let arguments = $mend(arguments);)?
+                $(let arguments = $fix_arguments(arguments);)?
                 record(handle, move |buffer| $describe(buffer, arguments), move |device| {
                     let next: Option<Next> = std::mem::transmute(device.next[COMMANDS][Slot::$name as usize]);
                     let ($($argument,)*) = arguments;

@@ -1,9 +1,9 @@
-//! A graphics pipeline's stages and fixed state.
+//! Reads a graphics pipeline's stages and fixed state from its create info.
 //!
-//! Most pointers in its create info may be garbage unless the pipeline needs what they point to. So
-//! each is read only under the condition of the rule, given by number, that makes it valid.
+//! Most pointers in the create info may be garbage unless the pipeline needs the state that they point to. So each is
+//! read only under the condition of the valid usage rule that makes it valid, which is cited beside it.
 
-use super::libraries::absorb;
+use super::libraries::merge_part;
 use super::stages::NO_SPIRV;
 use crate::model::{ColorTarget, GraphicsState, Stage, StoredPipeline, VertexAttribute};
 use crate::objects::pipeline_hash::subsets;
@@ -12,7 +12,8 @@ use crate::vk::{
     self, DynamicState as Dynamic, GraphicsPipelineLibraryFlagsEXT as Subset, chain, items,
 };
 
-struct Reader<'a> {
+/// Collects the state that a create info fixes, and skips the state that it declares dynamic.
+struct StateReader<'a> {
     info: &'a vk::GraphicsPipelineCreateInfo<'a>,
     dynamic: &'a [Dynamic],
     state: GraphicsState,
@@ -24,7 +25,7 @@ impl Objects {
         store: &PipelineStore,
         info: &vk::GraphicsPipelineCreateInfo,
     ) -> Result<StoredPipeline, &'static str> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the create info is valid, since a pipeline was created from it.
         let (own, libraries) = unsafe { subsets(info) };
         let mut stored = StoredPipeline::default();
         let has_shaders =
@@ -36,17 +37,18 @@ impl Objects {
             let part =
                 details!(self, key(library), Details::Pipeline(_, Some(part)) => part.clone())
                     .ok_or(NO_SPIRV)?;
-            absorb(&mut stored, &*part?);
+            merge_part(&mut stored, &*part?);
         }
         if own.is_empty() {
             return Ok(stored);
         }
-        // SAFETY: passed on to the caller, by the rules that are named.
+        // SAFETY: the create info is valid, and each part of it is read only if the pipeline has the subset that
+        // requires it.
         unsafe {
             let dynamic = info.p_dynamic_state.as_ref();
             let dynamic = dynamic.map(|all| items(all.p_dynamic_states, all.dynamic_state_count));
             let state = stored.pipeline.graphics.take().unwrap_or_default();
-            let mut reader = Reader { info, dynamic: dynamic.unwrap_or_default(), state };
+            let mut reader = StateReader { info, dynamic: dynamic.unwrap_or_default(), state };
             if own.contains(Subset::PRE_RASTERIZATION_SHADERS) {
                 reader.rasterization();
             }
@@ -54,7 +56,8 @@ impl Objects {
                 true => own & !(Subset::FRAGMENT_SHADER | Subset::FRAGMENT_OUTPUT_INTERFACE),
                 false => own,
             };
-            // 06600
+            // The stages are valid only if the pipeline has shader state
+            // (VUID-VkGraphicsPipelineCreateInfo-pStages-06600).
             for stage in items(info.p_stages, if has_shaders { info.stage_count } else { 0 }) {
                 if own.contains(match stage.stage {
                     vk::ShaderStageFlags::FRAGMENT => Subset::FRAGMENT_SHADER,
@@ -75,7 +78,7 @@ impl Objects {
             }
             let has_output = own.contains(Subset::FRAGMENT_OUTPUT_INTERFACE);
             let targets = match info.render_pass == vk::RenderPass::null() {
-                true => reader.rendering(has_output),
+                true => reader.rendering(own),
                 false => self.subpass_targets(info.render_pass, info.subpass),
             };
             if has_shaders {
@@ -92,13 +95,15 @@ impl Objects {
 
 /// Each `unsafe` method needs a pipeline that requires the state which it reads. A pointer may still
 /// be null, where all of its state is dynamic.
-impl Reader<'_> {
+impl StateReader<'_> {
     fn is_fixed(&self, state: Dynamic) -> bool {
         !self.dynamic.contains(&state)
     }
 
     unsafe fn rasterization(&mut self) {
-        // SAFETY: 06601, 09040.
+        // SAFETY: with pre-rasterization state, the pointer is valid or null
+        // (VUID-VkGraphicsPipelineCreateInfo-pRasterizationState-06601,
+        // VUID-VkGraphicsPipelineCreateInfo-pRasterizationState-09040).
         let Some(given) = (unsafe { self.info.p_rasterization_state.as_ref() }) else { return };
         self.state.rasterizer_discard = self.is_fixed(Dynamic::RASTERIZER_DISCARD_ENABLE)
             && given.rasterizer_discard_enable != 0;
@@ -109,7 +114,8 @@ impl Reader<'_> {
 
     unsafe fn tessellation(&mut self) {
         if self.is_fixed(Dynamic::PATCH_CONTROL_POINTS_EXT) {
-            // SAFETY: 09022.
+            // SAFETY: the pipeline has a tessellation control stage and a fixed patch size, so the pointer is valid
+            // (VUID-VkGraphicsPipelineCreateInfo-pStages-09022).
             let given = unsafe { self.info.p_tessellation_state.as_ref() };
             self.state.patch_control_points = given.map(|given| given.patch_control_points);
         }
@@ -117,14 +123,16 @@ impl Reader<'_> {
 
     unsafe fn vertex_input(&mut self) {
         if self.is_fixed(Dynamic::PRIMITIVE_TOPOLOGY) {
-            // SAFETY: 09031.
+            // SAFETY: the pipeline has vertex input state and a fixed topology, so the pointer is valid
+            // (VUID-VkGraphicsPipelineCreateInfo-dynamicPrimitiveTopologyUnrestricted-09031).
             let given = unsafe { self.info.p_input_assembly_state.as_ref() };
             self.state.topology = given.map(|given| given.topology.as_raw());
         }
         if !self.is_fixed(Dynamic::VERTEX_INPUT_EXT) {
             return;
         }
-        // SAFETY: 02097.
+        // SAFETY: the pipeline has vertex input state that is not dynamic, so the pointer and its arrays are valid
+        // (VUID-VkGraphicsPipelineCreateInfo-pStages-02097).
         let (bindings, attributes) = unsafe {
             let Some(it) = self.info.p_vertex_input_state.as_ref() else { return };
             (
@@ -148,7 +156,9 @@ impl Reader<'_> {
     }
 
     unsafe fn sampling(&mut self) {
-        // SAFETY: 09026, 09027.
+        // SAFETY: with fragment state, the pointer is valid or null
+        // (VUID-VkGraphicsPipelineCreateInfo-pMultisampleState-09026,
+        // VUID-VkGraphicsPipelineCreateInfo-pMultisampleState-09027).
         let Some(given) = (unsafe { self.info.p_multisample_state.as_ref() }) else { return };
         if self.is_fixed(Dynamic::RASTERIZATION_SAMPLES_EXT) {
             self.state.samples = Some(given.rasterization_samples.as_raw());
@@ -160,9 +170,12 @@ impl Reader<'_> {
             && given.alpha_to_coverage_enable != 0;
     }
 
-    /// Only a pipeline with the output interface has formats.
-    unsafe fn rendering(&self, has_output: bool) -> Targets {
-        // SAFETY: 06579.
+    /// Returns the targets of dynamic rendering. The colour formats are read only if `own` has the fragment output
+    /// interface.
+    unsafe fn rendering(&self, own: Subset) -> Targets {
+        let has_output = own.contains(Subset::FRAGMENT_OUTPUT_INTERFACE);
+        // SAFETY: the chain is valid, and so is the array of formats if the pipeline has the fragment output interface
+        // (VUID-VkGraphicsPipelineCreateInfo-renderPass-06579).
         unsafe {
             let given = chain::find::<vk::PipelineRenderingCreateInfo>(self.info.p_next);
             let given = given.copied().unwrap_or_default();
@@ -183,7 +196,9 @@ impl Reader<'_> {
         let has_factors = self.is_fixed(Dynamic::COLOR_BLEND_ENABLE_EXT)
             && self.is_fixed(Dynamic::COLOR_BLEND_EQUATION_EXT);
         let has_color = targets.colors.iter().any(|&format| format != vk::Format::UNDEFINED);
-        // SAFETY: 09030 and 09037, and 07353 for the array.
+        // SAFETY: the pipeline has a colour attachment and some fixed blend state, so the pointer is valid
+        // (VUID-VkGraphicsPipelineCreateInfo-renderPass-09030, VUID-VkGraphicsPipelineCreateInfo-renderPass-09037). So
+        // is its array (VUID-VkPipelineColorBlendStateCreateInfo-pAttachments-07353).
         let blends = unsafe {
             let is_read = has_color && (has_masks || has_factors);
             let given = if is_read { self.info.p_color_blend_state.as_ref() } else { None };

@@ -1,4 +1,5 @@
-//! Layouts, which a program may destroy as soon as it has made a pipeline.
+//! Keeps copies of descriptor set layouts and pipeline layouts, which a program may destroy as soon as it has made a
+//! pipeline.
 
 use crate::model::{
     DescriptorBinding, PipelineLayout, PushConstantRange, SetLayout, StoredPipeline,
@@ -18,9 +19,9 @@ impl Objects {
             count: one.descriptor_count,
             stages: one.stage_flags.as_raw(),
         };
-        // SAFETY: passed on to the caller.
+        // SAFETY: a valid create info has `binding_count` bindings.
         let all = unsafe { items(info.p_bindings, info.binding_count) }.iter();
-        // One with no descriptors only reserves its number.
+        // A binding with no descriptors only reserves its number.
         let bindings = all.filter(|one| one.descriptor_count > 0).map(binding).collect();
         self.add(layout, Details::SetLayout(SetLayout { flags: info.flags.as_raw(), bindings }));
     }
@@ -30,7 +31,7 @@ impl Objects {
         layout: vk::PipelineLayout,
         info: &vk::PipelineLayoutCreateInfo,
     ) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a valid create info has as many set layouts and push constant ranges as it counts.
         let described = unsafe {
             self.layout(
                 items(info.p_set_layouts, info.set_layout_count),
@@ -48,11 +49,12 @@ impl Objects {
         if let Some(layout) =
             details!(self, key(layout), Details::PipelineLayout(layout) => layout.clone())
         {
-            unite(stored.pipeline.layout.get_or_insert_default(), &layout);
+            merge_layout(stored.pipeline.layout.get_or_insert_default(), &layout);
         }
     }
 
-    /// A library's layout may have null for the sets that it doesn't use.
+    /// Describes a pipeline layout. A null set, which a library may give for one that it doesn't use, becomes an empty
+    /// set.
     pub(super) fn layout(
         &self,
         sets: &[vk::DescriptorSetLayout],
@@ -73,8 +75,8 @@ impl Objects {
     }
 }
 
-/// Fills what `whole` leaves empty.
-pub fn unite(whole: &mut PipelineLayout, part: &PipelineLayout) {
+/// Fills the sets and push constants that `whole` leaves empty from `part`.
+pub fn merge_layout(whole: &mut PipelineLayout, part: &PipelineLayout) {
     for (index, set) in part.sets.iter().enumerate() {
         match whole.sets.get_mut(index) {
             Some(known) if known.bindings.is_empty() => *known = set.clone(),

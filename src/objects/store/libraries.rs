@@ -3,20 +3,20 @@
 use super::layouts;
 use crate::model::{GraphicsState, Pipeline, StoredPipeline};
 
-/// Adds a library, or a shader object, to what it is a part of.
-pub fn absorb(whole: &mut StoredPipeline, part: &StoredPipeline) {
+/// Adds a library or a shader object to the pipeline that it is a part of.
+pub fn merge_part(whole: &mut StoredPipeline, part: &StoredPipeline) {
     let Pipeline { stages, layout, graphics, .. } = &part.pipeline;
     stages.iter().zip(&part.code).for_each(|(stage, code)| whole.add(stage.clone(), code.clone()));
     if let Some(layout) = layout {
-        layouts::unite(whole.pipeline.layout.get_or_insert_default(), layout);
+        layouts::merge_layout(whole.pipeline.layout.get_or_insert_default(), layout);
     }
     if let Some(state) = graphics {
-        unite_graphics(whole.pipeline.graphics.get_or_insert_default(), state);
+        merge_graphics(whole.pipeline.graphics.get_or_insert_default(), state);
     }
 }
 
-/// Each library leaves the state that is not its own empty, and what two of them have is equal.
-fn unite_graphics(whole: &mut GraphicsState, part: &GraphicsState) {
+/// Merges two libraries' state. Each leaves the state that is not its own empty, and any state that both have is equal.
+fn merge_graphics(whole: &mut GraphicsState, part: &GraphicsState) {
     let (known, part) = (std::mem::take(whole), part.clone());
     *whole = GraphicsState {
         vertex_attributes: known.vertex_attributes.or(part.vertex_attributes),

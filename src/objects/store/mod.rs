@@ -5,5 +5,5 @@ mod layouts;
 mod libraries;
 mod stages;
 
-pub(super) use libraries::absorb;
+pub(super) use libraries::merge_part;
 pub(super) use stages::{NO_SPIRV, OTHER_STAGE};

@@ -1,4 +1,4 @@
-//! A pipeline's stages, and shader objects.
+//! Reads a pipeline's stages, and shader objects, from their create infos.
 
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -8,8 +8,10 @@ use crate::objects::pipeline_hash::{Hashed, specialization_constants};
 use crate::objects::table::{Details, Objects, PipelineStore, details, key};
 use crate::vk::{self, chain, items};
 
-pub const NO_SPIRV: &str = "some pipelines' shaders are absent, because the program made them from a binary or a module identifier, with no SPIR-V; clearing its pipeline cache may help";
-pub const OTHER_STAGE: &str = "some pipelines' shaders are absent, because only graphics and compute shaders are kept, not those for ray tracing";
+pub const NO_SPIRV: &str = "some pipelines' shaders are absent, because the program made them from a binary or a \
+    module identifier, with no SPIR-V; clearing its pipeline cache may help";
+pub const OTHER_STAGE: &str = "some pipelines' shaders are absent, because only graphics and compute shaders are \
+    kept, not those for ray tracing";
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 
@@ -65,7 +67,8 @@ impl Objects {
             ..Default::default()
         };
         let mut stored = StoredPipeline::default();
-        // SAFETY: passed on to the caller.
+        // SAFETY: a valid create info has the layouts and ranges that it counts, and `stage` points to its chain, name
+        // and constants.
         unsafe {
             let code = store.keep_spirv(code)?;
             stored.add(describe(&stage, &code)?, code);
@@ -82,7 +85,7 @@ unsafe fn describe(
     info: &vk::PipelineShaderStageCreateInfo,
     code: &Spirv,
 ) -> Result<ShaderStage, &'static str> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: a valid stage has a valid chain, an entry point's name, and null or valid specialisation constants.
     unsafe {
         let constant =
             |(id, bytes): (u32, &[u8])| SpecializationConstant { id, bytes: bytes.into() };

@@ -115,7 +115,7 @@ unsafe extern "system" fn create_pipelines<Info: PipelineCreateInfo, const KIND:
         let Some(next) = vk::load::<CreatePipelines<Info>>(|_| next, c"") else { return FAILED };
         let call = |first| next(device, cache, count, first, allocator, out);
         match pending_call() {
-            // The program's come first. RenderDoc may then make pipelines for itself.
+            // RenderDoc creates the program's pipelines first, and may then create some for itself.
             Some(PendingCall::Pipelines(statistics, wanted, found))
                 if *wanted == count && found.is_empty() =>
             {
@@ -155,9 +155,10 @@ unsafe extern "system" fn get_queue2(
     }
 }
 
-/// The program's comes first. RenderDoc may then get queues for itself.
+/// Gives the driver's queue to the pending call. RenderDoc fetches the program's queue first, and may then fetch some
+/// for itself.
 unsafe fn note_queue(queue: vk::Queue) {
-    // SAFETY: the callers are lower hooks.
+    // SAFETY: this runs inside a lower hook, and the pending call is not kept beyond it.
     if let Some(PendingCall::Queue(real)) = unsafe { pending_call() }
         && **real == vk::Queue::null()
     {
@@ -215,7 +216,7 @@ unsafe fn submit_any<S: SubmitInfo>(
     fence: vk::Fence,
 ) -> vk::Result {
     let Some(next) = next else { return FAILED };
-    // SAFETY: the callers are lower hooks, with valid arguments.
+    // SAFETY: RenderDoc passed `count` valid batches, and the pending call is not kept beyond this hook.
     unsafe {
         let batches = vk::items(batches, count);
         let call = |batches: &[S], fence| {
