@@ -170,3 +170,19 @@ fn programs_that_capture_at_the_same_moment_overwrite_nothing() {
     assert_eq!(writers, outcomes.iter().map(|outcome| outcome.pid).collect());
     assert!(captures.iter().all(|capture| capture.path.with_extension("rdc").exists()));
 }
+
+#[test]
+fn the_debug_log_describes_the_chain_the_device_and_the_schedule() {
+    let outcome = frames().timings("2").validated().set("LOG", "debug").succeed();
+    let log = outcome.log().join("\n");
+    for part in [
+        "layer chain: above us [], beneath us [",
+        "VkLayer_khronos_validation",
+        "late_timestamps: true",
+        "queue family 0",
+        "frame 2: Open {",
+        "frame 7: Close {",
+    ] {
+        assert!(log.contains(part), "{part:?} is not in\n{log}");
+    }
+}
