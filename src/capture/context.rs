@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -10,7 +9,7 @@ use crate::config::{Settings, Tool};
 use crate::counters::CounterPlan;
 use crate::gpu::QueueLock;
 use crate::model::{self, Unavailable};
-use crate::os;
+use crate::tools;
 use crate::track::Ticks;
 
 /// The facts about a device that its session and its worker share.
@@ -49,8 +48,6 @@ impl DeviceContext {
 
     /// Returns a hidden name in the capture folder that nothing else uses.
     pub fn scratch_path(&self) -> PathBuf {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        let count = COUNT.fetch_add(1, Ordering::Relaxed);
-        self.folder.join(format!(".vkshutter-{}-{}-{count}", self.application.pid, os::now_ns()))
+        tools::scratch_path(&self.folder)
     }
 }

@@ -2,17 +2,25 @@
 
 use std::sync::Arc;
 
+use super::prepared::PreparedSources;
 use super::select::{self, Selection};
-use super::{CounterSource, PreparedSources, Sampler};
+use super::source::{CounterSource, Sampler, SourceError};
 use crate::config::CounterChoice;
 use crate::gpu::{CounterPass, Gpu};
 use crate::log::log;
 use crate::model::{Counter, Unavailable};
 
-/// Asking whether a counter fits can take milliseconds, and `*` may name hundreds.
-const OPEN_GROUPS: usize = 6;
+type Opened = Result<Box<dyn CounterSource>, SourceError>;
 
-type Opened = Result<Box<dyn CounterSource>, Unavailable>;
+/// Which of a device's sources a plan opens.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OpenSources {
+    /// Unless counters are named, the sources after the first that has a default set stay closed.
+    Needed,
+    /// Every source is opened, to be listed. The list shows each failure, so there is no warning about one.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    All,
+}
 
 /// A pass has one meter, so that none disturbs another, and the sampler beside it.
 #[derive(Default)]
@@ -32,33 +40,42 @@ impl CounterPlan {
         prepared: PreparedSources,
         gpu: &Arc<Gpu>,
         choice: &CounterChoice,
-        tries_all: bool,
+        to_open: OpenSources,
     ) -> Self {
         let mut plan =
             Self { is_named: matches!(choice, CounterChoice::Named(_)), ..Self::default() };
         for (name, open) in prepared.0 {
-            if tries_all || plan.is_named || plan.probes().all(|one| one.defaults().is_empty()) {
+            if to_open == OpenSources::All
+                || plan.is_named
+                || plan.working_sources().all(|one| one.defaults().is_empty())
+            {
                 plan.sources.push((name, open.and_then(|open| open(gpu))));
             }
         }
-        let probes: Vec<_> = plan.probes().collect();
-        let Selection { chosen, mut warnings } = select::select(choice, &probes);
-        if probes.is_empty() && *choice != CounterChoice::None {
-            let last = plan.sources.last().and_then(|(_, source)| source.as_ref().err());
+        let working: Vec<_> = plan.working_sources().collect();
+        let Selection { chosen, mut warnings } = select::select(choice, &working);
+        if working.is_empty() && *choice != CounterChoice::None {
+            let last = plan
+                .sources
+                .last()
+                .and_then(|(_, source)| source.as_ref().err())
+                .map(SourceError::why);
             warnings =
                 Vec::from_iter(last.map(|why| format!("counters are absent, because {why}")));
         }
-        let arrangements: Vec<_> = probes
+        let pass_plans: Vec<_> = working
             .iter()
             .zip(chosen)
             .filter(|(_, chosen)| !chosen.is_empty())
-            .map(|(probe, chosen)| probe.arrange(&chosen))
+            .map(|(source, chosen)| source.arrange(&chosen))
             .collect();
-        // A source that is just not here is no news, unless the user said where it is.
-        let failures = plan.sources().filter_map(|(name, source)| Some((name, source.err()?)));
-        for (name, why) in
-            failures.filter(|one| !tries_all && one.1.reason.starts_with("VK_CAPTURE_"))
-        {
+        let unexpected = plan.sources.iter().filter_map(|(name, source)| match source {
+            Err(SourceError::NamedLibraryUnused(why)) if to_open == OpenSources::Needed => {
+                Some((name, why))
+            }
+            _ => None,
+        });
+        for (name, why) in unexpected {
             let warning = format!("{name} counters are absent: {why}");
             // Those of named counters are all logged with the start-up line.
             if !plan.is_named {
@@ -67,10 +84,10 @@ impl CounterPlan {
             warnings.push(warning);
         }
         plan.warnings = warnings;
-        for arrangement in arrangements {
-            plan.query_passes.extend(arrangement.query_passes);
-            plan.sampler = plan.sampler.or(arrangement.sampler);
-            plan.warnings.extend(arrangement.warnings);
+        for pass_plan in pass_plans {
+            plan.query_passes.extend(pass_plan.query_passes);
+            plan.sampler = plan.sampler.or(pass_plan.sampler);
+            plan.warnings.extend(pass_plan.warnings);
         }
         plan
     }
@@ -79,17 +96,17 @@ impl CounterPlan {
     pub fn sources(
         &self,
     ) -> impl Iterator<Item = (&'static str, Result<&[Counter], &Unavailable>)> {
-        self.sources
-            .iter()
-            .map(|(name, source)| (*name, source.as_ref().map(|probe| probe.counters())))
+        self.sources.iter().map(|(name, source)| {
+            (*name, source.as_ref().map(|source| source.counters()).map_err(SourceError::why))
+        })
     }
 
     /// The counters of each pass.
     pub fn passes(&self) -> Vec<Vec<Counter>> {
         let sampled = self.sampler.as_ref().map(|sampler| sampler.passes()).unwrap_or_default();
         let pass = |index: usize| {
-            let metered = self.query_passes.get(index).map(|counter_pass| counter_pass.columns());
-            metered
+            let queried = self.query_passes.get(index).map(|counter_pass| counter_pass.columns());
+            queried
                 .into_iter()
                 .chain(sampled.get(index))
                 .flat_map(|columns| columns.to_vec())
@@ -108,56 +125,10 @@ impl CounterPlan {
     /// As [`CounterSource::destroy`].
     pub(crate) unsafe fn destroy(&self) {
         // SAFETY: passed on to the caller.
-        self.probes().for_each(|probe| unsafe { probe.destroy() });
+        self.working_sources().for_each(|source| unsafe { source.destroy() });
     }
 
-    fn probes(&self) -> impl Iterator<Item = &dyn CounterSource> {
+    fn working_sources(&self) -> impl Iterator<Item = &dyn CounterSource> {
         self.sources.iter().filter_map(|(_, source)| source.as_deref().ok())
     }
-}
-
-/// Sorts counters into groups that each take one pass, as a layer can't run a frame twice. Each
-/// joins the first of the latest groups that has room. Also gives the warning about those that fit
-/// in none.
-pub(super) fn into_passes(
-    counters: &[Counter],
-    chosen: &[usize],
-    mut is_one_pass: impl FnMut(&[usize]) -> bool,
-) -> (Vec<Vec<usize>>, Option<String>) {
-    let (mut groups, mut left_out) = (Vec::<Vec<usize>>::new(), Vec::new());
-    for &place in chosen {
-        let full = groups.len().saturating_sub(OPEN_GROUPS);
-        if !is_one_pass(&[place]) {
-            left_out.push(place);
-        } else if let Some(group) =
-            groups.iter_mut().skip(full).find(|group| is_one_pass(&[group, &[place][..]].concat()))
-        {
-            group.push(place);
-        } else {
-            groups.push(vec![place]);
-        }
-    }
-    (groups, absent(counters, &left_out, "each needs the same work to be run more than once"))
-}
-
-/// As many of `names` as this device has and can measure in one pass, the first first.
-pub(super) fn one_pass_of(
-    counters: &[Counter],
-    names: &[&'static str],
-    mut is_one_pass: impl FnMut(&[usize]) -> bool,
-) -> Vec<&'static str> {
-    let mut group = Vec::new();
-    let joins = |name: &&str| {
-        let Some(place) = counters.iter().position(|one| *one.name == **name) else { return false };
-        group.push(place);
-        is_one_pass(&group) || group.pop().is_none()
-    };
-    names.iter().copied().filter(joins).collect()
-}
-
-/// The warning about chosen counters that are in no pass, if there are any.
-pub(super) fn absent(counters: &[Counter], places: &[usize], because: &str) -> Option<String> {
-    let names: Vec<_> = places.iter().map(|&place| &*counters[place].name).collect();
-    (!names.is_empty())
-        .then(|| format!("these counters are absent, because {because}: {}", names.join(", ")))
 }

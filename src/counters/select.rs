@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use wildmatch::WildMatch;
 
-use super::CounterSource;
+use super::source::CounterSource;
 use crate::config::{CounterChoice, quoted};
 
 const MAX_SUGGESTIONS: usize = 3;
@@ -15,54 +15,55 @@ pub struct Selection {
     pub warnings: Vec<String>,
 }
 
-pub fn select(choice: &CounterChoice, probes: &[&dyn CounterSource]) -> Selection {
+pub fn select(choice: &CounterChoice, sources: &[&dyn CounterSource]) -> Selection {
     let items = match choice {
         CounterChoice::None => &[][..],
         CounterChoice::Default => &["default".into()],
         CounterChoice::Named(items) => items,
     };
-    let mut selection = Selection { chosen: vec![Vec::new(); probes.len()], warnings: Vec::new() };
+    let mut selection = Selection { chosen: vec![Vec::new(); sources.len()], warnings: Vec::new() };
     // A sample's counters go by name, so the better source keeps a name that two have.
     let mut taken = HashSet::new();
     for item in items {
-        let found = find(item, probes);
+        let found = find(item, sources);
         if found.is_empty() {
-            selection.warnings.push(unknown(item, probes));
+            selection.warnings.push(unknown(item, sources));
         }
-        for (probe, place) in found {
-            if taken.insert(probes[probe].counters()[place].name.to_lowercase()) {
-                selection.chosen[probe].push(place);
+        for (source, index) in found {
+            if taken.insert(sources[source].counters()[index].name.to_lowercase()) {
+                selection.chosen[source].push(index);
             }
         }
     }
     selection
 }
 
-fn find(item: &str, probes: &[&dyn CounterSource]) -> Vec<(usize, usize)> {
-    let matching = |probe: usize, glob: &str| {
+fn find(item: &str, sources: &[&dyn CounterSource]) -> Vec<(usize, usize)> {
+    let matching = |source: usize, glob: &str| {
         let glob = WildMatch::new_case_insensitive(glob);
-        let counters = probes[probe].counters().iter().enumerate();
+        let counters = sources[source].counters().iter().enumerate();
         counters
             .filter(move |(_, counter)| glob.matches(&counter.name))
-            .map(move |(place, _)| (probe, place))
+            .map(move |(index, _)| (source, index))
     };
     if item.eq_ignore_ascii_case("default") {
-        let mut sets = probes.iter().map(|probe| probe.defaults()).enumerate();
+        let mut sets = sources.iter().map(|source| source.defaults()).enumerate();
         let (best, names) = sets.find(|(_, names)| !names.is_empty()).unwrap_or_default();
         return names.into_iter().flat_map(|name| matching(best, name)).collect();
     }
-    let by_name: Vec<_> = (0..probes.len()).flat_map(|probe| matching(probe, item)).collect();
+    let by_name: Vec<_> = (0..sources.len()).flat_map(|source| matching(source, item)).collect();
     if !by_name.is_empty() {
         return by_name;
     }
-    let renamed = (0..probes.len()).filter_map(|probe| Some((probe, probes[probe].renamed(item)?)));
-    renamed.flat_map(|(probe, name)| matching(probe, name)).collect()
+    let renamed =
+        (0..sources.len()).filter_map(|source| Some((source, sources[source].renamed(item)?)));
+    renamed.flat_map(|(source, name)| matching(source, name)).collect()
 }
 
-fn unknown(item: &str, probes: &[&dyn CounterSource]) -> String {
+fn unknown(item: &str, sources: &[&dyn CounterSource]) -> String {
     let typed = item.replace(['*', '?'], "").to_lowercase();
     let mut names: Vec<_> =
-        probes.iter().flat_map(|probe| probe.counters()).map(|one| &*one.name).collect();
+        sources.iter().flat_map(|source| source.counters()).map(|one| &*one.name).collect();
     names.sort_by_cached_key(|name| {
         let likeness = strsim::jaro_winkler(&typed, &name.to_lowercase());
         std::cmp::Reverse(likeness.to_bits())
@@ -78,7 +79,7 @@ fn unknown(item: &str, probes: &[&dyn CounterSource]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::counters::PassPlan;
+    use crate::counters::source::PassPlan;
     use crate::model::{Combine, Counter};
 
     struct Listed(Vec<Counter>);
@@ -107,10 +108,10 @@ mod tests {
                 names.iter().map(|name| Counter::new("test", name, "", "", Combine::Sum)).collect(),
             )
         };
-        let probes =
+        let sources =
             [listed(&["VsGsBusy", "PSBusy", "Shared"]), listed(&["shared", "PSInvocations"])];
         let choice = CounterChoice::Named(items.iter().map(|&item| item.into()).collect());
-        select(&choice, &[&probes[0], &probes[1]])
+        select(&choice, &[&sources[0], &sources[1]])
     }
 
     #[test]

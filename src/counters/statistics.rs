@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{CounterSource, DeviceSetup, Open, PassPlan};
+use super::source::{CounterSource, DeviceSetup, Open, PassPlan, SourceError};
 use crate::gpu::{BufferCounters, CounterPass, DriverCommandBuffer, Gpu, Request, Statistics};
 use crate::model::{Combine, Counter, Unavailable};
 use crate::track::{Columns, Problem};
@@ -27,12 +27,13 @@ const COUNTERS: [(&str, &str); 11] = [
 const COMPUTE: usize = 10;
 const DEFAULTS: [usize; 6] = [0, 1, 2, 6, 7, COMPUTE];
 
-pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailable> {
+pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, SourceError> {
     if setup.physical.features().pipeline_statistics_query == vk::FALSE {
         return Err(Unavailable::new(
             "the device has no pipeline statistics",
             "use another device or driver",
-        ));
+        )
+        .into());
     }
     let features = request.features().ok_or_else(|| {
         Unavailable::new("the program's device features could not be read", "please report this")
@@ -62,34 +63,34 @@ impl CounterSource for Source {
     }
 
     fn defaults(&self) -> Vec<&str> {
-        DEFAULTS.map(|place| COUNTERS[place].0).into()
+        DEFAULTS.map(|index| COUNTERS[index].0).into()
     }
 
     fn arrange(&self, chosen: &[usize]) -> PassPlan {
         let supply = |can_count: fn(usize) -> bool| {
-            let places =
-                (0..COUNTERS.len()).filter(|&place| chosen.contains(&place) && can_count(place));
-            let bits = places.clone().fold(0, |bits, place| bits | 1 << place);
-            let columns = places.map(|place| self.counters[place].clone()).collect();
+            let indices =
+                (0..COUNTERS.len()).filter(|&index| chosen.contains(&index) && can_count(index));
+            let bits = indices.clone().fold(0, |bits, index| bits | 1 << index);
+            let columns = indices.map(|index| self.counters[index].clone()).collect();
             (columns, self.gpu.statistics(vk::QueryPipelineStatisticFlags::from_raw(bits)))
         };
-        let pass = Pass {
+        let pass = StatisticsPass {
             all: supply(|_| true),
-            graphics: supply(|place| place != COMPUTE),
-            compute: supply(|place| place == COMPUTE),
+            graphics: supply(|index| index != COMPUTE),
+            compute: supply(|index| index == COMPUTE),
         };
         PassPlan { query_passes: vec![Box::new(pass)], ..Default::default() }
     }
 }
 
 /// A queue may count only the stages that it has (00804, 00805).
-struct Pass {
+struct StatisticsPass {
     all: (Columns, Statistics),
     graphics: (Columns, Statistics),
     compute: (Columns, Statistics),
 }
 
-impl CounterPass for Pass {
+impl CounterPass for StatisticsPass {
     fn columns(&self) -> &Columns {
         &self.all.0
     }

@@ -3,7 +3,9 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use super::{CounterPlan, DeviceSetup, PreparedSources};
+use super::plan::{CounterPlan, OpenSources};
+use super::prepared::PreparedSources;
+use super::source::DeviceSetup;
 use crate::config::{CounterChoice, Settings};
 use crate::gpu::{Gpu, Physical, Request};
 use crate::vk;
@@ -51,7 +53,7 @@ pub unsafe fn survey<T>(
         let gpu =
             Gpu::new(device.handle(), instance.fp_v1_0().get_device_proc_addr, None, capabilities);
         let seen = gpu.map(Arc::new).map(|gpu| {
-            let plan = CounterPlan::new(prepared, &gpu, choice, true);
+            let plan = CounterPlan::new(prepared, &gpu, choice, OpenSources::All);
             let seen = look(&plan);
             plan.destroy();
             gpu.destroy();

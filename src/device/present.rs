@@ -1,7 +1,7 @@
 //! What we do around the program's presents, and as it destroys a swapchain.
 
 use super::state::Device;
-use super::submit::{check_for_loss, with_held_queue};
+use super::submit::{check_for_loss, queue_for_tools};
 use crate::guard::guard;
 use crate::process::exit;
 use crate::session::{AllSessions, Presentation, QUEUE_TIMEOUT};
@@ -33,7 +33,7 @@ pub unsafe fn present(
     guard(|| {
         check_for_loss(device, session, result);
         if presentation == Some(Presentation::EndsFrame) {
-            with_held_queue(device, queue, || session.frame_ends());
+            session.frame_ends(queue_for_tools(device, queue));
         }
     });
     result

@@ -8,13 +8,13 @@ use parking_lot::Mutex;
 use super::queues::Queues;
 use crate::capture::DeviceContext;
 use crate::config::{Delimiter, Tool};
-use crate::counters::{CounterPlan, PreparedSources};
+use crate::counters::{CounterPlan, OpenSources, PreparedSources};
 use crate::gpu::{Gpu, Markers, QueueLock};
 use crate::instance::Instance;
 use crate::log::log;
 use crate::renderdoc::{Addresses, CONCEALED_ADDRESSES_WARNING, Placement, Route};
 use crate::session::{self, ReadCounter, Session};
-use crate::tools::Attached;
+use crate::tools::{Attach, Attached};
 use crate::vk::{self, Handle};
 use crate::{guard, model};
 
@@ -44,7 +44,8 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
         Some(Route::Past(why)) => Some(Err(why.clone())),
         _ => instance.renderdoc.tool(),
     };
-    let vendors = instance.vendors.attach(&gpu.capabilities.facts, markers);
+    let attach = Attach { device: &gpu.capabilities.facts, markers, folder: &setup.folder };
+    let vendors = instance.vendors.attach(&attach);
     let working_vendors =
         vendors.iter().filter(|(_, capture)| capture.is_ok()).map(|(tool, _)| *tool);
     let loaded = instance
@@ -86,7 +87,7 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
         tools: Vec::new(),
         loaded_tools,
         counters: sources
-            .map(|sources| CounterPlan::new(sources, gpu, choice, false))
+            .map(|sources| CounterPlan::new(sources, gpu, choice, OpenSources::Needed))
             .unwrap_or_default(),
         warnings: warnings.into_iter().flatten().collect(),
         layers_with_own_work: Mutex::default(),

@@ -12,7 +12,6 @@ use crate::gpu::{self, Injection, Readback, SubmitInfo};
 use crate::guard::guard;
 use crate::renderdoc::{PendingCall, with_pending_call};
 use crate::session::{Session, SubmitRole};
-use crate::tools;
 use crate::track::{Execution, LabelEdge, Operation, Problem};
 use crate::vk::{self, Handle};
 
@@ -107,7 +106,7 @@ unsafe fn submit_slow<S: SubmitInfo>(
                 } else {
                     SubmitRole::Ordinary
                 };
-                with_held_queue(device, handle, || session.submit_ends(submit, role));
+                session.submit_ends(submit, role, queue_for_tools(device, handle));
             }
         });
         result
@@ -177,11 +176,11 @@ unsafe fn injection<'a, S: SubmitInfo>(
     }
 }
 
-/// Runs `work` with this queue available to Nsight's stop call. Under RenderDoc the queue is given as null,
+/// Returns the queue of the program's call as Nsight's stop call is to get it. Under RenderDoc that is null,
 /// because we can't tell whether Nsight wants the wrapped handle.
 #[inline]
-pub(super) fn with_held_queue(device: &Device, handle: vk::Queue, work: impl FnOnce()) {
-    tools::holding_queue(if device.is_spliced() { vk::Queue::null() } else { handle }, work);
+pub(super) fn queue_for_tools(device: &Device, handle: vk::Queue) -> vk::Queue {
+    if device.is_spliced() { vk::Queue::null() } else { handle }
 }
 
 pub fn queue_label(device: &Device, handle: vk::Queue, edge: LabelEdge<&[u8]>) {
@@ -230,7 +229,7 @@ pub unsafe fn bind_sparse(
         guard(|| {
             note_result(session, handle, result);
             if marked.boundary == Boundary::FrameEnds {
-                session.frame_ends();
+                session.frame_ends(vk::Queue::null());
             }
         });
         result

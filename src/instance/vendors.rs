@@ -1,13 +1,10 @@
 //! The GPU vendors' tools that an instance was made with.
 
-use std::sync::Arc;
-
 use crate::config::Tool;
-use crate::gpu::Markers;
 use crate::guard::{self, guard};
 use crate::process::environment;
 use crate::process::setup::Setup;
-use crate::tools::{self, Attached, DeviceFacts, Vendor};
+use crate::tools::{self, Attach, Attached, Vendor};
 
 /// The vendors' tools that the settings ask for, each made ready before the instance.
 #[derive(Default)]
@@ -39,12 +36,7 @@ impl Vendors {
         self.0.iter().any(|(_, vendor)| vendor.uses_markers())
     }
 
-    pub fn attach(&self, device: &DeviceFacts, markers: Option<&Arc<Markers>>) -> Vec<Attached> {
-        let attach = |vendor: &dyn Vendor| {
-            let mut capture = vendor.attach(device)?;
-            markers.inspect(|markers| capture.use_markers(markers));
-            Ok(capture)
-        };
-        self.0.iter().map(|(tool, vendor)| (*tool, attach(&**vendor))).collect()
+    pub fn attach(&self, attach: &Attach) -> Vec<Attached> {
+        self.0.iter().map(|(tool, vendor)| (*tool, vendor.attach(attach))).collect()
     }
 }

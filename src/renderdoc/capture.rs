@@ -10,6 +10,7 @@ use super::library::{Library, call};
 use super::{program_api, rdc};
 use crate::os;
 use crate::tools::{FrameCapture, PendingFile};
+use crate::vk;
 
 /// How long a RenderDoc above us may take to write its file after our part of the present.
 const WRITE_DEADLINE: Duration = Duration::from_secs(120);
@@ -125,7 +126,7 @@ impl FrameCapture for Beneath {
         Ok(())
     }
 
-    fn end(&mut self, scratch: &Path) -> PendingFile {
+    fn end(&mut self, scratch: &Path, _: vk::Queue) -> PendingFile {
         let library = self.library;
         let _alone = library.writing.lock();
         let index = library.capture_count();
@@ -172,7 +173,7 @@ impl FrameCapture for Above {
         Ok(())
     }
 
-    fn end(&mut self, scratch: &Path) -> PendingFile {
+    fn end(&mut self, scratch: &Path, _: vk::Queue) -> PendingFile {
         self.library.collect(self.capturing, scratch, WRITE_DEADLINE)
     }
 }

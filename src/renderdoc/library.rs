@@ -1,6 +1,6 @@
 //! Finds and loads RenderDoc's library, once in a process.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
@@ -11,6 +11,7 @@ use super::program_api::{self, GetApi, Originals};
 use crate::config::Settings;
 use crate::model::Unavailable;
 use crate::process::environment;
+use crate::tools::loader::{self, LoadError, Search};
 use crate::vk::loader::{Negotiate, Negotiation};
 use crate::{os, vk};
 
@@ -49,6 +50,14 @@ macro_rules! call {
     };
 }
 pub(super) use call;
+
+/// Who loaded the library into the process.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// The user or the program did.
+    AlreadyLoaded,
+    LoadedByUs,
+}
 
 /// The loaded library, with its API and its layer's entry points.
 pub struct Library {
@@ -92,9 +101,9 @@ impl Library {
 
     fn load(path: Option<&Path>) -> Result<Self, Unavailable> {
         let present = os::open_if_loaded(FILE_NAME);
-        let loaded_by_us = present.is_none();
+        let origin = if present.is_some() { Origin::AlreadyLoaded } else { Origin::LoadedByUs };
         let file = present.map_or_else(|| open_for_good(path), Ok)?;
-        let library = Self::connect(&file, loaded_by_us).ok_or_else(|| {
+        let library = Self::connect(&file, origin).ok_or_else(|| {
             Unavailable::new(
                 format!(
                     "{} is not a RenderDoc library with Vulkan and API 1.1.2",
@@ -103,7 +112,7 @@ impl Library {
                 HOW_TO_GET_IT,
             )
         })?;
-        if loaded_by_us {
+        if library.loaded_by_us {
             program_api::redirect_entry_point(library.originals);
             // Debian builds it against a shared stb. mpv has libsixel's functions of the same names,
             // which abort when RenderDoc calls them.
@@ -122,7 +131,7 @@ impl Library {
         Ok(library)
     }
 
-    fn connect(file: &libloading::Library, loaded_by_us: bool) -> Option<Self> {
+    fn connect(file: &libloading::Library, origin: Origin) -> Option<Self> {
         let (mut api, mut layer) = (null_mut(), Negotiation::default());
         // SAFETY: the types are those of `renderdoc_app.h` and `vk_layer.h`, and the table is static.
         let originals = unsafe {
@@ -142,7 +151,7 @@ impl Library {
             get_instance_proc_addr: layer.get_instance_proc_addr?,
             get_device_proc_addr: layer.get_device_proc_addr?,
             get_physical_device_proc_addr: layer.get_physical_device_proc_addr,
-            loaded_by_us,
+            loaded_by_us: origin == Origin::LoadedByUs,
             writing: Mutex::new(()),
         })
     }
@@ -165,17 +174,13 @@ fn open_for_good(path: Option<&Path>) -> Result<libloading::Library, Unavailable
     environment::with_variables(variables, || os::without_teardown(LIBRARY, || open(path)))
 }
 
-fn open(path: Option<&Path>) -> Result<libloading::Library, Unavailable> {
-    // SAFETY: loading RenderDoc is what was asked for.
-    let open = |path: &Path| unsafe { os::open_library(path) };
-    if let Some(path) = path {
-        return open(path).map_err(|error| {
-            Unavailable::new(format!("RenderDoc could not be loaded: {error}"), HOW_TO_GET_IT)
-        });
-    }
-    let elsewhere = os::library_folders(LIBRARY).into_iter().map(|folder| folder.join(FILE_NAME));
-    std::iter::once(FILE_NAME.into())
-        .chain(elsewhere)
-        .find_map(|path: PathBuf| open(&path).ok())
-        .ok_or_else(|| Unavailable::new("RenderDoc was not found", HOW_TO_GET_IT))
+fn open(named: Option<&Path>) -> Result<libloading::Library, Unavailable> {
+    let search = Search { file_names: &[FILE_NAME], extra_folders: &[], vendor_folder: LIBRARY };
+    loader::load(named, &search).map(|loaded| loaded.library).map_err(|error| {
+        let reason = match error {
+            LoadError::Named(error) => format!("RenderDoc could not be loaded: {error}"),
+            LoadError::NotFound => "RenderDoc was not found".into(),
+        };
+        Unavailable::new(reason, HOW_TO_GET_IT)
+    })
 }

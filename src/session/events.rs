@@ -22,7 +22,7 @@ use crate::status::DeviceProgress;
 use crate::tools::{Attached, Urgency, needs_presents};
 use crate::track::{Execution, LabelEdge, Problem, Waits};
 use crate::trigger::Activity;
-use crate::vk::CommandBufferUsageFlags;
+use crate::vk::{CommandBufferUsageFlags, Queue};
 use crate::worker::{Pause, SessionLink, Worker};
 
 /// A tool that is starting or stopping on another thread may hold the state for this long.
@@ -77,8 +77,7 @@ impl Session {
     ) -> Arc<Self> {
         let mut working = Vec::new();
         for (tool, capture) in attached {
-            let capture = capture.and_then(|mut capture| {
-                capture.use_scratch(&context.scratch_path());
+            let capture = capture.and_then(|capture| {
                 match capture.needs_presents() && !context.frames_are_presents {
                     true => Err(needs_presents(tool)),
                     false => Ok(capture),
@@ -199,14 +198,16 @@ impl Session {
     }
 
     #[inline]
-    pub fn submit_ends(&self, submit: &Submit, role: SubmitRole) {
+    pub fn submit_ends(&self, submit: &Submit, role: SubmitRole, held_queue: Queue) {
         let ends_frame = role == SubmitRole::EndsFrame || self.context.submissions_are_frames;
         if ends_frame || self.instrumenting.load(Ordering::Relaxed) {
             self.change(|state| {
-                state.submit_ends(submit.number);
-                if ends_frame {
-                    state.frame_ends();
-                }
+                state.holding_queue(held_queue, |state| {
+                    state.submit_ends(submit.number);
+                    if ends_frame {
+                        state.frame_ends();
+                    }
+                })
             });
         }
     }
@@ -221,9 +222,9 @@ impl Session {
     }
 
     /// Follows a present or a sparse binding that ends a frame.
-    pub fn frame_ends(&self) {
+    pub fn frame_ends(&self, held_queue: Queue) {
         if !self.context.submissions_are_frames {
-            self.change(State::frame_ends);
+            self.change(|state| state.holding_queue(held_queue, State::frame_ends));
         }
     }
 

@@ -15,7 +15,7 @@ use crate::process::exit;
 use crate::process::requests::{DeviceRole, PendingCapture, REQUESTS, Request};
 use crate::track::{Execution, LabelEdge, LabelMatcher};
 use crate::worker::Worker;
-use crate::{os, status};
+use crate::{os, status, vk};
 
 /// A request waits this many frames, for the buffers that were recorded before it to drain.
 const REQUEST_LEAD: u64 = 3;
@@ -272,6 +272,20 @@ impl State {
             self.schedule.frame() + u64::from(self.frame_has_begun),
             self.schedule.submissions(),
         );
+    }
+
+    /// Runs `work` inside the program's call on `queue`, which a tool that stops may therefore use.
+    #[inline]
+    pub fn holding_queue(&mut self, queue: vk::Queue, work: impl FnOnce(&mut Self)) {
+        /// Clears the queue even after a panic, since another thread may stop the tool later.
+        struct Release<'a>(&'a mut State);
+        impl Drop for Release<'_> {
+            fn drop(&mut self) {
+                self.0.tools.held_queue = vk::Queue::null();
+            }
+        }
+        self.tools.held_queue = queue;
+        work(Release(self).0);
     }
 
     pub fn with_tools(&mut self, act: impl FnOnce(&mut Tools, Now)) {

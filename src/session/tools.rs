@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::schedule::SETTLING_FRAMES;
 use crate::capture::{CaptureId, DeviceContext, ToolFile, WorkerMessage};
 use crate::config::Tool;
-use crate::os;
 use crate::process::exit;
 use crate::tools::{FrameCapture, Urgency};
 use crate::track::Waits;
 use crate::worker::Worker;
+use crate::{os, vk};
 
 /// How long a tool waits for other threads to leave their calls on the device's queues.
 pub const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -62,7 +62,10 @@ pub struct Tools {
     /// The slot of a tool that could not stop when its capture was written, and so is still recording.
     abandoned: Option<usize>,
     first_clean_frame: u64,
+    /// The timeline semaphore waits, which decide whether the device can idle.
     pub waits: Waits,
+    /// The queue of the program's call that the holder of the session's lock is inside, or null.
+    pub held_queue: vk::Queue,
     read_counter: ReadCounter,
 }
 
@@ -83,6 +86,7 @@ impl Tools {
             abandoned: None,
             first_clean_frame: 0,
             waits: Waits::default(),
+            held_queue: vk::Queue::null(),
             read_counter,
         }
     }
@@ -169,7 +173,7 @@ impl Tools {
             self.advance(urgency, now);
         } else if let Some(slot) = abandoned
             && let Poll::Ready(Ok(unwanted)) =
-                self.working[slot].1.end(&now.context.scratch_path())()
+                self.working[slot].1.end(&now.context.scratch_path(), self.held_queue)()
         {
             let _ = std::fs::remove_file(unwanted);
         }
@@ -262,7 +266,7 @@ impl Tools {
             let file = ToolFile {
                 frame: job.frame,
                 extension: tool.extension(),
-                pending: tool.end(&now.context.scratch_path()),
+                pending: tool.end(&now.context.scratch_path(), self.held_queue),
             };
             now.worker.send(WorkerMessage::Disturbed(self.working[job.slot].0.name()));
             self.first_clean_frame = now.frame + 1 + SETTLING_FRAMES;

@@ -7,26 +7,48 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
-use super::catalog::Catalog;
+use super::catalogue::Catalogue;
 use super::history::{self, History, Layout};
 use super::host::Chip;
 use super::library::Cupti;
-use super::passes::{self, Pass};
+use super::passes::{self, SamplingPass};
 use super::stream::{Stream, StreamError};
 use crate::log::log;
 use crate::model::Unavailable;
 use crate::os;
+use crate::tools::call_thread::Exchange;
 
 const READ_INTERVAL: Duration = Duration::from_millis(2);
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 /// Falling behind this soon after starting shows too short an interval, and not a passing stall.
-const SOON_NS: u64 = 2_000_000_000;
-const MAX_SLOWNESS: u64 = 32;
+const EARLY_OVERFLOW_NS: u64 = 2_000_000_000;
+const MAX_INTERVAL_SCALE: u64 = 32;
 
 const FAILED: &str = "some samples have no counters, because CUPTI failed; the log says why";
 const CLOCK_WAS_SET: &str = "some samples have no counters, because the system's clock was set";
+
+/// Why a stream is given up, which leaves a gap in the history.
+#[derive(Clone, Copy, PartialEq)]
+enum Interruption {
+    PassChanged,
+    Overflow,
+    ClockWasSet,
+    Failure,
+}
+
+impl Interruption {
+    /// Returns the warning for the samples that fall into the gap.
+    fn warning(self) -> &'static str {
+        match self {
+            Self::PassChanged => history::NOT_RUNNING,
+            Self::Overflow => history::LOST,
+            Self::ClockWasSet => CLOCK_WAS_SET,
+            Self::Failure => FAILED,
+        }
+    }
+}
 
 pub struct SamplerConfig {
     pub path: Option<PathBuf>,
@@ -38,20 +60,17 @@ pub struct SamplerConfig {
 /// What the thread and those who wait for it tell each other.
 #[derive(Default)]
 pub struct Handshake {
-    pub catalog: Option<Result<Arc<Catalog>, Unavailable>>,
+    pub catalogue: Option<Result<Arc<Catalogue>, Unavailable>>,
     pub chosen: Option<Vec<usize>>,
     /// The passes, and warnings.
     pub arranged: Option<(Vec<Arc<Layout>>, Vec<String>)>,
     /// It has started sampling, or failed to, since it last stopped.
     pub has_tried: bool,
-    pub has_ended: bool,
 }
 
 /// Whoever gives the thread something to do unparks it.
 #[derive(Default)]
 pub struct Shared {
-    pub mail: Mutex<Handshake>,
-    pub has_mail: Condvar,
     pub holds: AtomicUsize,
     pub is_closing: AtomicBool,
     /// The pass that is wanted.
@@ -62,11 +81,6 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn post(&self, write: impl FnOnce(&mut Handshake)) {
-        write(&mut self.mail.lock());
-        self.has_mail.notify_all();
-    }
-
     fn is_open(&self) -> bool {
         !self.is_closing.load(Ordering::Relaxed)
     }
@@ -74,38 +88,39 @@ impl Shared {
 
 struct Engine<'a> {
     shared: &'a Shared,
+    exchange: &'a Exchange<Handshake>,
     /// Kept between holds, as a capture gives too little notice to make it again.
     stream: Option<Stream>,
-    passes: Vec<Rc<Pass>>,
+    passes: Vec<Rc<SamplingPass>>,
     chip: Chip,
-    slowness: u64,
-    has_complained: bool,
+    interval_scale: u64,
+    has_warned: bool,
 }
 
 /// `opened` is called once CUPTI has been through all its first uses.
-pub fn run(shared: &Shared, order: &SamplerConfig, opened: fn()) {
+pub fn run(shared: &Shared, exchange: &Exchange<Handshake>, config: &SamplerConfig, opened: fn()) {
     let started_ns = os::now_ns();
-    let outcome = Engine::open(shared, order);
+    let outcome = Engine::open(shared, exchange, config);
     opened();
     log!(Debug, "CUPTI took {} ms to open", (os::now_ns() - started_ns) / 1_000_000);
-    let (mut engine, catalog) = match outcome {
+    let (mut engine, catalogue) = match outcome {
         Ok(both) => both,
         Err(why) => {
             log!(Debug, "CUPTI is not used, because {why}");
-            return shared.post(|mail| mail.catalog = Some(Err(why)));
+            return exchange.post(|handshake| handshake.catalogue = Some(Err(why)));
         }
     };
-    shared.post(|mail| mail.catalog = Some(Ok(catalog.clone())));
+    exchange.post(|handshake| handshake.catalogue = Some(Ok(catalogue.clone())));
     while shared.is_open() {
-        let chosen = shared.mail.lock().chosen.take();
+        let chosen = exchange.lock().chosen.take();
         if let Some(chosen) = chosen {
-            let arranged = engine.arrange(&catalog, &chosen);
-            shared.post(|mail| mail.arranged = Some(arranged));
+            let arranged = engine.arrange(&catalogue, &chosen);
+            exchange.post(|handshake| handshake.arranged = Some(arranged));
         }
         match engine.step() {
             Ok(true) => thread::park_timeout(READ_INTERVAL),
             Ok(false) => thread::park(),
-            Err(trouble) => engine.recover(trouble),
+            Err(error) => engine.recover(error),
         }
     }
 }
@@ -115,13 +130,14 @@ impl<'a> Engine<'a> {
     /// whether the GPU is free.
     fn open(
         shared: &'a Shared,
-        order: &SamplerConfig,
-    ) -> Result<(Self, Arc<Catalog>), Unavailable> {
-        let cupti = Cupti::get(order.path.as_deref())?;
-        let chip = Chip::new(&cupti.api, cupti.device_index(order.uuid)?)?;
-        let mut catalog = Catalog::read(&chip)?;
-        let mut defaults = catalog.candidates();
-        let counters = defaults.iter().map(|&place| catalog.counters[place].clone()).collect();
+        exchange: &'a Exchange<Handshake>,
+        config: &SamplerConfig,
+    ) -> Result<(Self, Arc<Catalogue>), Unavailable> {
+        let cupti = Cupti::get(config.path.as_deref())?;
+        let chip = Chip::new(&cupti.api, cupti.device_index(config.uuid)?)?;
+        let mut catalogue = Catalogue::read(&chip)?;
+        let mut defaults = catalogue.candidates();
+        let counters = defaults.iter().map(|&index| catalogue.counters[index].clone()).collect();
         let pass = passes::arrange(&chip, counters).0.into_iter().next().map(Rc::new).ok_or_else(
             || {
                 Unavailable::new(
@@ -130,8 +146,8 @@ impl<'a> Engine<'a> {
                 )
             },
         )?;
-        defaults.retain(|&place| pass.layout.columns.contains(&catalog.counters[place]));
-        catalog.defaults = defaults;
+        defaults.retain(|&index| pass.layout.columns.contains(&catalogue.counters[index]));
+        catalogue.defaults = defaults;
 
         let mut stream = Stream::new(&chip, &pass, 1)?;
         stream.start()?;
@@ -140,17 +156,21 @@ impl<'a> Engine<'a> {
         }
         stream.stop()?;
         let (stream, passes) =
-            if order.is_default { (Some(stream), vec![pass]) } else { (None, Vec::new()) };
+            if config.is_default { (Some(stream), vec![pass]) } else { (None, Vec::new()) };
         Ok((
-            Self { shared, stream, passes, chip, slowness: 1, has_complained: false },
-            Arc::new(catalog),
+            Self { shared, exchange, stream, passes, chip, interval_scale: 1, has_warned: false },
+            Arc::new(catalogue),
         ))
     }
 
-    fn arrange(&mut self, catalog: &Catalog, chosen: &[usize]) -> (Vec<Arc<Layout>>, Vec<String>) {
+    fn arrange(
+        &mut self,
+        catalogue: &Catalogue,
+        chosen: &[usize],
+    ) -> (Vec<Arc<Layout>>, Vec<String>) {
         let mut warnings = Vec::new();
-        if self.passes.is_empty() || chosen != catalog.defaults {
-            let counters = chosen.iter().map(|&place| catalog.counters[place].clone()).collect();
+        if self.passes.is_empty() || chosen != catalogue.defaults {
+            let counters = chosen.iter().map(|&index| catalogue.counters[index].clone()).collect();
             let passes;
             (passes, warnings) = passes::arrange(&self.chip, counters);
             self.passes = passes.into_iter().map(Rc::new).collect();
@@ -175,9 +195,10 @@ impl<'a> Engine<'a> {
             != wanted.as_ref().map(Rc::as_ptr)
         {
             // A sampler that is given a second config completes no more samples.
-            self.abandon_stream(history::NOT_RUNNING);
-            self.stream =
-                wanted.map(|pass| Stream::new(&self.chip, &pass, self.slowness)).transpose()?;
+            self.abandon_stream(Interruption::PassChanged);
+            self.stream = wanted
+                .map(|pass| Stream::new(&self.chip, &pass, self.interval_scale))
+                .transpose()?;
         }
         let Some(stream) = &mut self.stream else { return Ok(false) };
         let is_held = shared.holds.load(Ordering::Relaxed) > 0;
@@ -186,7 +207,7 @@ impl<'a> Engine<'a> {
                 let asked_ns = os::now_ns();
                 shared.pending_from_ns.store(asked_ns, Ordering::Release);
                 stream.start()?;
-                shared.post(|mail| mail.has_tried = true);
+                self.exchange.post(|handshake| handshake.has_tried = true);
                 let (took, interval) =
                     ((os::now_ns() - asked_ns) / 1000, stream.interval_ns / 1000);
                 log!(Debug, "CUPTI took {took} µs to start, and samples every {interval} µs");
@@ -195,7 +216,7 @@ impl<'a> Engine<'a> {
                 // Each frame keeps a hold until it has been read.
                 *shared.history.lock() = History::default();
                 shared.pending_from_ns.store(0, Ordering::Release);
-                shared.post(|mail| mail.has_tried = false);
+                self.exchange.post(|handshake| handshake.has_tried = false);
                 stream.stop()?;
             }
             _ => {}
@@ -218,33 +239,34 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    fn abandon_stream(&mut self, why: &'static str) {
-        if self.stream.is_some() || why == FAILED {
-            self.shared.history.lock().interrupt(why);
+    fn abandon_stream(&mut self, why: Interruption) {
+        // A failure may have come while the stream was being made, and leaves a gap all the same.
+        if self.stream.is_some() || why == Interruption::Failure {
+            self.shared.history.lock().interrupt(why.warning());
         }
         self.shared.pending_from_ns.store(0, Ordering::Release);
         self.stream = None;
     }
 
     /// The next step makes a new stream, which is the only way past an overflow.
-    fn recover(&mut self, trouble: StreamError) {
-        match trouble {
+    fn recover(&mut self, error: StreamError) {
+        match error {
             StreamError::FellBehind => {
                 let since_ns = self.stream.as_ref().and_then(Stream::running_since_ns);
                 let lasted_ns = since_ns.map_or(0, |since| os::now_ns() - since);
                 log!(Debug, "CUPTI's buffer overflowed after {} ms", lasted_ns / 1_000_000);
-                if lasted_ns < SOON_NS {
-                    self.slowness = MAX_SLOWNESS.min(self.slowness * 2);
+                if lasted_ns < EARLY_OVERFLOW_NS {
+                    self.interval_scale = MAX_INTERVAL_SCALE.min(self.interval_scale * 2);
                 }
-                self.abandon_stream(history::LOST);
+                self.abandon_stream(Interruption::Overflow);
             }
-            StreamError::ClockWasSet => self.abandon_stream(CLOCK_WAS_SET),
+            StreamError::ClockWasSet => self.abandon_stream(Interruption::ClockWasSet),
             StreamError::Failed(failure) => {
-                if !std::mem::replace(&mut self.has_complained, true) {
+                if !std::mem::replace(&mut self.has_warned, true) {
                     log!(Warn, "counters are interrupted, because {}", Unavailable::from(failure));
                 }
-                self.abandon_stream(FAILED);
-                self.shared.post(|mail| mail.has_tried = true);
+                self.abandon_stream(Interruption::Failure);
+                self.exchange.post(|handshake| handshake.has_tried = true);
                 self.pause();
             }
         }

@@ -33,21 +33,21 @@ pub struct Layout {
 }
 
 /// Samples with no gap between them.
-struct Run {
+struct Series {
     layout: Arc<Layout>,
     /// Where the samples meet, with the start of the first and the end of the last.
     bounds_ns: VecDeque<u64>,
     /// At each bound, each metric's weighted total so far.
     totals: VecDeque<f64>,
     /// For each metric, a time that holds all the samples in which it was no number.
-    spoilt_ns: Vec<Option<Range<u64>>>,
+    invalid_ns: Vec<Option<Range<u64>>>,
     /// Why nothing follows, once that is so.
     end: Option<&'static str>,
 }
 
 #[derive(Default)]
 pub struct History {
-    runs: VecDeque<Run>,
+    series: VecDeque<Series>,
     /// Why nothing comes before the first run.
     start: Option<&'static str>,
     bytes: usize,
@@ -56,21 +56,24 @@ pub struct History {
 impl History {
     pub fn add(&mut self, layout: &Arc<Layout>, time_ns: Range<u64>, values: &[f64]) {
         let length = time_ns.end.saturating_sub(time_ns.start);
-        if length == 0 || self.runs.back().is_some_and(|run| time_ns.end <= run.time_ns().end) {
+        if length == 0
+            || self.series.back().is_some_and(|series| time_ns.end <= series.time_ns().end)
+        {
             return;
         }
         // CUPTI's conversion of the GPU's clock jitters, but by much less than a lost sample.
-        let follows =
-            |run: &Run| run.end.is_none() && run.time_ns().end.abs_diff(time_ns.start) < length / 2;
-        if !self.runs.back().is_some_and(follows) {
-            if let Some(run) = self.runs.back_mut() {
-                run.end.get_or_insert(LOST);
+        let follows = |series: &Series| {
+            series.end.is_none() && series.time_ns().end.abs_diff(time_ns.start) < length / 2
+        };
+        if !self.series.back().is_some_and(follows) {
+            if let Some(series) = self.series.back_mut() {
+                series.end.get_or_insert(LOST);
             }
-            self.runs.push_back(Run::new(layout, time_ns.start));
+            self.series.push_back(Series::new(layout, time_ns.start));
             self.bytes += layout.row_bytes();
         }
-        if let Some(run) = self.runs.back_mut() {
-            run.add(time_ns.end, values);
+        if let Some(series) = self.series.back_mut() {
+            series.add(time_ns.end, values);
             self.bytes += layout.row_bytes();
         }
         while self.bytes > MAX_BYTES {
@@ -80,7 +83,7 @@ impl History {
 
     /// There are no samples from now until the next is added, for this reason.
     pub fn interrupt(&mut self, why: &'static str) {
-        *self.runs.back_mut().map_or(&mut self.start, |run| &mut run.end) = Some(why);
+        *self.series.back_mut().map_or(&mut self.start, |series| &mut series.end) = Some(why);
     }
 
     pub fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, &'static str> {
@@ -89,26 +92,26 @@ impl History {
 
     /// The pass that was being measured throughout this time.
     pub fn layout_over(&self, time_ns: &Range<u64>) -> Option<&Arc<Layout>> {
-        self.covering(time_ns).ok().map(|run| &run.layout)
+        self.covering(time_ns).ok().map(|series| &series.layout)
     }
 
-    fn covering(&self, time_ns: &Range<u64>) -> Result<&Run, &'static str> {
-        let begun = self.runs.partition_point(|run| run.time_ns().start <= time_ns.start);
-        match begun.checked_sub(1).map(|last| &self.runs[last]) {
-            Some(run) if time_ns.end <= run.time_ns().end => Ok(run),
-            Some(run) => Err(run.end.unwrap_or(LOST)),
+    fn covering(&self, time_ns: &Range<u64>) -> Result<&Series, &'static str> {
+        let begun = self.series.partition_point(|series| series.time_ns().start <= time_ns.start);
+        match begun.checked_sub(1).map(|last| &self.series[last]) {
+            Some(series) if time_ns.end <= series.time_ns().end => Ok(series),
+            Some(series) => Err(series.end.unwrap_or(LOST)),
             None => Err(self.start.unwrap_or(NOT_RUNNING)),
         }
     }
 
     fn forget_oldest(&mut self) {
-        let Some(run) = self.runs.front_mut() else { return };
-        run.bounds_ns.pop_front();
-        run.totals.drain(..run.layout.rules.len());
-        self.bytes -= run.layout.row_bytes();
+        let Some(series) = self.series.front_mut() else { return };
+        series.bounds_ns.pop_front();
+        series.totals.drain(..series.layout.rules.len());
+        self.bytes -= series.layout.row_bytes();
         self.start = Some(FORGOTTEN);
-        if run.bounds_ns.is_empty() {
-            self.runs.pop_front();
+        if series.bounds_ns.is_empty() {
+            self.series.pop_front();
         }
     }
 }
@@ -119,14 +122,14 @@ impl Layout {
     }
 }
 
-impl Run {
+impl Series {
     fn new(layout: &Arc<Layout>, start_ns: u64) -> Self {
         let width = layout.rules.len();
         Self {
             layout: layout.clone(),
             bounds_ns: [start_ns].into(),
             totals: vec![0.0; width].into(),
-            spoilt_ns: vec![None; width],
+            invalid_ns: vec![None; width],
             end: None,
         }
     }
@@ -138,17 +141,18 @@ impl Run {
     fn add(&mut self, end_ns: u64, values: &[f64]) {
         let start_ns = self.time_ns().end;
         self.bounds_ns.push_back(end_ns);
-        for ((rule, value), spoilt) in self.layout.rules.iter().zip(values).zip(&mut self.spoilt_ns)
+        for ((rule, value), invalid) in
+            self.layout.rules.iter().zip(values).zip(&mut self.invalid_ns)
         {
             let weight = match *rule {
                 Rule::Sum => 1.0,
                 Rule::ByTime => (end_ns - start_ns) as f64,
-                Rule::WeightedBy(place) => values[place],
+                Rule::WeightedBy(metric) => values[metric],
             };
             // A rate of nothing is no number, and needs none.
             let mut amount = if weight == 0.0 { 0.0 } else { value * weight };
             if !amount.is_finite() {
-                spoilt.get_or_insert(start_ns..end_ns).end = end_ns;
+                invalid.get_or_insert(start_ns..end_ns).end = end_ns;
                 amount = 0.0;
             }
             self.totals.push_back(self.totals[self.totals.len() - values.len()] + amount);
@@ -165,23 +169,23 @@ impl Run {
         if length < MIN_SAMPLES * self.length_ns(first).max(self.length_ns(last)) {
             return Err(TOO_SHORT);
         }
-        let amount = |place| {
-            self.total_at(last, time_ns.end, place) - self.total_at(first, time_ns.start, place)
+        let amount = |metric| {
+            self.total_at(last, time_ns.end, metric) - self.total_at(first, time_ns.start, metric)
         };
-        let value = |place: usize| match self.layout.rules[place] {
-            _ if self.spoilt_ns[place]
+        let value = |metric: usize| match self.layout.rules[metric] {
+            _ if self.invalid_ns[metric]
                 .as_ref()
                 .is_some_and(|bad| bad.start < time_ns.end && time_ns.start < bad.end) =>
             {
                 None
             }
-            Rule::Sum => Some((amount(place).round() as u64).into()),
-            Rule::ByTime => Number::from_f64(amount(place) / length as f64),
-            Rule::WeightedBy(weight) => Number::from_f64(amount(place) / amount(weight)),
+            Rule::Sum => Some((amount(metric).round() as u64).into()),
+            Rule::ByTime => Number::from_f64(amount(metric) / length as f64),
+            Rule::WeightedBy(weight) => Number::from_f64(amount(metric) / amount(weight)),
         };
         let columns = self.layout.columns.iter().enumerate();
         Ok(columns
-            .filter_map(|(place, counter)| Some((counter.name.clone(), value(place)?)))
+            .filter_map(|(metric, counter)| Some((counter.name.clone(), value(metric)?)))
             .collect())
     }
 
@@ -194,14 +198,14 @@ impl Run {
     /// A sample whose rate lies between its neighbours' is taken as a step from the one to the
     /// other, at the one moment that gives its own total. Spreading it evenly would hand some of a
     /// busy pass's count to the idle time beside it.
-    fn total_at(&self, sample: usize, ns: u64, place: usize) -> f64 {
-        let total = |bound: usize| self.totals[bound * self.layout.rules.len() + place];
+    fn total_at(&self, sample: usize, ns: u64, metric: usize) -> f64 {
+        let total = |bound: usize| self.totals[bound * self.layout.rules.len() + metric];
         let rate =
             |sample: usize| (total(sample + 1) - total(sample)) / self.length_ns(sample) as f64;
         let (own, elapsed) = (rate(sample), (ns - self.bounds_ns[sample]) as f64);
         // A hit rate and its weight must be divided alike, or their ratio could pass 100%.
-        let can_step = place < self.layout.columns.len()
-            && !matches!(self.layout.rules[place], Rule::WeightedBy(_));
+        let can_step = metric < self.layout.columns.len()
+            && !matches!(self.layout.rules[metric], Rule::WeightedBy(_));
         if can_step && sample > 0 && sample + 2 < self.bounds_ns.len() {
             let (before, after) = (rate(sample - 1), rate(sample + 1));
             let share = (own - after) / (before - after);

@@ -115,7 +115,7 @@ fn only_the_newest_samples_are_kept() {
     let kept = MAX_BYTES / layout().row_bytes();
     let mut history = from_100(&[[1.0; 4]; 10]);
     extend(&mut history, 1000, &vec![[1.0; 4]; kept + 10]);
-    assert_eq!((history.runs.len(), history.runs[0].bounds_ns.len()), (1, kept));
+    assert_eq!((history.series.len(), history.series[0].bounds_ns.len()), (1, kept));
     assert_eq!(history.over(1000..2000), Err(FORGOTTEN));
     assert_eq!(value(&history, 2000..3000, "bytes"), Some(100.0));
 }

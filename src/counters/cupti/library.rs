@@ -10,6 +10,7 @@ use libloading::Library;
 use super::abi::{self, Api, Failure, call};
 use crate::model::Unavailable;
 use crate::os;
+use crate::tools::loader::{self, LoadError, Loaded, Search};
 
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 /// CUDA's major versions, the newest first.
@@ -47,22 +48,16 @@ impl Cupti {
 
     fn load(named: Option<&Path>) -> Result<Self, Unavailable> {
         CUDA_IS_OURS.store(!program_has_cuda(), Ordering::Relaxed);
-        let (library, path) = match named {
-            Some(path) => (
-                open(path).map_err(|error| {
-                    Unavailable::new(format!("CUPTI could not be loaded: {error}"), HOW_TO_GET_IT)
-                })?,
-                path.into(),
-            ),
-            None => search()?,
-        };
+        let Loaded { library, path } = find(named)?;
         // SAFETY: `open_library` never unloads.
         let api = unsafe { Api::load(&library) }.map_err(|function| {
             Unavailable::new(format!("{} has no {function}", path.display()), HOW_TO_GET_IT)
         })?;
         // CUPTI asks for these by name, and would miss them, or get another release's.
         for part in ["host", "target"] {
-            let _ = open(&path.with_file_name(format!("{DLL_PREFIX}nvperf_{part}{DLL_SUFFIX}")));
+            let _ = loader::open(
+                &path.with_file_name(format!("{DLL_PREFIX}nvperf_{part}{DLL_SUFFIX}")),
+            );
         }
         let uuids = Driver::open()?.uuids()?;
         // SAFETY: it has no pointers.
@@ -71,41 +66,47 @@ impl Cupti {
     }
 }
 
-fn open(path: &Path) -> Result<Library, libloading::Error> {
-    // SAFETY: NVIDIA's libraries are made to be loaded into any program.
-    unsafe { os::open_library(path) }
-}
-
-/// The newest CUPTI that the driver can serve. CUDA is left alone unless there is one.
-fn search() -> Result<(Library, PathBuf), Unavailable> {
-    let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(std::env::var_os);
-    let toolkits = named.chain(["/usr/local/cuda", "/opt/cuda"].map(Into::into)).map(PathBuf::from);
-    let mut folders = vec![PathBuf::new()];
-    for toolkit in toolkits.filter(|toolkit| toolkit.is_absolute()) {
-        folders.extend(["lib64", "extras/CUPTI/lib64"].map(|folder| toolkit.join(folder)));
-    }
-    folders.extend(os::library_folders("cuda"));
+/// Loads the `named` CUPTI, or else the newest that the driver can serve. The search leaves CUDA's driver
+/// alone unless it finds a CUPTI.
+fn find(named: Option<&Path>) -> Result<Loaded, Unavailable> {
+    let extra_folders = &toolkit_folders();
     let mut why = Unavailable::new("CUPTI was not found", HOW_TO_GET_IT);
     for major in MAJORS {
-        let mut paths = folders.iter().map(|folder| folder.join(format!("libcupti.so.{major}")));
-        if let Some(found) = paths.find_map(|path| Some((open(&path).ok()?, path))) {
-            if Driver::open()?.major_version()? >= major {
+        let file_name = format!("libcupti.so.{major}");
+        let search = Search { file_names: &[&file_name], extra_folders, vendor_folder: "cuda" };
+        match loader::load(named, &search) {
+            Ok(found) if named.is_some() || Driver::open()?.major_version()? >= major => {
                 return Ok(found);
             }
-            why = Unavailable::new(
-                format!("NVIDIA's driver is too old for CUPTI {major}"),
-                MATCH_THE_DRIVER,
-            );
+            Ok(_) => {
+                let reason = format!("NVIDIA's driver is too old for CUPTI {major}");
+                why = Unavailable::new(reason, MATCH_THE_DRIVER);
+            }
+            Err(LoadError::Named(error)) => {
+                let reason = format!("CUPTI could not be loaded: {error}");
+                return Err(Unavailable::new(reason, HOW_TO_GET_IT));
+            }
+            Err(LoadError::NotFound) => {}
         }
     }
     Err(why)
+}
+
+/// Returns the folders in which a CUDA toolkit on this machine may keep CUPTI.
+fn toolkit_folders() -> Vec<PathBuf> {
+    let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(std::env::var_os);
+    let toolkits = named.chain(["/usr/local/cuda", "/opt/cuda"].map(Into::into)).map(PathBuf::from);
+    toolkits
+        .filter(|toolkit| toolkit.is_absolute())
+        .flat_map(|toolkit| ["lib64", "extras/CUPTI/lib64"].map(|folder| toolkit.join(folder)))
+        .collect()
 }
 
 struct Driver(Library);
 
 impl Driver {
     fn open() -> Result<Self, Unavailable> {
-        open(DRIVER.as_ref()).map(Self).map_err(|error| {
+        loader::open(DRIVER.as_ref()).map(Self).map_err(|error| {
             Unavailable::new(
                 format!("the CUDA driver could not be loaded: {error}"),
                 "install the CUDA part of NVIDIA's driver",

@@ -1,7 +1,7 @@
 //! NVIDIA's CUPTI, whose PM sampling reads the whole GPU's counters every few microseconds.
 
 mod abi;
-mod catalog;
+mod catalogue;
 mod engine;
 mod history;
 mod host;
@@ -12,42 +12,46 @@ mod stream;
 
 use std::sync::Arc;
 
-use super::{CounterSource, DeviceSetup, Open, PassPlan};
+pub use catalogue::SOURCE;
+
+use super::source::{CounterSource, DeviceSetup, Open, PassPlan, SourceError};
 use crate::config::CounterChoice;
 use crate::gpu::{Physical, Request};
 use crate::model::{Counter, Unavailable};
 use crate::{os, vk};
-use catalog::Catalog;
+use catalogue::Catalogue;
 use engine::SamplerConfig;
-use sampler::Handle;
-
-pub const SOURCE: &str = "cupti";
+use sampler::SamplerHandle;
 
 const NVIDIA: u32 = 0x10de;
 const GPU_TRACE: &str = "libWarpVizTarget.so";
 
 /// The library starts while the driver makes the device, as each takes a good part of a second.
-pub fn prepare(setup: &DeviceSetup, _: &mut Request) -> Result<Open, Unavailable> {
+pub fn prepare(setup: &DeviceSetup, _: &mut Request) -> Result<Open, SourceError> {
     let (vendor, uuid) = identify(&setup.physical);
     let path = setup.settings.cupti_lib.clone();
     if path.is_none() && vendor != NVIDIA {
-        return Err(Unavailable::new("the device is not NVIDIA's", "use another source"));
+        return Err(Unavailable::new("the device is not NVIDIA's", "use another source").into());
     }
     let choice = setup.settings.wanted_counters();
-    check_is_welcome(choice, setup.may_stay_idle && path.is_none())?;
-    let handle =
-        Handle::start(SamplerConfig { path, uuid, is_default: *choice == CounterChoice::Default })?;
-    Ok(Box::new(move |_| Ok(Box::new(Source { catalog: handle.catalog()?, handle }))))
+    check_may_start(setup)?;
+    let handle = SamplerHandle::start(SamplerConfig {
+        path,
+        uuid,
+        is_default: *choice == CounterChoice::Default,
+    })?;
+    Ok(Box::new(move |_| Ok(Box::new(Source { catalogue: handle.catalogue()?, handle }))))
 }
 
 /// CUPTI takes the GPU's counters for itself, so it gives way unless it may have been named.
-fn check_is_welcome(choice: &CounterChoice, is_unasked: bool) -> Result<(), Unavailable> {
+fn check_may_start(setup: &DeviceSetup) -> Result<(), Unavailable> {
     // Each of NVIDIA's names has underscores.
-    let is_anothers = |item: &String| {
+    let is_of_other_source = |item: &String| {
         item.chars().all(char::is_alphanumeric) && !item.eq_ignore_ascii_case("default")
     };
-    let reason = match choice {
-        CounterChoice::Named(items) if items.iter().all(is_anothers) => {
+    let is_unasked = setup.may_stay_idle && setup.settings.cupti_lib.is_none();
+    let reason = match setup.settings.wanted_counters() {
+        CounterChoice::Named(items) if items.iter().all(is_of_other_source) => {
             "the list has none of its counters"
         }
         CounterChoice::Named(_) => return Ok(()),
@@ -84,17 +88,17 @@ fn identify(physical: &Physical) -> (u32, [u8; vk::UUID_SIZE]) {
 }
 
 struct Source {
-    catalog: Arc<Catalog>,
-    handle: Arc<Handle>,
+    catalogue: Arc<Catalogue>,
+    handle: Arc<SamplerHandle>,
 }
 
 impl CounterSource for Source {
     fn counters(&self) -> &[Counter] {
-        &self.catalog.counters
+        &self.catalogue.counters
     }
 
     fn defaults(&self) -> Vec<&str> {
-        self.catalog.defaults.iter().map(|&place| &*self.catalog.counters[place].name).collect()
+        self.catalogue.defaults.iter().map(|&index| &*self.catalogue.counters[index].name).collect()
     }
 
     fn arrange(&self, chosen: &[usize]) -> PassPlan {

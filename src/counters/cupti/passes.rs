@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::catalog::weight_of;
+use super::catalogue::weight_of;
 use super::history::{Layout, Rule};
 use super::host::{Chip, Config};
 use crate::model::{Combine, Counter};
@@ -11,12 +11,12 @@ use crate::model::{Combine, Counter};
 const MAX_COUNTERS: usize = 64;
 const MAX_NAMED_IN_A_WARNING: usize = 3;
 
-pub struct Pass {
+pub struct SamplingPass {
     pub layout: Arc<Layout>,
     pub config: Config,
 }
 
-impl Pass {
+impl SamplingPass {
     fn new(chip: &Chip, counters: Vec<Counter>) -> Option<Self> {
         let mut weights = Vec::new();
         let rule = |counter: &Counter| match counter.combine() {
@@ -37,7 +37,7 @@ impl Pass {
 }
 
 /// Puts each counter in the first pass that has room for it. The warnings say which are in none.
-pub fn arrange(chip: &Chip, mut counters: Vec<Counter>) -> (Vec<Pass>, Vec<String>) {
+pub fn arrange(chip: &Chip, mut counters: Vec<Counter>) -> (Vec<SamplingPass>, Vec<String>) {
     let mut warnings = Vec::new();
     if counters.len() > MAX_COUNTERS {
         warnings.push(format!(
@@ -46,17 +46,20 @@ pub fn arrange(chip: &Chip, mut counters: Vec<Counter>) -> (Vec<Pass>, Vec<Strin
         ));
         counters.truncate(MAX_COUNTERS);
     }
-    if let Some(pass) = Pass::new(chip, counters.clone()) {
+    if let Some(pass) = SamplingPass::new(chip, counters.clone()) {
         return (vec![pass], warnings);
     }
-    let (mut passes, mut refused) = (Vec::<Pass>::new(), Vec::new());
+    let (mut passes, mut refused) = (Vec::<SamplingPass>::new(), Vec::new());
     for counter in counters {
-        let Some(alone) = Pass::new(chip, vec![counter.clone()]) else {
+        let Some(alone) = SamplingPass::new(chip, vec![counter.clone()]) else {
             refused.push(counter.name);
             continue;
         };
         let joined = passes.iter().enumerate().find_map(|(index, pass)| {
-            Some((index, Pass::new(chip, [&*pass.layout.columns, &alone.layout.columns].concat())?))
+            Some((
+                index,
+                SamplingPass::new(chip, [&*pass.layout.columns, &alone.layout.columns].concat())?,
+            ))
         });
         match joined {
             Some((index, pass)) => passes[index] = pass,

@@ -3,20 +3,20 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock, Weak};
-use std::thread::Thread;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use serde_json::Number;
 
-use super::catalog::Catalog;
+use super::catalogue::Catalogue;
 use super::engine::{self, Handshake, SamplerConfig, Shared};
 use super::history::Layout;
-use crate::counters::{PassPlan, Sampler, SamplingGuard};
+use crate::counters::source::{PassPlan, Sampler, SamplingGuard};
 use crate::guard::guard;
 use crate::model::Unavailable;
 use crate::os;
 use crate::process::exit::{self, Step};
+use crate::tools::call_thread::CallThread;
 use crate::track::Columns;
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -25,42 +25,40 @@ const START_TIMEOUT: Duration = Duration::from_secs(2);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 const SAMPLE_TIMEOUT_NS: u64 = 2_000_000_000;
 
-static HANDLES: Mutex<Vec<Weak<Handle>>> = Mutex::new(Vec::new());
+static HANDLES: Mutex<Vec<Weak<SamplerHandle>>> = Mutex::new(Vec::new());
 
-pub struct Handle {
+pub struct SamplerHandle {
     shared: Arc<Shared>,
-    thread: Thread,
-    pid: u32,
+    thread: CallThread<Handshake>,
     passes: OnceLock<Vec<Arc<Layout>>>,
 }
 
-impl Handle {
-    pub fn start(order: SamplerConfig) -> Result<Arc<Self>, Unavailable> {
+impl SamplerHandle {
+    pub fn start(config: SamplerConfig) -> Result<Arc<Self>, Unavailable> {
         let shared = Arc::new(Shared::default());
         let theirs = shared.clone();
-        let thread = os::spawn("vkshutter-cupti", move || {
-            guard(|| engine::run(&theirs, &order, stop_at_exit));
+        let thread = CallThread::spawn("vkshutter-cupti", "CUPTI", move |exchange| {
+            // The worker must not wait for more samples, even after a panic.
+            guard(|| engine::run(&theirs, exchange, &config, stop_at_exit));
             theirs.pending_from_ns.store(0, Ordering::Release);
-            theirs.post(|mail| mail.has_ended = true);
-        });
-        let thread = thread.map_err(|error| {
-            Unavailable::new(
-                format!("no thread could be started for CUPTI: {error}"),
-                "raise the limit on threads",
-            )
-        })?;
-        let (thread, pid) = (thread.thread().clone(), std::process::id());
-        let handle = Arc::new(Self { shared, thread, pid, passes: OnceLock::new() });
+        })
+        .map_err(|reason| Unavailable::new(reason, "raise the limit on threads"))?;
+        let handle = Arc::new(Self { shared, thread, passes: OnceLock::new() });
         let mut handles = HANDLES.lock();
         handles.retain(|handle| handle.strong_count() > 0);
         handles.push(Arc::downgrade(&handle));
         Ok(handle)
     }
 
-    pub fn catalog(&self) -> Result<Arc<Catalog>, Unavailable> {
-        let catalog = self.wait(OPEN_TIMEOUT, |mail| mail.catalog.is_some()).catalog.take();
-        catalog.unwrap_or_else(|| {
-            self.dismiss();
+    pub fn catalogue(&self) -> Result<Arc<Catalogue>, Unavailable> {
+        let catalogue = self
+            .thread
+            .exchange
+            .wait(OPEN_TIMEOUT, |handshake| handshake.catalogue.is_some())
+            .catalogue
+            .take();
+        catalogue.unwrap_or_else(|| {
+            self.request_close();
             Err(Unavailable::new(
                 format!("CUPTI did not start within {OPEN_TIMEOUT:?}"),
                 "close any other profiler, and start the program again",
@@ -69,11 +67,16 @@ impl Handle {
     }
 
     pub fn arrange(self: &Arc<Self>, chosen: &[usize]) -> PassPlan {
-        self.shared.post(|mail| mail.chosen = Some(chosen.into()));
+        self.thread.exchange.post(|handshake| handshake.chosen = Some(chosen.into()));
         self.thread.unpark();
-        let arranged = self.wait(ARRANGE_TIMEOUT, |mail| mail.arranged.is_some()).arranged.take();
+        let arranged = self
+            .thread
+            .exchange
+            .wait(ARRANGE_TIMEOUT, |handshake| handshake.arranged.is_some())
+            .arranged
+            .take();
         let (passes, warnings) = arranged.unwrap_or_else(|| {
-            self.dismiss();
+            self.request_close();
             let why = format!("CUPTI's counters are absent, because it took over {ARRANGE_TIMEOUT:?} to set them up; name fewer");
             (Vec::new(), vec![why])
         });
@@ -87,31 +90,16 @@ impl Handle {
 
     /// Returns once the GPU's counters are free for the next device.
     pub fn close(&self) {
-        if self.pid == std::process::id() && !os::is_last_thread() && self.dismiss() {
-            drop(self.wait(CLOSE_TIMEOUT, |_| false));
+        if self.thread.is_in_this_process() && !os::is_last_thread() && self.request_close() {
+            self.thread.wait_for_end(CLOSE_TIMEOUT);
         }
     }
 
     /// Says whether this was the first call.
-    fn dismiss(&self) -> bool {
+    fn request_close(&self) -> bool {
         let was_closing = self.shared.is_closing.swap(true, Ordering::Relaxed);
         self.thread.unpark();
         !was_closing
-    }
-
-    /// Also ends when the thread does.
-    fn wait(
-        &self,
-        timeout: Duration,
-        has_come: fn(&Handshake) -> bool,
-    ) -> MutexGuard<'_, Handshake> {
-        let mut mail = self.shared.mail.lock();
-        self.shared.has_mail.wait_while_for(
-            &mut mail,
-            |mail| !has_come(mail) && !mail.has_ended,
-            timeout,
-        );
-        mail
     }
 
     fn layouts(&self) -> &[Arc<Layout>] {
@@ -119,7 +107,7 @@ impl Handle {
     }
 }
 
-impl Drop for Handle {
+impl Drop for SamplerHandle {
     fn drop(&mut self) {
         self.close();
     }
@@ -133,15 +121,15 @@ fn stop_at_exit() {
     });
 }
 
-struct Held(Arc<Shared>);
+struct Hold(Arc<Shared>);
 
-impl Drop for Held {
+impl Drop for Hold {
     fn drop(&mut self) {
         self.0.holds.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
-impl Sampler for Handle {
+impl Sampler for SamplerHandle {
     fn passes(&self) -> Vec<Columns> {
         self.layouts().iter().map(|layout| layout.columns.clone()).collect()
     }
@@ -150,12 +138,12 @@ impl Sampler for Handle {
         if self.shared.holds.fetch_add(1, Ordering::Relaxed) == 0 {
             self.thread.unpark();
         }
-        Arc::new(Held(self.shared.clone()))
+        Arc::new(Hold(self.shared.clone()))
     }
 
     fn await_start(&self) {
         if self.shared.holds.load(Ordering::Relaxed) > 0 {
-            drop(self.wait(START_TIMEOUT, |mail| mail.has_tried));
+            drop(self.thread.exchange.wait(START_TIMEOUT, |handshake| handshake.has_tried));
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::abi::{self, Api, Failure, Object, call};
 use super::host::Chip;
-use super::passes::Pass;
+use super::passes::SamplingPass;
 use crate::os;
 
 /// The GPU writes raw records to the first, and CUPTI decodes them into the second. What doesn't
@@ -37,7 +37,7 @@ impl From<Failure> for StreamError {
 pub struct Stream {
     api: &'static Api,
     sampler: Object,
-    pub pass: Rc<Pass>,
+    pub pass: Rc<SamplingPass>,
     pub interval_ns: u64,
     image_size: usize,
     running: Option<Running>,
@@ -62,8 +62,8 @@ pub struct Batch {
 }
 
 impl Stream {
-    /// The interval is `slowness` times the usual one.
-    pub fn new(chip: &Chip, pass: &Rc<Pass>, slowness: u64) -> abi::Result<Self> {
+    /// The interval is `interval_scale` times the usual one.
+    pub fn new(chip: &Chip, pass: &Rc<SamplingPass>, interval_scale: u64) -> abi::Result<Self> {
         let (api, config) = (chip.api, &pass.config);
         // SAFETY: the config's names and image outlive the sampler, which `drop` disables.
         unsafe {
@@ -83,7 +83,7 @@ impl Stream {
             let sample_bytes = size_for(1000)? / 1000 + 1;
             stream.interval_ns = (sample_bytes as u64 * INTERVAL_NS_PER_BYTE)
                 .next_multiple_of(INTERVAL_STEP_NS)
-                * slowness;
+                * interval_scale;
             // A cycle of the system clock is about a nanosecond, and each sample has its own times.
             let trigger =
                 if chip.has_timer() { abi::TRIGGER_BY_TIME } else { abi::TRIGGER_BY_CYCLES };
@@ -139,8 +139,8 @@ impl Stream {
                 _ => return Err(StreamError::FellBehind),
             };
             running.full_images = if is_full { running.full_images + 1 } else { 0 };
-            let (offset_ns, doubt_ns) = wall_clock_offset();
-            if offset_ns.abs_diff(running.offset_ns) > CLOCK_TOLERANCE_NS + doubt_ns {
+            let (offset_ns, uncertainty_ns) = wall_clock_offset();
+            if offset_ns.abs_diff(running.offset_ns) > CLOCK_TOLERANCE_NS + uncertainty_ns {
                 return Err(StreamError::ClockWasSet);
             } else if running.full_images == MAX_FULL_IMAGES_IN_A_ROW {
                 return Err(StreamError::FellBehind);
@@ -182,5 +182,5 @@ fn wall_clock_offset() -> (u64, u64) {
         let wall = wall.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         (wall.wrapping_sub(before.midpoint(after)), after - before)
     };
-    (0..5).map(measure).min_by_key(|&(_, doubt)| doubt).unwrap_or_default()
+    (0..5).map(measure).min_by_key(|&(_, uncertainty)| uncertainty).unwrap_or_default()
 }

@@ -2,6 +2,8 @@
 
 use crate::model::{Combine, Counter};
 
+pub const SOURCE: &str = "gpa";
+
 /// The most wanted first, as only those that fit in one pass are kept.
 pub const DEFAULTS: &[&str] = &[
     "VsGsBusy",
@@ -13,6 +15,9 @@ pub const DEFAULTS: &[&str] = &[
     "PSPixelsOut",
     "CSThreadGroupsLaunched",
 ];
+
+/// The library's number for the data type of a floating-point counter.
+const FLOAT64: u32 = 0;
 
 /// By `GpaUsageType`.
 const UNITS: [&str; 8] =
@@ -39,12 +44,12 @@ pub fn renamed(old: &str) -> Option<&'static str> {
     RENAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(old)).map(|(_, new)| *new)
 }
 
-pub fn describe([name, group, description]: [String; 3], is_float: bool, usage: u32) -> Counter {
+pub fn describe([name, group, description]: [String; 3], data_type: u32, usage: u32) -> Counter {
     let unit = UNITS.get(usage as usize).unwrap_or(&"ratio");
     let counter =
-        Counter::new(super::SOURCE, &name, &description, unit, combine(&name, &description, unit));
+        Counter::new(SOURCE, &name, &description, unit, combine(&name, &description, unit));
     let counter = Counter { category: Some(group), ..counter };
-    if is_float { counter.float() } else { counter }
+    if data_type == FLOAT64 { counter.float() } else { counter }
 }
 
 /// The library calls a mean for each thread `items`, just as it does a count.

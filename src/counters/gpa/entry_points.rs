@@ -6,6 +6,7 @@
 use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 
+use crate::counters::source::USE_OTHERS;
 use crate::gpu::{Gpu, Physical};
 use crate::model::Unavailable;
 use crate::vk;
@@ -65,13 +66,13 @@ impl EntryPoints {
     /// Fails where the library would call a driver that has since been unloaded, or another one.
     pub fn hand_over(self, gpu: &Gpu) -> Result<OpenInfo, Unavailable> {
         let Self { instance, physical, mut addresses } = self;
-        for (place, name) in addresses.iter_mut().zip(NAMES).skip(6) {
+        for (slot, name) in addresses.iter_mut().zip(NAMES).skip(6) {
             // SAFETY: the device is live.
-            *place = address(unsafe { (gpu.get_proc_addr)(gpu.device, name.as_ptr()) });
+            *slot = address(unsafe { (gpu.get_proc_addr)(gpu.device, name.as_ptr()) });
         }
         if *GIVEN.get_or_init(|| addresses) != addresses {
             let reason = "GPUPerfAPI is bound to the driver of an earlier device in this process";
-            return Err(Unavailable::new(reason, super::USE_OTHERS));
+            return Err(Unavailable::new(reason, USE_OTHERS));
         }
         Ok(OpenInfo {
             instance,
@@ -90,6 +91,6 @@ fn address(function: vk::PFN_vkVoidFunction) -> usize {
 unsafe extern "system" fn get_instance_proc_addr(_: vk::Instance, name: *const c_char) -> usize {
     // SAFETY: the library passes a C string.
     let name = unsafe { CStr::from_ptr(name) };
-    let place = NAMES.iter().position(|&known| known == name);
-    GIVEN.get().zip(place).map_or(0, |(addresses, place)| addresses[place])
+    let index = NAMES.iter().position(|&known| known == name);
+    GIVEN.get().zip(index).map_or(0, |(addresses, index)| addresses[index])
 }

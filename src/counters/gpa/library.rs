@@ -3,23 +3,24 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::USE_OTHERS;
 use super::entry_points::{EntryPoints, OpenInfo};
+use crate::counters::source::USE_OTHERS;
 use crate::gpu::Gpu;
 use crate::guard::guard;
 use crate::log::log;
 use crate::model::Unavailable;
 use crate::process::exit::{self, Step};
+use crate::tools::loader::{self, LoadError, Search};
 use crate::{os, vk};
 
-const STEM: &str = if cfg!(windows) { "GPUPerfAPIVK-x64" } else { "GPUPerfAPIVK" };
+const FILE_NAME: &str = os::linux_or_windows("libGPUPerfAPIVK.so", "GPUPerfAPIVK-x64.dll");
 const HOW_TO_GET_IT: &str =
     "name the Vulkan library of GPUPerfAPI 4.1 or a later 4.x in VK_CAPTURE_GPA_LIB";
 const MAJOR_VERSION: u32 = 4;
@@ -30,8 +31,8 @@ const USE_OPEN_INFO_2: u32 = 0x1000_0000;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 static LIBRARY: OnceLock<Result<Library, Unavailable>> = OnceLock::new();
-static TURN: Mutex<()> = Mutex::new(());
-static IS_LEAVING: AtomicBool = AtomicBool::new(false);
+static CALL_LOCK: Mutex<()> = Mutex::new(());
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static LAST_ERROR: Mutex<String> = Mutex::new(String::new());
 
 /// A context, a session or a command list.
@@ -109,8 +110,8 @@ impl Library {
 
     /// Makes some calls, with no other thread's in between.
     pub fn with<T>(&self, calls: impl FnOnce(&Table) -> Result<T, Failure>) -> Result<T, Failure> {
-        let _turn = TURN.lock();
-        match IS_LEAVING.load(Ordering::Relaxed) {
+        let _alone = CALL_LOCK.lock();
+        match IS_EXITING.load(Ordering::Relaxed) {
             true => Err(Failure("the program is ending".into())),
             false => calls(&self.table),
         }
@@ -142,7 +143,7 @@ impl Library {
         // SAFETY: neither has preconditions. The first fails if the program uses the library too.
         unsafe {
             (table.initialize)(0).check()?;
-            (table.register_logging)(LOG_ERRORS, note_error).check()?;
+            (table.register_logging)(LOG_ERRORS, record_error).check()?;
         }
         Ok(Self { table, has_context: AtomicBool::new(false) })
     }
@@ -162,21 +163,18 @@ impl Context {
 /// must be registered by now, so a session must have been made.
 pub fn stop_at_exit() {
     exit::register(Step::StopGpa, || {
-        IS_LEAVING.store(true, Ordering::Relaxed);
-        drop(TURN.try_lock_for(exit::timeout(EXIT_TIMEOUT)));
+        IS_EXITING.store(true, Ordering::Relaxed);
+        drop(CALL_LOCK.try_lock_for(exit::timeout(EXIT_TIMEOUT)));
     });
 }
 
 fn load(named: Option<&Path>) -> Result<Table, String> {
-    // SAFETY: loading AMD's library is what was asked for.
-    let open = |path: &Path| unsafe { os::open_library(path) };
-    let file = match named {
-        Some(path) => open(path).map_err(|error| format!("it could not be loaded: {error}"))?,
-        None => std::iter::once(PathBuf::new())
-            .chain(os::library_folders("gpa"))
-            .find_map(|folder| open(&folder.join(libloading::library_filename(STEM))).ok())
-            .ok_or("AMD's GPUPerfAPI was not found")?,
-    };
+    let search = Search { file_names: &[FILE_NAME], extra_folders: &[], vendor_folder: "gpa" };
+    let file =
+        loader::load(named, &search).map(|loaded| loaded.library).map_err(|error| match error {
+            LoadError::Named(error) => format!("it could not be loaded: {error}"),
+            LoadError::NotFound => "AMD's GPUPerfAPI was not found".into(),
+        })?;
     let mut table = std::mem::MaybeUninit::<Table>::zeroed();
     // SAFETY: the function has this type. It reads the two numbers, and if it succeeds it has
     // filled in that many bytes with functions, which stay loaded.
@@ -193,7 +191,7 @@ fn load(named: Option<&Path>) -> Result<Table, String> {
     }
 }
 
-unsafe extern "C" fn note_error(_: u32, message: *const c_char) {
+unsafe extern "C" fn record_error(_: u32, message: *const c_char) {
     guard(|| {
         // SAFETY: the library passes a C string.
         let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();

@@ -8,7 +8,10 @@ mod session;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
-use super::{CounterSource, DeviceSetup, Open, PassPlan, plan};
+pub use catalogue::SOURCE;
+
+use super::grouping;
+use super::source::{CounterSource, DeviceSetup, Open, PassPlan, SourceError, USE_OTHERS};
 use crate::gpu::{BufferCounters, CounterPass, DriverCommandBuffer, QueryScope, Request};
 use crate::model::{Counter, Unavailable};
 use crate::track::{Columns, Problem};
@@ -18,13 +21,10 @@ use entry_points::EntryPoints;
 use library::{Context, Library};
 use session::{Samples, Session};
 
-pub const SOURCE: &str = "gpa";
-
 const AMD: u32 = 0x1002;
 const INTERFACE: &CStr = c"VK_AMD_gpa_interface";
 const EXTENSIONS: [&CStr; 3] =
     [INTERFACE, vk::AMD_SHADER_CORE_PROPERTIES_NAME, vk::AMD_SHADER_CORE_PROPERTIES2_NAME];
-const USE_OTHERS: &str = "use the counters that `vkshutter counters` lists";
 
 /// `VkPhysicalDeviceGpaFeaturesAMD`, which ash lacks.
 #[repr(C)]
@@ -40,30 +40,31 @@ unsafe impl TaggedStructure for Features {
     const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_133_000);
 }
 
-pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailable> {
-    // A reason that starts with a setting becomes a warning.
+pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, SourceError> {
     let is_named = setup.settings.gpa_lib.is_some();
-    let blame = move |why: Unavailable| match is_named {
-        true => {
-            Unavailable { reason: format!("VK_CAPTURE_GPA_LIB is set, but {}", why.reason), ..why }
-        }
-        false => why,
+    let classify = move |error: SourceError| match error {
+        SourceError::Unavailable(why) if is_named => SourceError::NamedLibraryUnused(Unavailable {
+            reason: format!("VK_CAPTURE_GPA_LIB is set, but {}", why.reason),
+            ..why
+        }),
+        error => error,
     };
-    let open = ask_for(setup, request).map_err(blame)?;
-    Ok(Box::new(move |gpu| open(gpu).map_err(blame)))
+    let open = add_to_request(setup, request).map_err(classify)?;
+    Ok(Box::new(move |gpu| open(gpu).map_err(classify)))
 }
 
-fn ask_for(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailable> {
+fn add_to_request(setup: &DeviceSetup, request: &mut Request) -> Result<Open, SourceError> {
     let available = setup.physical.extensions();
     let has = |name: &CStr| available.iter().any(|one| **one == *name);
     if setup.physical.properties().vendor_id != AMD || !has(INTERFACE) {
         return Err(Unavailable::new(
             "GPUPerfAPI needs an AMD GPU on AMD's own driver",
             "on RADV and other drivers, use the other sources' counters",
-        ));
+        )
+        .into());
     }
     if request.extensions.contains(&INTERFACE) {
-        return Err(Unavailable::new("the program uses AMD's counters itself", USE_OTHERS));
+        return Err(Unavailable::new("the program uses AMD's counters itself", USE_OTHERS).into());
     }
     let family = setup.physical.counting_family(setup.info).ok_or_else(|| {
         Unavailable::new("the device has no graphics or compute queue", USE_OTHERS)
@@ -82,8 +83,8 @@ fn ask_for(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailab
         let context = unsafe { library.open(entry_points, gpu) }?;
         let listed = Session::new(context).and_then(|mut session| {
             let counters = session.counters()?;
-            let is_one_pass = |places: &[usize]| session.is_one_pass(places);
-            let defaults = plan::one_pass_of(&counters, catalogue::DEFAULTS, is_one_pass);
+            let is_one_pass = |indices: &[usize]| session.is_one_pass(indices);
+            let defaults = grouping::one_pass_of(&counters, catalogue::DEFAULTS, is_one_pass);
             Ok(Source { context, family, counters, defaults })
         });
         match listed {
@@ -94,7 +95,7 @@ fn ask_for(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailab
             Err(failure) => {
                 // SAFETY: its only session is gone.
                 unsafe { context.close() };
-                Err(failure.into())
+                Err(Unavailable::from(failure).into())
             }
         }
     }))
@@ -125,18 +126,18 @@ impl CounterSource for Source {
         let mut session = match Session::new(self.context) {
             Ok(session) => session,
             Err(failure) => {
-                let warning = plan::absent(&self.counters, chosen, &failure.to_string());
+                let warning = grouping::absent(&self.counters, chosen, &failure.to_string());
                 return PassPlan { warnings: Vec::from_iter(warning), ..Default::default() };
             }
         };
         let (groups, warning) =
-            plan::into_passes(&self.counters, chosen, |places| session.is_one_pass(places));
-        let counter_pass = |places: Vec<usize>| -> Box<dyn CounterPass> {
-            Box::new(Pass {
+            grouping::into_passes(&self.counters, chosen, |indices| session.is_one_pass(indices));
+        let counter_pass = |indices: Vec<usize>| -> Box<dyn CounterPass> {
+            Box::new(GpaPass {
                 context: self.context,
                 family: self.family,
-                columns: places.iter().map(|&place| self.counters[place].clone()).collect(),
-                places: places.into(),
+                columns: indices.iter().map(|&index| self.counters[index].clone()).collect(),
+                indices: indices.into(),
             })
         };
         let query_passes = groups.into_iter().map(counter_pass).collect();
@@ -149,14 +150,14 @@ impl CounterSource for Source {
     }
 }
 
-struct Pass {
+struct GpaPass {
     context: Context,
     family: u32,
-    places: Arc<[usize]>,
+    indices: Arc<[usize]>,
     columns: Columns,
 }
 
-impl CounterPass for Pass {
+impl CounterPass for GpaPass {
     fn columns(&self) -> &Columns {
         &self.columns
     }
@@ -167,7 +168,7 @@ impl CounterPass for Pass {
         usage: vk::CommandBufferUsageFlags,
     ) -> Result<BufferCounters, Problem> {
         target.takes_tape(self.family, usage)?;
-        let samples = Samples::new(self.context, self.places.clone(), target.buffer);
+        let samples = Samples::new(self.context, self.indices.clone(), target.buffer);
         Ok(BufferCounters::on_tape(self.columns.clone(), QueryScope::Anywhere, Box::new(samples)))
     }
 }

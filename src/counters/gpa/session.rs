@@ -11,7 +11,6 @@ use crate::track::{MISSING, Problem};
 use crate::vk;
 
 const DISCRETE_COUNTERS: u32 = 0;
-const FLOAT64: u32 = 0;
 const PRIMARY: u32 = 1;
 
 pub struct Session {
@@ -49,24 +48,24 @@ impl Session {
                     text(gpa.get_counter_group)?,
                     text(gpa.get_counter_description)?,
                 ];
-                let is_float = number(gpa.get_counter_data_type)? == FLOAT64;
-                Ok(catalogue::describe(texts, is_float, number(gpa.get_counter_usage_type)?))
+                let data_type = number(gpa.get_counter_data_type)?;
+                Ok(catalogue::describe(texts, data_type, number(gpa.get_counter_usage_type)?))
             };
             (0..count).map(describe).collect()
         })
     }
 
-    pub fn is_one_pass(&mut self, places: &[usize]) -> bool {
-        self.library.with(|gpa| self.enable(gpa, places)).is_ok_and(|passes| passes == 1)
+    pub fn is_one_pass(&mut self, indices: &[usize]) -> bool {
+        self.library.with(|gpa| self.enable(gpa, indices)).is_ok_and(|passes| passes == 1)
     }
 
-    /// Says how many passes they take. Results come in the order of `places`.
-    fn enable(&self, gpa: &Table, places: &[usize]) -> Result<u32, Failure> {
+    /// Says how many passes they take. Results come in the order of `indices`.
+    fn enable(&self, gpa: &Table, indices: &[usize]) -> Result<u32, Failure> {
         let mut passes = 0;
         // SAFETY: the session is live and not begun.
         unsafe {
             (gpa.disable_all_counters)(self.id).check()?;
-            places.iter().try_for_each(|&at| (gpa.enable_counter)(self.id, at as u32).check())?;
+            indices.iter().try_for_each(|&at| (gpa.enable_counter)(self.id, at as u32).check())?;
             (gpa.get_pass_count)(self.id, &mut passes).check().map(|()| passes)
         }
     }
@@ -77,11 +76,11 @@ impl Session {
     /// began it. Buffers are recorded side by side, and may never be ended or submitted, so none
     /// can keep that place or share its results' fate with another. A session of one pass lets its
     /// list go on after its end, and gives results once the list has ended and run.
-    unsafe fn attach(&self, places: &[usize], buffer: vk::CommandBuffer) -> Result<Id, Failure> {
+    unsafe fn attach(&self, indices: &[usize], buffer: vk::CommandBuffer) -> Result<Id, Failure> {
         // SAFETY: the caller knows that the buffer is recording.
         self.library.with(|gpa| unsafe {
             let mut list = 0;
-            self.enable(gpa, places)?;
+            self.enable(gpa, indices)?;
             (gpa.begin_session)(self.id).check()?;
             let begun = (gpa.begin_command_list)(self.id, 0, buffer, PRIMARY, &mut list).check();
             let ended = (gpa.end_session)(self.id).check();
@@ -103,7 +102,7 @@ impl Drop for Session {
 /// A sample for each segment of one buffer.
 pub struct Samples {
     context: Context,
-    places: Arc<[usize]>,
+    indices: Arc<[usize]>,
     buffer: vk::CommandBuffer,
     /// From the first segment on. It stays even after a failure, as the buffer may refer to it.
     session: Option<Session>,
@@ -114,9 +113,18 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn new(context: Context, places: Arc<[usize]>, buffer: vk::CommandBuffer) -> Self {
+    pub fn new(context: Context, indices: Arc<[usize]>, buffer: vk::CommandBuffer) -> Self {
         let (session, list) = (None, None);
-        Self { context, places, buffer, session, list, count: 0, has_failed: false, submissions: 0 }
+        Self {
+            context,
+            indices,
+            buffer,
+            session,
+            list,
+            count: 0,
+            has_failed: false,
+            submissions: 0,
+        }
     }
 
     unsafe fn begin_sample(&mut self) -> Result<(), Failure> {
@@ -126,7 +134,7 @@ impl Samples {
                 Some(list) => list,
                 None => {
                     let session = self.session.insert(Session::new(self.context)?);
-                    *self.list.insert(session.attach(&self.places, self.buffer)?)
+                    *self.list.insert(session.attach(&self.indices, self.buffer)?)
                 }
             };
             self.context.library.with(|gpa| (gpa.begin_sample)(self.count, list).check())
@@ -179,7 +187,7 @@ impl VendorQueries for Samples {
             if (gpa.is_session_complete)(session.id).check().is_err() {
                 return Ok(());
             }
-            (0..).zip(values.chunks_mut(self.places.len())).try_for_each(|(sample, row)| {
+            (0..).zip(values.chunks_mut(self.indices.len())).try_for_each(|(sample, row)| {
                 (gpa.get_sample_result)(session.id, sample, size_of_val(row), row.as_mut_ptr())
                     .check()
             })

@@ -3,6 +3,8 @@
 use crate::model::{Combine, Counter};
 use crate::vk::{self, PerformanceCounterStorageKHR as Storage};
 
+pub const SOURCE: &str = "performance_query";
+
 /// RADV's, then Intel's. The most wanted first, as only those that fit in one pass are kept.
 pub const DEFAULTS: &[&str] = &[
     "GPU active cycles",
@@ -49,7 +51,7 @@ pub fn describe(
         device_wide: text
             .flags
             .contains(vk::PerformanceCounterDescriptionFlagsKHR::CONCURRENTLY_IMPACTED),
-        ..Counter::new(super::SOURCE, &name, &description, unit, combine)
+        ..Counter::new(SOURCE, &name, &description, unit, combine)
     };
     if matches!(kind.storage, Storage::UINT32 | Storage::UINT64) {
         counter

@@ -4,15 +4,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use tempfile::TempPath;
 
 use super::sdk::{Sdk, Status};
-use crate::tools::PendingFile;
-use crate::{os, vk};
+use crate::tools::call_thread::{CallThread, Exchange};
+use crate::tools::frame_capture::PendingFile;
+use crate::vk;
+
+pub const THREAD_NAME: &str = "vkshutter-ngfx";
+pub const VENDOR: &str = "Nsight";
 
 /// A start or stop applies to the work that follows it, so the program has to wait for those.
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(3);
@@ -47,37 +51,42 @@ struct End {
     wanted: Arc<()>,
 }
 
+/// How far the job's thread has got.
+#[derive(Default)]
+struct Progress {
+    has_started: bool,
+    has_stopped: bool,
+    /// Our copy of Nsight's file, or the reason why there is none.
+    file: Option<Result<TempPath, String>>,
+}
+
 /// A capture that Nsight has accepted.
 pub struct Job {
     bounds: Bounds,
     end: Sender<End>,
-    /// Gets a message as the start returns, and another as the stop does.
-    returned: Receiver<()>,
-    file: Receiver<Result<TempPath, String>>,
+    thread: CallThread<Progress>,
 }
 
 impl Job {
+    /// Starts a capture, and waits up to [`CALL_TIMEOUT`] for Nsight to accept it.
     pub fn start(sdk: &'static Sdk, bounds: Bounds) -> Result<Self, String> {
         if IN_USE.swap(true, Ordering::Acquire) {
             return Err(BUSY.into());
         }
         let (end, ended) = mpsc::channel();
-        let (returns, returned) = mpsc::channel();
-        let (delivers, file) = mpsc::channel();
-        let thread = os::spawn("vkshutter-ngfx", move || {
-            if let Some(outcome) = capture(sdk, bounds, &returns, &ended).transpose() {
+        let thread = CallThread::spawn(THREAD_NAME, VENDOR, move |exchange| {
+            if let Some(outcome) = capture(sdk, bounds, exchange, &ended).transpose() {
                 IN_USE.store(false, Ordering::Release);
-                let _ = delivers.send(outcome);
+                exchange.post(|progress| progress.file = Some(outcome));
             }
-        });
-        if let Err(error) = thread {
-            IN_USE.store(false, Ordering::Release);
-            return Err(format!("no thread could be started for Nsight: {error}"));
+        })
+        .inspect_err(|_| IN_USE.store(false, Ordering::Release))?;
+        let mut progress = thread.exchange.wait(CALL_TIMEOUT, |progress| progress.has_started);
+        if !progress.has_started {
+            return Err(progress.file.take().and_then(Result::err).unwrap_or(STALLED.into()));
         }
-        match returned.recv_timeout(CALL_TIMEOUT) {
-            Ok(()) => Ok(Self { bounds, end, returned, file }),
-            Err(_) => Err(file.try_recv().ok().and_then(Result::err).unwrap_or(STALLED.into())),
-        }
+        drop(progress);
+        Ok(Self { bounds, end, thread })
     }
 
     /// `queue` is null, or one that nothing else uses until this returns.
@@ -86,17 +95,18 @@ impl Job {
         let _ = self.end.send(End { queue, scratch: scratch.into(), wanted: wanted.clone() });
         if self.bounds == Bounds::Calls {
             // A stop that takes longer may be writing the file, and has the same deadline as that.
-            let _ = self.returned.recv_timeout(CALL_TIMEOUT);
+            drop(self.thread.exchange.wait(CALL_TIMEOUT, |progress| progress.has_stopped));
         }
-        let (file, since) = (self.file, Instant::now());
+        let (thread, since) = (self.thread, Instant::now());
         Box::new(move || {
             let _held = &wanted;
-            Poll::Ready(match file.try_recv() {
-                Ok(file) => file.and_then(|file| file.keep().map_err(|error| error.to_string())),
-                Err(TryRecvError::Empty) if since.elapsed() < WRITE_TIMEOUT => {
-                    return Poll::Pending;
-                }
-                Err(_) => Err(UNFINISHED.into()),
+            // This is read first, because the thread posts the file just before it ends.
+            let may_come = !thread.has_ended() && since.elapsed() < WRITE_TIMEOUT;
+            let file = thread.exchange.lock().file.take();
+            Poll::Ready(match file {
+                Some(file) => file.and_then(|file| file.keep().map_err(|error| error.to_string())),
+                None if may_come => return Poll::Pending,
+                None => Err(UNFINISHED.into()),
             })
         })
     }
@@ -106,7 +116,7 @@ impl Job {
 fn capture(
     sdk: &Sdk,
     bounds: Bounds,
-    returns: &Sender<()>,
+    exchange: &Exchange<Progress>,
     ended: &Receiver<End>,
 ) -> Result<Option<TempPath>, String> {
     match sdk.status()? {
@@ -120,13 +130,13 @@ fn capture(
         Bounds::Presents => sdk.request()?,
         Bounds::Calls => sdk.start()?,
     }
-    let _ = returns.send(());
+    exchange.post(|progress| progress.has_started = true);
 
     // A start that came too late is stopped too, or Nsight would record for ever.
     let end = ended.recv().ok();
     if bounds == Bounds::Calls {
         sdk.stop(end.as_ref().map_or(vk::Queue::null(), |end| end.queue))?;
-        let _ = returns.send(());
+        exchange.post(|progress| progress.has_stopped = true);
     }
     let (index, Some(end)) = (index.ok_or(UNNAMED)?, end) else { return Ok(None) };
 

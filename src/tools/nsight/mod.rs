@@ -4,14 +4,16 @@ mod job;
 mod sdk;
 
 use std::path::Path;
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 use std::task::Poll;
 
-use super::{DeviceFacts, FrameCapture, PendingFile, Vendor};
 use crate::config::Settings;
 use crate::model::Unavailable;
-use crate::os;
-use job::{Bounds, CALL_TIMEOUT, Job};
+use crate::tools::call_thread::CallThread;
+use crate::tools::frame_capture::{FrameCapture, PendingFile};
+use crate::tools::vendor::{Attach, Vendor};
+use crate::vk::{self, DeviceFacts};
+use job::{Bounds, CALL_TIMEOUT, Job, THREAD_NAME, VENDOR};
 use sdk::{Activity, Sdk};
 
 const HOW_TO_START: &str = "on an NVIDIA GPU, start it with `ngfx-capture --exe PROGRAM`, or with `ngfx --activity \"GPU Trace Profiler\" --start-with-ngfx-sdk --stop-with-ngfx-sdk --exe PROGRAM`";
@@ -45,15 +47,11 @@ pub fn prepare(_: &Settings) -> Box<dyn Vendor> {
 
 /// Nsight wants this done before there is an instance.
 fn initialize(sdk: &'static Sdk) {
-    let (returns, returned) = mpsc::channel();
-    let thread = os::spawn("vkshutter-ngfx", move || {
-        INITIALIZED.get_or_init(|| sdk.initialize());
-        let _ = returns.send(());
-    });
-    if let Err(error) = thread {
-        INITIALIZED.get_or_init(|| Err(format!("no thread could be started for Nsight: {error}")));
+    let initialize = move |_: &_| _ = INITIALIZED.get_or_init(|| sdk.initialize());
+    match CallThread::<()>::spawn(THREAD_NAME, VENDOR, initialize) {
+        Ok(thread) => thread.wait_for_end(CALL_TIMEOUT),
+        Err(reason) => _ = INITIALIZED.set(Err(reason)),
     }
-    let _ = returned.recv_timeout(CALL_TIMEOUT);
 }
 
 struct Nsight(&'static Sdk);
@@ -73,8 +71,8 @@ impl Vendor for Nsight {
         Ok(format!("Nsight {} through {}{limit}", sdk.activity.name(), sdk.activity.library()))
     }
 
-    fn attach(&self, device: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable> {
-        self.check(device)?;
+    fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable> {
+        self.check(attach.device)?;
         Ok(Box::new(Capture { sdk: self.0, announced: None, job: None }))
     }
 }
@@ -104,9 +102,9 @@ impl FrameCapture for Capture {
         Ok(())
     }
 
-    fn end(&mut self, scratch: &Path) -> PendingFile {
+    fn end(&mut self, scratch: &Path, held_queue: vk::Queue) -> PendingFile {
         match self.job.take() {
-            Some(job) => job.end(super::held_queue(), scratch),
+            Some(job) => job.end(held_queue, scratch),
             None => Box::new(|| Poll::Ready(Err("Nsight had not been started".into()))),
         }
     }

@@ -53,7 +53,7 @@ pub enum Status {
 }
 
 #[repr(C)]
-struct Bare {
+struct VersionOnly {
     version: u32,
 }
 
@@ -97,7 +97,7 @@ const fn version<T>() -> u32 {
 
 // As a C compiler gives them for NVIDIA's headers.
 const _: () = {
-    assert!(version::<Bare>() == 0x10004);
+    assert!(version::<VersionOnly>() == 0x10004);
     assert!(version::<Query>() == 0x10008 && offset_of!(Query, answer) == 4);
     assert!(version::<Request>() == 0x10010 && offset_of!(Request, delimiter) == 4);
     assert!(offset_of!(Request, frames_before_start) == 8);
@@ -164,7 +164,7 @@ impl Sdk {
     }
 
     pub fn initialize(&self) -> Result<(), String> {
-        self.call_bare(INITIALIZE)
+        self.call_with_version_only(INITIALIZE)
     }
 
     /// Has Graphics Capture take one frame, from the next present to the one after.
@@ -180,13 +180,13 @@ impl Sdk {
     }
 
     pub fn start(&self) -> Result<(), String> {
-        self.call_bare(START)
+        self.call_with_version_only(START)
     }
 
     /// A trace goes on until the work on `queue` is complete. It may be null.
     pub fn stop(&self, queue: vk::Queue) -> Result<(), String> {
         if self.activity == Activity::GraphicsCapture {
-            return self.call_bare(STOP);
+            return self.call_with_version_only(STOP);
         }
         // Collecting at once can deadlock. With no flag, the data drains as the program goes on.
         let mut stop = StopTrace {
@@ -239,9 +239,9 @@ impl Sdk {
             .is_ok()
     }
 
-    fn call_bare(&self, function: &str) -> Result<(), String> {
+    fn call_with_version_only(&self, function: &str) -> Result<(), String> {
         // SAFETY: the callers name functions that take only a version.
-        unsafe { self.call(function, &mut Bare { version: version::<Bare>() }) }
+        unsafe { self.call(function, &mut VersionOnly { version: version::<VersionOnly>() }) }
     }
 
     fn query(&self, function: &str) -> Result<u32, String> {

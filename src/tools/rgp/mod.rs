@@ -6,10 +6,12 @@ mod radv;
 
 use std::ffi::OsString;
 
-use super::{DeviceFacts, FrameCapture, Vendor};
 use crate::config::{Delimiter, Settings, ToolChoice};
 use crate::model::Unavailable;
-use crate::{os, vk};
+use crate::os;
+use crate::tools::frame_capture::FrameCapture;
+use crate::tools::vendor::{Attach, Vendor};
+use crate::vk::{self, DeviceFacts};
 
 const AMD: u32 = 0x1002;
 
@@ -63,7 +65,7 @@ impl Vendor for Rgp {
         self.for_device(device)?.check(device)
     }
 
-    fn attach(&self, device: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable> {
-        self.for_device(device)?.attach(device)
+    fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable> {
+        self.for_device(attach.device)?.attach(attach)
     }
 }

@@ -17,8 +17,9 @@ use super::file;
 use crate::model::Unavailable;
 use crate::os::{self, RadvFopenHook};
 use crate::process::environment::users_variable as variable;
-use crate::tools::{DeviceFacts, FrameCapture, PendingFile, Vendor};
-use crate::vk;
+use crate::tools::frame_capture::{FrameCapture, PendingFile};
+use crate::tools::vendor::{Attach, Vendor};
+use crate::vk::{self, DeviceFacts};
 
 const MODES: &str = "MESA_VK_TRACE";
 const TRIGGER: &str = "MESA_VK_TRACE_TRIGGER";
@@ -125,15 +126,15 @@ impl Vendor for Radv {
         self.trigger_for(device).map(|_| format!("the thread trace of {}", name(device)))
     }
 
-    fn attach(&self, device: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable> {
-        let trigger = self.trigger_for(device)?;
+    fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable> {
+        let trigger = self.trigger_for(attach.device)?;
         if !RadvFopenHook::install() {
             return Err(Unavailable::new(
                 "this build of RADV does not let its traces be told from another program's",
                 "use a 64-bit libvulkan_radeon.so",
             ));
         }
-        Ok(Box::new(Tracer { trigger, announced: None, diversion: None }))
+        Ok(Box::new(Tracer { trigger, announced: None, fopen_hook: None }))
     }
 }
 
@@ -141,7 +142,7 @@ struct Tracer {
     trigger: PathBuf,
     /// The trigger file, which goes when this does.
     announced: Option<io::Result<TempPath>>,
-    diversion: Option<RadvFopenHook>,
+    fopen_hook: Option<RadvFopenHook>,
 }
 
 impl FrameCapture for Tracer {
@@ -171,13 +172,13 @@ impl FrameCapture for Tracer {
         if !trigger.close().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             return Err(NOT_TAKEN.into());
         }
-        self.diversion = Some(RadvFopenHook::start());
+        self.fopen_hook = Some(RadvFopenHook::start());
         Ok(())
     }
 
     /// The driver has written all that it will by now, so there is nothing to wait for.
-    fn end(&mut self, scratch: &Path) -> PendingFile {
-        let mut trace = self.diversion.take().and_then(RadvFopenHook::finish);
+    fn end(&mut self, scratch: &Path, _: vk::Queue) -> PendingFile {
+        let mut trace = self.fopen_hook.take().and_then(RadvFopenHook::finish);
         let scratch = scratch.with_extension("rgp");
         Box::new(move || {
             let kept =

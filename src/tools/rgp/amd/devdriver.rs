@@ -5,8 +5,7 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::task::Poll;
 
-use super::library::{HOW_TO_GET_IT, refused_to_start, refused_to_trace};
-use super::{Bounds, Interface};
+use super::interface::{Bounds, HOW_TO_GET_IT, Interface, refused_to_start, refused_to_trace};
 use crate::gpu::Marker;
 use crate::model::Unavailable;
 

@@ -1,6 +1,7 @@
 //! RGP on AMD's own driver, through DevDriverAPI or its successor.
 
 mod devdriver;
+mod interface;
 mod library;
 mod rdp;
 mod trace;
@@ -12,34 +13,17 @@ use std::task::Poll;
 use crate::config::Settings;
 use crate::gpu::{Marker, Markers};
 use crate::model::Unavailable;
-use crate::tools::{DeviceFacts, FrameCapture, PendingFile, Vendor};
+use crate::tools::frame_capture::{FrameCapture, PendingFile};
+use crate::tools::scratch::scratch_path;
+use crate::tools::vendor::{Attach, Vendor};
+use crate::vk::{self, DeviceFacts};
+use interface::Bounds;
 use library::Library;
 use trace::TraceRequest;
 
 /// The driver lets this many frames, or pairs of markers, pass before the one that it traces.
 const PREPARATION_FRAMES: u64 = 4;
 const TOO_EARLY: &str = "AMD's library must be told 5 presents before its frame, and takes one trace at a time; ask for frame 5 or later, and well after any other capture";
-
-/// What tells the driver where a trace starts and ends.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Bounds {
-    Presents,
-    Markers,
-}
-
-/// One of AMD's interfaces, initialised. It lives on our own thread, since any call may block.
-pub trait Interface {
-    fn name(&self) -> String;
-
-    fn takes(&self, bounds: Bounds) -> bool;
-
-    fn trigger(&mut self, path: &Path, bounds: Bounds) -> Result<(), String>;
-
-    /// Ready once the library has done with `path`.
-    fn poll(&mut self, path: &Path) -> Poll<Result<(), String>>;
-
-    fn abort(&mut self) {}
-}
 
 pub fn prepare(settings: &Settings) -> Box<dyn Vendor> {
     match Library::get(settings.devdriver_lib.as_deref()) {
@@ -57,11 +41,11 @@ impl Vendor for &'static Library {
         Ok(self.description.clone())
     }
 
-    fn attach(&self, _: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable> {
+    fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable> {
         Ok(Box::new(Tracer {
             library: self,
-            scratch: PathBuf::new(),
-            markers: None,
+            scratch: scratch_path(attach.folder),
+            markers: attach.markers.cloned(),
             announced: None,
             running: None,
         }))
@@ -111,14 +95,6 @@ impl FrameCapture for Tracer {
         if self.library.takes(Bounds::Presents) { PREPARATION_FRAMES + 1 } else { 1 }
     }
 
-    fn use_scratch(&mut self, scratch: &Path) {
-        self.scratch = scratch.into();
-    }
-
-    fn use_markers(&mut self, markers: &Arc<Markers>) {
-        self.markers = Some(markers.clone());
-    }
-
     fn announce(&mut self) {
         if self.library.takes(Bounds::Presents) && !self.is_preparing() && self.running.is_none() {
             self.announced = Some(self.library.request(&self.scratch, Bounds::Presents));
@@ -149,7 +125,7 @@ impl FrameCapture for Tracer {
         Ok(())
     }
 
-    fn end(&mut self, _: &Path) -> PendingFile {
+    fn end(&mut self, _: &Path, _: vk::Queue) -> PendingFile {
         let running = self.running.take().ok_or_else(|| "no trace was started".to_string());
         let ended = running.and_then(|(request, bounds)| {
             if bounds == Bounds::Markers {

@@ -7,8 +7,7 @@ use std::task::Poll;
 
 use parking_lot::Mutex;
 
-use super::library::{HOW_TO_GET_IT, refused_to_start, refused_to_trace};
-use super::{Bounds, Interface};
+use super::interface::{Bounds, HOW_TO_GET_IT, Interface, refused_to_start, refused_to_trace};
 use crate::model::Unavailable;
 
 type Context = *mut c_void;

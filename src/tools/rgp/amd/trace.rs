@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
-
-use super::Bounds;
-use crate::tools::PendingFile;
+use super::interface::Bounds;
+use crate::tools::call_thread::Exchange;
+use crate::tools::frame_capture::PendingFile;
 use crate::tools::rgp::file;
 
 /// From the end of the traced work until the file is whole.
@@ -30,8 +29,7 @@ struct Progress {
 pub struct Trace {
     pub path: PathBuf,
     pub bounds: Bounds,
-    progress: Mutex<Progress>,
-    changed: Condvar,
+    progress: Exchange<Progress>,
 }
 
 impl Trace {
@@ -40,8 +38,7 @@ impl Trace {
     }
 
     pub fn triggered(&self) {
-        self.progress.lock().is_triggered = true;
-        self.changed.notify_all();
+        self.progress.post(|progress| progress.is_triggered = true);
     }
 
     /// Takes the library's word only for a whole file. Says whether somebody is to get one.
@@ -52,11 +49,11 @@ impl Trace {
             Ok(true) => Ok(()),
             _ => Err(NOT_WHOLE.into()),
         });
-        let mut progress = self.progress.lock();
-        let is_wanted = outcome.is_ok() && !progress.is_abandoned;
-        progress.outcome = Some(outcome);
-        self.changed.notify_all();
-        is_wanted
+        self.progress.post(|progress| {
+            let is_wanted = outcome.is_ok() && !progress.is_abandoned;
+            progress.outcome = Some(outcome);
+            is_wanted
+        })
     }
 }
 
@@ -65,13 +62,12 @@ pub struct TraceRequest(pub Arc<Trace>);
 
 impl TraceRequest {
     pub fn new(path: PathBuf, bounds: Bounds) -> Self {
-        Self(Arc::new(Trace { path, bounds, progress: Mutex::default(), changed: Condvar::new() }))
+        Self(Arc::new(Trace { path, bounds, progress: Exchange::default() }))
     }
 
     pub fn wait_for_trigger(&self, timeout: Duration) -> Result<(), String> {
-        let mut progress = self.0.progress.lock();
-        let is_unanswered = |now: &mut Progress| !now.is_triggered && now.outcome.is_none();
-        self.0.changed.wait_while_for(&mut progress, is_unanswered, timeout);
+        let progress =
+            self.0.progress.wait(timeout, |now| now.is_triggered || now.outcome.is_some());
         match &progress.outcome {
             Some(outcome) => outcome.clone(),
             None if progress.is_triggered => Ok(()),
@@ -90,9 +86,9 @@ impl TraceRequest {
     }
 
     pub fn into_file(self, timeout: Duration) -> PendingFile {
-        let (deadline, file) = (Instant::now() + timeout, Unfinished(self));
+        let (deadline, file) = (Instant::now() + timeout, FileGuard(self));
         Box::new(move || {
-            let Unfinished(TraceRequest(trace)) = &file;
+            let FileGuard(TraceRequest(trace)) = &file;
             let mut progress = trace.progress.lock();
             match progress.outcome.clone() {
                 Some(outcome) => {
@@ -115,9 +111,9 @@ impl Drop for TraceRequest {
 }
 
 /// Removes the file unless it was handed over, even if the library's thread is stuck.
-struct Unfinished(TraceRequest);
+struct FileGuard(TraceRequest);
 
-impl Drop for Unfinished {
+impl Drop for FileGuard {
     fn drop(&mut self) {
         let Self(TraceRequest(trace)) = self;
         let mut progress = trace.progress.lock();

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::SOURCE;
 use super::abi::{self, Result};
 use super::host::{Base, Chip};
 use crate::model::{Combine, Counter};
+
+pub const SOURCE: &str = "cupti";
 
 const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 
@@ -23,15 +24,15 @@ const DEFAULTS: [(&str, &str); 8] = [
 ];
 
 #[derive(Default)]
-pub struct Catalog {
+pub struct Catalogue {
     pub counters: Vec<Counter>,
     /// Places among the counters, of one pass.
     pub defaults: Vec<usize>,
 }
 
-impl Catalog {
+impl Catalogue {
     pub fn read(chip: &Chip) -> Result<Self> {
-        let mut catalog = Self::default();
+        let mut catalogue = Self::default();
         let counts = chip.bases(abi::METRIC_COUNTER, ".sum")?;
         // Times and the `in_` counts describe the sample itself, and not the GPU's work.
         let is_work =
@@ -45,30 +46,30 @@ impl Catalog {
                 }
                 _ => "items",
             };
-            catalog.add(base, ".sum", unit, Combine::Sum);
-            catalog.add(base, OF_PEAK, "percent", Combine::ByTime);
+            catalogue.add(base, ".sum", unit, Combine::Sum);
+            catalogue.add(base, OF_PEAK, "percent", Combine::ByTime);
         }
         for base in &chip.bases(abi::METRIC_THROUGHPUT, OF_PEAK)? {
-            catalog.add(base, OF_PEAK, "percent", Combine::ByTime);
+            catalogue.add(base, OF_PEAK, "percent", Combine::ByTime);
         }
         let counted: HashSet<_> = counts.iter().map(|base| &*base.name).collect();
         for base in &chip.bases(abi::METRIC_RATIO, ".pct")? {
             if weight_of(&base.name)
                 .is_some_and(|sum| counted.contains(sum.trim_end_matches(".sum")))
             {
-                catalog.add(base, ".pct", "percent", Combine::Never);
+                catalogue.add(base, ".pct", "percent", Combine::Never);
             }
         }
-        catalog.counters.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(catalog)
+        catalogue.counters.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(catalogue)
     }
 
     /// The places of those of the default counters that the chip has.
     pub fn candidates(&self) -> Vec<usize> {
-        let place = |&(base, suffix): &(&str, &str)| {
+        let index = |&(base, suffix): &(&str, &str)| {
             self.counters.iter().position(|one| one.name.strip_suffix(suffix) == Some(base))
         };
-        DEFAULTS.iter().filter_map(place).collect()
+        DEFAULTS.iter().filter_map(index).collect()
     }
 
     fn add(&mut self, base: &Base, suffix: &str, unit: &str, combine: Combine) {

@@ -7,7 +7,10 @@ mod queries;
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use super::{CounterSource, DeviceSetup, Open, PassPlan, plan};
+pub use catalogue::SOURCE;
+
+use super::grouping;
+use super::source::{CounterSource, DeviceSetup, Open, PassPlan, SourceError, USE_OTHERS};
 use crate::config::{CounterChoice, Detail};
 use crate::gpu::{
     BeginGuard, BufferCounters, CounterPass, DriverCommandBuffer, Gpu, QueryScope, Request,
@@ -19,26 +22,26 @@ use crate::vk::{self, PerformanceCounterScopeKHR as Scope};
 use lock::Lock;
 use queries::{Layout, Queries};
 
-pub const SOURCE: &str = "performance_query";
-
 const EXTENSION: &CStr = vk::KHR_PERFORMANCE_QUERY_NAME;
 /// A buffer may use only one pool (03226), which is made before its needs are known.
 const QUERIES_FOR_PASSES: u32 = 1024;
 const QUERIES_FOR_DRAWS: u32 = 8192;
 
-pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unavailable> {
+pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, SourceError> {
     if !setup.physical.extensions().iter().any(|one| **one == *EXTENSION) {
         return Err(Unavailable::new(
             "the driver does not offer VK_KHR_performance_query",
             "RADV offers it unless RGP is tracing, and Intel's driver to those whom the kernel allows",
-        ));
+        ).into());
     }
     if request.extensions.contains(&EXTENSION) {
         return Err(unavailable("the program makes performance queries itself"));
     }
-    let offer = Offer::of(setup).ok_or_else(|| unavailable("the driver lists no counters"))?;
-    let is_one_pass = |places: &[usize]| offer.is_one_pass(places);
-    let defaults = plan::one_pass_of(&offer.counters, catalogue::DEFAULTS, is_one_pass);
+    let family_counters =
+        FamilyCounters::of(setup).ok_or_else(|| unavailable("the driver lists no counters"))?;
+    let is_one_pass = |indices: &[usize]| family_counters.is_one_pass(indices);
+    let defaults =
+        grouping::one_pass_of(&family_counters.counters, catalogue::DEFAULTS, is_one_pass);
     if defaults.is_empty() && *setup.settings.wanted_counters() == CounterChoice::Default {
         return Err(unavailable("this driver's counters are measured only by name"));
     }
@@ -54,16 +57,16 @@ pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Unava
         let reset = gpu.reset_query_pool;
         let reset = reset.ok_or_else(|| unavailable("the host can't reset queries"))?;
         let lock = Lock::new(gpu).ok_or_else(|| unavailable("the driver has no profiling lock"))?;
-        Ok(Box::new(Source { gpu: gpu.clone(), reset, lock, offer, defaults, capacity }))
+        Ok(Box::new(Source { gpu: gpu.clone(), reset, lock, family_counters, defaults, capacity }))
     }))
 }
 
-fn unavailable(reason: &str) -> Unavailable {
-    Unavailable::new(reason, "use the counters that `vkshutter counters` lists")
+fn unavailable(reason: &str) -> SourceError {
+    Unavailable::new(reason, USE_OTHERS).into()
 }
 
 /// The counters of one queue family. Each family has a list of its own.
-struct Offer {
+struct FamilyCounters {
     physical: vk::PhysicalDevice,
     family: u32,
     get_passes: vk::PFN_vkGetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR,
@@ -71,7 +74,7 @@ struct Offer {
     kinds: Vec<(Scope, vk::PerformanceCounterStorageKHR)>,
 }
 
-impl Offer {
+impl FamilyCounters {
     fn of(setup: &DeviceSetup) -> Option<Self> {
         let (physical, lookup) = (setup.physical.handle, setup.physical.lookup);
         let family = setup.physical.counting_family(setup.info)?;
@@ -108,15 +111,15 @@ impl Offer {
     }
 
     /// Counters of different scopes are kept apart, as the narrower would lose samples.
-    fn is_one_pass(&self, places: &[usize]) -> bool {
-        let indices: Vec<_> = places.iter().map(|&place| place as u32).collect();
+    fn is_one_pass(&self, indices: &[usize]) -> bool {
+        let raw_indices: Vec<_> = indices.iter().map(|&index| index as u32).collect();
         let info = vk::QueryPoolPerformanceCreateInfoKHR::default()
             .queue_family_index(self.family)
-            .counter_indices(&indices);
+            .counter_indices(&raw_indices);
         let mut passes = 0;
         // SAFETY: the indices are the family's.
         unsafe { (self.get_passes)(self.physical, &info, &mut passes) };
-        passes == 1 && places.iter().all(|&place| self.kinds[place].0 == self.kinds[places[0]].0)
+        passes == 1 && indices.iter().all(|&index| self.kinds[index].0 == self.kinds[indices[0]].0)
     }
 }
 
@@ -124,14 +127,14 @@ struct Source {
     gpu: Arc<Gpu>,
     reset: vk::PFN_vkResetQueryPool,
     lock: Arc<Lock>,
-    offer: Offer,
+    family_counters: FamilyCounters,
     defaults: Vec<&'static str>,
     capacity: u32,
 }
 
 impl CounterSource for Source {
     fn counters(&self) -> &[Counter] {
-        &self.offer.counters
+        &self.family_counters.counters
     }
 
     fn defaults(&self) -> Vec<&str> {
@@ -139,46 +142,52 @@ impl CounterSource for Source {
     }
 
     fn arrange(&self, chosen: &[usize]) -> PassPlan {
-        let Offer { counters, kinds, family, .. } = &self.offer;
+        let FamilyCounters { counters, kinds, family, .. } = &self.family_counters;
         // Such a query must be the first and last command of its buffer (03224, 03227).
-        let (too_wide, chosen): (Vec<_>, Vec<_>) =
-            chosen.iter().partition(|&&place| kinds[place].0 == Scope::COMMAND_BUFFER);
-        let (groups, too_long) =
-            plan::into_passes(counters, &chosen, |places| self.offer.is_one_pass(places));
-        let counter_pass = |places: Vec<usize>| -> Box<dyn CounterPass> {
+        let (whole_buffer, chosen): (Vec<_>, Vec<_>) =
+            chosen.iter().partition(|&&index| kinds[index].0 == Scope::COMMAND_BUFFER);
+        let (groups, multi_pass_warning) = grouping::into_passes(counters, &chosen, |indices| {
+            self.family_counters.is_one_pass(indices)
+        });
+        let counter_pass = |indices: Vec<usize>| -> Box<dyn CounterPass> {
             let layout = Layout {
                 gpu: self.gpu.clone(),
                 reset: self.reset,
                 family: *family,
                 capacity: self.capacity,
-                indices: places.iter().map(|&place| place as u32).collect(),
-                storages: places.iter().map(|&place| kinds[place].1).collect(),
-                columns: places.iter().map(|&place| counters[place].clone()).collect(),
+                indices: indices.iter().map(|&index| index as u32).collect(),
+                storages: indices.iter().map(|&index| kinds[index].1).collect(),
+                columns: indices.iter().map(|&index| counters[index].clone()).collect(),
             };
-            let is_free = kinds[places[0]].0 == Scope::COMMAND;
-            let query_scope = if is_free { QueryScope::Subpass } else { QueryScope::OutsidePasses };
-            Box::new(Pass { layout: Arc::new(layout), lock: self.lock.clone(), query_scope })
+            let is_per_command = kinds[indices[0]].0 == Scope::COMMAND;
+            let query_scope =
+                if is_per_command { QueryScope::Subpass } else { QueryScope::OutsidePasses };
+            Box::new(PerformancePass {
+                layout: Arc::new(layout),
+                lock: self.lock.clone(),
+                query_scope,
+            })
         };
-        let too_wide = plan::absent(
+        let whole_buffer = grouping::absent(
             counters,
-            &too_wide,
+            &whole_buffer,
             "the driver measures them only for whole command buffers",
         );
         PassPlan {
             query_passes: groups.into_iter().map(counter_pass).collect(),
             sampler: None,
-            warnings: too_wide.into_iter().chain(too_long).collect(),
+            warnings: whole_buffer.into_iter().chain(multi_pass_warning).collect(),
         }
     }
 }
 
-struct Pass {
+struct PerformancePass {
     layout: Arc<Layout>,
     lock: Arc<Lock>,
     query_scope: QueryScope,
 }
 
-impl CounterPass for Pass {
+impl CounterPass for PerformancePass {
     fn columns(&self) -> &Columns {
         &self.layout.columns
     }

@@ -1,0 +1,48 @@
+//! The interface of a GPU vendor's tool, from before an instance exists until it is attached to a device.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::frame_capture::FrameCapture;
+use crate::gpu::Markers;
+use crate::model::Unavailable;
+use crate::vk::DeviceFacts;
+
+/// What a vendor's tool is given as it is attached to a new device.
+pub struct Attach<'a> {
+    pub device: &'a DeviceFacts,
+    /// The markers are there if some vendor [uses them](Vendor::uses_markers) and the device supports them.
+    pub markers: Option<&'a Arc<Markers>>,
+    /// The capture folder, for a tool that must name its files before [`FrameCapture::end`].
+    pub folder: &'a Path,
+}
+
+/// A GPU vendor's tool, made ready before an instance exists.
+pub trait Vendor: Send + Sync {
+    /// For the driver to find while the instance and its devices are made, and only then.
+    fn variables(&self) -> Vec<(&'static str, OsString)> {
+        Vec::new()
+    }
+
+    /// Whether its tools need [`Markers`], and so the instance `VK_EXT_debug_utils`.
+    fn uses_markers(&self) -> bool {
+        false
+    }
+
+    /// Says what would be used for such a device.
+    fn check(&self, device: &DeviceFacts) -> Result<String, Unavailable>;
+
+    fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable>;
+}
+
+/// A tool that can't work on any device.
+impl Vendor for Unavailable {
+    fn check(&self, _: &DeviceFacts) -> Result<String, Unavailable> {
+        Err(self.clone())
+    }
+
+    fn attach(&self, _: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable> {
+        Err(self.clone())
+    }
+}
