@@ -2,12 +2,12 @@
 
 use crate::model::Counter;
 
-/// Asking whether a counter fits can take milliseconds, and `*` may name hundreds.
+/// A counter is tried in only this many of the latest groups, since asking whether it fits can take milliseconds,
+/// and `*` may name hundreds.
 const OPEN_GROUPS: usize = 6;
 
-/// Sorts counters into groups that each take one pass, as a layer can't run a frame twice. Each
-/// joins the first of the latest groups that has room. Also gives the warning about those that fit
-/// in none.
+/// Sorts counters into groups that each take one counter pass, since a layer can't run a frame twice. Each counter
+/// joins the first of the latest groups that has room. Also returns the warning about those that fit in none.
 pub(super) fn into_passes(
     counters: &[Counter],
     chosen: &[usize],
@@ -29,7 +29,7 @@ pub(super) fn into_passes(
     (groups, absent(counters, &left_out, "each needs the same work to be run more than once"))
 }
 
-/// As many of `names` as this device has and can measure in one pass, the first first.
+/// Returns as many of `names` as this device has and can measure in one counter pass. Earlier names take priority.
 pub(super) fn one_pass_of(
     counters: &[Counter],
     names: &[&'static str],
@@ -44,7 +44,7 @@ pub(super) fn one_pass_of(
     names.iter().copied().filter(joins).collect()
 }
 
-/// The warning about chosen counters that are in no pass, if there are any.
+/// Returns the warning about chosen counters that are in no counter pass, if there are any.
 pub(super) fn absent(counters: &[Counter], indices: &[usize], because: &str) -> Option<String> {
     let names: Vec<_> = indices.iter().map(|&index| &*counters[index].name).collect();
     (!names.is_empty())

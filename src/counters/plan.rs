@@ -1,4 +1,4 @@
-//! What one device counts, and in which passes.
+//! Decides which counters one device measures, and in which counter passes.
 
 use std::sync::Arc;
 
@@ -22,20 +22,21 @@ pub(crate) enum OpenSources {
     All,
 }
 
-/// A pass has one meter, so that none disturbs another, and the sampler beside it.
+/// The opened sources of one device, and the counter passes that measure the chosen counters. A counter pass has the
+/// queries of only one source, so that none disturbs another, and the sampler runs beside it.
 #[derive(Default)]
 pub struct CounterPlan {
-    /// Those that were tried, the best first.
+    /// The sources that were tried, with the best first.
     sources: Vec<(&'static str, Opened)>,
     pub(crate) query_passes: Vec<Box<dyn CounterPass>>,
     pub(crate) sampler: Option<Arc<dyn Sampler>>,
-    /// Only named counters go into buffers that can be resubmitted.
+    /// Whether the user named the counters. Only named counters go into command buffers that can be resubmitted.
     pub(crate) is_named: bool,
     pub warnings: Vec<String>,
 }
 
 impl CounterPlan {
-    /// Unless `tries_all`, `default` leaves alone the sources after the first that has such a set.
+    /// Opens the sources, and sorts the counters of `choice` into counter passes.
     pub(crate) fn new(
         prepared: PreparedSources,
         gpu: &Arc<Gpu>,
@@ -77,7 +78,7 @@ impl CounterPlan {
         });
         for (name, why) in unexpected {
             let warning = format!("{name} counters are absent: {why}");
-            // Those of named counters are all logged with the start-up line.
+            // With named counters, all the warnings are logged with the start-up line.
             if !plan.is_named {
                 log!(Warn, "{warning}");
             }
@@ -92,7 +93,7 @@ impl CounterPlan {
         plan
     }
 
-    /// Each source that was tried, with all its counters.
+    /// Returns each source that was tried, with all its counters or the reason why it has none.
     pub fn sources(
         &self,
     ) -> impl Iterator<Item = (&'static str, Result<&[Counter], &Unavailable>)> {
@@ -101,7 +102,7 @@ impl CounterPlan {
         })
     }
 
-    /// The counters of each pass.
+    /// Returns the counters of each counter pass.
     pub fn passes(&self) -> Vec<Vec<Counter>> {
         let sampled = self.sampler.as_ref().map(|sampler| sampler.passes()).unwrap_or_default();
         let pass = |index: usize| {
@@ -115,16 +116,16 @@ impl CounterPlan {
         (0..self.query_passes.len().max(sampled.len())).map(pass).collect()
     }
 
-    /// Whether the first pass can have a frame that a GPU vendor's tool traces.
+    /// Returns whether the first counter pass can measure a frame that a GPU vendor's tool traces.
     pub(crate) fn shares_hardware(&self) -> bool {
         self.sampler.is_none()
             && self.query_passes.first().is_some_and(|counter_pass| counter_pass.shares_hardware())
     }
 
     /// # Safety
-    /// As [`CounterSource::destroy`].
+    /// The device is idle and about to be destroyed, and none of its `VendorQueries` is left.
     pub(crate) unsafe fn destroy(&self) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the device is idle, and no source has `VendorQueries` left.
         self.working_sources().for_each(|source| unsafe { source.destroy() });
     }
 

@@ -5,7 +5,7 @@ use super::{cupti, gpa, performance, statistics};
 use crate::gpu::Request;
 use crate::model::Unavailable;
 
-/// The best first: `default` takes its counters from the first that works.
+/// The sources, with the best first, since `default` takes its counters from the first that works.
 const SOURCES: &[(&str, Prepare)] = &[
     (gpa::SOURCE, gpa::prepare),
     (performance::SOURCE, performance::prepare),
@@ -13,7 +13,7 @@ const SOURCES: &[(&str, Prepare)] = &[
     (statistics::SOURCE, statistics::prepare),
 ];
 
-/// Each source, between the request for a device and its making.
+/// Holds each source from the request for a device until that device has been created.
 pub(crate) struct PreparedSources(pub(super) Vec<(&'static str, Result<Open, SourceError>)>);
 
 impl PreparedSources {
@@ -21,7 +21,7 @@ impl PreparedSources {
         Self(SOURCES.iter().map(|&(name, prepare)| (name, prepare(setup, request))).collect())
     }
 
-    /// For a device that had to be made without our additions.
+    /// Marks every source as unavailable, for a device that had to be created without our additions.
     pub fn refused() -> Self {
         let why = Unavailable::new(
             "the driver refused the device with what counters need",

@@ -9,8 +9,9 @@ use crate::config::{CounterChoice, quoted};
 
 const MAX_SUGGESTIONS: usize = 3;
 
+/// The counters that a choice names, and the warnings about names that match none.
 pub struct Selection {
-    /// For each probe, places among its counters.
+    /// For each source, the indices of its chosen counters.
     pub chosen: Vec<Vec<usize>>,
     pub warnings: Vec<String>,
 }
@@ -38,6 +39,7 @@ pub fn select(choice: &CounterChoice, sources: &[&dyn CounterSource]) -> Selecti
     selection
 }
 
+/// Returns the source and the index of each counter that one item of the list matches.
 fn find(item: &str, sources: &[&dyn CounterSource]) -> Vec<(usize, usize)> {
     let matching = |source: usize, glob: &str| {
         let glob = WildMatch::new_case_insensitive(glob);
@@ -60,6 +62,7 @@ fn find(item: &str, sources: &[&dyn CounterSource]) -> Vec<(usize, usize)> {
     renamed.flat_map(|(source, name)| matching(source, name)).collect()
 }
 
+/// Returns the warning about an item that matches nothing, with the most similar names.
 fn unknown(item: &str, sources: &[&dyn CounterSource]) -> String {
     let typed = item.replace(['*', '?'], "").to_lowercase();
     let mut names: Vec<_> =

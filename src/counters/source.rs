@@ -16,7 +16,7 @@ pub(super) const USE_OTHERS: &str = "use the counters that `vkshutter counters` 
 
 /// Adds what the source needs to the request for a device, or says why it can't work there.
 pub(super) type Prepare = fn(&DeviceSetup, &mut Request) -> Result<Open, SourceError>;
-/// Called, if at all, once the device is made.
+/// Opens the source. It is called, if at all, once the device has been created.
 pub(super) type Open = Box<dyn FnOnce(&Arc<Gpu>) -> Result<Box<dyn CounterSource>, SourceError>>;
 
 /// Why a source gives no counters on a device, and so whether the user is warned.
@@ -40,13 +40,13 @@ impl From<Unavailable> for SourceError {
     }
 }
 
-/// A device that is about to be made.
+/// What a source may know of a device that is about to be created.
 pub(crate) struct DeviceSetup<'a> {
     pub physical: Physical<'a>,
-    /// As the program gave it.
+    /// The create info as the program gave it.
     pub info: &'a vk::DeviceCreateInfo<'a>,
     pub settings: &'a Settings,
-    /// No capture is certain to come, so a dear source would be opened for nothing.
+    /// No capture is certain to come, so an expensive source might be opened for nothing.
     pub may_stay_idle: bool,
 }
 
@@ -54,53 +54,56 @@ pub(crate) struct DeviceSetup<'a> {
 pub(crate) trait CounterSource: Send + Sync {
     fn counters(&self) -> &[Counter];
 
-    /// The names of a small set that takes one pass. Those that this device lacks are skipped.
+    /// Returns the names of a small set that takes one counter pass. Those that this device lacks are skipped.
     fn defaults(&self) -> Vec<&str>;
 
-    /// What a counter that users know by an older name is called now.
+    /// Returns the present name of a counter that users know by an older one.
     fn renamed(&self, _old: &str) -> Option<&str> {
         None
     }
 
-    /// Sorts counters, given by their places in [`Self::counters`], into passes. Called once.
+    /// Sorts counters, given by their indices in [`Self::counters`], into counter passes. It is called at most once.
     fn arrange(&self, chosen: &[usize]) -> PassPlan;
 
     /// # Safety
-    /// The device is idle and about to be destroyed, and no tape is left.
+    /// The device is idle and about to be destroyed, and none of the source's `VendorQueries` is left.
     unsafe fn destroy(&self) {}
 }
 
+/// How one source measures the counters that were chosen from it.
 #[derive(Default)]
 pub(crate) struct PassPlan {
-    /// One for each pass.
+    /// The counter passes that are measured by commands in the program's command buffers.
     pub query_passes: Vec<Box<dyn CounterPass>>,
     pub sampler: Option<Arc<dyn Sampler>>,
-    /// Why a chosen counter is in no pass.
+    /// These say why a chosen counter is in no counter pass.
     pub warnings: Vec<String>,
 }
 
-/// Watches the whole device over time, with nothing added to any command buffer.
+/// Samples the whole device's counters over time, with nothing added to any command buffer.
 pub(crate) trait Sampler: Send + Sync {
-    /// It moves on to the next once it has measured a frame.
+    /// Returns the counters of each counter pass. The sampler moves on to the next once it has measured a frame.
     fn passes(&self) -> Vec<Columns>;
 
-    /// It samples while any hold is alive, and starts soon after the first is made. Neither making
-    /// nor dropping one waits, as the program's threads do both.
+    /// Returns a guard that keeps the sampler running. Sampling starts soon after the first guard is made. Neither
+    /// making nor dropping one waits, since the program's threads do both.
     fn hold(&self) -> SamplingGuard;
 
-    /// Waits, within bounds, until a hold has taken effect. For a device's creation, and for
-    /// whoever asks for a capture that may begin at once.
+    /// Waits, with a timeout, until a guard has taken effect. This is for a device's creation, and for whoever asks
+    /// for a capture that may begin at once.
     fn await_start(&self);
 
-    /// Whether the samples up to this time of `os::now_ns` are in, or never will be. This and the
+    /// Returns whether the samples up to this time of `os::now_ns` have arrived, or never will. This method and the
     /// two below are for the worker.
     fn has_reached(&self, ns: u64) -> bool;
 
-    /// The counters over a sample's time. Fails with the warning that says why there are none.
+    /// Returns the counters over a pass sample's time, or the warning that says why there are none.
     fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, &'static str>;
 
-    /// Every sample of a frame whose GPU work took this time has been asked about.
+    /// Tells the sampler that [`Self::over`] has been called for every pass sample of the frame whose GPU work took
+    /// this time.
     fn frame_is_done(&self, time_ns: Range<u64>);
 }
 
+/// Keeps a [`Sampler`] running for as long as it lives.
 pub(crate) type SamplingGuard = Arc<dyn Send + Sync>;

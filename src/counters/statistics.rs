@@ -10,7 +10,7 @@ use crate::vk::{self, QueueFlags};
 
 pub const SOURCE: &str = "pipeline_statistics";
 
-/// In the order of their bits.
+/// The names and descriptions of the statistics, in the order of their bits.
 const COUNTERS: [(&str, &str); 11] = [
     ("InputVertices", "Vertices that input assembly read."),
     ("InputPrimitives", "Primitives that input assembly made."),
@@ -52,6 +52,7 @@ pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Sourc
     }))
 }
 
+/// The pipeline statistics of one device, which all fit in one counter pass.
 struct Source {
     gpu: Arc<Gpu>,
     counters: [Counter; COUNTERS.len()],
@@ -83,7 +84,8 @@ impl CounterSource for Source {
     }
 }
 
-/// A queue may count only the stages that it has (00804, 00805).
+/// The chosen statistics, for each kind of queue. A queue may count only the stages that it supports
+/// (VUID-vkCmdBeginQuery-queryType-00804, VUID-vkCmdBeginQuery-queryType-00805).
 struct StatisticsPass {
     all: (Columns, Statistics),
     graphics: (Columns, Statistics),
@@ -105,7 +107,7 @@ impl CounterPass for StatisticsPass {
         _: vk::CommandBufferUsageFlags,
     ) -> Result<BufferCounters, Problem> {
         let has = |flags| target.family.flags.intersects(flags);
-        // No query may be active where video coding begins (07232).
+        // No query may be active where video coding begins (VUID-vkCmdBeginVideoCodingKHR-None-07232).
         let has_video = has(QueueFlags::VIDEO_DECODE_KHR | QueueFlags::VIDEO_ENCODE_KHR);
         let supply = match (has(QueueFlags::GRAPHICS), has(QueueFlags::COMPUTE)) {
             (true, true) => Some(&self.all),

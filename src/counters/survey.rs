@@ -10,7 +10,7 @@ use crate::config::{CounterChoice, Settings};
 use crate::gpu::{Gpu, Physical, Request};
 use crate::vk;
 
-/// Shows `look` every source of a physical device, and the passes that `choice` needs.
+/// Calls `look` with every source of a physical device, and the counter passes that `choice` needs.
 ///
 /// # Safety
 /// `handle` is one of `instance`'s, which `entry` made for that Vulkan version.
@@ -20,7 +20,8 @@ pub unsafe fn survey<T>(
     (settings, choice): (&Settings, &CounterChoice),
     look: impl FnOnce(&CounterPlan) -> T,
 ) -> vk::Fallible<T> {
-    // SAFETY: passed on to the caller. The device outlives all that is made from it.
+    // SAFETY: `handle` is a physical device of the live `instance`, and the device outlives all that is made from
+    // it.
     unsafe {
         let lookup = |name: &CStr| entry.get_instance_proc_addr(instance.handle(), name.as_ptr());
         let functions = vk::InstanceFunctions::load(lookup).ok_or(vk::FAILED)?;
@@ -40,7 +41,7 @@ pub unsafe fn survey<T>(
             .queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
 
-        // Under `default`, a source that has no such set stays out.
+        // Every counter is named here, because under `default` a source without a default set would refuse to open.
         let all = Some(CounterChoice::Named(vec!["*".into()]));
         let settings = &Settings { counters: all, ..settings.clone() };
         let mut request = Request::new(&info);

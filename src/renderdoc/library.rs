@@ -15,7 +15,7 @@ use crate::tools::loader::{self, LoadError, Search};
 use crate::vk::loader::{Negotiate, Negotiation};
 use crate::{os, vk};
 
-/// How its library's name starts, after any `lib`.
+/// The start of the library's file name, after any `lib`.
 pub const LIBRARY: &str = "renderdoc";
 const FILE_NAME: &str = os::linux_or_windows("librenderdoc.so", "renderdoc.dll");
 const HOW_TO_GET_IT: &str = os::linux_or_windows(
@@ -69,7 +69,8 @@ pub struct Library {
     pub get_physical_device_proc_addr: Option<vk::PFN_vkGetInstanceProcAddr>,
     /// If the user or the program loaded it, its settings and its connection are theirs.
     pub(super) loaded_by_us: bool,
-    /// The path and the list of captures are one for the process.
+    /// Serialises the writing of captures, since RenderDoc has one output path and one list of captures for the
+    /// process.
     pub(super) writing: Mutex<()>,
 }
 
@@ -79,6 +80,7 @@ unsafe impl Send for Library {}
 unsafe impl Sync for Library {}
 
 impl Library {
+    /// Returns the library, which the first call loads unless the process has it already.
     pub fn get(settings: &Settings) -> Result<&'static Self, Unavailable> {
         static LIBRARY: OnceLock<Result<Library, Unavailable>> = OnceLock::new();
         let load = || {
@@ -91,7 +93,7 @@ impl Library {
 
     fn description(&self) -> String {
         let (mut major, mut minor, mut patch) = (0, 0, 0);
-        // SAFETY: each number has its place.
+        // SAFETY: the table is valid for good, and each pointer is to a live integer.
         unsafe { call!(self, GetAPIVersion(&mut major, &mut minor, &mut patch)) };
         let path = os::code_owner(self.get_instance_proc_addr as _)
             .map(|owner| owner.library)
@@ -120,7 +122,7 @@ impl Library {
             unsafe { os::bind_to_own(&file, library.get_instance_proc_addr as usize, "stb") };
             // SAFETY: these take no pointer but an empty list. The union's names are one function.
             unsafe {
-                // Closes the port on which it has started to listen, on every interface.
+                // This closes the port on which RenderDoc has started to listen, on every interface.
                 call!(library, __bindgen_anon_1.RemoveHooks());
                 call!(library, MaskOverlayBits(0, 0));
                 call!(library, SetCaptureKeys(null_mut(), 0));
@@ -131,6 +133,7 @@ impl Library {
         Ok(library)
     }
 
+    /// Gets the API's table and the layer's entry points. Returns `None` if the library lacks either.
     fn connect(file: &libloading::Library, origin: Origin) -> Option<Self> {
         let (mut api, mut layer) = (null_mut(), Negotiation::default());
         // SAFETY: the types are those of `renderdoc_app.h` and `vk_layer.h`, and the table is static.
@@ -162,7 +165,8 @@ pub fn probe(settings: &Settings) -> Result<String, Unavailable> {
     Library::get(settings).map(Library::description)
 }
 
-/// The program's Vulkan calls pass through RenderDoc until the process is gone, so it is never torn down.
+/// Loads RenderDoc so that it is never torn down, since the program's Vulkan calls pass through it until the process
+/// is gone.
 ///
 /// RenderDoc would remove its log in that teardown. It gets a file of ours instead, which is removed at once.
 fn open_for_good(path: Option<&Path>) -> Result<libloading::Library, Unavailable> {

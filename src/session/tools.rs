@@ -15,13 +15,17 @@ use crate::{os, vk};
 /// How long a tool waits for other threads to leave their calls on the device's queues.
 pub const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
 
-const QUEUE_IN_USE: &str = "the tool needs the device's queues to itself, and another thread kept a queue busy for over 2 seconds; ask for work that is submitted while none waits on a queue";
-const BLOCKED: &str = "the tool waits for the GPU to idle, and a submission was waiting for a timeline semaphore that the program had not yet signalled; ask for work that is submitted while none is";
+const QUEUE_IN_USE: &str = "the tool needs the device's queues to itself, and another thread kept a queue busy for \
+    over 2 seconds; ask for work that is submitted while none waits on a queue";
+const BLOCKED: &str = "the tool waits for the GPU to idle, and a submission was waiting for a timeline semaphore \
+    that the program had not yet signalled; ask for work that is submitted while none is";
 const BUSY: &str =
     "a tool was still taking another capture; ask for work that lies further from it";
-const STARTED_LATE: &str = "the tool's file lacks the first submissions, because it could not start while one waited for a timeline semaphore that was not yet signalled";
+const STARTED_LATE: &str = "the tool's file lacks the first submissions, because it could not start while one \
+    waited for a timeline semaphore that was not yet signalled";
 const ENDED_LATE_FOR_QUEUE: &str = "the tool's file holds later work too, because it could not stop while another thread kept a queue busy";
-const ENDED_LATE: &str = "the tool's file holds later work too, because it could not stop while a submission waited for a timeline semaphore that was not yet signalled";
+const ENDED_LATE: &str = "the tool's file holds later work too, because it could not stop while a submission waited \
+    for a timeline semaphore that was not yet signalled";
 
 /// Reads a timeline semaphore, named by its raw handle.
 pub type ReadCounter = Box<dyn Fn(u64) -> Option<u64> + Send>;
@@ -30,10 +34,11 @@ pub type ReadCounter = Box<dyn Fn(u64) -> Option<u64> + Send>;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Frame,
-    /// It takes some submissions, a label, or the work between the API's begin and end.
+    /// The tool takes some submissions, a label, or the work between the API's begin and end.
     Partial,
 }
 
+/// How far a job has got. A job stays in `ToStart` or `ToStop` for as long as that step is not safe.
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     ToStart,
@@ -41,9 +46,11 @@ enum Phase {
     ToStop,
 }
 
+/// One tool's part in one capture.
 #[derive(Clone, Copy)]
 struct Job {
     id: CaptureId,
+    /// The tool's index in `Tools::working`.
     slot: usize,
     frame: u64,
     scope: Scope,
@@ -54,6 +61,7 @@ struct Job {
     found_queue_busy: bool,
 }
 
+/// The working tools of one device, and the one job that they may have at a time.
 pub struct Tools {
     working: Vec<(Tool, Box<dyn FrameCapture>)>,
     job: Option<Job>,
@@ -61,6 +69,7 @@ pub struct Tools {
     stopped_early: Option<(CaptureId, &'static str)>,
     /// The slot of a tool that could not stop when its capture was written, and so is still recording.
     abandoned: Option<usize>,
+    /// The first frame whose timings the last job no longer disturbs.
     first_clean_frame: u64,
     /// The timeline semaphore waits, which decide whether the device can idle.
     pub waits: Waits,
@@ -69,7 +78,7 @@ pub struct Tools {
     read_counter: ReadCounter,
 }
 
-/// Where the session stands.
+/// What the tools need of the session for one step: its device, its worker and the current frame.
 #[derive(Clone, Copy)]
 pub struct Now<'a> {
     pub context: &'a DeviceContext,
@@ -99,6 +108,7 @@ impl Tools {
         self.working.first().map(|(tool, _)| *tool)
     }
 
+    /// Returns whether any tool waits for the device to idle as it starts or stops.
     pub fn idle_device(&self) -> bool {
         self.working.iter().any(|(_, tool)| tool.idles_device())
     }
@@ -108,7 +118,7 @@ impl Tools {
         self.job.is_some()
     }
 
-    /// What disturbs the frame at this moment.
+    /// Returns what disturbs the frame's timings: a tool that is recording, or the settling after one.
     pub fn disturbance(&self, frame: u64) -> Option<&'static str> {
         let active = self
             .job
@@ -117,12 +127,13 @@ impl Tools {
         active.or((frame < self.first_clean_frame).then_some("settling"))
     }
 
-    /// The most presents ahead that any tool must be told of its frame.
+    /// Returns the most presents ahead that any tool must be told of its frame.
     pub fn lead(&self) -> u64 {
         self.working.iter().map(|(_, tool)| tool.lead()).max().unwrap_or(1)
     }
 
-    /// `slot_after` says which tool takes the frame that starts after so many presents.
+    /// Tells each tool whose frame is near enough. `slot_after` says which tool takes the frame that starts after so
+    /// many presents.
     pub fn announce(&mut self, slot_after: impl Fn(u64) -> Option<usize>) {
         for (slot, (_, tool)) in self.working.iter_mut().enumerate() {
             if slot_after(tool.lead()) == Some(slot) {
@@ -131,6 +142,7 @@ impl Tools {
         }
     }
 
+    /// Starts the tool in `slot` for a capture, as soon as that is safe.
     pub fn start(&mut self, id: CaptureId, slot: usize, scope: Scope, now: Now) {
         self.catch_up(now);
         let tool = self.working[slot].0;
@@ -150,6 +162,7 @@ impl Tools {
         self.advance(Urgency::WhenSafe, now);
     }
 
+    /// Stops the tool of a capture, as soon as that is safe.
     pub fn stop(&mut self, id: CaptureId, now: Now) {
         self.stopped_early.take_if(|(early, _)| *early == id);
         let Some(job) = self.job.as_mut().filter(|job| job.id == id) else { return };
@@ -185,7 +198,8 @@ impl Tools {
         self.advance(Urgency::WhenSafe, now);
     }
 
-    /// A submission goes down, which is on the wrong side of a start or stop that was put off.
+    /// Notes that a submission goes down. If a start or stop was put off, or a stop came early, the tool's file
+    /// differs from the capture, which gets a warning.
     pub fn work_passes(&mut self, now: Now) {
         if let Some((id, why)) = self.stopped_early.take() {
             now.worker.send(WorkerMessage::Warning(id, why));
@@ -213,14 +227,17 @@ impl Tools {
         }
     }
 
+    /// Returns the slot of the first tool that can take work which is not a whole frame.
     pub fn first_for_partials(&self) -> Option<usize> {
         self.working.iter().position(|(_, tool)| !tool.needs_presents())
     }
 
+    /// Returns whether any of the tools could start now without being put off.
     pub fn could_start(&mut self) -> bool {
         !self.is_busy() && (0..self.count()).all(|slot| self.can_act(slot))
     }
 
+    /// Returns false while the tool would wait for a device that can't idle, which would deadlock.
     fn can_act(&mut self, slot: usize) -> bool {
         !self.working[slot].1.idles_device() || self.waits.device_can_idle(&self.read_counter)
     }

@@ -7,33 +7,35 @@ use crate::config::Tool;
 use crate::model::Unavailable;
 use crate::vk;
 
-/// A tool, attached to one device. All but [`PendingFile`] runs on the program's threads.
+/// A tool that is attached to one device. The session calls its methods, mostly on the program's threads, and the
+/// worker polls the [`PendingFile`].
 pub trait FrameCapture: Send {
-    /// What its files end in.
+    /// Returns the extension of the tool's files, without the dot.
     fn extension(&self) -> &'static str;
 
-    /// Whether it can only take whole frames, from one present to the next.
+    /// Returns whether the tool can take only whole frames, from one present to the next.
     fn needs_presents(&self) -> bool {
         false
     }
 
-    /// Whether [`Self::begin`] and [`Self::end`] wait for the device to idle.
+    /// Returns whether [`Self::begin`] and [`Self::end`] wait for the device to idle.
     fn idles_device(&self) -> bool {
         false
     }
 
-    /// How many presents before its frame it must be told.
+    /// Returns how many presents before its frame the tool must be told of it.
     fn lead(&self) -> u64 {
         1
     }
 
-    /// The tool's frame starts once [`Self::lead`] more presents have returned. The first of them is
+    /// Tells the tool that its frame starts once [`Self::lead`] more presents have returned. The first of them is
     /// about to be made.
     fn announce(&mut self) {}
 
+    /// Starts the capture of a whole frame. The error tells the user why there will be no file.
     fn begin(&mut self) -> Result<(), String>;
 
-    /// In place of [`Self::begin`], for work that is not a whole frame.
+    /// Starts the capture of work that is not a whole frame, in place of [`Self::begin`].
     fn begin_partial(&mut self) -> Result<(), String> {
         self.begin()
     }
@@ -54,11 +56,11 @@ pub enum Urgency {
     WhenSafe,
 }
 
-/// Asked by the worker until it gives the tool's file, whole and in the capture folder, or the
-/// reason why there is none.
+/// A tool's file that may still be being written. The worker polls it until it gives the path of the whole file, in
+/// the capture folder, or the reason why there is none.
 pub type PendingFile = Box<dyn FnMut() -> Poll<Result<PathBuf, String>> + Send>;
 
-/// A tool that was asked for, as one device has it.
+/// A tool that was asked for, with its capture interface on one device or the reason why it can't work there.
 pub type Attached = (Tool, Result<Box<dyn FrameCapture>, Unavailable>);
 
 /// Says why a tool can't take work that is not a whole frame between two presents.

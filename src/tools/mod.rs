@@ -1,8 +1,8 @@
 //! The interface of a tool that captures a frame, and the GPU vendors' tools. RenderDoc has a module of its own.
 //!
-//! A new vendor's tool implements [`Vendor`] and [`FrameCapture`], and gets an arm in [`prepare`]. It also needs
-//! a variant of [`Tool`] and any settings of its own in `config`, its file extension in `worker::files`, and a
-//! step in `process::exit` if its library must be shut down. The command's summary names each tool too.
+//! A new vendor's tool implements [`Vendor`] and [`FrameCapture`], and gets an arm in [`prepare`]. It also needs a
+//! variant of [`Tool`] and any settings of its own in `config`, its file extension in `worker::files` and in the
+//! command's summary, and a step in `process::exit` if its library must be shut down.
 
 pub(crate) mod call_thread;
 mod frame_capture;
@@ -19,7 +19,8 @@ pub use vendor::{Attach, Vendor};
 use crate::config::{Settings, Tool};
 pub use crate::vk::DeviceFacts;
 
-/// Loads nothing for a GPU that isn't there. `None` for RenderDoc, which goes into the layer chain.
+/// Makes a vendor's tool ready, and loads nothing for a GPU that isn't there. Returns `None` for RenderDoc, which
+/// goes into the layer chain instead.
 pub fn prepare(tool: Tool, settings: &Settings) -> Option<Box<dyn Vendor>> {
     match tool {
         Tool::RenderDoc => None,

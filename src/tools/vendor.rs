@@ -20,23 +20,25 @@ pub struct Attach<'a> {
 
 /// A GPU vendor's tool, made ready before an instance exists.
 pub trait Vendor: Send + Sync {
-    /// For the driver to find while the instance and its devices are made, and only then.
+    /// Returns the environment variables that the driver must find while the instance and its devices are created.
+    /// They are set only for that time.
     fn variables(&self) -> Vec<(&'static str, OsString)> {
         Vec::new()
     }
 
-    /// Whether its tools need [`Markers`], and so the instance `VK_EXT_debug_utils`.
+    /// Returns whether the tool needs [`Markers`], for which the instance must have `VK_EXT_debug_utils`.
     fn uses_markers(&self) -> bool {
         false
     }
 
-    /// Says what would be used for such a device.
+    /// Describes what would capture on such a device, for `doctor`, or says why nothing can.
     fn check(&self, device: &DeviceFacts) -> Result<String, Unavailable>;
 
+    /// Creates the tool's capture interface for a new device.
     fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable>;
 }
 
-/// A tool that can't work on any device.
+/// An [`Unavailable`] stands in for a tool that can't work on any device.
 impl Vendor for Unavailable {
     fn check(&self, _: &DeviceFacts) -> Result<String, Unavailable> {
         Err(self.clone())

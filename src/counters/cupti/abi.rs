@@ -27,6 +27,7 @@ pub const METRIC_THROUGHPUT: u32 = 2;
 pub type Object = *mut c_void;
 pub type Text = *const c_char;
 
+/// The name of a function of CUPTI's that failed, and its status.
 #[derive(Clone, Copy, Debug)]
 pub struct Failure {
     pub function: &'static str,
@@ -41,6 +42,7 @@ pub trait Call: Sized {
     const SIZE: usize;
 }
 
+/// Declares each function's parameter struct, from its name after `cupti` and the fields after the common head.
 macro_rules! functions {
     ($($name:literal $call:ident { $($field:ident: $type:ty),* })*) => {
         #[derive(Clone, Copy)]
@@ -113,6 +115,7 @@ macro_rules! call {
 }
 pub(super) use call;
 
+/// The addresses of CUPTI's functions, indexed by [`Function`].
 pub struct Api(Vec<unsafe extern "system" fn(*mut c_void) -> i32>);
 
 impl Api {
@@ -132,7 +135,8 @@ impl Api {
     /// The pointers among the parameters are as the function's header asks.
     pub unsafe fn call<C: Call>(&self, mut parameters: C) -> Result<C> {
         let pointer = (&raw mut parameters).cast::<usize>();
-        // SAFETY: the size is the first field, and the caller vouches for the others.
+        // SAFETY: the size is the first field, and the pointers in the other fields are as the function's header
+        // asks.
         let code = unsafe {
             pointer.write(C::SIZE);
             self.0[C::FUNCTION as usize](pointer.cast())

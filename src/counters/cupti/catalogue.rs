@@ -10,8 +10,8 @@ pub const SOURCE: &str = "cupti";
 
 const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 
-/// The most telling first, as a chip may not measure them all at once. Blackwell has the `op` names.
-/// Only one is from the SMs, as each of those makes every sample much larger.
+/// The default counters. The most useful come first, since a chip may not measure them all at once. Blackwell has
+/// the `op` names. Only one is from the SMs, since each of those makes every sample much larger.
 const DEFAULTS: [(&str, &str); 8] = [
     ("dram__bytes_read", ".sum"),
     ("dram__bytes_write", ".sum"),
@@ -23,10 +23,11 @@ const DEFAULTS: [(&str, &str); 8] = [
     ("gr__cycles_active", OF_PEAK),
 ];
 
+/// The counters of one chip, sorted by name.
 #[derive(Default)]
 pub struct Catalogue {
     pub counters: Vec<Counter>,
-    /// Places among the counters, of one pass.
+    /// The indices of the default counters, which fit in one counter pass.
     pub defaults: Vec<usize>,
 }
 
@@ -64,7 +65,7 @@ impl Catalogue {
         Ok(catalogue)
     }
 
-    /// The places of those of the default counters that the chip has.
+    /// Returns the indices of those default counters that the chip has.
     pub fn candidates(&self) -> Vec<usize> {
         let index = |&(base, suffix): &(&str, &str)| {
             self.counters.iter().position(|one| one.name.strip_suffix(suffix) == Some(base))
@@ -73,7 +74,7 @@ impl Catalogue {
     }
 
     fn add(&mut self, base: &Base, suffix: &str, unit: &str, combine: Combine) {
-        // Such as `TPC.TriageCompute.sm__cycles_active`, which is in a set of Nsight's.
+        // A name with a dot, such as `TPC.TriageCompute.sm__cycles_active`, belongs to one of Nsight's sets.
         if base.name.contains('.') {
             return;
         }
@@ -89,7 +90,7 @@ impl Catalogue {
     }
 }
 
-/// For a cache's hit rate, the metric that counts the sectors of which it is a share.
+/// Returns, for a cache's hit rate, the metric that counts the sectors of which it is a share.
 pub fn weight_of(rate: &str) -> Option<String> {
     let (which, rest) = rate.split_once("_hit_rate")?;
     let (cache, kind) = which.split_once("t_sector")?;

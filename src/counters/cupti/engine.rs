@@ -50,7 +50,9 @@ impl Interruption {
     }
 }
 
+/// What the thread needs in order to open CUPTI on one device.
 pub struct SamplerConfig {
+    /// The library that the user has named, if any.
     pub path: Option<PathBuf>,
     pub uuid: [u8; 16],
     /// Whether the default counters are sure to be the ones chosen.
@@ -61,21 +63,23 @@ pub struct SamplerConfig {
 #[derive(Default)]
 pub struct Handshake {
     pub catalogue: Option<Result<Arc<Catalogue>, Unavailable>>,
+    /// The indices in the catalogue of the counters to sample.
     pub chosen: Option<Vec<usize>>,
-    /// The passes, and warnings.
+    /// The counter passes for `chosen`, and the warnings about counters that are in none.
     pub arranged: Option<(Vec<Arc<Layout>>, Vec<String>)>,
-    /// It has started sampling, or failed to, since it last stopped.
+    /// The thread has started sampling, or failed to, since it last stopped.
     pub has_tried: bool,
 }
 
-/// Whoever gives the thread something to do unparks it.
+/// The state that the thread shares while it samples. Whoever gives the thread something to do unparks it.
 #[derive(Default)]
 pub struct Shared {
+    /// How many guards want the sampler to run.
     pub holds: AtomicUsize,
     pub is_closing: AtomicBool,
-    /// The pass that is wanted.
+    /// The index of the counter pass that is to be sampled.
     pub pass: AtomicUsize,
-    /// While it samples, the time from which samples are still to come. Otherwise 0.
+    /// The time from which samples are still to come, or 0 while the thread is not sampling.
     pub pending_from_ns: AtomicU64,
     pub history: Mutex<History>,
 }
@@ -86,18 +90,20 @@ impl Shared {
     }
 }
 
+/// The thread's own state, which includes all of CUPTI's objects.
 struct Engine<'a> {
     shared: &'a Shared,
     exchange: &'a Exchange<Handshake>,
-    /// Kept between holds, as a capture gives too little notice to make it again.
+    /// The stream is kept while sampling is off, since a capture gives too little notice to create it again.
     stream: Option<Stream>,
     passes: Vec<Rc<SamplingPass>>,
     chip: Chip,
+    /// The factor on the usual sampling interval, which doubles after an early overflow.
     interval_scale: u64,
     has_warned: bool,
 }
 
-/// `opened` is called once CUPTI has been through all its first uses.
+/// Runs the thread until it is told to close. `opened` is called once CUPTI has been through all its first uses.
 pub fn run(shared: &Shared, exchange: &Exchange<Handshake>, config: &SamplerConfig, opened: fn()) {
     let started_ns = os::now_ns();
     let outcome = Engine::open(shared, exchange, config);
@@ -126,7 +132,7 @@ pub fn run(shared: &Shared, exchange: &Exchange<Handshake>, config: &SamplerConf
 }
 
 impl<'a> Engine<'a> {
-    /// Samples the default counters for a moment: only that shows whether this user may, and
+    /// Opens CUPTI and samples the default counters for a moment, since only that shows whether this user may, and
     /// whether the GPU is free.
     fn open(
         shared: &'a Shared,
@@ -175,7 +181,7 @@ impl<'a> Engine<'a> {
             (passes, warnings) = passes::arrange(&self.chip, counters);
             self.passes = passes.into_iter().map(Rc::new).collect();
         }
-        // Here the device's creation waits for it, so that an early frame is not missed.
+        // The stream is created now, while the device's creation waits, so that an early frame is not missed.
         if let Err(StreamError::Failed(failure)) = self.step() {
             warnings.push(format!(
                 "CUPTI's counters are absent, because {}",
@@ -186,7 +192,8 @@ impl<'a> Engine<'a> {
         (self.passes.iter().map(|pass| pass.layout.clone()).collect(), warnings)
     }
 
-    /// Brings the GPU into line with what is wanted, and says whether it is sampling.
+    /// Reads new samples, and then changes the counter pass, starts or stops as is wanted. Returns whether it is
+    /// sampling.
     fn step(&mut self) -> Result<bool, StreamError> {
         let shared = self.shared;
         self.read()?;
@@ -213,7 +220,7 @@ impl<'a> Engine<'a> {
                 log!(Debug, "CUPTI took {took} µs to start, and samples every {interval} µs");
             }
             (false, Some(_)) => {
-                // Each frame keeps a hold until it has been read.
+                // Each frame keeps a guard until it has been read, so nobody needs the history now.
                 *shared.history.lock() = History::default();
                 shared.pending_from_ns.store(0, Ordering::Release);
                 self.exchange.post(|handshake| handshake.has_tried = false);
@@ -248,7 +255,7 @@ impl<'a> Engine<'a> {
         self.stream = None;
     }
 
-    /// The next step makes a new stream, which is the only way past an overflow.
+    /// Drops the stream after an error. The next step creates a new one, which is the only way past an overflow.
     fn recover(&mut self, error: StreamError) {
         match error {
             StreamError::FellBehind => {
@@ -272,7 +279,7 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// Until it is worth trying again.
+    /// Waits for [`RETRY_INTERVAL`], and then until sampling is wanted, unless the thread is told to close.
     fn pause(&self) {
         let until_ns = os::now_ns() + RETRY_INTERVAL.as_nanos() as u64;
         while self.shared.is_open() {

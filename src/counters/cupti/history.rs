@@ -1,4 +1,4 @@
-//! The GPU's recent samples, and what they add up to over any stretch of time.
+//! Keeps the GPU's recent samples, and adds them up over any range of time.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -8,47 +8,52 @@ use serde_json::Number;
 
 use crate::track::Columns;
 
-/// Those at the two ends are shared with other work, so most must lie between them.
+/// A range must last this many samples. Those at its two ends are shared with other work, so most must lie between
+/// them.
 const MIN_SAMPLES: u64 = 4;
 const MAX_BYTES: usize = 32 << 20;
 
-pub const TOO_SHORT: &str = "some samples have no counters, because they last less than four of CUPTI's sampling intervals; fewer counters make the interval shorter";
-pub const NOT_RUNNING: &str = "some samples have no counters, because CUPTI was still starting, or changing to its next pass; ask for a later frame, or a longer range";
+pub const TOO_SHORT: &str = "some samples have no counters, because they last less than four of CUPTI's sampling \
+    intervals; fewer counters make the interval shorter";
+pub const NOT_RUNNING: &str = "some samples have no counters, because CUPTI was still starting, or changing to its \
+    next pass; ask for a later frame, or a longer range";
 pub const LOST: &str = "some samples have no counters, because CUPTI's buffer overflowed; ask for fewer counters, or leave a CPU core free";
-pub const FORGOTTEN: &str = "some samples have no counters, because only the last 32 MB of CUPTI's data are kept; capture frames, or fewer submissions";
+pub const FORGOTTEN: &str = "some samples have no counters, because only the last 32 MB of CUPTI's data are kept; \
+    capture frames, or fewer submissions";
 
 /// How a metric's samples give its value over a longer time.
 #[derive(Clone, Copy)]
 pub enum Rule {
     Sum,
     ByTime,
-    /// By the metric in this place.
+    /// The samples are averaged, weighted by the metric with this index.
     WeightedBy(usize),
 }
 
-/// The metrics of a pass: its counters, and then their weights.
+/// The metrics of a counter pass: its counters, and then their weights.
 pub struct Layout {
     pub columns: Columns,
     pub rules: Vec<Rule>,
 }
 
-/// Samples with no gap between them.
+/// A series of samples of one counter pass, with no gap between them.
 struct Series {
     layout: Arc<Layout>,
     /// Where the samples meet, with the start of the first and the end of the last.
     bounds_ns: VecDeque<u64>,
     /// At each bound, each metric's weighted total so far.
     totals: VecDeque<f64>,
-    /// For each metric, a time that holds all the samples in which it was no number.
+    /// For each metric, a range of time that holds all the samples in which it was not a finite number.
     invalid_ns: Vec<Option<Range<u64>>>,
-    /// Why nothing follows, once that is so.
+    /// The warning for the gap after the series, once it has ended.
     end: Option<&'static str>,
 }
 
+/// The latest samples of one GPU, up to [`MAX_BYTES`], with the reason for each gap.
 #[derive(Default)]
 pub struct History {
     series: VecDeque<Series>,
-    /// Why nothing comes before the first run.
+    /// The warning for the time before the first series.
     start: Option<&'static str>,
     bytes: usize,
 }
@@ -81,7 +86,7 @@ impl History {
         }
     }
 
-    /// There are no samples from now until the next is added, for this reason.
+    /// Notes that there are no samples from now until the next is added, and why.
     pub fn interrupt(&mut self, why: &'static str) {
         *self.series.back_mut().map_or(&mut self.start, |series| &mut series.end) = Some(why);
     }
@@ -90,7 +95,7 @@ impl History {
         self.covering(&time_ns)?.over(time_ns)
     }
 
-    /// The pass that was being measured throughout this time.
+    /// Returns the counter pass that was being measured throughout this time.
     pub fn layout_over(&self, time_ns: &Range<u64>) -> Option<&Arc<Layout>> {
         self.covering(time_ns).ok().map(|series| &series.layout)
     }
@@ -149,7 +154,7 @@ impl Series {
                 Rule::ByTime => (end_ns - start_ns) as f64,
                 Rule::WeightedBy(metric) => values[metric],
             };
-            // A rate of nothing is no number, and needs none.
+            // A hit rate with no lookups is NaN, but it has no weight and so adds nothing.
             let mut amount = if weight == 0.0 { 0.0 } else { value * weight };
             if !amount.is_finite() {
                 invalid.get_or_insert(start_ns..end_ns).end = end_ns;
@@ -193,11 +198,11 @@ impl Series {
         self.bounds_ns[sample + 1] - self.bounds_ns[sample]
     }
 
-    /// A metric's total at a time within a sample.
+    /// Returns a metric's running total at a time within a sample.
     ///
     /// A sample whose rate lies between its neighbours' is taken as a step from the one to the
     /// other, at the one moment that gives its own total. Spreading it evenly would hand some of a
-    /// busy pass's count to the idle time beside it.
+    /// busy render pass's count to the idle time beside it.
     fn total_at(&self, sample: usize, ns: u64, metric: usize) -> f64 {
         let total = |bound: usize| self.totals[bound * self.layout.rules.len() + metric];
         let rate =

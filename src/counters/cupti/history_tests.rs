@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::{Combine, Counter};
 
-/// A count, a share of time, a hit rate, and the hit rate's weight.
+/// Returns a layout with a count, a share of time, a hit rate, and the hit rate's weight.
 fn layout() -> Arc<Layout> {
     let columns =
         ["bytes", "busy", "hits"].map(|name| Counter::new("test", name, "", "", Combine::Sum));
@@ -9,7 +9,7 @@ fn layout() -> Arc<Layout> {
     Arc::new(Layout { columns: columns.into(), rules })
 }
 
-/// Samples of 10 ns each.
+/// Adds samples of 10 ns each.
 fn extend(history: &mut History, start_ns: u64, samples: &[[f64; 4]]) {
     let layout = layout();
     for (values, start) in samples.iter().zip((start_ns..).step_by(10)) {

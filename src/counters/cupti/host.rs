@@ -5,11 +5,13 @@ use std::ptr::null;
 
 use super::abi::{self, Api, Object, Result, Text, call};
 
+/// The model of one of CUDA's devices, from which CUPTI lists and configures metrics.
 pub struct Chip {
     pub api: &'static Api,
     pub device: usize,
     name: CString,
-    /// Needed only for a chip that is newer than the library, and slow to get.
+    /// CUPTI's image of the available counters. It is slow to get, and is needed only for a chip that is newer than
+    /// the library.
     availability: Option<Vec<u8>>,
 }
 
@@ -26,16 +28,17 @@ pub struct Config {
     host: Host,
     pub image: Vec<u8>,
     pub names: Vec<Text>,
-    /// What `names` points to.
+    /// These are the strings that `names` points to.
     _owned: Vec<CString>,
 }
 
+/// Owns one of CUPTI's host objects.
 struct Host(&'static Api, Object);
 
 /// # Safety
 /// `text` is null or a C string.
 unsafe fn string(text: Text) -> String {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `text` is not null here, so it is a C string.
     let text = if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } };
     text.to_string_lossy().trim().into()
 }
@@ -60,12 +63,12 @@ impl Chip {
         }
     }
 
-    /// Turing and GA100 can only count cycles between samples.
+    /// Returns whether the chip can sample by time. Turing and GA100 can only count cycles between samples.
     pub fn has_timer(&self) -> bool {
         !self.name.as_bytes().starts_with(b"TU") && *self.name != *c"GA100"
     }
 
-    /// The metrics of one of the `METRIC_` kinds, which all take this suffix.
+    /// Lists the metrics of one of the `METRIC_` kinds, which all take this suffix.
     pub fn bases(&self, kind: u32, suffix: &str) -> Result<Vec<Base>> {
         let Host(api, host) = &self.host()?;
         // SAFETY: the names and their properties live as long as the host object.
@@ -85,7 +88,8 @@ impl Chip {
         }
     }
 
-    /// None if they take more than one pass, or the chip lacks one of them.
+    /// Configures these metrics. Returns `None` if they take more than one counter pass, or the chip lacks one of
+    /// them.
     pub fn config(&self, metrics: &[&str]) -> Option<Config> {
         let owned: Vec<_> =
             metrics.iter().map(|&name| CString::new(name).unwrap_or_default()).collect();
@@ -107,7 +111,7 @@ impl Chip {
     fn host(&self) -> Result<Host> {
         let (kind, chip) = (abi::PROFILER_TYPE_PM_SAMPLING, self.name.as_ptr());
         let availability = self.availability.as_ref().map_or(null(), |image| image.as_ptr());
-        // SAFETY: both outlive the call.
+        // SAFETY: the chip's name and its availability image outlive the call.
         let made = unsafe { call!(self.api, HostInitialize { kind, chip, availability }) }?;
         Ok(Host(self.api, made.host))
     }

@@ -15,15 +15,18 @@ use crate::tools::loader::{self, LoadError, Loaded, Search};
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 /// CUDA's major versions, the newest first.
 const MAJORS: [i32; 2] = [13, 12];
-const HOW_TO_GET_IT: &str = "install the CUDA toolkit, 12.8 or later, or run `pip install nvidia-cuda-cupti` and name its libcupti.so.13 in VK_CAPTURE_CUPTI_LIB";
+const HOW_TO_GET_IT: &str = "install the CUDA toolkit, 12.8 or later, or run `pip install nvidia-cuda-cupti` and \
+    name its libcupti.so.13 in VK_CAPTURE_CUPTI_LIB";
 const MATCH_THE_DRIVER: &str = "use a CUPTI that is no newer than the CUDA version that nvidia-smi shows, or update NVIDIA's driver";
 
 static LOADED: OnceLock<Result<Cupti, Unavailable>> = OnceLock::new();
+/// Whether the CUDA driver was absent until we loaded CUPTI, so that its presence says nothing of the program.
 static CUDA_IS_OURS: AtomicBool = AtomicBool::new(false);
 
+/// The loaded and initialised library, of which a process has one.
 pub struct Cupti {
     pub api: Api,
-    /// In CUDA's order.
+    /// The UUIDs of CUDA's devices, in CUDA's order.
     uuids: Vec<[u8; 16]>,
 }
 
@@ -32,7 +35,8 @@ pub fn program_has_cuda() -> bool {
 }
 
 impl Cupti {
-    /// It is never shut down, as the program may be using it too.
+    /// Returns the library, which the first call loads. It is never shut down, since the program may be using it
+    /// too.
     pub fn get(named: Option<&Path>) -> Result<&'static Self, Unavailable> {
         LOADED.get_or_init(|| Self::load(named)).as_ref().map_err(Clone::clone)
     }
@@ -49,7 +53,7 @@ impl Cupti {
     fn load(named: Option<&Path>) -> Result<Self, Unavailable> {
         CUDA_IS_OURS.store(!program_has_cuda(), Ordering::Relaxed);
         let Loaded { library, path } = find(named)?;
-        // SAFETY: `open_library` never unloads.
+        // SAFETY: the loader never unloads a library.
         let api = unsafe { Api::load(&library) }.map_err(|function| {
             Unavailable::new(format!("{} has no {function}", path.display()), HOW_TO_GET_IT)
         })?;
@@ -60,7 +64,7 @@ impl Cupti {
             );
         }
         let uuids = Driver::open()?.uuids()?;
-        // SAFETY: it has no pointers.
+        // SAFETY: this function's parameters hold no pointers.
         unsafe { call!(api, Initialize {}) }?;
         Ok(Self { api, uuids })
     }
@@ -102,6 +106,7 @@ fn toolkit_folders() -> Vec<PathBuf> {
         .collect()
 }
 
+/// The CUDA driver, which is asked only for its version and its devices.
 struct Driver(Library);
 
 impl Driver {
@@ -116,7 +121,7 @@ impl Driver {
 
     fn major_version(&self) -> Result<i32, Unavailable> {
         let mut version = 0;
-        // SAFETY: the type is the function's.
+        // SAFETY: the closure's parameter has the type of `cuDriverGetVersion`.
         unsafe {
             self.call("cuDriverGetVersion", |get: unsafe extern "system" fn(&mut i32) -> i32| {
                 get(&mut version)
@@ -128,7 +133,7 @@ impl Driver {
     fn uuids(&self) -> Result<Vec<[u8; 16]>, Unavailable> {
         type OfDevice<T> = unsafe extern "system" fn(&mut T, i32) -> i32;
         let (mut count, mut device) = (0, 0);
-        // SAFETY: each type is its function's.
+        // SAFETY: each closure's parameter has the type of the function that is named with it.
         unsafe {
             self.call("cuInit", |start: unsafe extern "system" fn(u32) -> i32| start(0))?;
             self.call("cuDeviceGetCount", |get: unsafe extern "system" fn(&mut i32) -> i32| {
@@ -150,7 +155,7 @@ impl Driver {
         name: &str,
         call: impl FnOnce(F) -> i32,
     ) -> Result<(), Unavailable> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: `F` is the type of the function called `name`.
         match unsafe { self.0.get::<F>(name.as_bytes()) }.map(|function| call(*function)) {
             Ok(0) => Ok(()),
             Ok(code) => Err(Unavailable::new(

@@ -26,7 +26,7 @@ use sampler::SamplerHandle;
 const NVIDIA: u32 = 0x10de;
 const GPU_TRACE: &str = "libWarpVizTarget.so";
 
-/// The library starts while the driver makes the device, as each takes a good part of a second.
+/// Starts CUPTI on its own thread while the driver creates the device, since each takes a good part of a second.
 pub fn prepare(setup: &DeviceSetup, _: &mut Request) -> Result<Open, SourceError> {
     let (vendor, uuid) = identify(&setup.physical);
     let path = setup.settings.cupti_lib.clone();
@@ -43,9 +43,10 @@ pub fn prepare(setup: &DeviceSetup, _: &mut Request) -> Result<Open, SourceError
     Ok(Box::new(move |_| Ok(Box::new(Source { catalogue: handle.catalogue()?, handle }))))
 }
 
-/// CUPTI takes the GPU's counters for itself, so it gives way unless it may have been named.
+/// Fails where CUPTI should not start. It takes the GPU's counters for itself, so it gives way to other users of
+/// them unless the list may name one of its counters.
 fn check_may_start(setup: &DeviceSetup) -> Result<(), Unavailable> {
-    // Each of NVIDIA's names has underscores.
+    // Each of NVIDIA's names has underscores, so a purely alphanumeric name is another source's.
     let is_of_other_source = |item: &String| {
         item.chars().all(char::is_alphanumeric) && !item.eq_ignore_ascii_case("default")
     };
@@ -68,7 +69,7 @@ fn check_may_start(setup: &DeviceSetup) -> Result<(), Unavailable> {
     ))
 }
 
-/// The vendor's number and the device's UUID.
+/// Returns the device's vendor ID and its UUID.
 fn identify(physical: &Physical) -> (u32, [u8; vk::UUID_SIZE]) {
     let name = match physical.instance_version >= vk::API_VERSION_1_1 {
         true => c"vkGetPhysicalDeviceProperties2",
@@ -87,6 +88,7 @@ fn identify(physical: &Physical) -> (u32, [u8; vk::UUID_SIZE]) {
     (properties.vendor_id, ids.device_uuid)
 }
 
+/// CUPTI's counters on one device, and the thread that samples them.
 struct Source {
     catalogue: Arc<Catalogue>,
     handle: Arc<SamplerHandle>,

@@ -7,16 +7,18 @@ use super::history::{Layout, Rule};
 use super::host::{Chip, Config};
 use crate::model::{Combine, Counter};
 
-/// Each try takes CUPTI some milliseconds, and a glob can match thousands.
+/// The counters are limited, because each try takes CUPTI some milliseconds, and a glob can match thousands.
 const MAX_COUNTERS: usize = 64;
 const MAX_NAMED_IN_A_WARNING: usize = 3;
 
+/// One counter pass of CUPTI's: its metrics, and the hardware configuration that samples them.
 pub struct SamplingPass {
     pub layout: Arc<Layout>,
     pub config: Config,
 }
 
 impl SamplingPass {
+    /// Returns `None` if the counters, with the weights that their hit rates need, don't fit in one counter pass.
     fn new(chip: &Chip, counters: Vec<Counter>) -> Option<Self> {
         let mut weights = Vec::new();
         let rule = |counter: &Counter| match counter.combine() {
@@ -36,7 +38,7 @@ impl SamplingPass {
     }
 }
 
-/// Puts each counter in the first pass that has room for it. The warnings say which are in none.
+/// Puts each counter in the first counter pass that has room for it. The warnings say which are in none.
 pub fn arrange(chip: &Chip, mut counters: Vec<Counter>) -> (Vec<SamplingPass>, Vec<String>) {
     let mut warnings = Vec::new();
     if counters.len() > MAX_COUNTERS {

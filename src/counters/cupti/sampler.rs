@@ -1,4 +1,4 @@
-//! The engine's thread as the other threads see it: every wait for it has a bound.
+//! The other threads' interface to the engine's thread. Every wait for it has a timeout.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -25,8 +25,10 @@ const START_TIMEOUT: Duration = Duration::from_secs(2);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 const SAMPLE_TIMEOUT_NS: u64 = 2_000_000_000;
 
+/// Every device's sampler, so that the exit step can stop them.
 static HANDLES: Mutex<Vec<Weak<SamplerHandle>>> = Mutex::new(Vec::new());
 
+/// Controls the thread that samples one device's counters, and answers from the samples that it has gathered.
 pub struct SamplerHandle {
     shared: Arc<Shared>,
     thread: CallThread<Handshake>,
@@ -50,6 +52,7 @@ impl SamplerHandle {
         Ok(handle)
     }
 
+    /// Waits for CUPTI to start, and returns the chip's counters.
     pub fn catalogue(&self) -> Result<Arc<Catalogue>, Unavailable> {
         let catalogue = self
             .thread
@@ -66,6 +69,7 @@ impl SamplerHandle {
         })
     }
 
+    /// Has the thread sort the chosen counters into counter passes, and waits for the result.
     pub fn arrange(self: &Arc<Self>, chosen: &[usize]) -> PassPlan {
         self.thread.exchange.post(|handshake| handshake.chosen = Some(chosen.into()));
         self.thread.unpark();
@@ -88,14 +92,14 @@ impl SamplerHandle {
         }
     }
 
-    /// Returns once the GPU's counters are free for the next device.
+    /// Stops the thread, and waits until the GPU's counters are free for the next device.
     pub fn close(&self) {
         if self.thread.is_in_this_process() && !os::is_last_thread() && self.request_close() {
             self.thread.wait_for_end(CLOSE_TIMEOUT);
         }
     }
 
-    /// Says whether this was the first call.
+    /// Tells the thread to end, and returns whether this was the first such call.
     fn request_close(&self) -> bool {
         let was_closing = self.shared.is_closing.swap(true, Ordering::Relaxed);
         self.thread.unpark();
@@ -113,7 +117,8 @@ impl Drop for SamplerHandle {
     }
 }
 
-/// CUPTI's destructors must not run under a thread that is still reading. They are registered by now.
+/// Has the samplers stopped at exit, since CUPTI's destructors must not run while a thread still reads from it. This
+/// is called once they are registered, so that our step runs before them.
 fn stop_at_exit() {
     exit::register(Step::StopCupti, || {
         let handles = HANDLES.try_lock_for(CLOSE_TIMEOUT).map(|handles| handles.clone());
@@ -121,6 +126,7 @@ fn stop_at_exit() {
     });
 }
 
+/// The [`SamplingGuard`] of this sampler, which is counted in `Shared::holds`.
 struct Hold(Arc<Shared>);
 
 impl Drop for Hold {

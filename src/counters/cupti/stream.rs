@@ -1,4 +1,4 @@
-//! The GPU's counters, set up for one pass, and the samples that come from them.
+//! Sets up the GPU's counters for one counter pass, and reads the samples that come from them.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -9,8 +9,8 @@ use super::host::Chip;
 use super::passes::SamplingPass;
 use crate::os;
 
-/// The GPU writes raw records to the first, and CUPTI decodes them into the second. What doesn't
-/// fit in the image is lost, and it fills first.
+/// The GPU writes raw records to the buffer, and CUPTI decodes them into the image. What doesn't fit in the image is
+/// lost, and the image fills first.
 const BUFFER_BYTES: usize = 32 << 20;
 const IMAGE_BYTES: usize = 32 << 20;
 /// Reading a sample takes up to 2.3 ns for each of its bytes in the image, and must keep up.
@@ -19,7 +19,7 @@ const INTERVAL_STEP_NS: u64 = 10_000;
 const CLOCK_TOLERANCE_NS: u64 = 10_000;
 const MAX_FULL_IMAGES_IN_A_ROW: u32 = 3;
 
-/// After any of these, the stream is of no more use.
+/// Why a stream can't be read. After any of these, the stream is of no more use.
 pub enum StreamError {
     FellBehind,
     ClockWasSet,
@@ -32,8 +32,8 @@ impl From<Failure> for StreamError {
     }
 }
 
-/// No other profiler can use the GPU while this lives. Making one takes over 100 ms, but starting
-/// it only one.
+/// CUPTI's sampler, configured for one counter pass. No other profiler can use the GPU while this lives. Creating it
+/// takes over 100 ms, but starting it only 1 ms.
 pub struct Stream {
     api: &'static Api,
     sampler: Object,
@@ -43,26 +43,29 @@ pub struct Stream {
     running: Option<Running>,
 }
 
+/// The state of a stream between its start and its stop.
 struct Running {
     since_ns: u64,
-    /// What CUPTI's clock is ahead of ours by.
+    /// How far CUPTI's clock was ahead of ours at the start.
     offset_ns: u64,
     image: Vec<u8>,
     /// How many of the image's samples have been read.
     read: usize,
+    /// How many reads in a row have found the image full.
     full_images: u32,
 }
 
+/// The samples that one read has decoded.
 #[derive(Default)]
 pub struct Batch {
-    /// By `os::now_ns`.
+    /// The time of each sample, on the clock of `os::now_ns`.
     pub times_ns: Vec<Range<u64>>,
     /// For each time, a value for each metric.
     pub values: Vec<f64>,
 }
 
 impl Stream {
-    /// The interval is `interval_scale` times the usual one.
+    /// Creates a stream whose sampling interval is `interval_scale` times the usual one.
     pub fn new(chip: &Chip, pass: &Rc<SamplingPass>, interval_scale: u64) -> abi::Result<Self> {
         let (api, config) = (chip.api, &pass.config);
         // SAFETY: the config's names and image outlive the sampler, which `drop` disables.
@@ -116,7 +119,7 @@ impl Stream {
         }
     }
 
-    /// The samples since the last call.
+    /// Returns the samples since the last call.
     pub fn read(&mut self) -> Result<Batch, StreamError> {
         let (api, sampler, size) = (self.api, self.sampler, self.image_size);
         let mut batch = Batch::default();
@@ -175,7 +178,7 @@ impl Drop for Stream {
     }
 }
 
-/// How far the wall clock, by which CUPTI stamps samples, is ahead of ours, give or take the second.
+/// Returns how far the wall clock, by which CUPTI stamps samples, is ahead of ours, and the uncertainty of that.
 fn wall_clock_offset() -> (u64, u64) {
     let measure = |_| {
         let (before, wall, after) = (os::now_ns(), SystemTime::now(), os::now_ns());

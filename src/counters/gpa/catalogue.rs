@@ -4,7 +4,7 @@ use crate::model::{Combine, Counter};
 
 pub const SOURCE: &str = "gpa";
 
-/// The most wanted first, as only those that fit in one pass are kept.
+/// The default counters. The most useful come first, since only those that fit in one counter pass are kept.
 pub const DEFAULTS: &[&str] = &[
     "VsGsBusy",
     "CSBusy",
@@ -19,10 +19,11 @@ pub const DEFAULTS: &[&str] = &[
 /// The library's number for the data type of a floating-point counter.
 const FLOAT64: u32 = 0;
 
-/// By `GpaUsageType`.
+/// The names of the units, indexed by `GpaUsageType`.
 const UNITS: [&str; 8] =
     ["ratio", "percent", "cycles", "milliseconds", "bytes", "items", "kilobytes", "nanoseconds"];
 
+/// The older names of some counters, each with its present name.
 const RENAMED: [(&str, &str); 14] = [
     ("CSMemUnitBusy", "MemUnitBusy"),
     ("CSMemUnitBusyCycles", "MemUnitBusyCycles"),
@@ -52,13 +53,14 @@ pub fn describe([name, group, description]: [String; 3], data_type: u32, usage: 
     if data_type == FLOAT64 { counter.float() } else { counter }
 }
 
-/// The library calls a mean for each thread `items`, just as it does a count.
+/// Decides how a counter's samples combine. The unit is not enough, since the library uses `items` for a mean for
+/// each thread just as for a count.
 fn combine(name: &str, description: &str, unit: &str) -> Combine {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     let is_mean = description.to_ascii_lowercase().contains("average")
         || has(&["PerWave", "GroupSize", "StalledByLDS"]);
     match unit {
-        // `Execution…` are points in time, and spans that overlap their neighbours'.
+        // The `Execution…` counters are points in time, and spans that overlap their neighbours'.
         _ if is_mean || name.starts_with("Execution") => Combine::Never,
         "percent" if has(&["Busy", "Stall", "BankConflict"]) => Combine::ByTime,
         "percent" | "ratio" => Combine::Never,

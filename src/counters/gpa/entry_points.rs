@@ -1,7 +1,7 @@
 //! The Vulkan functions that GPUPerfAPI is given: those beneath us, and beneath RenderDoc.
 //!
-//! It can't be left to ask the next layer for an instance's functions. Once the instance is made,
-//! the loader's answers lead back to the top of the chain, and it asks only for the `KHR` names.
+//! The library can't be left to ask the next layer for an instance's functions. Once the instance is created, the
+//! loader's answers lead back to the top of the chain, and the library asks only for the `KHR` names.
 
 use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
@@ -11,7 +11,8 @@ use crate::gpu::{Gpu, Physical};
 use crate::model::Unavailable;
 use crate::vk;
 
-/// The last two are a device's. It asks an instance for one, and the other stands for the rest.
+/// The names of the functions. The last two are device functions: the library asks the instance for the first, and
+/// the second only serves to tell whether a later device has the same driver.
 const NAMES: [&CStr; 8] = [
     c"vkGetPhysicalDeviceProperties",
     c"vkGetPhysicalDeviceQueueFamilyProperties",
@@ -26,13 +27,14 @@ const NAMES: [&CStr; 8] = [
 /// The library keeps the first device's functions for good.
 static GIVEN: OnceLock<[usize; NAMES.len()]> = OnceLock::new();
 
+/// The handles and the instance functions that are gathered before the device is created.
 pub struct EntryPoints {
     instance: vk::Instance,
     physical: vk::PhysicalDevice,
     addresses: [usize; NAMES.len()],
 }
 
-/// `GpaVkContextOpenInfo2`.
+/// The library's `GpaVkContextOpenInfo2`.
 #[repr(C)]
 pub struct OpenInfo {
     instance: vk::Instance,
@@ -63,7 +65,8 @@ impl EntryPoints {
         Self { instance: physical.instance, physical: physical.handle, addresses }
     }
 
-    /// Fails where the library would call a driver that has since been unloaded, or another one.
+    /// Adds the device's functions, and returns what the library needs to open a context. Fails if the library would
+    /// call another driver, or one that has since been unloaded.
     pub fn hand_over(self, gpu: &Gpu) -> Result<OpenInfo, Unavailable> {
         let Self { instance, physical, mut addresses } = self;
         for (slot, name) in addresses.iter_mut().zip(NAMES).skip(6) {

@@ -35,12 +35,13 @@ static CALL_LOCK: Mutex<()> = Mutex::new(());
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static LAST_ERROR: Mutex<String> = Mutex::new(String::new());
 
-/// A context, a session or a command list.
+/// The library's handle of a context, a session or a command list.
 pub type Id = usize;
 pub type Getter<T> = unsafe extern "C" fn(Id, u32, *mut T) -> Status;
 type Action = unsafe extern "C" fn(Id) -> Status;
 type Unused<const COUNT: usize> = [usize; COUNT];
 
+/// The result code of one of the library's functions.
 #[must_use]
 #[repr(transparent)]
 pub struct Status(i32);
@@ -89,14 +90,17 @@ pub struct Table {
     _63: Unused<7>,
 }
 
+/// Why a call into the library failed or was not made.
 pub struct Failure(String);
 
+/// The loaded and initialised library, of which a process has one.
 pub struct Library {
     table: Table,
-    /// Two contexts would share one table of counters.
+    /// Only one context may be open, since two would share one table of counters.
     has_context: AtomicBool,
 }
 
+/// The library's open context on one device.
 #[derive(Clone, Copy)]
 pub struct Context {
     pub library: &'static Library,
@@ -132,7 +136,7 @@ impl Library {
             ));
         }
         let flags = LEAVE_CLOCKS_ALONE | USE_OPEN_INFO_2;
-        // SAFETY: passed on to the caller.
+        // SAFETY: `info` holds the handles and functions of a live device that has the library's extensions.
         self.with(|gpa| unsafe { (gpa.open_context)(&info, flags, &mut id) }.check())
             .inspect_err(|_| self.has_context.store(false, Ordering::Release))?;
         Ok(Context { library: self, id })
@@ -140,7 +144,7 @@ impl Library {
 
     fn start(named: Option<&Path>) -> Result<Self, Unavailable> {
         let table = load(named).map_err(|reason| Unavailable::new(reason, HOW_TO_GET_IT))?;
-        // SAFETY: neither has preconditions. The first fails if the program uses the library too.
+        // SAFETY: neither function has preconditions. The first fails if the program uses the library too.
         unsafe {
             (table.initialize)(0).check()?;
             (table.register_logging)(LOG_ERRORS, record_error).check()?;
@@ -151,16 +155,16 @@ impl Library {
 
 impl Context {
     /// # Safety
-    /// It has no sessions, and is not used again.
+    /// The context has no sessions, and is not used again.
     pub unsafe fn close(self) {
-        // SAFETY: passed on to the caller.
+        // SAFETY: the context is open, has no sessions, and is not used again.
         let closed = self.library.with(|gpa| unsafe { (gpa.close_context)(self.id) }.check());
         self.library.has_context.store(closed.is_err(), Ordering::Release);
     }
 }
 
-/// Keeps us out of the library once its destructors run. Those that are to come after this handler
-/// must be registered by now, so a session must have been made.
+/// Stops our calls into the library before its destructors run. Exit handlers run in reverse order, and the library
+/// registers its destructors at its first session, so this must be called after that.
 pub fn stop_at_exit() {
     exit::register(Step::StopGpa, || {
         IS_EXITING.store(true, Ordering::Relaxed);
@@ -191,6 +195,7 @@ fn load(named: Option<&Path>) -> Result<Table, String> {
     }
 }
 
+/// Logs an error that the library reports, and keeps it for [`Status::check`].
 unsafe extern "C" fn record_error(_: u32, message: *const c_char) {
     guard(|| {
         // SAFETY: the library passes a C string.

@@ -35,11 +35,12 @@ struct Features {
     others: [vk::Bool32; 3],
 }
 
-// SAFETY: it starts with the header, and this is its type.
+// SAFETY: the struct starts with `s_type` and `p_next`, and this is its structure type.
 unsafe impl TaggedStructure for Features {
     const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_133_000);
 }
 
+/// Prepares GPUPerfAPI. If the user has named its library, any failure becomes a warning.
 pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, SourceError> {
     let is_named = setup.settings.gpa_lib.is_some();
     let classify = move |error: SourceError| match error {
@@ -93,7 +94,7 @@ fn add_to_request(setup: &DeviceSetup, request: &mut Request) -> Result<Open, So
                 Ok(Box::new(source))
             }
             Err(failure) => {
-                // SAFETY: its only session is gone.
+                // SAFETY: the context's only session has been dropped, and the context is not used again.
                 unsafe { context.close() };
                 Err(Unavailable::from(failure).into())
             }
@@ -101,10 +102,11 @@ fn add_to_request(setup: &DeviceSetup, request: &mut Request) -> Result<Open, So
     }))
 }
 
+/// GPUPerfAPI's context on one device, with the counters that it lists.
 struct Source {
     context: Context,
     family: u32,
-    /// In the library's order.
+    /// The counters are in the library's order, so an index here is the library's index too.
     counters: Vec<Counter>,
     defaults: Vec<&'static str>,
 }
@@ -145,11 +147,12 @@ impl CounterSource for Source {
     }
 
     unsafe fn destroy(&self) {
-        // SAFETY: no tape is left, and so no session.
+        // SAFETY: no command buffer's `Samples` are left, and so the context has no session.
         unsafe { self.context.close() }
     }
 }
 
+/// One counter pass of GPUPerfAPI's counters.
 struct GpaPass {
     context: Context,
     family: u32,

@@ -13,6 +13,7 @@ use crate::vk;
 const DISCRETE_COUNTERS: u32 = 0;
 const PRIMARY: u32 = 1;
 
+/// One of the library's sessions, which is deleted when this is dropped.
 pub struct Session {
     library: &'static Library,
     id: Id,
@@ -59,7 +60,8 @@ impl Session {
         self.library.with(|gpa| self.enable(gpa, indices)).is_ok_and(|passes| passes == 1)
     }
 
-    /// Says how many passes they take. Results come in the order of `indices`.
+    /// Enables only these counters, and returns how many counter passes they take. Results come in the order of
+    /// `indices`.
     fn enable(&self, gpa: &Table, indices: &[usize]) -> Result<u32, Failure> {
         let mut passes = 0;
         // SAFETY: the session is live and not begun.
@@ -72,12 +74,12 @@ impl Session {
 
     /// Gives the session its one command list, and ends it before that has any samples.
     ///
-    /// A context has one active session at a time, which on Windows holds a mutex of the thread that
-    /// began it. Buffers are recorded side by side, and may never be ended or submitted, so none
-    /// can keep that place or share its results' fate with another. A session of one pass lets its
-    /// list go on after its end, and gives results once the list has ended and run.
+    /// A context has one active session at a time, which on Windows holds a mutex of the thread that began it.
+    /// Command buffers are recorded side by side, and may never be ended or submitted, so none can keep its session
+    /// active or share one with another. A session of one counter pass lets its list go on after its end, and gives
+    /// results once the list has ended and run.
     unsafe fn attach(&self, indices: &[usize], buffer: vk::CommandBuffer) -> Result<Id, Failure> {
-        // SAFETY: the caller knows that the buffer is recording.
+        // SAFETY: the session is live and not yet begun, and the command buffer is recording.
         self.library.with(|gpa| unsafe {
             let mut list = 0;
             self.enable(gpa, indices)?;
@@ -99,12 +101,13 @@ impl Drop for Session {
     }
 }
 
-/// A sample for each segment of one buffer.
+/// The samples of one recording of a command buffer, with one for each segment.
 pub struct Samples {
     context: Context,
     indices: Arc<[usize]>,
     buffer: vk::CommandBuffer,
-    /// From the first segment on. It stays even after a failure, as the buffer may refer to it.
+    /// The session is created for the first segment. It stays even after a failure, since the command buffer may
+    /// refer to it.
     session: Option<Session>,
     list: Option<Id>,
     count: u32,
@@ -128,7 +131,7 @@ impl Samples {
     }
 
     unsafe fn begin_sample(&mut self) -> Result<(), Failure> {
-        // SAFETY: the caller knows that the buffer is recording.
+        // SAFETY: the command buffer is recording, and the list belongs to a session that `self` keeps alive.
         unsafe {
             let list = match self.list {
                 Some(list) => list,
@@ -150,7 +153,7 @@ impl Samples {
 
 impl VendorQueries for Samples {
     unsafe fn begin_segment(&mut self, _: u32) -> Result<(), Problem> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a segment is begun only while the command buffer is recording.
         self.has_failed = self.has_failed || unsafe { self.begin_sample() }.is_err();
         if self.has_failed {
             return Err(Problem::GpaRefused);

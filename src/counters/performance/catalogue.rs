@@ -5,7 +5,8 @@ use crate::vk::{self, PerformanceCounterStorageKHR as Storage};
 
 pub const SOURCE: &str = "performance_query";
 
-/// RADV's, then Intel's. The most wanted first, as only those that fit in one pass are kept.
+/// The default counters of RADV, and then of Intel's driver. The most useful come first, since only those that fit
+/// in one counter pass are kept.
 pub const DEFAULTS: &[&str] = &[
     "GPU active cycles",
     "Waves",
@@ -21,7 +22,7 @@ pub const DEFAULTS: &[&str] = &[
     "XVE Stall",
 ];
 
-/// By `VkPerformanceCounterUnitKHR`.
+/// The names of the units, indexed by `VkPerformanceCounterUnitKHR`.
 const UNITS: [&str; 11] = [
     "items",
     "percent",
@@ -70,7 +71,7 @@ fn meaning(name: &str, description: &str, unit: &'static str) -> (&'static str, 
     let is_mean = says(&["ratio", "rate", "average", "avg", "mean", "per"]);
     match unit {
         _ if says(&["max", "maximum", "min", "minimum", "peak"]) => (unit, Combine::Never),
-        // RADV calls these bytes.
+        // RADV gives bytes as the unit of its hit ratios.
         "bytes" if name.ends_with("hit ratio") => ("percent", Combine::Never),
         "percent" if text.contains("of time") || name.contains("busy") => (unit, Combine::ByTime),
         "percent" | "ratio" => (unit, Combine::Never),

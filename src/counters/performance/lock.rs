@@ -1,5 +1,5 @@
-//! The profiling lock, held only while some buffer needs it. It keeps other profilers out, and on
-//! RADV it pins the GPU's clocks.
+//! The profiling lock, which is held only while some command buffer needs it, because it keeps other profilers out,
+//! and on RADV pins the GPU's clocks.
 
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use crate::gpu::Gpu;
 use crate::track::Problem;
 use crate::vk;
 
+/// A device's profiling lock, which is acquired for the first [`Share`] and released with the last.
 pub struct Lock {
     device: vk::Device,
     acquire: vk::PFN_vkAcquireProfilingLockKHR,
@@ -17,6 +18,7 @@ pub struct Lock {
     shares: Mutex<usize>,
 }
 
+/// Keeps the profiling lock held for as long as it lives.
 pub struct Share(Arc<Lock>);
 
 impl Lock {
@@ -33,7 +35,7 @@ impl Lock {
         }
     }
 
-    /// Never waits for another process.
+    /// Acquires the lock unless we hold it already. This never waits for another process.
     pub fn share(self: &Arc<Self>) -> Result<Share, Problem> {
         let mut shares = self.shares.lock();
         if *shares == 0 {
@@ -52,7 +54,7 @@ impl Drop for Share {
         let mut shares = self.0.shares.lock();
         *shares -= 1;
         if *shares == 0 {
-            // SAFETY: we hold it, and the device outlives its buffers' tapes.
+            // SAFETY: we hold the lock, and the device outlives its command buffers' queries, which own the shares.
             unsafe { (self.0.release)(self.0.device) }
         }
     }

@@ -23,7 +23,8 @@ use lock::Lock;
 use queries::{Layout, Queries};
 
 const EXTENSION: &CStr = vk::KHR_PERFORMANCE_QUERY_NAME;
-/// A buffer may use only one pool (03226), which is made before its needs are known.
+/// The size of a command buffer's pool. It may use only one (VUID-vkCmdBeginQuery-queryPool-03226), which is created
+/// before its needs are known.
 const QUERIES_FOR_PASSES: u32 = 1024;
 const QUERIES_FOR_DRAWS: u32 = 8192;
 
@@ -53,7 +54,8 @@ pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Sourc
     let is_by_draw = setup.settings.recording_detail() == Detail::Draw;
     let capacity = if is_by_draw { QUERIES_FOR_DRAWS } else { QUERIES_FOR_PASSES };
     Ok(Box::new(move |gpu| {
-        // A buffer may not reset the queries that it holds (02863).
+        // The host must reset the queries, since the command buffer that begins them may not
+        // (VUID-vkCmdBeginQuery-None-02863).
         let reset = gpu.reset_query_pool;
         let reset = reset.ok_or_else(|| unavailable("the host can't reset queries"))?;
         let lock = Lock::new(gpu).ok_or_else(|| unavailable("the driver has no profiling lock"))?;
@@ -110,19 +112,21 @@ impl FamilyCounters {
         }
     }
 
-    /// Counters of different scopes are kept apart, as the narrower would lose samples.
+    /// Returns whether these counters fit in one counter pass. Counters of different scopes are kept apart, since
+    /// the more restricted scope would cost the others some samples.
     fn is_one_pass(&self, indices: &[usize]) -> bool {
         let raw_indices: Vec<_> = indices.iter().map(|&index| index as u32).collect();
         let info = vk::QueryPoolPerformanceCreateInfoKHR::default()
             .queue_family_index(self.family)
             .counter_indices(&raw_indices);
         let mut passes = 0;
-        // SAFETY: the indices are the family's.
+        // SAFETY: the physical device is live, and each index is that of one of the family's counters.
         unsafe { (self.get_passes)(self.physical, &info, &mut passes) };
         passes == 1 && indices.iter().all(|&index| self.kinds[index].0 == self.kinds[indices[0]].0)
     }
 }
 
+/// The performance query counters of one device, on the one queue family that is counted.
 struct Source {
     gpu: Arc<Gpu>,
     reset: vk::PFN_vkResetQueryPool,
@@ -143,7 +147,9 @@ impl CounterSource for Source {
 
     fn arrange(&self, chosen: &[usize]) -> PassPlan {
         let FamilyCounters { counters, kinds, family, .. } = &self.family_counters;
-        // Such a query must be the first and last command of its buffer (03224, 03227).
+        // A query of command buffer scope must be the first and last command of its command buffer
+        // (VUID-vkCmdBeginQuery-queryPool-03224, VUID-vkCmdEndQuery-queryPool-03227), so those counters are left
+        // out.
         let (whole_buffer, chosen): (Vec<_>, Vec<_>) =
             chosen.iter().partition(|&&index| kinds[index].0 == Scope::COMMAND_BUFFER);
         let (groups, multi_pass_warning) = grouping::into_passes(counters, &chosen, |indices| {
@@ -181,6 +187,7 @@ impl CounterSource for Source {
     }
 }
 
+/// One counter pass of performance queries.
 struct PerformancePass {
     layout: Arc<Layout>,
     lock: Arc<Lock>,
@@ -192,7 +199,7 @@ impl CounterPass for PerformancePass {
         &self.layout.columns
     }
 
-    /// The lock must be held before the buffer is begun (03223).
+    /// The profiling lock must be held before the command buffer is begun (VUID-vkCmdBeginQuery-queryPool-03223).
     fn begin_guard(
         &self,
         target: &DriverCommandBuffer,

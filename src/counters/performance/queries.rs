@@ -11,7 +11,7 @@ use crate::vk::{
     self, PerformanceCounterResultKHR as Value, PerformanceCounterStorageKHR as Storage,
 };
 
-/// What the buffers of one pass have in common.
+/// What the command buffers of one counter pass have in common.
 pub struct Layout {
     pub gpu: Arc<Gpu>,
     pub reset: vk::PFN_vkResetQueryPool,
@@ -22,15 +22,16 @@ pub struct Layout {
     pub columns: Columns,
 }
 
+/// The query pool of one recording of a command buffer, with a query for each view of each segment.
 pub struct Queries {
     layout: Arc<Layout>,
     buffer: vk::CommandBuffer,
-    /// From the first segment on.
+    /// The pool is created for the first segment.
     pool: Option<vk::QueryPool>,
     /// How many queries each segment has: one for each view.
     views: Vec<u32>,
     used: u32,
-    /// Let go after the pool, whose end leaves the buffer unable to run.
+    /// This is released after the pool is destroyed, which leaves the command buffer unable to run.
     _lock: Share,
 }
 
@@ -63,7 +64,8 @@ impl VendorQueries for Queries {
         }
         self.pool = self.pool.or_else(|| self.layout.create_pool().ok());
         let pool = self.pool.ok_or(Problem::OutOfResources)?;
-        // SAFETY: passed on to the caller. The query is reset before each submission.
+        // SAFETY: the command buffer is recording, within the counters' scope. The query is in the pool, and is
+        // reset before each submission.
         unsafe {
             (self.layout.gpu.vk.cmd_begin_query)(self.buffer, pool, self.used, Default::default())
         };
@@ -74,14 +76,14 @@ impl VendorQueries for Queries {
 
     unsafe fn end_segment(&mut self) {
         if let Some((pool, views)) = self.pool.zip(self.views.last()) {
-            // SAFETY: passed on to the caller.
+            // SAFETY: the command buffer is recording, and this is the query that the last segment began.
             unsafe { (self.layout.gpu.vk.cmd_end_query)(self.buffer, pool, self.used - views) }
         }
     }
 
     unsafe fn rewind(&mut self) {
         if let Some(pool) = self.pool {
-            // SAFETY: passed on to the caller.
+            // SAFETY: the previous execution is complete, so none of these queries is in use.
             unsafe { (self.layout.reset)(self.layout.gpu.device, pool, 0, self.used) }
         }
     }
@@ -122,13 +124,13 @@ impl VendorQueries for Queries {
 impl Drop for Queries {
     fn drop(&mut self) {
         if let Some(pool) = self.pool {
-            // SAFETY: a tape is dropped only once its buffer is not pending.
+            // SAFETY: `VendorQueries` are dropped only once their command buffer is not pending.
             unsafe { (self.layout.gpu.vk.destroy_query_pool)(self.layout.gpu.device, pool, null()) }
         }
     }
 }
 
-/// As a `uint64` if it is unsigned, and otherwise as the bits of a `float64`.
+/// Returns the value as a `uint64` if it is unsigned, and otherwise as the bits of a `float64`.
 fn widened(value: Value, storage: Storage) -> u64 {
     // SAFETY: the storage names the field, and any bits are a number.
     unsafe {
@@ -144,7 +146,8 @@ fn widened(value: Value, storage: Storage) -> u64 {
     }
 }
 
-/// A driver spreads a count among the views as it likes. How it spreads a ratio can't be known.
+/// Combines the results of a segment's views. A driver spreads a count among the views as it likes, so counts are
+/// added. How it spreads a ratio can't be known, so that is missing if there are several views.
 fn of_all_views(each_view: impl Iterator<Item = u64>, counter: &Counter) -> u64 {
     let add = |sum: u64, one: u64| match counter.combine() {
         Combine::Sum if counter.is_float() => (f64::from_bits(sum) + f64::from_bits(one)).to_bits(),

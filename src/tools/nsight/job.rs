@@ -1,4 +1,4 @@
-//! One capture's calls into Nsight, made on a thread of its own so that any of them may stall.
+//! Makes one capture's calls into Nsight on a thread of their own, since any of them may stall.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -29,25 +29,28 @@ const STALLED: &str = "Nsight did not start within 3 seconds, and the program we
 const UNFINISHED: &str = "Nsight had not written its file after 2 minutes";
 const INACTIVE: &str = "GPU Trace was not yet active; it needs Nsight to be connected, and one earlier submission, so ask for later work";
 const ERRORED: &str = "GPU Trace reported an error; see Nsight's own output";
-const UNNAMED: &str = "Nsight accepted the capture, but this version does not say whether or where it wrote a file; look in Nsight's output folder, or use Nsight Graphics 2026.3 or later";
+const UNNAMED: &str = "Nsight accepted the capture, but this version does not say whether or where it wrote a file; \
+    look in Nsight's output folder, or use Nsight Graphics 2026.3 or later";
 const AMBIGUOUS: &str = "Nsight finished several files at once, and which is this capture's is unknown; look in Nsight's output folder";
 
 /// Nsight tells files apart only by their order. So a capture that was given up keeps this set, or
 /// its file could be taken for the next one's.
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
+/// What tells Nsight where a capture starts and ends.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bounds {
     /// Nsight starts at the next present, and stops at the one after.
     Presents,
-    /// It starts now, and stops at [`Job::end`].
+    /// Nsight starts now, and stops at [`Job::end`].
     Calls,
 }
 
+/// The message that tells the job's thread to stop the capture and fetch its file.
 struct End {
     queue: vk::Queue,
     scratch: PathBuf,
-    /// The thread holds the only other reference.
+    /// The [`PendingFile`] holds the only other reference, so the count shows whether the file is still wanted.
     wanted: Arc<()>,
 }
 
@@ -89,7 +92,7 @@ impl Job {
         Ok(Self { bounds, end, thread })
     }
 
-    /// `queue` is null, or one that nothing else uses until this returns.
+    /// Stops the capture. `queue` is null, or a queue that nothing else uses until this returns.
     pub fn end(self, queue: vk::Queue, scratch: &Path) -> PendingFile {
         let wanted = Arc::new(());
         let _ = self.end.send(End { queue, scratch: scratch.into(), wanted: wanted.clone() });
@@ -112,7 +115,8 @@ impl Job {
     }
 }
 
-/// Gives `None` if the capture was given up while Nsight may still deliver it.
+/// Makes the capture's calls, on the job's thread. Returns `None` if the capture was given up while Nsight may still
+/// deliver it.
 fn capture(
     sdk: &Sdk,
     bounds: Bounds,
@@ -151,7 +155,7 @@ fn capture(
     Ok(None)
 }
 
-/// The original stays, since Nsight goes on to open or export it.
+/// Copies Nsight's file into the capture folder. The original stays, since Nsight goes on to open or export it.
 fn fetch(original: &Path, scratch: &Path) -> Result<TempPath, String> {
     let fetched = TempPath::try_from_path(scratch).and_then(|copy| {
         scratch.parent().map(fs::create_dir_all).transpose()?;

@@ -16,13 +16,15 @@ use crate::vk::{self, DeviceFacts};
 use job::{Bounds, CALL_TIMEOUT, Job, THREAD_NAME, VENDOR};
 use sdk::{Activity, Sdk};
 
-const HOW_TO_START: &str = "on an NVIDIA GPU, start it with `ngfx-capture --exe PROGRAM`, or with `ngfx --activity \"GPU Trace Profiler\" --start-with-ngfx-sdk --stop-with-ngfx-sdk --exe PROGRAM`";
+const HOW_TO_START: &str = "on an NVIDIA GPU, start it with `ngfx-capture --exe PROGRAM`, or with `ngfx --activity \
+    \"GPU Trace Profiler\" --start-with-ngfx-sdk --stop-with-ngfx-sdk --exe PROGRAM`";
 const OTHER_VERSION: &str = "use a version of Nsight Graphics that comes with SDK 0.9";
 
 static SDK: OnceLock<Sdk> = OnceLock::new();
-/// Empty for as long as Nsight has not answered.
+/// This stays empty for as long as Nsight has not answered.
 static INITIALIZED: OnceLock<Result<(), String>> = OnceLock::new();
 
+/// Finds the Nsight library that the program was started under, and initialises it the first time.
 pub fn prepare(_: &Settings) -> Box<dyn Vendor> {
     let Some(found) = Sdk::find() else {
         return Box::new(Unavailable::new(
@@ -45,7 +47,7 @@ pub fn prepare(_: &Settings) -> Box<dyn Vendor> {
     Box::new(Nsight(sdk))
 }
 
-/// Nsight wants this done before there is an instance.
+/// Initialises the SDK, which Nsight wants done before there is an instance.
 fn initialize(sdk: &'static Sdk) {
     let initialize = move |_: &_| _ = INITIALIZED.get_or_init(|| sdk.initialize());
     match CallThread::<()>::spawn(THREAD_NAME, VENDOR, initialize) {
@@ -54,6 +56,7 @@ fn initialize(sdk: &'static Sdk) {
     }
 }
 
+/// The vendor of a program that runs under Nsight.
 struct Nsight(&'static Sdk);
 
 impl Vendor for Nsight {
@@ -77,9 +80,10 @@ impl Vendor for Nsight {
     }
 }
 
+/// Takes one device's captures with Nsight, each as a [`Job`].
 struct Capture {
     sdk: &'static Sdk,
-    /// For the frame after the coming present.
+    /// The job that was started for the frame after the coming present.
     announced: Option<Result<Job, String>>,
     job: Option<Job>,
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::{os, vk};
 
+/// The Nsight tool that the program was started under. Each has a library of its own.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Activity {
     GraphicsCapture,
@@ -13,7 +14,7 @@ pub enum Activity {
 }
 
 impl Activity {
-    /// Of two words, the one for this activity.
+    /// Returns whichever of the two words belongs to this activity.
     fn pick(self, capture: &'static str, trace: &'static str) -> &'static str {
         if self == Self::GraphicsCapture { capture } else { trace }
     }
@@ -36,7 +37,7 @@ impl Activity {
         self.pick("ngfx-capture", "ngfx-gputrace")
     }
 
-    /// `*` stands for the activity's own word.
+    /// Returns the exported name of `function`, in which `*` stands for "Capture" or "Trace".
     fn export(self, function: &str) -> String {
         let prefix = self.pick("NGFX_GraphicsCapture_", "NGFX_GPUTrace_");
         format!("{prefix}{}", function.replace('*', self.pick("Capture", "Trace")))
@@ -52,12 +53,13 @@ pub enum Status {
     Errored,
 }
 
+/// The parameters of a function that takes nothing but the struct's version.
 #[repr(C)]
 struct VersionOnly {
     version: u32,
 }
 
-/// Receives a status, or a number of files.
+/// The parameters of a function that returns a status or a number of files.
 #[repr(C)]
 struct Query {
     version: u32,
@@ -90,12 +92,12 @@ struct FilePath {
     required_capacity: u32,
 }
 
-/// The first word of each struct: revision 1, and its size.
+/// Returns the first word of a parameter struct, which holds revision 1 and the struct's size.
 const fn version<T>() -> u32 {
     1 << 16 | size_of::<T>() as u32
 }
 
-// As a C compiler gives them for NVIDIA's headers.
+// These are the sizes and offsets that a C compiler gives for NVIDIA's headers.
 const _: () = {
     assert!(version::<VersionOnly>() == 0x10004);
     assert!(version::<Query>() == 0x10008 && offset_of!(Query, answer) == 4);
@@ -115,7 +117,7 @@ const _: () = {
 
 const DELIMITER_PRESENT: u32 = 0;
 const MAX_PATH_LENGTH: usize = 4096;
-/// `NGFX_Result`, in order.
+/// The names of the values of `NGFX_Result`, in order.
 const RESULTS: [&str; 10] = [
     "Success",
     "NotImplemented",
@@ -137,28 +139,28 @@ const STATUS: &str = "GetStatus";
 const FILE_COUNT: &str = "Get*FileCount";
 const FILE_PATH: &str = "Get*FilePath";
 
-/// Any of its calls may block.
+/// The SDK's functions in the library of one activity. Any call of theirs may block.
 pub struct Sdk {
     pub activity: Activity,
     library: libloading::Library,
 }
 
 impl Sdk {
-    /// The activity that the program was started under.
+    /// Finds the activity that the program was started under.
     pub fn find() -> Option<Self> {
         [Activity::GraphicsCapture, Activity::GpuTrace].into_iter().find_map(|activity| {
             Some(Self { activity, library: os::open_if_loaded(activity.library())? })
         })
     }
 
-    /// The first function that is needed, and that the library lacks.
+    /// Returns the first function that we need and the library lacks.
     pub fn missing_export(&self) -> Option<String> {
         let needed = [INITIALIZE, START, STOP, self.activity.pick(REQUEST, STATUS)];
         let missing = needed.into_iter().find(|function| !self.has(function))?;
         Some(self.activity.export(missing))
     }
 
-    /// Whether it says where its files are, as SDK 0.9.2 does and 0.9.0 doesn't.
+    /// Returns whether the library says where its files are, as SDK 0.9.2 does and 0.9.0 doesn't.
     pub fn names_files(&self) -> bool {
         self.has(FILE_COUNT) && self.has(FILE_PATH)
     }
@@ -175,7 +177,7 @@ impl Sdk {
             frames_before_start: 0,
             frames_to_capture: 1,
         };
-        // SAFETY: the struct is this function's.
+        // SAFETY: `Request` is the struct that `REQUEST` takes.
         unsafe { self.call(REQUEST, &mut request) }
     }
 
@@ -183,7 +185,7 @@ impl Sdk {
         self.call_with_version_only(START)
     }
 
-    /// A trace goes on until the work on `queue` is complete. It may be null.
+    /// Stops the capture. A trace goes on until the work on `queue`, which may be null, is complete.
     pub fn stop(&self, queue: vk::Queue) -> Result<(), String> {
         if self.activity == Activity::GraphicsCapture {
             return self.call_with_version_only(STOP);
@@ -196,11 +198,11 @@ impl Sdk {
             resources: std::ptr::null_mut(),
             resource_count: 0,
         };
-        // SAFETY: the struct is this function's.
+        // SAFETY: `StopTrace` is the struct that GPU Trace's `STOP` takes.
         unsafe { self.call(STOP, &mut stop) }
     }
 
-    /// Graphics Capture has none to give, and counts as active.
+    /// Returns the state of GPU Trace. Graphics Capture reports none, and counts as active.
     pub fn status(&self) -> Result<Status, String> {
         if self.activity == Activity::GraphicsCapture {
             return Ok(Status::Active);
@@ -213,7 +215,7 @@ impl Sdk {
         })
     }
 
-    /// Counts only those that are whole.
+    /// Returns how many files Nsight has finished writing.
     pub fn file_count(&self) -> Result<u32, String> {
         self.query(FILE_COUNT)
     }
@@ -227,7 +229,7 @@ impl Sdk {
             capacity: MAX_PATH_LENGTH as u32,
             required_capacity: 0,
         };
-        // SAFETY: the struct is this function's, and `bytes` has the capacity given.
+        // SAFETY: `FilePath` is the struct that `FILE_PATH` takes, and `bytes` has the capacity given.
         unsafe { self.call(FILE_PATH, &mut file) }?;
         let path = CStr::from_bytes_until_nul(&bytes).unwrap_or_default();
         Ok(os::path_from_bytes(path.to_bytes()))
@@ -254,7 +256,8 @@ impl Sdk {
     /// `T` is the struct that `function` takes.
     unsafe fn call<T>(&self, function: &str, parameters: &mut T) -> Result<(), String> {
         let name = self.activity.export(function);
-        // SAFETY: every entry point has this form, and the caller vouches for `T`.
+        // SAFETY: every entry point takes a pointer to its struct and returns a result, and `T` is this one's
+        // struct.
         let result = unsafe {
             let entry = self.library.get::<unsafe extern "C" fn(*mut T) -> u32>(name.as_bytes());
             entry.map_err(|error| error.to_string())?(parameters)

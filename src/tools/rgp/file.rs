@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+/// Checks the file's structure, in either of AMD's two container formats.
 pub fn is_whole(path: &Path) -> io::Result<bool> {
     let mut file = File::open(path)?;
     let size = file.metadata()?.len();
@@ -18,7 +19,7 @@ pub fn is_whole(path: &Path) -> io::Result<bool> {
         let (index, length) = (number_at(16, 8)?, number_at(24, 8)?);
         return Ok(index >= 32 && length > 0 && index.saturating_add(length) <= size);
     }
-    // A 56-byte header that says where the chunks start. Each has its size 8 bytes in.
+    // The other format has a 56-byte header that says where the chunks start. Each chunk has its size 8 bytes in.
     let mut position = if magic.starts_with(b"B00P") { number_at(16, 4)? } else { 0 };
     let has_chunks = (56..size).contains(&position);
     while has_chunks && position < size {

@@ -15,8 +15,9 @@ use crate::vk::{self, DeviceFacts};
 
 const AMD: u32 = 0x1002;
 
+/// Passes each device to RADV's tracing or to AMD's library, according to its driver.
 struct Rgp {
-    /// Each is `None` if it was not worth loading.
+    /// This and `amd` are `None` where there can be no use for them.
     radv: Option<Box<dyn Vendor>>,
     amd: Option<Box<dyn Vendor>>,
     has_named_library: bool,
@@ -24,7 +25,7 @@ struct Rgp {
 
 pub fn prepare(settings: &Settings) -> Box<dyn Vendor> {
     let (has_gpu, has_named_library) = (os::has_gpu_from(AMD), settings.devdriver_lib.is_some());
-    // Tracing pins the GPU's clocks, which `auto` doesn't inflict on work that RADV can't trace anyway.
+    // Tracing pins the GPU's clocks, so `auto` leaves it off for work that RADV can't trace anyway.
     let wants_no_frame = settings.delimiter == Delimiter::Submit
         || settings.frames.is_empty() && !settings.submits.is_empty();
     let radv = || match settings.tools {

@@ -24,19 +24,26 @@ use crate::vk::{self, DeviceFacts};
 const MODES: &str = "MESA_VK_TRACE";
 const TRIGGER: &str = "MESA_VK_TRACE_TRIGGER";
 const PER_SUBMIT: &str = "MESA_VK_TRACE_PER_SUBMIT";
-/// Read as devices are listed too, which is while our variables are not in force.
+/// RADV reads this as devices are listed too, when our variables are not set, so only the user can set it.
 const OLD_TRIGGER: &str = "RADV_THREAD_TRACE_TRIGGER";
 const FIRST_WITH_MODES: u32 = vk::make_api_version(0, 23, 2, 0);
 
-const NOT_ANNOUNCED: &str = "RADV starts a trace in the present before the frame, and this frame follows none; ask for frame 1 or a later one, of a program whose frames end in presents";
-const NOT_TAKEN: &str = "RADV did not take its trigger in the present before the frame; if the program has raised privileges, run it without them, and otherwise ask again";
-const NOT_WRITTEN: &str = "RADV wrote no trace of this frame, and its own message on standard error says why; if it cancelled, write profile_peak to the GPU's power_dpm_force_performance_level; if its buffer was too small, it leaves a later frame's trace in /tmp, so ask again or raise RADV_THREAD_TRACE_BUFFER_SIZE; a frame that does not end in a successful present has no trace";
+const NOT_ANNOUNCED: &str = "RADV starts a trace in the present before the frame, and this frame follows none; ask \
+    for frame 1 or a later one, of a program whose frames end in presents";
+const NOT_TAKEN: &str = "RADV did not take its trigger in the present before the frame; if the program has raised \
+    privileges, run it without them, and otherwise ask again";
+const NOT_WRITTEN: &str = "RADV wrote no trace of this frame, and its own message on standard error says why; if it \
+    cancelled, write profile_peak to the GPU's power_dpm_force_performance_level; if its buffer was too small, it \
+    leaves a later frame's trace in /tmp, so ask again or raise RADV_THREAD_TRACE_BUFFER_SIZE; a frame that does \
+    not end in a successful present has no trace";
 const NOT_WHOLE: &str =
     "RADV's trace is cut short or not an RGP file; make room in the temporary folder";
 
+/// The vendor for devices on RADV, which knows the trigger file that each version of the driver watches.
 struct Radv {
     /// The trigger file that a driver from [`FIRST_WITH_MODES`] on will watch.
     trigger: Result<PathBuf, Unavailable>,
+    /// The trigger file of an older driver, if the user has set [`OLD_TRIGGER`].
     old_trigger: Option<PathBuf>,
 }
 
@@ -44,7 +51,7 @@ pub fn prepare() -> Box<dyn Vendor> {
     Box::new(Radv { trigger: choose_trigger(), old_trigger: variable(OLD_TRIGGER).map(Into::into) })
 }
 
-/// The user's own variables are read as Mesa reads them, and none is overruled.
+/// Returns the trigger file to use. The user's own variables are read as Mesa reads them, and none is overruled.
 fn choose_trigger() -> Result<PathBuf, Unavailable> {
     let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
     let is_true =
@@ -138,9 +145,10 @@ impl Vendor for Radv {
     }
 }
 
+/// Takes one device's traces, by creating the trigger file and intercepting the file that RADV writes.
 struct Tracer {
     trigger: PathBuf,
-    /// The trigger file, which goes when this does.
+    /// The trigger file for the coming frame. Dropping this removes it.
     announced: Option<io::Result<TempPath>>,
     fopen_hook: Option<RadvFopenHook>,
 }
@@ -155,7 +163,7 @@ impl FrameCapture for Tracer {
     }
 
     fn announce(&mut self) {
-        // An earlier one must go first, or it would take the new file with it.
+        // An earlier trigger must be dropped first, or dropping it would remove the new file.
         self.announced = None;
         let made = match File::create_new(&self.trigger) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
@@ -168,7 +176,7 @@ impl FrameCapture for Tracer {
         let trigger = self.announced.take().ok_or(NOT_ANNOUNCED)?.map_err(|error| {
             format!("RADV's trigger file {} could not be made: {error}", self.trigger.display())
         })?;
-        // The driver takes it by removing it.
+        // The driver accepts the trigger by removing the file.
         if !trigger.close().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             return Err(NOT_TAKEN.into());
         }
@@ -190,6 +198,7 @@ impl FrameCapture for Tracer {
     }
 }
 
+/// Copies the trace into the capture folder, and checks that it is whole.
 fn keep(trace: io::Result<File>, scratch: &Path) -> Result<(), String> {
     let mut trace = trace
         .map_err(|error| format!("RADV's trace found no place in the temporary folder: {error}"))?;

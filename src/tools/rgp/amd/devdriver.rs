@@ -20,6 +20,7 @@ const ENABLE_RGP: u32 = 1;
 const VERSIONS: [(u32, usize, u32); 2] =
     [(2, size_of::<Table>(), 16), (1, 8 + 7 * size_of::<usize>(), 4)];
 
+/// The library's table of functions, as long as version 2 has it.
 #[repr(C)]
 #[derive(Default)]
 struct Table {
@@ -29,11 +30,11 @@ struct Table {
     finish: Option<unsafe extern "C" fn(Context) -> i32>,
     trigger: Option<unsafe extern "C" fn(Context, *const Options) -> i32>,
     is_captured: Option<unsafe extern "C" fn(Context) -> i32>,
-    /// Among them is `GetFullDriverVersion`, which runs a shell and writes a file.
+    /// These include `GetFullDriverVersion`, which runs a shell and writes a file.
     never_called: [usize; 10],
 }
 
-/// Version 1's ends after the first word of `rgp`.
+/// A feature to enable. In version 1 the struct ends after the first word of `rgp`.
 #[repr(C)]
 struct Feature {
     kind: u32,
@@ -48,7 +49,7 @@ struct Options {
     direct3d_markers: [*const c_char; 2],
 }
 
-// As a C compiler lays out AMD's headers.
+// These are the sizes and offsets that a C compiler gives for AMD's headers.
 #[cfg(target_pointer_width = "64")]
 const _: () = {
     use std::mem::offset_of;
@@ -60,6 +61,7 @@ const _: () = {
     assert!(offset_of!(Options, direct3d_markers) == 24);
 };
 
+/// An initialised context of the library, with RGP enabled.
 struct DevDriver {
     version: u32,
     context: Context,
@@ -68,10 +70,10 @@ struct DevDriver {
     is_captured: unsafe extern "C" fn(Context) -> i32,
 }
 
-/// `None` if the library is of another kind.
+/// Initialises the library with the newest table that it has. Returns `None` if it is not DevDriverAPI.
 pub fn connect(file: &libloading::Library) -> Option<Result<Box<dyn Interface>, Unavailable>> {
     type GetTable = unsafe extern "C" fn(*mut Table) -> i32;
-    // SAFETY: the type is the header's.
+    // SAFETY: `GetTable` is the function's type in AMD's header.
     let get_table = *unsafe { file.get::<GetTable>(b"DevDriverGetFuncTable") }.ok()?;
     let connected = VERSIONS.into_iter().find_map(|(version, size, feature_size)| {
         let mut table = Table { major_version: version, size: size as u32, ..Table::default() };
@@ -81,7 +83,7 @@ pub fn connect(file: &libloading::Library) -> Option<Result<Box<dyn Interface>, 
         let (finish, trigger, is_captured) = (table.finish?, table.trigger?, table.is_captured?);
         let feature = Feature { kind: ENABLE_RGP, size: feature_size, rgp: [0; 4] };
         let mut context = null_mut();
-        // SAFETY: there is one feature, and a place for the context.
+        // SAFETY: the count of 1 matches the one feature, and `context` can be written.
         Some(match unsafe { table.init?(&feature, 1, &mut context) } {
             SUCCESS => {
                 Ok(Box::new(DevDriver { version, context, finish, trigger, is_captured }) as _)

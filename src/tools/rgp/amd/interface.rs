@@ -22,17 +22,19 @@ pub enum Bounds {
 pub trait Interface {
     fn name(&self) -> String;
 
+    /// Returns whether the library can start and end a trace at such bounds.
     fn takes(&self, bounds: Bounds) -> bool;
 
+    /// Asks for a trace, which is to end up at `path`.
     fn trigger(&mut self, path: &Path, bounds: Bounds) -> Result<(), String>;
 
-    /// Ready once the library has done with `path`.
+    /// Returns `Ready` once the library has finished with `path`.
     fn poll(&mut self, path: &Path) -> Poll<Result<(), String>>;
 
     fn abort(&mut self) {}
 }
 
-/// The reason for a library that answers, and won't start.
+/// Returns the reason for a library that loads, but fails to initialise.
 pub fn refused_to_start(code: i32) -> Unavailable {
     Unavailable::new(
         format!("AMD's library could not be initialised (status {code})"),
@@ -42,6 +44,7 @@ pub fn refused_to_start(code: i32) -> Unavailable {
 
 pub fn refused_to_trace(code: i32) -> String {
     format!(
-        "AMD's library refused to trace (status {code}); check that the program runs on AMD's own driver, and that no earlier trace is under way"
+        "AMD's library refused to trace (status {code}); check that the program runs on AMD's own driver, and that \
+         no earlier trace is under way"
     )
 }

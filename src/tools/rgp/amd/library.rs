@@ -32,6 +32,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(5);
 static LIBRARY: OnceLock<Result<Library, Unavailable>> = OnceLock::new();
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
+/// The process's one connection to AMD's library, which passes trace requests to the thread that calls it.
 pub struct Library {
     pub description: String,
     takes_presents: AtomicBool,
@@ -148,6 +149,7 @@ fn connect(named: Option<&Path>) -> Result<(Box<dyn Interface>, PathBuf), Unavai
     Ok((interface, path))
 }
 
+/// Takes the requested traces one by one until the channel closes, and then closes the library.
 fn serve(mut interface: Box<dyn Interface>, traces: Receiver<Arc<Trace>>) {
     // The library may yet write a file that was given up on, so these are removed again and again.
     let mut unwanted: Vec<PathBuf> = Vec::new();
@@ -163,6 +165,7 @@ fn serve(mut interface: Box<dyn Interface>, traces: Receiver<Arc<Trace>>) {
     sweep(&unwanted);
 }
 
+/// Triggers one trace, and polls until it is finished or no longer wanted.
 fn run_trace(interface: &mut dyn Interface, trace: &Trace) -> Result<(), String> {
     (trace.path.parent().map_or(Ok(()), std::fs::create_dir_all))
         .map_err(|error| format!("the capture folder could not be made: {error}"))?;

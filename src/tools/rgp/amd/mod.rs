@@ -23,7 +23,8 @@ use trace::TraceRequest;
 
 /// The driver lets this many frames, or pairs of markers, pass before the one that it traces.
 const PREPARATION_FRAMES: u64 = 4;
-const TOO_EARLY: &str = "AMD's library must be told 5 presents before its frame, and takes one trace at a time; ask for frame 5 or later, and well after any other capture";
+const TOO_EARLY: &str = "AMD's library must be told 5 presents before its frame, and takes one trace at a time; ask \
+    for frame 5 or later, and well after any other capture";
 
 pub fn prepare(settings: &Settings) -> Box<dyn Vendor> {
     match Library::get(settings.devdriver_lib.as_deref()) {
@@ -52,10 +53,13 @@ impl Vendor for &'static Library {
     }
 }
 
+/// Takes one device's traces with AMD's library, between presents or between markers.
 struct Tracer {
     library: &'static Library,
+    /// The start of each trace's file name, which the library needs before the trace begins.
     scratch: PathBuf,
     markers: Option<Arc<Markers>>,
+    /// The request for a coming frame, made early because of the driver's preparation frames.
     announced: Option<Result<TraceRequest, String>>,
     running: Option<(TraceRequest, Bounds)>,
 }

@@ -16,6 +16,7 @@ type Finished = unsafe extern "C" fn(*mut c_void, u32, *mut c_void, i32, u64, *c
 const SUCCESS: i32 = 0;
 const PROFILING: u32 = 1;
 
+/// The library's table of functions, with placeholders for those that we don't call.
 #[repr(C)]
 struct Table {
     initialize: Option<unsafe extern "C" fn(*const InitParams, *mut Context) -> i32>,
@@ -32,9 +33,9 @@ struct Table {
     spare: [usize; 1024],
 }
 
-/// All zero: no filter, which means this process only, no log, and no remote machine.
+/// We pass all zeros, which means no filter (this process only), no log and no remote machine.
 type InitParams = [usize; 6];
-/// Only passed from one of the library's functions to another.
+/// This is opaque to us, and is only passed from one of the library's functions to another.
 type ProfilingParams = [u64; 6];
 
 #[repr(C)]
@@ -45,7 +46,7 @@ struct EnableParams {
     body: [u64; 3],
 }
 
-// As a C compiler lays out AMD's header, version 1.0.1.
+// These are the sizes and offsets that a C compiler gives for AMD's header, version 1.0.1.
 #[cfg(target_pointer_width = "64")]
 const _: () = {
     use std::mem::offset_of;
@@ -58,9 +59,11 @@ const _: () = {
     assert!(offset_of!(EnableParams, body) == 56);
 };
 
-/// What the library's callback last brought. There is only ever one context.
+/// The trace or the error that the library's callback last delivered. A static is enough, as there is only one
+/// context.
 static DELIVERED: Mutex<Option<Result<Vec<u8>, String>>> = Mutex::new(None);
 
+/// An initialised context of the library, with profiling enabled.
 struct Rdp {
     context: Context,
     destroy: unsafe extern "C" fn(Context),
@@ -68,7 +71,7 @@ struct Rdp {
     abort_trace: unsafe extern "C" fn(Context) -> i32,
 }
 
-/// `None` if the library is of another kind.
+/// Initialises the library. Returns `None` if it is not the RDP capture API.
 pub fn connect(file: &libloading::Library) -> Option<Result<Box<dyn Interface>, Unavailable>> {
     type GetTable = unsafe extern "C" fn(u32, u32, u32, *mut Table) -> i32;
     // SAFETY: the type is the header's, and zero is valid for every field of the table.
@@ -82,7 +85,7 @@ pub fn connect(file: &libloading::Library) -> Option<Result<Box<dyn Interface>, 
     Some(started.unwrap_or_else(|| Err(Unavailable::new(other_version, HOW_TO_GET_IT))))
 }
 
-/// `None` if a function is missing.
+/// Creates a context and enables profiling. Returns `None` if the table lacks a function.
 fn start(table: &Table) -> Option<Result<Box<dyn Interface>, Unavailable>> {
     let (destroy, begin_trace, abort_trace) =
         (table.destroy?, table.begin_trace?, table.abort_trace?);
@@ -93,7 +96,7 @@ fn start(table: &Table) -> Option<Result<Box<dyn Interface>, Unavailable>> {
         body: [0; 3],
     };
     let (mut context, mut params) = (null_mut(), ProfilingParams::default());
-    // SAFETY: each pointer is to a struct of the header's size, and the order is its guide's.
+    // SAFETY: each pointer is to a struct of the header's size, and the calls are in the order of AMD's guide.
     unsafe {
         let rdp = match table.initialize?(&InitParams::default(), &mut context) {
             SUCCESS => Rdp { context, destroy, begin_trace, abort_trace },
@@ -108,7 +111,7 @@ fn start(table: &Table) -> Option<Result<Box<dyn Interface>, Unavailable>> {
     }
 }
 
-/// It must return quickly, and the library frees `data` afterwards.
+/// Receives a finished trace from the library. It must return quickly, and the library frees `data` afterwards.
 unsafe extern "C" fn finished(
     _user_data: *mut c_void,
     _feature: u32,
@@ -135,7 +138,7 @@ impl Interface for Rdp {
         "RDP capture API 1".into()
     }
 
-    /// Its header has fields for tags, but the library asserts that they are zero.
+    /// AMD's header has fields for marker tags, but the library asserts that they are zero.
     fn takes(&self, bounds: Bounds) -> bool {
         bounds == Bounds::Presents
     }

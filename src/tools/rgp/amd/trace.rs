@@ -1,4 +1,4 @@
-//! One trace, as the thread that calls AMD's library and those that want the file share it.
+//! The state of one trace, which the thread that calls AMD's library shares with those who want the file.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,22 +10,24 @@ use crate::tools::call_thread::Exchange;
 use crate::tools::frame_capture::PendingFile;
 use crate::tools::rgp::file;
 
-/// From the end of the traced work until the file is whole.
+/// The time allowed from the end of the traced work until the file is whole.
 pub const DEADLINE: Duration = Duration::from_secs(30);
-const EARLY: &str = "AMD's driver finished its trace before the work that was asked for, so it does not use the 4 preparation frames that vkshutter counts on";
+const EARLY: &str = "AMD's driver finished its trace before the work that was asked for, so it does not use the 4 \
+    preparation frames that vkshutter counts on";
 const NOT_WHOLE: &str =
     "AMD's library left no whole .rgp file; check that the disk has room, and try again";
 
 #[derive(Default)]
 struct Progress {
     is_triggered: bool,
-    /// The work has come that the driver is to trace.
+    /// The program has reached the work that the driver is to trace.
     is_due: bool,
     is_abandoned: bool,
     is_handed_over: bool,
     outcome: Option<Result<(), String>>,
 }
 
+/// One trace that has been asked of AMD's library.
 pub struct Trace {
     pub path: PathBuf,
     pub bounds: Bounds,
@@ -41,7 +43,8 @@ impl Trace {
         self.progress.post(|progress| progress.is_triggered = true);
     }
 
-    /// Takes the library's word only for a whole file. Says whether somebody is to get one.
+    /// Records the outcome, and believes a reported success only if the file is whole. Returns whether somebody is
+    /// to get the file.
     pub fn finish(&self, reported: Result<(), String>) -> bool {
         let was_due = self.progress.lock().is_due;
         let outcome = reported.and_then(|()| match file::is_whole(&self.path) {
@@ -57,7 +60,7 @@ impl Trace {
     }
 }
 
-/// The wish for a trace's file. Dropping it calls the trace off.
+/// The requester's handle to a trace. Dropping it cancels the trace.
 pub struct TraceRequest(pub Arc<Trace>);
 
 impl TraceRequest {
@@ -97,7 +100,8 @@ impl TraceRequest {
                 }
                 None if Instant::now() < deadline => Poll::Pending,
                 None => Poll::Ready(Err(format!(
-                    "AMD's library had no trace after {timeout:?}; check that the program runs on AMD's own driver, and that no other Radeon tool is open"
+                    "AMD's library had no trace after {timeout:?}; check that the program runs on AMD's own driver, \
+                     and that no other Radeon tool is open"
                 ))),
             }
         })
