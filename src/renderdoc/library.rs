@@ -1,6 +1,6 @@
 //! Finds and loads RenderDoc's library, once in a process.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
@@ -11,10 +11,11 @@ use super::program_api::{self, GetApi, Originals};
 use crate::config::Settings;
 use crate::model::Unavailable;
 use crate::process::environment;
+use crate::tools::loader::{self, LoadError, Search};
 use crate::vk::loader::{Negotiate, Negotiation};
 use crate::{os, vk};
 
-/// How its library's name starts, after any `lib`.
+/// The start of the library's file name, after any `lib`.
 pub const LIBRARY: &str = "renderdoc";
 const FILE_NAME: &str = os::linux_or_windows("librenderdoc.so", "renderdoc.dll");
 const HOW_TO_GET_IT: &str = os::linux_or_windows(
@@ -50,6 +51,14 @@ macro_rules! call {
 }
 pub(super) use call;
 
+/// Who loaded the library into the process.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// The user or the program did.
+    AlreadyLoaded,
+    LoadedByUs,
+}
+
 /// The loaded library, with its API and its layer's entry points.
 pub struct Library {
     /// RenderDoc's own table, which the program may use too.
@@ -60,7 +69,8 @@ pub struct Library {
     pub get_physical_device_proc_addr: Option<vk::PFN_vkGetInstanceProcAddr>,
     /// If the user or the program loaded it, its settings and its connection are theirs.
     pub(super) loaded_by_us: bool,
-    /// The path and the list of captures are one for the process.
+    /// Serialises the writing of captures, since RenderDoc has one output path and one list of captures for the
+    /// process.
     pub(super) writing: Mutex<()>,
 }
 
@@ -70,6 +80,7 @@ unsafe impl Send for Library {}
 unsafe impl Sync for Library {}
 
 impl Library {
+    /// Returns the library, which the first call loads unless the process has it already.
     pub fn get(settings: &Settings) -> Result<&'static Self, Unavailable> {
         static LIBRARY: OnceLock<Result<Library, Unavailable>> = OnceLock::new();
         let load = || {
@@ -82,7 +93,7 @@ impl Library {
 
     fn description(&self) -> String {
         let (mut major, mut minor, mut patch) = (0, 0, 0);
-        // SAFETY: each number has its place.
+        // SAFETY: the table is valid for good, and each pointer is to a live integer.
         unsafe { call!(self, GetAPIVersion(&mut major, &mut minor, &mut patch)) };
         let path = os::code_owner(self.get_instance_proc_addr as _)
             .map(|owner| owner.library)
@@ -92,9 +103,9 @@ impl Library {
 
     fn load(path: Option<&Path>) -> Result<Self, Unavailable> {
         let present = os::open_if_loaded(FILE_NAME);
-        let loaded_by_us = present.is_none();
+        let origin = if present.is_some() { Origin::AlreadyLoaded } else { Origin::LoadedByUs };
         let file = present.map_or_else(|| open_for_good(path), Ok)?;
-        let library = Self::connect(&file, loaded_by_us).ok_or_else(|| {
+        let library = Self::connect(&file, origin).ok_or_else(|| {
             Unavailable::new(
                 format!(
                     "{} is not a RenderDoc library with Vulkan and API 1.1.2",
@@ -103,7 +114,7 @@ impl Library {
                 HOW_TO_GET_IT,
             )
         })?;
-        if loaded_by_us {
+        if library.loaded_by_us {
             program_api::redirect_entry_point(library.originals);
             // Debian builds it against a shared stb. mpv has libsixel's functions of the same names,
             // which abort when RenderDoc calls them.
@@ -111,7 +122,7 @@ impl Library {
             unsafe { os::bind_to_own(&file, library.get_instance_proc_addr as usize, "stb") };
             // SAFETY: these take no pointer but an empty list. The union's names are one function.
             unsafe {
-                // Closes the port on which it has started to listen, on every interface.
+                // This closes the port on which RenderDoc has started to listen, on every interface.
                 call!(library, __bindgen_anon_1.RemoveHooks());
                 call!(library, MaskOverlayBits(0, 0));
                 call!(library, SetCaptureKeys(null_mut(), 0));
@@ -122,7 +133,8 @@ impl Library {
         Ok(library)
     }
 
-    fn connect(file: &libloading::Library, loaded_by_us: bool) -> Option<Self> {
+    /// Gets the API's table and the layer's entry points. Returns `None` if the library lacks either.
+    fn connect(file: &libloading::Library, origin: Origin) -> Option<Self> {
         let (mut api, mut layer) = (null_mut(), Negotiation::default());
         // SAFETY: the types are those of `renderdoc_app.h` and `vk_layer.h`, and the table is static.
         let originals = unsafe {
@@ -142,7 +154,7 @@ impl Library {
             get_instance_proc_addr: layer.get_instance_proc_addr?,
             get_device_proc_addr: layer.get_device_proc_addr?,
             get_physical_device_proc_addr: layer.get_physical_device_proc_addr,
-            loaded_by_us,
+            loaded_by_us: origin == Origin::LoadedByUs,
             writing: Mutex::new(()),
         })
     }
@@ -153,7 +165,8 @@ pub fn probe(settings: &Settings) -> Result<String, Unavailable> {
     Library::get(settings).map(Library::description)
 }
 
-/// The program's Vulkan calls pass through RenderDoc until the process is gone, so it is never torn down.
+/// Loads RenderDoc so that it is never torn down, since the program's Vulkan calls pass through it until the process
+/// is gone.
 ///
 /// RenderDoc would remove its log in that teardown. It gets a file of ours instead, which is removed at once.
 fn open_for_good(path: Option<&Path>) -> Result<libloading::Library, Unavailable> {
@@ -165,17 +178,13 @@ fn open_for_good(path: Option<&Path>) -> Result<libloading::Library, Unavailable
     environment::with_variables(variables, || os::without_teardown(LIBRARY, || open(path)))
 }
 
-fn open(path: Option<&Path>) -> Result<libloading::Library, Unavailable> {
-    // SAFETY: loading RenderDoc is what was asked for.
-    let open = |path: &Path| unsafe { os::open_library(path) };
-    if let Some(path) = path {
-        return open(path).map_err(|error| {
-            Unavailable::new(format!("RenderDoc could not be loaded: {error}"), HOW_TO_GET_IT)
-        });
-    }
-    let elsewhere = os::library_folders(LIBRARY).into_iter().map(|folder| folder.join(FILE_NAME));
-    std::iter::once(FILE_NAME.into())
-        .chain(elsewhere)
-        .find_map(|path: PathBuf| open(&path).ok())
-        .ok_or_else(|| Unavailable::new("RenderDoc was not found", HOW_TO_GET_IT))
+fn open(named: Option<&Path>) -> Result<libloading::Library, Unavailable> {
+    let search = Search { file_names: &[FILE_NAME], extra_folders: &[], vendor_folder: LIBRARY };
+    loader::load(named, &search).map(|loaded| loaded.library).map_err(|error| {
+        let reason = match error {
+            LoadError::Named(error) => format!("RenderDoc could not be loaded: {error}"),
+            LoadError::NotFound => "RenderDoc was not found".into(),
+        };
+        Unavailable::new(reason, HOW_TO_GET_IT)
+    })
 }

@@ -23,7 +23,7 @@ use crate::status::DeviceProgress;
 use crate::tools::{Attached, Urgency, needs_presents};
 use crate::track::{Execution, LabelEdge, Problem, Waits};
 use crate::trigger::Activity;
-use crate::vk::CommandBufferUsageFlags;
+use crate::vk::{CommandBufferUsageFlags, Queue};
 use crate::worker::{Pause, SessionLink, Worker};
 
 /// A tool that is starting or stopping on another thread may hold the state for this long.
@@ -81,8 +81,7 @@ impl Session {
     ) -> Arc<Self> {
         let mut working = Vec::new();
         for (tool, capture) in attached {
-            let capture = capture.and_then(|mut capture| {
-                capture.use_scratch(&context.scratch_path());
+            let capture = capture.and_then(|capture| {
                 match capture.needs_presents() && !context.frames_are_presents {
                     true => Err(needs_presents(tool)),
                     false => Ok(capture),
@@ -207,14 +206,16 @@ impl Session {
     }
 
     #[inline]
-    pub fn submit_ends(&self, submit: &Submit, role: SubmitRole) {
+    pub fn submit_ends(&self, submit: &Submit, role: SubmitRole, held_queue: Queue) {
         let ends_frame = role == SubmitRole::EndsFrame || self.context.submissions_are_frames;
         if ends_frame || self.instrumenting.load(Ordering::Relaxed) {
             self.change(|state| {
-                state.submit_ends(submit.number);
-                if ends_frame {
-                    state.frame_ends();
-                }
+                state.holding_queue(held_queue, |state| {
+                    state.submit_ends(submit.number);
+                    if ends_frame {
+                        state.frame_ends();
+                    }
+                })
             });
         }
     }
@@ -230,9 +231,9 @@ impl Session {
     }
 
     /// Ends the frame after a present or a sparse binding, unless each submission is a frame.
-    pub fn frame_ends(&self) {
+    pub fn frame_ends(&self, held_queue: Queue) {
         if !self.context.submissions_are_frames {
-            self.change(State::frame_ends);
+            self.change(|state| state.holding_queue(held_queue, State::frame_ends));
         }
     }
 

@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::{Combine, Counter};
 
-/// A count, a share of time, a hit rate, and the hit rate's weight.
+/// Returns a layout with a count, a share of time, a hit rate, and the hit rate's weight.
 fn layout() -> Arc<Layout> {
     let columns =
         ["bytes", "busy", "hits"].map(|name| Counter::new("test", name, "", "", Combine::Sum));
@@ -9,7 +9,7 @@ fn layout() -> Arc<Layout> {
     Arc::new(Layout { columns: columns.into(), rules })
 }
 
-/// Samples of 10 ns each.
+/// Adds samples of 10 ns each.
 fn extend(history: &mut History, start_ns: u64, samples: &[[f64; 4]]) {
     let layout = layout();
     for (values, start) in samples.iter().zip((start_ns..).step_by(10)) {
@@ -115,7 +115,7 @@ fn only_the_newest_samples_are_kept() {
     let kept = MAX_BYTES / layout().row_bytes();
     let mut history = from_100(&[[1.0; 4]; 10]);
     extend(&mut history, 1000, &vec![[1.0; 4]; kept + 10]);
-    assert_eq!((history.runs.len(), history.runs[0].bounds_ns.len()), (1, kept));
+    assert_eq!((history.series.len(), history.series[0].bounds_ns.len()), (1, kept));
     assert_eq!(history.over(1000..2000), Err(FORGOTTEN));
     assert_eq!(value(&history, 2000..3000, "bytes"), Some(100.0));
 }

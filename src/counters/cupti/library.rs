@@ -10,19 +10,23 @@ use libloading::Library;
 use super::abi::{self, Api, Failure, call};
 use crate::model::Unavailable;
 use crate::os;
+use crate::tools::loader::{self, LoadError, Loaded, Search};
 
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 /// CUDA's major versions, the newest first.
 const MAJORS: [i32; 2] = [13, 12];
-const HOW_TO_GET_IT: &str = "install the CUDA toolkit, 12.8 or later, or run `pip install nvidia-cuda-cupti` and name its libcupti.so.13 in VK_CAPTURE_CUPTI_LIB";
+const HOW_TO_GET_IT: &str = "install the CUDA toolkit, 12.8 or later, or run `pip install nvidia-cuda-cupti` and \
+    name its libcupti.so.13 in VK_CAPTURE_CUPTI_LIB";
 const MATCH_THE_DRIVER: &str = "use a CUPTI that is no newer than the CUDA version that nvidia-smi shows, or update NVIDIA's driver";
 
 static LOADED: OnceLock<Result<Cupti, Unavailable>> = OnceLock::new();
+/// Whether the CUDA driver was absent until we loaded CUPTI, so that its presence says nothing of the program.
 static CUDA_IS_OURS: AtomicBool = AtomicBool::new(false);
 
+/// The loaded and initialised library, of which a process has one.
 pub struct Cupti {
     pub api: Api,
-    /// In CUDA's order.
+    /// The UUIDs of CUDA's devices, in CUDA's order.
     uuids: Vec<[u8; 16]>,
 }
 
@@ -31,7 +35,8 @@ pub fn program_has_cuda() -> bool {
 }
 
 impl Cupti {
-    /// It is never shut down, as the program may be using it too.
+    /// Returns the library, which the first call loads. It is never shut down, since the program may be using it
+    /// too.
     pub fn get(named: Option<&Path>) -> Result<&'static Self, Unavailable> {
         LOADED.get_or_init(|| Self::load(named)).as_ref().map_err(Clone::clone)
     }
@@ -47,65 +52,66 @@ impl Cupti {
 
     fn load(named: Option<&Path>) -> Result<Self, Unavailable> {
         CUDA_IS_OURS.store(!program_has_cuda(), Ordering::Relaxed);
-        let (library, path) = match named {
-            Some(path) => (
-                open(path).map_err(|error| {
-                    Unavailable::new(format!("CUPTI could not be loaded: {error}"), HOW_TO_GET_IT)
-                })?,
-                path.into(),
-            ),
-            None => search()?,
-        };
-        // SAFETY: `open_library` never unloads.
+        let Loaded { library, path } = find(named)?;
+        // SAFETY: the loader never unloads a library.
         let api = unsafe { Api::load(&library) }.map_err(|function| {
             Unavailable::new(format!("{} has no {function}", path.display()), HOW_TO_GET_IT)
         })?;
         // CUPTI asks for these by name, and would miss them, or get another release's.
         for part in ["host", "target"] {
-            let _ = open(&path.with_file_name(format!("{DLL_PREFIX}nvperf_{part}{DLL_SUFFIX}")));
+            let _ = loader::open(
+                &path.with_file_name(format!("{DLL_PREFIX}nvperf_{part}{DLL_SUFFIX}")),
+            );
         }
         let uuids = Driver::open()?.uuids()?;
-        // SAFETY: it has no pointers.
+        // SAFETY: this function's parameters hold no pointers.
         unsafe { call!(api, Initialize {}) }?;
         Ok(Self { api, uuids })
     }
 }
 
-fn open(path: &Path) -> Result<Library, libloading::Error> {
-    // SAFETY: NVIDIA's libraries are made to be loaded into any program.
-    unsafe { os::open_library(path) }
-}
-
-/// The newest CUPTI that the driver can serve. CUDA is left alone unless there is one.
-fn search() -> Result<(Library, PathBuf), Unavailable> {
-    let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(std::env::var_os);
-    let toolkits = named.chain(["/usr/local/cuda", "/opt/cuda"].map(Into::into)).map(PathBuf::from);
-    let mut folders = vec![PathBuf::new()];
-    for toolkit in toolkits.filter(|toolkit| toolkit.is_absolute()) {
-        folders.extend(["lib64", "extras/CUPTI/lib64"].map(|folder| toolkit.join(folder)));
-    }
-    folders.extend(os::library_folders("cuda"));
+/// Loads the `named` CUPTI, or else the newest that the driver can serve. The search leaves CUDA's driver
+/// alone unless it finds a CUPTI.
+fn find(named: Option<&Path>) -> Result<Loaded, Unavailable> {
+    let extra_folders = &toolkit_folders();
     let mut why = Unavailable::new("CUPTI was not found", HOW_TO_GET_IT);
     for major in MAJORS {
-        let mut paths = folders.iter().map(|folder| folder.join(format!("libcupti.so.{major}")));
-        if let Some(found) = paths.find_map(|path| Some((open(&path).ok()?, path))) {
-            if Driver::open()?.major_version()? >= major {
+        let file_name = format!("libcupti.so.{major}");
+        let search = Search { file_names: &[&file_name], extra_folders, vendor_folder: "cuda" };
+        match loader::load(named, &search) {
+            Ok(found) if named.is_some() || Driver::open()?.major_version()? >= major => {
                 return Ok(found);
             }
-            why = Unavailable::new(
-                format!("NVIDIA's driver is too old for CUPTI {major}"),
-                MATCH_THE_DRIVER,
-            );
+            Ok(_) => {
+                let reason = format!("NVIDIA's driver is too old for CUPTI {major}");
+                why = Unavailable::new(reason, MATCH_THE_DRIVER);
+            }
+            Err(LoadError::Named(error)) => {
+                let reason = format!("CUPTI could not be loaded: {error}");
+                return Err(Unavailable::new(reason, HOW_TO_GET_IT));
+            }
+            Err(LoadError::NotFound) => {}
         }
     }
     Err(why)
 }
 
+/// Returns the folders in which a CUDA toolkit on this machine may keep CUPTI.
+fn toolkit_folders() -> Vec<PathBuf> {
+    let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(std::env::var_os);
+    let toolkits = named.chain(["/usr/local/cuda", "/opt/cuda"].map(Into::into)).map(PathBuf::from);
+    toolkits
+        .filter(|toolkit| toolkit.is_absolute())
+        .flat_map(|toolkit| ["lib64", "extras/CUPTI/lib64"].map(|folder| toolkit.join(folder)))
+        .collect()
+}
+
+/// The CUDA driver, which is asked only for its version and its devices.
 struct Driver(Library);
 
 impl Driver {
     fn open() -> Result<Self, Unavailable> {
-        open(DRIVER.as_ref()).map(Self).map_err(|error| {
+        loader::open(DRIVER.as_ref()).map(Self).map_err(|error| {
             Unavailable::new(
                 format!("the CUDA driver could not be loaded: {error}"),
                 "install the CUDA part of NVIDIA's driver",
@@ -115,7 +121,7 @@ impl Driver {
 
     fn major_version(&self) -> Result<i32, Unavailable> {
         let mut version = 0;
-        // SAFETY: the type is the function's.
+        // SAFETY: the closure's parameter has the type of `cuDriverGetVersion`.
         unsafe {
             self.call("cuDriverGetVersion", |get: unsafe extern "system" fn(&mut i32) -> i32| {
                 get(&mut version)
@@ -127,7 +133,7 @@ impl Driver {
     fn uuids(&self) -> Result<Vec<[u8; 16]>, Unavailable> {
         type OfDevice<T> = unsafe extern "system" fn(&mut T, i32) -> i32;
         let (mut count, mut device) = (0, 0);
-        // SAFETY: each type is its function's.
+        // SAFETY: each closure's parameter has the type of the function that is named with it.
         unsafe {
             self.call("cuInit", |start: unsafe extern "system" fn(u32) -> i32| start(0))?;
             self.call("cuDeviceGetCount", |get: unsafe extern "system" fn(&mut i32) -> i32| {
@@ -149,7 +155,7 @@ impl Driver {
         name: &str,
         call: impl FnOnce(F) -> i32,
     ) -> Result<(), Unavailable> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: `F` is the type of the function called `name`.
         match unsafe { self.0.get::<F>(name.as_bytes()) }.map(|function| call(*function)) {
             Ok(0) => Ok(()),
             Ok(code) => Err(Unavailable::new(

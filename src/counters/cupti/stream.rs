@@ -1,4 +1,4 @@
-//! The GPU's counters, set up for one pass, and the samples that come from them.
+//! Sets up the GPU's counters for one counter pass, and reads the samples that come from them.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -6,11 +6,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::abi::{self, Api, Failure, Object, call};
 use super::host::Chip;
-use super::passes::Pass;
+use super::passes::SamplingPass;
 use crate::os;
 
-/// The GPU writes raw records to the first, and CUPTI decodes them into the second. What doesn't
-/// fit in the image is lost, and it fills first.
+/// The GPU writes raw records to the buffer, and CUPTI decodes them into the image. What doesn't fit in the image is
+/// lost, and the image fills first.
 const BUFFER_BYTES: usize = 32 << 20;
 const IMAGE_BYTES: usize = 32 << 20;
 /// Reading a sample takes up to 2.3 ns for each of its bytes in the image, and must keep up.
@@ -19,7 +19,7 @@ const INTERVAL_STEP_NS: u64 = 10_000;
 const CLOCK_TOLERANCE_NS: u64 = 10_000;
 const MAX_FULL_IMAGES_IN_A_ROW: u32 = 3;
 
-/// After any of these, the stream is of no more use.
+/// Why a stream can't be read. After any of these, the stream is of no more use.
 pub enum StreamError {
     FellBehind,
     ClockWasSet,
@@ -32,38 +32,41 @@ impl From<Failure> for StreamError {
     }
 }
 
-/// No other profiler can use the GPU while this lives. Making one takes over 100 ms, but starting
-/// it only one.
+/// CUPTI's sampler, configured for one counter pass. No other profiler can use the GPU while this lives. Creating it
+/// takes over 100 ms, but starting it only 1 ms.
 pub struct Stream {
     api: &'static Api,
     sampler: Object,
-    pub pass: Rc<Pass>,
+    pub pass: Rc<SamplingPass>,
     pub interval_ns: u64,
     image_size: usize,
     running: Option<Running>,
 }
 
+/// The state of a stream between its start and its stop.
 struct Running {
     since_ns: u64,
-    /// What CUPTI's clock is ahead of ours by.
+    /// How far CUPTI's clock was ahead of ours at the start.
     offset_ns: u64,
     image: Vec<u8>,
     /// How many of the image's samples have been read.
     read: usize,
+    /// How many reads in a row have found the image full.
     full_images: u32,
 }
 
+/// The samples that one read has decoded.
 #[derive(Default)]
 pub struct Batch {
-    /// By `os::now_ns`.
+    /// The time of each sample, on the clock of `os::now_ns`.
     pub times_ns: Vec<Range<u64>>,
     /// For each time, a value for each metric.
     pub values: Vec<f64>,
 }
 
 impl Stream {
-    /// The interval is `slowness` times the usual one.
-    pub fn new(chip: &Chip, pass: &Rc<Pass>, slowness: u64) -> abi::Result<Self> {
+    /// Creates a stream whose sampling interval is `interval_scale` times the usual one.
+    pub fn new(chip: &Chip, pass: &Rc<SamplingPass>, interval_scale: u64) -> abi::Result<Self> {
         let (api, config) = (chip.api, &pass.config);
         // SAFETY: the config's names and image outlive the sampler, which `drop` disables.
         unsafe {
@@ -83,7 +86,7 @@ impl Stream {
             let sample_bytes = size_for(1000)? / 1000 + 1;
             stream.interval_ns = (sample_bytes as u64 * INTERVAL_NS_PER_BYTE)
                 .next_multiple_of(INTERVAL_STEP_NS)
-                * slowness;
+                * interval_scale;
             // A cycle of the system clock is about a nanosecond, and each sample has its own times.
             let trigger =
                 if chip.has_timer() { abi::TRIGGER_BY_TIME } else { abi::TRIGGER_BY_CYCLES };
@@ -116,7 +119,7 @@ impl Stream {
         }
     }
 
-    /// The samples since the last call.
+    /// Returns the samples since the last call.
     pub fn read(&mut self) -> Result<Batch, StreamError> {
         let (api, sampler, size) = (self.api, self.sampler, self.image_size);
         let mut batch = Batch::default();
@@ -139,8 +142,8 @@ impl Stream {
                 _ => return Err(StreamError::FellBehind),
             };
             running.full_images = if is_full { running.full_images + 1 } else { 0 };
-            let (offset_ns, doubt_ns) = wall_clock_offset();
-            if offset_ns.abs_diff(running.offset_ns) > CLOCK_TOLERANCE_NS + doubt_ns {
+            let (offset_ns, uncertainty_ns) = wall_clock_offset();
+            if offset_ns.abs_diff(running.offset_ns) > CLOCK_TOLERANCE_NS + uncertainty_ns {
                 return Err(StreamError::ClockWasSet);
             } else if running.full_images == MAX_FULL_IMAGES_IN_A_ROW {
                 return Err(StreamError::FellBehind);
@@ -175,12 +178,12 @@ impl Drop for Stream {
     }
 }
 
-/// How far the wall clock, by which CUPTI stamps samples, is ahead of ours, give or take the second.
+/// Returns how far the wall clock, by which CUPTI stamps samples, is ahead of ours, and the uncertainty of that.
 fn wall_clock_offset() -> (u64, u64) {
     let measure = |_| {
         let (before, wall, after) = (os::now_ns(), SystemTime::now(), os::now_ns());
         let wall = wall.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         (wall.wrapping_sub(before.midpoint(after)), after - before)
     };
-    (0..5).map(measure).min_by_key(|&(_, doubt)| doubt).unwrap_or_default()
+    (0..5).map(measure).min_by_key(|&(_, uncertainty)| uncertainty).unwrap_or_default()
 }

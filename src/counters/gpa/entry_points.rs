@@ -1,16 +1,18 @@
 //! The Vulkan functions that GPUPerfAPI is given: those beneath us, and beneath RenderDoc.
 //!
-//! It can't be left to ask the next layer for an instance's functions. Once the instance is made,
-//! the loader's answers lead back to the top of the chain, and it asks only for the `KHR` names.
+//! The library can't be left to ask the next layer for an instance's functions. Once the instance is created, the
+//! loader's answers lead back to the top of the chain, and the library asks only for the `KHR` names.
 
 use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 
+use crate::counters::source::USE_OTHERS;
 use crate::gpu::{Gpu, Physical};
 use crate::model::Unavailable;
 use crate::vk;
 
-/// The last two are a device's. It asks an instance for one, and the other stands for the rest.
+/// The names of the functions. The last two are device functions: the library asks the instance for the first, and
+/// the second only serves to tell whether a later device has the same driver.
 const NAMES: [&CStr; 8] = [
     c"vkGetPhysicalDeviceProperties",
     c"vkGetPhysicalDeviceQueueFamilyProperties",
@@ -25,13 +27,14 @@ const NAMES: [&CStr; 8] = [
 /// The library keeps the first device's functions for good.
 static GIVEN: OnceLock<[usize; NAMES.len()]> = OnceLock::new();
 
+/// The handles and the instance functions that are gathered before the device is created.
 pub struct EntryPoints {
     instance: vk::Instance,
     physical: vk::PhysicalDevice,
     addresses: [usize; NAMES.len()],
 }
 
-/// `GpaVkContextOpenInfo2`.
+/// The library's `GpaVkContextOpenInfo2`.
 #[repr(C)]
 pub struct OpenInfo {
     instance: vk::Instance,
@@ -62,16 +65,17 @@ impl EntryPoints {
         Self { instance: physical.instance, physical: physical.handle, addresses }
     }
 
-    /// Fails where the library would call a driver that has since been unloaded, or another one.
+    /// Adds the device's functions, and returns what the library needs to open a context. Fails if the library would
+    /// call another driver, or one that has since been unloaded.
     pub fn hand_over(self, gpu: &Gpu) -> Result<OpenInfo, Unavailable> {
         let Self { instance, physical, mut addresses } = self;
-        for (place, name) in addresses.iter_mut().zip(NAMES).skip(6) {
+        for (slot, name) in addresses.iter_mut().zip(NAMES).skip(6) {
             // SAFETY: the device is live.
-            *place = address(unsafe { (gpu.get_proc_addr)(gpu.device, name.as_ptr()) });
+            *slot = address(unsafe { (gpu.get_proc_addr)(gpu.device, name.as_ptr()) });
         }
         if *GIVEN.get_or_init(|| addresses) != addresses {
             let reason = "GPUPerfAPI is bound to the driver of an earlier device in this process";
-            return Err(Unavailable::new(reason, super::USE_OTHERS));
+            return Err(Unavailable::new(reason, USE_OTHERS));
         }
         Ok(OpenInfo {
             instance,
@@ -90,6 +94,6 @@ fn address(function: vk::PFN_vkVoidFunction) -> usize {
 unsafe extern "system" fn get_instance_proc_addr(_: vk::Instance, name: *const c_char) -> usize {
     // SAFETY: the library passes a C string.
     let name = unsafe { CStr::from_ptr(name) };
-    let place = NAMES.iter().position(|&known| known == name);
-    GIVEN.get().zip(place).map_or(0, |(addresses, place)| addresses[place])
+    let index = NAMES.iter().position(|&known| known == name);
+    GIVEN.get().zip(index).map_or(0, |(addresses, index)| addresses[index])
 }

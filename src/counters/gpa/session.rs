@@ -11,9 +11,9 @@ use crate::track::{MISSING, Problem};
 use crate::vk;
 
 const DISCRETE_COUNTERS: u32 = 0;
-const FLOAT64: u32 = 0;
 const PRIMARY: u32 = 1;
 
+/// One of the library's sessions, which is deleted when this is dropped.
 pub struct Session {
     library: &'static Library,
     id: Id,
@@ -49,39 +49,40 @@ impl Session {
                     text(gpa.get_counter_group)?,
                     text(gpa.get_counter_description)?,
                 ];
-                let is_float = number(gpa.get_counter_data_type)? == FLOAT64;
-                Ok(catalogue::describe(texts, is_float, number(gpa.get_counter_usage_type)?))
+                let data_type = number(gpa.get_counter_data_type)?;
+                Ok(catalogue::describe(texts, data_type, number(gpa.get_counter_usage_type)?))
             };
             (0..count).map(describe).collect()
         })
     }
 
-    pub fn is_one_pass(&mut self, places: &[usize]) -> bool {
-        self.library.with(|gpa| self.enable(gpa, places)).is_ok_and(|passes| passes == 1)
+    pub fn is_one_pass(&mut self, indices: &[usize]) -> bool {
+        self.library.with(|gpa| self.enable(gpa, indices)).is_ok_and(|passes| passes == 1)
     }
 
-    /// Says how many passes they take. Results come in the order of `places`.
-    fn enable(&self, gpa: &Table, places: &[usize]) -> Result<u32, Failure> {
+    /// Enables only these counters, and returns how many counter passes they take. Results come in the order of
+    /// `indices`.
+    fn enable(&self, gpa: &Table, indices: &[usize]) -> Result<u32, Failure> {
         let mut passes = 0;
         // SAFETY: the session is live and not begun.
         unsafe {
             (gpa.disable_all_counters)(self.id).check()?;
-            places.iter().try_for_each(|&at| (gpa.enable_counter)(self.id, at as u32).check())?;
+            indices.iter().try_for_each(|&at| (gpa.enable_counter)(self.id, at as u32).check())?;
             (gpa.get_pass_count)(self.id, &mut passes).check().map(|()| passes)
         }
     }
 
     /// Gives the session its one command list, and ends it before that has any samples.
     ///
-    /// A context has one active session at a time, which on Windows holds a mutex of the thread that
-    /// began it. Buffers are recorded side by side, and may never be ended or submitted, so none
-    /// can keep that place or share its results' fate with another. A session of one pass lets its
-    /// list go on after its end, and gives results once the list has ended and run.
-    unsafe fn attach(&self, places: &[usize], buffer: vk::CommandBuffer) -> Result<Id, Failure> {
-        // SAFETY: the caller knows that the buffer is recording.
+    /// A context has one active session at a time, which on Windows holds a mutex of the thread that began it.
+    /// Command buffers are recorded side by side, and may never be ended or submitted, so none can keep its session
+    /// active or share one with another. A session of one counter pass lets its list go on after its end, and gives
+    /// results once the list has ended and run.
+    unsafe fn attach(&self, indices: &[usize], buffer: vk::CommandBuffer) -> Result<Id, Failure> {
+        // SAFETY: the session is live and not yet begun, and the command buffer is recording.
         self.library.with(|gpa| unsafe {
             let mut list = 0;
-            self.enable(gpa, places)?;
+            self.enable(gpa, indices)?;
             (gpa.begin_session)(self.id).check()?;
             let begun = (gpa.begin_command_list)(self.id, 0, buffer, PRIMARY, &mut list).check();
             let ended = (gpa.end_session)(self.id).check();
@@ -100,12 +101,13 @@ impl Drop for Session {
     }
 }
 
-/// A sample for each segment of one buffer.
+/// The samples of one recording of a command buffer, with one for each segment.
 pub struct Samples {
     context: Context,
-    places: Arc<[usize]>,
+    indices: Arc<[usize]>,
     buffer: vk::CommandBuffer,
-    /// From the first segment on. It stays even after a failure, as the buffer may refer to it.
+    /// The session is created for the first segment. It stays even after a failure, since the command buffer may
+    /// refer to it.
     session: Option<Session>,
     list: Option<Id>,
     count: u32,
@@ -114,19 +116,28 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn new(context: Context, places: Arc<[usize]>, buffer: vk::CommandBuffer) -> Self {
+    pub fn new(context: Context, indices: Arc<[usize]>, buffer: vk::CommandBuffer) -> Self {
         let (session, list) = (None, None);
-        Self { context, places, buffer, session, list, count: 0, has_failed: false, submissions: 0 }
+        Self {
+            context,
+            indices,
+            buffer,
+            session,
+            list,
+            count: 0,
+            has_failed: false,
+            submissions: 0,
+        }
     }
 
     unsafe fn begin_sample(&mut self) -> Result<(), Failure> {
-        // SAFETY: the caller knows that the buffer is recording.
+        // SAFETY: the command buffer is recording, and the list belongs to a session that `self` keeps alive.
         unsafe {
             let list = match self.list {
                 Some(list) => list,
                 None => {
                     let session = self.session.insert(Session::new(self.context)?);
-                    *self.list.insert(session.attach(&self.places, self.buffer)?)
+                    *self.list.insert(session.attach(&self.indices, self.buffer)?)
                 }
             };
             self.context.library.with(|gpa| (gpa.begin_sample)(self.count, list).check())
@@ -142,7 +153,7 @@ impl Samples {
 
 impl VendorQueries for Samples {
     unsafe fn begin_segment(&mut self, _: u32) -> Result<(), Problem> {
-        // SAFETY: passed on to the caller.
+        // SAFETY: a segment is begun only while the command buffer is recording.
         self.has_failed = self.has_failed || unsafe { self.begin_sample() }.is_err();
         if self.has_failed {
             return Err(Problem::GpaRefused);
@@ -179,7 +190,7 @@ impl VendorQueries for Samples {
             if (gpa.is_session_complete)(session.id).check().is_err() {
                 return Ok(());
             }
-            (0..).zip(values.chunks_mut(self.places.len())).try_for_each(|(sample, row)| {
+            (0..).zip(values.chunks_mut(self.indices.len())).try_for_each(|(sample, row)| {
                 (gpa.get_sample_result)(session.id, sample, size_of_val(row), row.as_mut_ptr())
                     .check()
             })

@@ -4,23 +4,27 @@ mod job;
 mod sdk;
 
 use std::path::Path;
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 use std::task::Poll;
 
-use super::{DeviceFacts, FrameCapture, PendingFile, Vendor};
 use crate::config::Settings;
 use crate::model::Unavailable;
-use crate::os;
-use job::{Bounds, CALL_TIMEOUT, Job};
+use crate::tools::call_thread::CallThread;
+use crate::tools::frame_capture::{FrameCapture, PendingFile};
+use crate::tools::vendor::{Attach, Vendor};
+use crate::vk::{self, DeviceFacts};
+use job::{Bounds, CALL_TIMEOUT, Job, THREAD_NAME, VENDOR};
 use sdk::{Activity, Sdk};
 
-const HOW_TO_START: &str = "on an NVIDIA GPU, start it with `ngfx-capture --exe PROGRAM`, or with `ngfx --activity \"GPU Trace Profiler\" --start-with-ngfx-sdk --stop-with-ngfx-sdk --exe PROGRAM`";
+const HOW_TO_START: &str = "on an NVIDIA GPU, start it with `ngfx-capture --exe PROGRAM`, or with `ngfx --activity \
+    \"GPU Trace Profiler\" --start-with-ngfx-sdk --stop-with-ngfx-sdk --exe PROGRAM`";
 const OTHER_VERSION: &str = "use a version of Nsight Graphics that comes with SDK 0.9";
 
 static SDK: OnceLock<Sdk> = OnceLock::new();
-/// Empty for as long as Nsight has not answered.
+/// This stays empty for as long as Nsight has not answered.
 static INITIALIZED: OnceLock<Result<(), String>> = OnceLock::new();
 
+/// Finds the Nsight library that the program was started under, and initialises it the first time.
 pub fn prepare(_: &Settings) -> Box<dyn Vendor> {
     let Some(found) = Sdk::find() else {
         return Box::new(Unavailable::new(
@@ -43,19 +47,16 @@ pub fn prepare(_: &Settings) -> Box<dyn Vendor> {
     Box::new(Nsight(sdk))
 }
 
-/// Nsight wants this done before there is an instance.
+/// Initialises the SDK, which Nsight wants done before there is an instance.
 fn initialize(sdk: &'static Sdk) {
-    let (returns, returned) = mpsc::channel();
-    let thread = os::spawn("vkshutter-ngfx", move || {
-        INITIALIZED.get_or_init(|| sdk.initialize());
-        let _ = returns.send(());
-    });
-    if let Err(error) = thread {
-        INITIALIZED.get_or_init(|| Err(format!("no thread could be started for Nsight: {error}")));
+    let initialize = move |_: &_| _ = INITIALIZED.get_or_init(|| sdk.initialize());
+    match CallThread::<()>::spawn(THREAD_NAME, VENDOR, initialize) {
+        Ok(thread) => thread.wait_for_end(CALL_TIMEOUT),
+        Err(reason) => _ = INITIALIZED.set(Err(reason)),
     }
-    let _ = returned.recv_timeout(CALL_TIMEOUT);
 }
 
+/// The vendor of a program that runs under Nsight.
 struct Nsight(&'static Sdk);
 
 impl Vendor for Nsight {
@@ -73,15 +74,16 @@ impl Vendor for Nsight {
         Ok(format!("Nsight {} through {}{limit}", sdk.activity.name(), sdk.activity.library()))
     }
 
-    fn attach(&self, device: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable> {
-        self.check(device)?;
+    fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable> {
+        self.check(attach.device)?;
         Ok(Box::new(Capture { sdk: self.0, announced: None, job: None }))
     }
 }
 
+/// Takes one device's captures with Nsight, each as a [`Job`].
 struct Capture {
     sdk: &'static Sdk,
-    /// For the frame after the coming present.
+    /// The job that was started for the frame after the coming present.
     announced: Option<Result<Job, String>>,
     job: Option<Job>,
 }
@@ -104,9 +106,9 @@ impl FrameCapture for Capture {
         Ok(())
     }
 
-    fn end(&mut self, scratch: &Path) -> PendingFile {
+    fn end(&mut self, scratch: &Path, held_queue: vk::Queue) -> PendingFile {
         match self.job.take() {
-            Some(job) => job.end(super::held_queue(), scratch),
+            Some(job) => job.end(held_queue, scratch),
             None => Box::new(|| Poll::Ready(Err("Nsight had not been started".into()))),
         }
     }

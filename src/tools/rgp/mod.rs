@@ -6,15 +6,18 @@ mod radv;
 
 use std::ffi::OsString;
 
-use super::{DeviceFacts, FrameCapture, Vendor};
 use crate::config::{Delimiter, Settings, ToolChoice};
 use crate::model::Unavailable;
-use crate::{os, vk};
+use crate::os;
+use crate::tools::frame_capture::FrameCapture;
+use crate::tools::vendor::{Attach, Vendor};
+use crate::vk::{self, DeviceFacts};
 
 const AMD: u32 = 0x1002;
 
+/// Passes each device to RADV's tracing or to AMD's library, according to its driver.
 struct Rgp {
-    /// Each is `None` if it was not worth loading.
+    /// This and `amd` are `None` where there can be no use for them.
     radv: Option<Box<dyn Vendor>>,
     amd: Option<Box<dyn Vendor>>,
     has_named_library: bool,
@@ -22,7 +25,7 @@ struct Rgp {
 
 pub fn prepare(settings: &Settings) -> Box<dyn Vendor> {
     let (has_gpu, has_named_library) = (os::has_gpu_from(AMD), settings.devdriver_lib.is_some());
-    // Tracing pins the GPU's clocks, which `auto` doesn't inflict on work that RADV can't trace anyway.
+    // Tracing pins the GPU's clocks, so `auto` leaves it off for work that RADV can't trace anyway.
     let wants_no_frame = settings.delimiter == Delimiter::Submit
         || settings.frames.is_empty() && !settings.submits.is_empty();
     let radv = || match settings.tools {
@@ -63,7 +66,7 @@ impl Vendor for Rgp {
         self.for_device(device)?.check(device)
     }
 
-    fn attach(&self, device: &DeviceFacts) -> Result<Box<dyn FrameCapture>, Unavailable> {
-        self.for_device(device)?.attach(device)
+    fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable> {
+        self.for_device(attach.device)?.attach(attach)
     }
 }

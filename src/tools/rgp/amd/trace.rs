@@ -1,37 +1,37 @@
-//! One trace, as the thread that calls AMD's library and those that want the file share it.
+//! The state of one trace, which the thread that calls AMD's library shares with those who want the file.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
-
-use super::Bounds;
-use crate::tools::PendingFile;
+use super::interface::Bounds;
+use crate::tools::call_thread::Exchange;
+use crate::tools::frame_capture::PendingFile;
 use crate::tools::rgp::file;
 
-/// From the end of the traced work until the file is whole.
+/// The time allowed from the end of the traced work until the file is whole.
 pub const DEADLINE: Duration = Duration::from_secs(30);
-const EARLY: &str = "AMD's driver finished its trace before the work that was asked for, so it does not use the 4 preparation frames that vkshutter counts on";
+const EARLY: &str = "AMD's driver finished its trace before the work that was asked for, so it does not use the 4 \
+    preparation frames that vkshutter counts on";
 const NOT_WHOLE: &str =
     "AMD's library left no whole .rgp file; check that the disk has room, and try again";
 
 #[derive(Default)]
 struct Progress {
     is_triggered: bool,
-    /// The work has come that the driver is to trace.
+    /// The program has reached the work that the driver is to trace.
     is_due: bool,
     is_abandoned: bool,
     is_handed_over: bool,
     outcome: Option<Result<(), String>>,
 }
 
+/// One trace that has been asked of AMD's library.
 pub struct Trace {
     pub path: PathBuf,
     pub bounds: Bounds,
-    progress: Mutex<Progress>,
-    changed: Condvar,
+    progress: Exchange<Progress>,
 }
 
 impl Trace {
@@ -40,11 +40,11 @@ impl Trace {
     }
 
     pub fn triggered(&self) {
-        self.progress.lock().is_triggered = true;
-        self.changed.notify_all();
+        self.progress.post(|progress| progress.is_triggered = true);
     }
 
-    /// Takes the library's word only for a whole file. Says whether somebody is to get one.
+    /// Records the outcome, and believes a reported success only if the file is whole. Returns whether somebody is
+    /// to get the file.
     pub fn finish(&self, reported: Result<(), String>) -> bool {
         let was_due = self.progress.lock().is_due;
         let outcome = reported.and_then(|()| match file::is_whole(&self.path) {
@@ -52,26 +52,25 @@ impl Trace {
             Ok(true) => Ok(()),
             _ => Err(NOT_WHOLE.into()),
         });
-        let mut progress = self.progress.lock();
-        let is_wanted = outcome.is_ok() && !progress.is_abandoned;
-        progress.outcome = Some(outcome);
-        self.changed.notify_all();
-        is_wanted
+        self.progress.post(|progress| {
+            let is_wanted = outcome.is_ok() && !progress.is_abandoned;
+            progress.outcome = Some(outcome);
+            is_wanted
+        })
     }
 }
 
-/// The wish for a trace's file. Dropping it calls the trace off.
+/// The requester's handle to a trace. Dropping it cancels the trace.
 pub struct TraceRequest(pub Arc<Trace>);
 
 impl TraceRequest {
     pub fn new(path: PathBuf, bounds: Bounds) -> Self {
-        Self(Arc::new(Trace { path, bounds, progress: Mutex::default(), changed: Condvar::new() }))
+        Self(Arc::new(Trace { path, bounds, progress: Exchange::default() }))
     }
 
     pub fn wait_for_trigger(&self, timeout: Duration) -> Result<(), String> {
-        let mut progress = self.0.progress.lock();
-        let is_unanswered = |now: &mut Progress| !now.is_triggered && now.outcome.is_none();
-        self.0.changed.wait_while_for(&mut progress, is_unanswered, timeout);
+        let progress =
+            self.0.progress.wait(timeout, |now| now.is_triggered || now.outcome.is_some());
         match &progress.outcome {
             Some(outcome) => outcome.clone(),
             None if progress.is_triggered => Ok(()),
@@ -90,9 +89,9 @@ impl TraceRequest {
     }
 
     pub fn into_file(self, timeout: Duration) -> PendingFile {
-        let (deadline, file) = (Instant::now() + timeout, Unfinished(self));
+        let (deadline, file) = (Instant::now() + timeout, FileGuard(self));
         Box::new(move || {
-            let Unfinished(TraceRequest(trace)) = &file;
+            let FileGuard(TraceRequest(trace)) = &file;
             let mut progress = trace.progress.lock();
             match progress.outcome.clone() {
                 Some(outcome) => {
@@ -101,7 +100,8 @@ impl TraceRequest {
                 }
                 None if Instant::now() < deadline => Poll::Pending,
                 None => Poll::Ready(Err(format!(
-                    "AMD's library had no trace after {timeout:?}; check that the program runs on AMD's own driver, and that no other Radeon tool is open"
+                    "AMD's library had no trace after {timeout:?}; check that the program runs on AMD's own driver, \
+                     and that no other Radeon tool is open"
                 ))),
             }
         })
@@ -115,9 +115,9 @@ impl Drop for TraceRequest {
 }
 
 /// Removes the file unless it was handed over, even if the library's thread is stuck.
-struct Unfinished(TraceRequest);
+struct FileGuard(TraceRequest);
 
-impl Drop for Unfinished {
+impl Drop for FileGuard {
     fn drop(&mut self) {
         let Self(TraceRequest(trace)) = self;
         let mut progress = trace.progress.lock();

@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::SOURCE;
 use super::abi::{self, Result};
 use super::host::{Base, Chip};
 use crate::model::{Combine, Counter};
 
+pub const SOURCE: &str = "cupti";
+
 const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 
-/// The most telling first, as a chip may not measure them all at once. Blackwell has the `op` names.
-/// Only one is from the SMs, as each of those makes every sample much larger.
+/// The default counters. The most useful come first, since a chip may not measure them all at once. Blackwell has
+/// the `op` names. Only one is from the SMs, since each of those makes every sample much larger.
 const DEFAULTS: [(&str, &str); 8] = [
     ("dram__bytes_read", ".sum"),
     ("dram__bytes_write", ".sum"),
@@ -22,16 +23,17 @@ const DEFAULTS: [(&str, &str); 8] = [
     ("gr__cycles_active", OF_PEAK),
 ];
 
+/// The counters of one chip, sorted by name.
 #[derive(Default)]
-pub struct Catalog {
+pub struct Catalogue {
     pub counters: Vec<Counter>,
-    /// Places among the counters, of one pass.
+    /// The indices of the default counters, which fit in one counter pass.
     pub defaults: Vec<usize>,
 }
 
-impl Catalog {
+impl Catalogue {
     pub fn read(chip: &Chip) -> Result<Self> {
-        let mut catalog = Self::default();
+        let mut catalogue = Self::default();
         let counts = chip.bases(abi::METRIC_COUNTER, ".sum")?;
         // Times and the `in_` counts describe the sample itself, and not the GPU's work.
         let is_work =
@@ -45,34 +47,34 @@ impl Catalog {
                 }
                 _ => "items",
             };
-            catalog.add(base, ".sum", unit, Combine::Sum);
-            catalog.add(base, OF_PEAK, "percent", Combine::ByTime);
+            catalogue.add(base, ".sum", unit, Combine::Sum);
+            catalogue.add(base, OF_PEAK, "percent", Combine::ByTime);
         }
         for base in &chip.bases(abi::METRIC_THROUGHPUT, OF_PEAK)? {
-            catalog.add(base, OF_PEAK, "percent", Combine::ByTime);
+            catalogue.add(base, OF_PEAK, "percent", Combine::ByTime);
         }
         let counted: HashSet<_> = counts.iter().map(|base| &*base.name).collect();
         for base in &chip.bases(abi::METRIC_RATIO, ".pct")? {
             if weight_of(&base.name)
                 .is_some_and(|sum| counted.contains(sum.trim_end_matches(".sum")))
             {
-                catalog.add(base, ".pct", "percent", Combine::Never);
+                catalogue.add(base, ".pct", "percent", Combine::Never);
             }
         }
-        catalog.counters.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(catalog)
+        catalogue.counters.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(catalogue)
     }
 
-    /// The places of those of the default counters that the chip has.
+    /// Returns the indices of those default counters that the chip has.
     pub fn candidates(&self) -> Vec<usize> {
-        let place = |&(base, suffix): &(&str, &str)| {
+        let index = |&(base, suffix): &(&str, &str)| {
             self.counters.iter().position(|one| one.name.strip_suffix(suffix) == Some(base))
         };
-        DEFAULTS.iter().filter_map(place).collect()
+        DEFAULTS.iter().filter_map(index).collect()
     }
 
     fn add(&mut self, base: &Base, suffix: &str, unit: &str, combine: Combine) {
-        // Such as `TPC.TriageCompute.sm__cycles_active`, which is in a set of Nsight's.
+        // A name with a dot, such as `TPC.TriageCompute.sm__cycles_active`, belongs to one of Nsight's sets.
         if base.name.contains('.') {
             return;
         }
@@ -88,7 +90,7 @@ impl Catalog {
     }
 }
 
-/// For a cache's hit rate, the metric that counts the sectors of which it is a share.
+/// Returns, for a cache's hit rate, the metric that counts the sectors of which it is a share.
 pub fn weight_of(rate: &str) -> Option<String> {
     let (which, rest) = rate.split_once("_hit_rate")?;
     let (cache, kind) = which.split_once("t_sector")?;
