@@ -13,7 +13,7 @@ use crate::session::AllSessions;
 use crate::trigger::Target;
 use crate::{cpu, vk};
 
-const POLL: Duration = Duration::from_millis(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 static TABLE: Table = Table {
     version: VERSION,
@@ -48,23 +48,23 @@ pub extern "C" fn vkshutter_get_table() -> Option<&'static Table> {
 }
 
 /// A panic switches the layer off, which is what the result then says.
-fn answer(call: impl FnOnce() -> i32) -> i32 {
+fn call_if_active(call: impl FnOnce() -> i32) -> i32 {
     is_active().then(|| guard(call)).flatten().filter(|_| is_active()).unwrap_or(INACTIVE)
 }
 
 extern "C" fn trigger(frames: u32) -> i32 {
-    answer(|| match AllSessions.request(TriggerKind::Api, frames.into(), Box::new(drop)) {
+    call_if_active(|| match AllSessions.request(TriggerKind::Api, frames.into(), Box::new(drop)) {
         Ok(_) => OK,
         Err(_) => ERROR_QUEUE_FULL,
     })
 }
 
 extern "C" fn begin() -> i32 {
-    answer(|| if AllSessions::begin() { OK } else { ERROR_ALREADY_BEGUN })
+    call_if_active(|| if AllSessions::begin() { OK } else { ERROR_ALREADY_BEGUN })
 }
 
 extern "C" fn end() -> i32 {
-    answer(|| match AllSessions::end() {
+    call_if_active(|| match AllSessions::end() {
         Ok(()) => OK,
         Err(NothingToEnd::NotBegun) => ERROR_NOT_BEGUN,
         Err(NothingToEnd::NoWork) => {
@@ -83,13 +83,13 @@ extern "C" fn is_capturing() -> u32 {
 
 /// Polls, so that it also notices the layer switching off.
 extern "C" fn wait(timeout_ms: u32) -> i32 {
-    answer(|| {
+    call_if_active(|| {
         let deadline = Instant::now() + Duration::from_millis(timeout_ms.into());
         while is_capturing() != 0 {
             if Instant::now() >= deadline {
                 return ERROR_TIMEOUT;
             }
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
         OK
     })
@@ -98,7 +98,7 @@ extern "C" fn wait(timeout_ms: u32) -> i32 {
 /// # Safety
 /// `path` is null or has room for `capacity` bytes, and `needed` is null or valid.
 unsafe extern "C" fn last_capture(path: *mut c_char, capacity: usize, needed: *mut usize) -> i32 {
-    answer(|| {
+    call_if_active(|| {
         let Some(sidecar) = REQUESTS.last_capture() else { return ERROR_NO_CAPTURE };
         let mut bytes = sidecar.into_os_string().into_encoded_bytes();
         bytes.push(0);

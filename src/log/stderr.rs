@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::os::{self, Room};
+use crate::os::{self, Owner, Room};
 
 const MAX_BACKLOG_LINES: usize = 256;
 /// The line that starts a backlog waits this long, so that a crash straight after it doesn't lose it.
@@ -17,7 +17,7 @@ const FLUSH_TIMEOUT: Duration = Duration::from_millis(200);
 const ROOM_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 static BACKLOG: Mutex<Backlog> =
-    Mutex::new(Backlog { lines: VecDeque::new(), dropped: 0, writer_pid: None });
+    Mutex::new(Backlog { lines: VecDeque::new(), dropped: 0, writer: Owner::nobody() });
 static EMPTIED: Condvar = Condvar::new();
 
 struct Backlog {
@@ -25,12 +25,12 @@ struct Backlog {
     /// The oldest lines are dropped first, since the last ones say where the captures are.
     dropped: u64,
     /// The process in which the writing thread runs. A forked child inherits the lines, but no thread.
-    writer_pid: Option<u32>,
+    writer: Owner,
 }
 
 impl Backlog {
     fn has_writer(&self) -> bool {
-        self.writer_pid == Some(std::process::id())
+        self.writer.is_this_process()
     }
 
     fn take_line(&mut self) -> Option<String> {
@@ -60,8 +60,7 @@ pub fn write(line: String) {
         drop(backlog);
         os::write_stderr(&line);
     } else if os::spawn("vkshutter-log", write_backlog).is_ok() {
-        *backlog =
-            Backlog { lines: [line].into(), dropped: 0, writer_pid: Some(std::process::id()) };
+        *backlog = Backlog { lines: [line].into(), dropped: 0, writer: Owner::this_process() };
         EMPTIED.wait_for(&mut backlog, FIRST_LINE_TIMEOUT);
     }
 }
@@ -83,6 +82,6 @@ fn write_backlog() {
             os::write_stderr(&line);
         });
     }
-    backlog.writer_pid = None;
+    backlog.writer = Owner::nobody();
     EMPTIED.notify_all();
 }

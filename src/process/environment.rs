@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use parking_lot::Mutex;
 
 /// The variables that we have set at the moment.
-static OURS: Mutex<BTreeMap<&str, Override>> = Mutex::new(BTreeMap::new());
+static OVERRIDES: Mutex<BTreeMap<&str, Override>> = Mutex::new(BTreeMap::new());
 
 struct Override {
     value: OsString,
@@ -21,15 +21,15 @@ struct Override {
 
 /// A variable as the user or the program set it. An empty value counts as none.
 pub fn users_variable(name: &str) -> Option<OsString> {
-    let ours = OURS.lock();
-    env::var_os(name).filter(|value| !value.is_empty() && !ours.contains_key(name))
+    let overrides = OVERRIDES.lock();
+    env::var_os(name).filter(|value| !value.is_empty() && !overrides.contains_key(name))
 }
 
 /// Runs `work`, and then puts back the named variables, which it is known to change.
 pub fn keeping_variables<T>(names: &[&str], work: impl FnOnce() -> T) -> T {
     let before = Vec::from_iter(names.iter().map(env::var_os));
     let result = work();
-    let _changing = OURS.lock();
+    let _changing = OVERRIDES.lock();
     names.iter().zip(before).for_each(|(name, value)| set(name, value));
     result
 }
@@ -48,18 +48,21 @@ pub fn with_variables<T>(variables: Vec<(&'static str, OsString)>, work: impl Fn
 }
 
 fn acquire(name: &'static str, value: OsString) -> &'static str {
-    let mut ours = OURS.lock();
-    let entry =
-        ours.entry(name).or_insert_with(|| Override { value, before: env::var_os(name), users: 0 });
+    let mut overrides = OVERRIDES.lock();
+    let entry = overrides.entry(name).or_insert_with(|| Override {
+        value,
+        before: env::var_os(name),
+        users: 0,
+    });
     entry.users += 1;
     set(name, Some(entry.value.clone()));
     name
 }
 
 fn release(name: &'static str) {
-    let mut ours = OURS.lock();
-    ours.entry(name).and_modify(|entry| entry.users -= 1);
-    let unused = ours.extract_if(name..=name, |_, entry| entry.users == 0).next();
+    let mut overrides = OVERRIDES.lock();
+    overrides.entry(name).and_modify(|entry| entry.users -= 1);
+    let unused = overrides.extract_if(name..=name, |_, entry| entry.users == 0).next();
     // A value that the program has set meanwhile is the program's to keep.
     if let Some((_, entry)) =
         unused.filter(|(_, entry)| env::var_os(name).as_ref() == Some(&entry.value))

@@ -222,7 +222,7 @@ impl CaptureRequests {
 
     /// Adds a frame to each subscriber's figures, unless a presenting device's frames are shown instead.
     pub fn publish(&self, role: DeviceRole, add: impl Fn(&mut Live)) {
-        if self.has_subscribers() && self.is_foremost(role) {
+        if self.has_subscribers() && self.has_priority(role) {
             let subscribers = self.subscribers.lock();
             subscribers.iter().filter_map(Weak::upgrade).for_each(|live| add(&mut live.lock()));
         }
@@ -243,7 +243,7 @@ impl CaptureRequests {
 
     /// Returns the oldest request, if this device may take it and has room for its frames.
     pub fn take(&self, role: DeviceRole, has_room: impl Fn(u64) -> bool) -> Option<Request> {
-        self.is_foremost(role).then(|| {
+        self.has_priority(role).then(|| {
             self.change_queue(|queue| queue.pop_front_if(|request| has_room(request.frames)))
         })?
     }
@@ -271,7 +271,7 @@ impl CaptureRequests {
         }
     }
 
-    fn is_foremost(&self, role: DeviceRole) -> bool {
+    fn has_priority(&self, role: DeviceRole) -> bool {
         role == DeviceRole::Presenting || self.presenting_devices.load(Ordering::Relaxed) == 0
     }
 

@@ -14,13 +14,16 @@ use parking_lot::Mutex;
 
 use super::peer::Peer;
 use super::socket::{Listener, Stream, user};
+use crate::os::Owner;
 
-static OWN: Mutex<Own> = Mutex::new(Own { pid: 0, files: Vec::new() });
+static SOCKET_FILES: Mutex<SocketFiles> =
+    Mutex::new(SocketFiles { owner: Owner::nobody(), paths: Vec::new() });
 
-/// What process `pid` has to remove. With no files, it is exiting and must make none.
-struct Own {
-    pid: u32,
-    files: Vec<PathBuf>,
+/// The socket and its link, which their owner has to remove.
+struct SocketFiles {
+    /// Listening and stopping both claim this, so a process that is exiting makes no new files.
+    owner: Owner,
+    paths: Vec<PathBuf>,
 }
 
 /// The folders that the environment names, best first.
@@ -55,12 +58,13 @@ impl Folders {
 
     pub fn listen(&self) -> io::Result<Listener> {
         let pid = process::id();
-        let mut own = OWN.lock();
+        let mut files = SOCKET_FILES.lock();
         let me = Peer::find(pid).ok_or_else(|| io::Error::other("/proc can't be read"))?;
-        if own.pid == pid {
+        if !files.owner.claim() {
             return Err(ErrorKind::Interrupted.into());
         }
-        *own = Own { pid, files: Vec::new() };
+        // A forked child inherits the list of its parent.
+        files.paths.clear();
 
         let (mut listener, mut causes) = (None, Vec::new());
         for folder in &self.0 {
@@ -68,7 +72,7 @@ impl Folders {
             let made = make_private(folder).and_then(|()| {
                 // It is there if this process ran another program before.
                 let _ = fs::remove_file(&path);
-                if let Some(socket) = own.files.first() {
+                if let Some(socket) = files.paths.first() {
                     return symlink(socket, &path);
                 }
                 let bound = Listener::bind(&path)?;
@@ -77,7 +81,7 @@ impl Folders {
                 Ok(())
             });
             match made {
-                Ok(()) => own.files.push(path),
+                Ok(()) => files.paths.push(path),
                 Err(error) => causes.push(format!("{}: {error}", folder.display())),
             }
         }
@@ -86,17 +90,17 @@ impl Folders {
 
     /// In order of pid. Removes what dead processes left.
     pub fn endpoints(&self) -> Vec<Endpoint> {
-        let mut found: Vec<_> = self.entries().filter_map(probe).collect();
+        let mut found: Vec<_> = self.entries().filter_map(verify).collect();
         found.sort_by_key(|endpoint| endpoint.process);
         found.dedup_by_key(|endpoint| endpoint.process);
         found
     }
 
     /// Removes what dead processes left, without calling on the living.
-    pub fn tidy(&self) {
+    pub fn remove_stale(&self) {
         self.entries()
             .filter(|entry| !entry.process.is_alive())
-            .for_each(|entry| drop(probe(entry)));
+            .for_each(|entry| drop(verify(entry)));
     }
 
     /// Each file, with the process that its name claims.
@@ -114,18 +118,18 @@ impl Folders {
 /// Removes this process's socket. In a forked child it leaves the parent's alone.
 pub fn stop_listening() {
     // A child may have been forked while the lock was held.
-    if let Some(mut own) = OWN.try_lock_for(Duration::from_secs(1)) {
-        let Own { pid, files } =
-            std::mem::replace(&mut *own, Own { pid: process::id(), files: Vec::new() });
-        if pid == process::id() {
-            files.iter().for_each(|file| drop(fs::remove_file(file)));
+    if let Some(mut files) = SOCKET_FILES.try_lock_for(Duration::from_secs(1)) {
+        let paths = std::mem::take(&mut files.paths);
+        let was_owner = !files.owner.claim();
+        if was_owner {
+            paths.iter().for_each(|path| drop(fs::remove_file(path)));
         }
     }
 }
 
 /// A connection proves nothing, as a forked child keeps a dead parent's socket open. Nor does the
 /// name, as a program in a container knows itself by another pid.
-fn probe(named: Endpoint) -> Option<Endpoint> {
+fn verify(named: Endpoint) -> Option<Endpoint> {
     let process = match named.connect() {
         Ok(stream) if stream.peer_pid() == 0 => return None,
         Ok(stream) => Peer { pid: stream.peer_pid(), ..named.process },

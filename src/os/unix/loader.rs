@@ -1,11 +1,12 @@
 //! Where the Vulkan loader looks for its files, and what on this system keeps a layer from it.
 
-use std::ffi::{CString, OsString};
-use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, ptr};
+use std::{env, fs};
+
+use rustix::fs::{StatVfsMountFlags, getxattr_query, statvfs};
+use rustix::process::{getgid, getuid};
 
 const DEFAULT_CONFIG_DIRS: &str = "/etc/xdg";
 const DEFAULT_DATA_DIRS: &str = "/usr/local/share:/usr/share";
@@ -55,31 +56,16 @@ fn value(variable: &str) -> Option<OsString> {
 
 /// Whether the path, which need not exist yet, is on a file system that is mounted `noexec`.
 pub fn forbids_execution(path: &Path) -> bool {
-    let flags = path.ancestors().find_map(|path| {
-        let (path, mut found) =
-            (CString::new(path.as_os_str().as_bytes()).ok()?, MaybeUninit::uninit());
-        // SAFETY: the path is terminated, and a call that succeeds has filled in the result.
-        unsafe {
-            (libc::statvfs(path.as_ptr(), found.as_mut_ptr()) == 0)
-                .then(|| found.assume_init().f_flag)
-        }
-    });
-    flags.is_some_and(|flags| flags & libc::ST_NOEXEC != 0)
+    let file_system = path.ancestors().find_map(|path| statvfs(path).ok());
+    file_system.is_some_and(|found| found.f_flag.contains(StatVfsMountFlags::NOEXEC))
 }
 
 /// Whether the program starts with more rights than its user has. The loader then ignores the variables
 /// that name folders.
 pub fn gains_privileges(program: &Path) -> bool {
-    let (Ok(file), Ok(path)) = (program.metadata(), CString::new(program.as_os_str().as_bytes()))
-    else {
-        return false;
-    };
-    // SAFETY: both strings are terminated, and with a size of 0 nothing is written.
-    let (user, group, capability_bytes) = unsafe {
-        let capabilities =
-            libc::getxattr(path.as_ptr(), c"security.capability".as_ptr(), ptr::null_mut(), 0);
-        (libc::getuid(), libc::getgid(), capabilities)
-    };
+    let Ok(file) = program.metadata() else { return false };
+    let (user, group) = (getuid().as_raw(), getgid().as_raw());
+    let capability_bytes = getxattr_query(program, c"security.capability").unwrap_or(0);
     file.mode() & libc::S_ISUID != 0 && file.uid() != user
         || file.mode() & libc::S_ISGID != 0 && file.gid() != group
         || capability_bytes > 0 && user != 0

@@ -1,3 +1,5 @@
+//! The Linux implementation of the platform calls.
+
 mod binding;
 mod clock;
 mod display;
@@ -51,6 +53,6 @@ pub use signal_forwarder::{SignalForwarder, end_as, fatal_signal};
 pub use socket::{Listener, Stream};
 pub use start_directory::start_directory;
 pub use stderr::{stderr_room, write_stderr};
-pub use stop::{StopOnDrop, Stopped, stop_signal};
+pub use stop::{StopOnDrop, StopReceiver, stop_channel};
 pub use teardown::without_teardown;
 pub use thread::{own_threads_cpu_time, spawn, this_thread};

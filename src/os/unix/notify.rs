@@ -18,8 +18,7 @@ pub fn notify(title: &str, text: &str) -> io::Result<()> {
     let mut bus = UnixStream::connect_addr(&session_bus()?)?;
     bus.set_read_timeout(Some(TIMEOUT))?;
     bus.set_write_timeout(Some(TIMEOUT))?;
-    // SAFETY: it has no preconditions.
-    let user = unsafe { libc::geteuid() }.to_string();
+    let user = super::socket::user().to_string();
     let user: String = user.bytes().map(|digit| format!("{digit:02x}")).collect();
     bus.write_all(format!("\0AUTH EXTERNAL {user}\r\n").as_bytes())?;
     let mut answer = String::new();

@@ -14,10 +14,10 @@ use std::time::Instant;
 use super::binding::replace_imports;
 use super::open_if_loaded;
 
-static DIVERSIONS: AtomicUsize = AtomicUsize::new(0);
+static ACTIVE_HOOKS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
-    static CAUGHT: RefCell<Option<(Instant, io::Result<File>)>> = const { RefCell::new(None) };
+    static LAST_TRACE: RefCell<Option<(Instant, io::Result<File>)>> = const { RefCell::new(None) };
 }
 
 /// While one lives, the driver's traces go into files that have no name.
@@ -37,26 +37,26 @@ impl RadvFopenHook {
     }
 
     pub fn start() -> Self {
-        DIVERSIONS.fetch_add(1, Ordering::SeqCst);
+        ACTIVE_HOOKS.fetch_add(1, Ordering::SeqCst);
         Self(Instant::now())
     }
 
     /// The last trace that the driver wrote on this thread since the start.
     pub fn finish(self) -> Option<io::Result<File>> {
-        CAUGHT.take().filter(|(time, _)| *time >= self.0).map(|(_, file)| file)
+        LAST_TRACE.take().filter(|(time, _)| *time >= self.0).map(|(_, file)| file)
     }
 }
 
 impl Drop for RadvFopenHook {
     fn drop(&mut self) {
-        DIVERSIONS.fetch_sub(1, Ordering::SeqCst);
+        ACTIVE_HOOKS.fetch_sub(1, Ordering::SeqCst);
     }
 }
 
 unsafe extern "C" fn open(path: *const c_char, mode: *const c_char) -> *mut libc::FILE {
     // SAFETY: the driver passes two strings. The stream gets a descriptor of its own.
     unsafe {
-        if DIVERSIONS.load(Ordering::SeqCst) == 0
+        if ACTIVE_HOOKS.load(Ordering::SeqCst) == 0
             || path.is_null()
             || !CStr::from_ptr(path).to_bytes().ends_with(b".rgp")
             || !CStr::from_ptr(mode).to_bytes().starts_with(b"w")
@@ -73,7 +73,7 @@ unsafe extern "C" fn open(path: *const c_char, mode: *const c_char) -> *mut libc
             let _ = copy.into_raw_fd();
             Ok(file)
         });
-        let _ = CAUGHT.try_with(|caught| caught.replace(Some((Instant::now(), file))));
+        let _ = LAST_TRACE.try_with(|last| last.replace(Some((Instant::now(), file))));
         stream
     }
 }

@@ -3,17 +3,20 @@
 use std::ffi::{c_int, c_void};
 use std::mem;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
 
 use super::now_ns;
+use crate::os::Owner;
 
 /// Signals this close together are one request: `timeout`, for one, sends two.
-const ECHO_NS: u64 = 250_000_000;
+const DUPLICATE_WINDOW_NS: u64 = 250_000_000;
 
 /// The signals by which a user asks a program to end.
 const TERMINATING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
-static OWNER: AtomicU32 = AtomicU32::new(0);
+/// The process that has a thread to answer a held signal.
+static OWNER: Owner = Owner::nobody();
+/// The signal that is being held back, or 0. This is also the futex on which that thread sleeps.
 static HELD: AtomicI32 = AtomicI32::new(0);
 /// Since when the process has been getting ready to end, or 0.
 static STOPPING_SINCE: AtomicU64 = AtomicU64::new(0);
@@ -21,7 +24,7 @@ static STOPPING_SINCE: AtomicU64 = AtomicU64::new(0);
 /// From now on, the first HUP, INT or TERM that the program neither handles nor ignores only wakes
 /// [`wait_for_held_signal`]. A later one ends the process as usual.
 pub fn hold_fatal_signals() {
-    OWNER.store(std::process::id(), SeqCst);
+    OWNER.claim();
     for signal in TERMINATING {
         if handler_of(signal) == libc::SIG_DFL {
             // SAFETY: the struct is plain data, and the handler makes only system calls.
@@ -42,7 +45,7 @@ pub fn wait_for_held_signal() {
 }
 
 pub fn holds_signal() -> bool {
-    HELD.load(SeqCst) != 0 && OWNER.load(SeqCst) == std::process::id()
+    HELD.load(SeqCst) != 0 && OWNER.is_this_process()
 }
 
 /// Lets the signal end the process.
@@ -71,7 +74,7 @@ extern "C" fn hold(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
         && unsafe { (*info).si_pid() } == pid.cast_signed();
     let since = STOPPING_SINCE.compare_exchange(0, now, SeqCst, SeqCst).err().unwrap_or(now);
     // Code after `raise` doesn't expect to run, and a forked child has nobody to wake.
-    if is_own || OWNER.load(SeqCst) != pid || now.saturating_sub(since) > ECHO_NS {
+    if is_own || !OWNER.is_this_process() || now.saturating_sub(since) > DUPLICATE_WINDOW_NS {
         die_of(signal);
     } else if HELD.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() {
         futex(libc::FUTEX_WAKE, 1);
@@ -107,9 +110,13 @@ pub fn is_in_signal_handler() -> bool {
             || ![libc::SIG_DFL, libc::SIG_IGN, hold as *const () as usize]
                 .contains(&action.sa_sigaction)
     };
+    // SAFETY: `blocked` is an initialised set.
+    let is_blocked = |signal| unsafe { libc::sigismember(&blocked, signal) } == 1;
     // A handler with SA_NODEFER runs with its signal unblocked, and so can't be ruled out.
-    // SAFETY: `blocked` is a valid set.
-    let may_be_running = |&signal: &c_int| unsafe { libc::sigismember(&blocked, signal) } == 1 || action_of(signal).sa_flags & libc::SA_NODEFER != 0 && TERMINATING.contains(&signal);
+    let may_be_running = |&signal: &c_int| {
+        is_blocked(signal)
+            || action_of(signal).sa_flags & libc::SA_NODEFER != 0 && TERMINATING.contains(&signal)
+    };
     (1..=libc::SIGRTMAX()).filter(may_be_running).any(is_handled)
 }
 

@@ -17,14 +17,14 @@ const AWAITED: [c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 /// `timeout` signals us and then, within this time, the group.
 const GROUP_LAG: Duration = Duration::from_millis(50);
 /// The same signal again within this time is not a second request.
-const ECHO: Duration = Duration::from_millis(500);
+const DUPLICATE_WINDOW: Duration = Duration::from_millis(500);
 
 type Finish = fn(&mut dyn FnMut() -> bool);
 
 /// A running program. Our signals stay blocked from before its start, so none is lost.
 pub struct SignalForwarder {
     child: Child,
-    witness: GroupSignalDetector,
+    group_signals: GroupSignalDetector,
     /// The signals that mean "stop". Under `nohup`, say, HUP does not.
     stops: Vec<c_int>,
 }
@@ -52,7 +52,7 @@ impl SignalForwarder {
         // Second, so that it never vouches for a signal that came before the program.
         command.spawn().map(|child| Self {
             child,
-            witness: GroupSignalDetector::start(),
+            group_signals: GroupSignalDetector::start(),
             stops: stops.collect(),
         })
     }
@@ -89,7 +89,7 @@ impl SignalForwarder {
         let start = Instant::now();
         let next = |wait| {
             take_signal(&self.stops, Some(wait))
-                .filter(|next| next.signal != first.signal || start.elapsed() > ECHO)
+                .filter(|next| next.signal != first.signal || start.elapsed() > DUPLICATE_WINDOW)
         };
         let mut second = None;
         finish(&mut || {
@@ -101,7 +101,7 @@ impl SignalForwarder {
 
     /// A program that had the signal as one of the group must not see it twice.
     fn pass_on(&mut self, Received { signal, is_from_key }: Received) {
-        let group_got_it = self.witness.take(signal) || is_from_key;
+        let group_got_it = self.group_signals.take(signal) || is_from_key;
         let pid = self.pid().cast_signed();
         // SAFETY: the child has not been waited for, so the id is still its own.
         unsafe {

@@ -2,13 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::mem;
 use std::net::Shutdown;
-use std::os::fd::{AsRawFd, FromRawFd, RawFd};
-use std::os::unix::ffi::OsStrExt;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::net::{self, AddressFamily, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
 
 pub struct Listener(UnixListener);
 
@@ -24,11 +26,11 @@ impl Listener {
     pub fn accept(&self) -> io::Result<Stream> {
         loop {
             // A blocked `accept` would reserve a descriptor number, and fail the program's `dup2`.
-            wait_to_read(self.0.as_raw_fd(), None);
+            wait_to_read(&self.0, None);
             match self.0.accept().and_then(|(stream, _)| Stream::checked(stream.try_clone()?)) {
                 Ok(stream) => return Ok(stream),
-                Err(error) => match error.raw_os_error() {
-                    Some(libc::EBADF | libc::ENOTSOCK | libc::EINVAL) => return Err(error),
+                Err(error) => match Errno::from_io_error(&error) {
+                    Some(Errno::BADF | Errno::NOTSOCK | Errno::INVAL) => return Err(error),
                     // Most likely out of descriptors, which trying at once won't cure.
                     _ => std::thread::sleep(Duration::from_millis(100)),
                 },
@@ -46,35 +48,15 @@ impl Stream {
     /// Never waits: `WouldBlock` means that too many connections have not been accepted yet.
     pub(super) fn connect(path: &Path) -> io::Result<Self> {
         with_short_path(path, |path| {
-            let kind = libc::SOCK_STREAM | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK;
-            // SAFETY: the address is plain data of the size given, and the descriptor is new.
-            unsafe {
-                let mut address: libc::sockaddr_un = mem::zeroed();
-                address.sun_family = libc::AF_UNIX as _;
-                for (to, &from) in address.sun_path.iter_mut().zip(path.as_os_str().as_bytes()) {
-                    *to = from as _;
-                }
-                let socket = UnixStream::from_raw_fd(check(libc::socket(libc::AF_UNIX, kind, 0))?);
-                let size = size_of_val(&address) as _;
-                check(libc::connect(socket.as_raw_fd(), (&raw const address).cast(), size))?;
-                Self::checked(socket)
-            }
+            let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+            let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+            net::connect(&socket, &SocketAddrUnix::new(path)?)?;
+            Self::checked(socket.into())
         })
     }
 
     fn checked(socket: UnixStream) -> io::Result<Self> {
-        let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
-        let (fd, mut size) = (socket.as_raw_fd(), size_of_val(&peer) as libc::socklen_t);
-        // SAFETY: `peer` has the size given.
-        check(unsafe {
-            libc::getsockopt(
-                fd,
-                libc::SOL_SOCKET,
-                libc::SO_PEERCRED,
-                (&raw mut peer).cast(),
-                &mut size,
-            )
-        })?;
+        let peer = peer_credentials(&socket)?;
         if peer.uid != user() {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "it belongs to another user"));
         }
@@ -89,21 +71,12 @@ impl Stream {
 
     /// Never waits. Says whether all of it went.
     pub fn send(&self, bytes: &[u8]) -> bool {
-        // SAFETY: the pointer and the length are a slice's.
-        let sent = unsafe {
-            libc::send(
-                self.socket.as_raw_fd(),
-                bytes.as_ptr().cast(),
-                bytes.len(),
-                libc::MSG_NOSIGNAL,
-            )
-        };
-        usize::try_from(sent) == Ok(bytes.len())
+        net::send(&self.socket, bytes, SendFlags::NOSIGNAL) == Ok(bytes.len())
     }
 
     /// Fails with `WouldBlock` if nothing comes in time.
     pub fn receive(&self, into: &mut [u8], wait: Duration) -> io::Result<usize> {
-        wait_to_read(self.socket.as_raw_fd(), Some(Instant::now() + wait));
+        wait_to_read(&self.socket, Some(Instant::now() + wait));
         (&self.socket).read(into)
     }
 
@@ -113,9 +86,21 @@ impl Stream {
     }
 }
 
+/// Returns the effective user id.
 pub(super) fn user() -> u32 {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::geteuid() }
+    rustix::process::geteuid().as_raw()
+}
+
+/// rustix's `socket_peercred` can't be used: its pid must not be 0, which the kernel reports for a peer
+/// outside our pid namespace.
+fn peer_credentials(socket: &UnixStream) -> io::Result<libc::ucred> {
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let (place, mut size) = ((&raw mut peer).cast(), size_of_val(&peer) as libc::socklen_t);
+    // SAFETY: `place` points to `size` writable bytes, and any bytes are a valid `ucred`.
+    let result = unsafe {
+        libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, place, &mut size)
+    };
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(peer) }
 }
 
 /// An address holds only 107 bytes, so a longer path is reached through its open folder.
@@ -129,19 +114,11 @@ fn with_short_path<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> 
     }
 }
 
-fn wait_to_read(fd: RawFd, deadline: Option<Instant>) {
-    let mut watched = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
-    loop {
+/// Sleeps until there is input or the deadline has passed. The read that follows reports any error.
+fn wait_to_read(socket: &impl AsFd, deadline: Option<Instant>) {
+    let _ = retry_on_intr(|| {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let millis = left.map_or(-1, |left| left.as_millis().try_into().unwrap_or(i32::MAX));
-        // SAFETY: there is one entry.
-        let polled = check(unsafe { libc::poll(&mut watched, 1, millis) });
-        if !polled.is_err_and(|error| error.kind() == ErrorKind::Interrupted) {
-            return;
-        }
-    }
-}
-
-fn check(result: i32) -> io::Result<i32> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+        poll(&mut [PollFd::new(socket, PollFlags::IN)], timeout.as_ref())
+    });
 }

@@ -42,11 +42,11 @@ fn started_in(pwd: &Path, current: &Path) -> bool {
     match relative.map(|path| [pwd, current].map(|directory| directory.join(&path).is_file())) {
         Some([false, _]) => false,
         Some([true, false]) => true,
-        Some([true, true]) | None => parent_vouches_for(pwd),
+        Some([true, true]) | None => parent_confirms(pwd),
     }
 }
 
-fn parent_vouches_for(pwd: &Path) -> bool {
+fn parent_confirms(pwd: &Path) -> bool {
     let parent = PathBuf::from(format!("/proc/{}", parent_id()));
     let executable = real_executable(&parent).unwrap_or_default();
     let name = executable.file_name().unwrap_or_default().to_string_lossy();

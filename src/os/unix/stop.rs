@@ -2,14 +2,18 @@
 
 use std::io;
 use std::net::Shutdown;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
-pub struct StopOnDrop(UnixStream);
-pub struct Stopped(UnixStream);
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 
-pub fn stop_signal() -> io::Result<(StopOnDrop, Stopped)> {
-    UnixStream::pair().map(|(one, other)| (StopOnDrop(one), Stopped(other)))
+pub struct StopOnDrop(UnixStream);
+
+pub struct StopReceiver(UnixStream);
+
+pub fn stop_channel() -> io::Result<(StopOnDrop, StopReceiver)> {
+    UnixStream::pair().map(|(one, other)| (StopOnDrop(one), StopReceiver(other)))
 }
 
 impl Drop for StopOnDrop {
@@ -19,21 +23,12 @@ impl Drop for StopOnDrop {
     }
 }
 
-impl Stopped {
+impl StopReceiver {
     /// Sleeps until `socket` can be read, or with `false` until the signal to stop.
     pub fn wait_for_input(&self, socket: BorrowedFd) -> io::Result<bool> {
-        let mut both = [self.0.as_raw_fd(), socket.as_raw_fd()].map(|fd| libc::pollfd {
-            fd,
-            events: libc::POLLIN,
-            revents: 0,
-        });
-        // SAFETY: the array has as many entries as we say.
-        while unsafe { libc::poll(both.as_mut_ptr(), 2, -1) } < 0 {
-            let error = io::Error::last_os_error();
-            if error.kind() != io::ErrorKind::Interrupted {
-                return Err(error);
-            }
-        }
-        Ok(both[0].revents == 0)
+        let mut both =
+            [self.0.as_fd(), socket].map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        retry_on_intr(|| poll(&mut both, None))?;
+        Ok(both[0].revents().is_empty())
     }
 }

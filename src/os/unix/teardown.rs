@@ -13,7 +13,7 @@ use super::patch::RedirectedExport;
 type RegisterDestructor = unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void) -> c_int;
 
 /// The name of the library whose destructors are dropped, and the real `__cxa_atexit`.
-static DIVERTED: OnceLock<(&str, RegisterDestructor)> = OnceLock::new();
+static FILTER: OnceLock<(&str, RegisterDestructor)> = OnceLock::new();
 
 /// Runs `load`, which opens `lib<name>…` with immediate binding. This works for one name in a process.
 ///
@@ -24,7 +24,7 @@ pub fn without_teardown<T>(name: &'static str, load: impl FnOnce() -> T) -> T {
     let _redirected = unsafe {
         let real = libc::dlsym(libc::RTLD_DEFAULT, c"__cxa_atexit".as_ptr());
         std::mem::transmute::<*mut c_void, Option<RegisterDestructor>>(real).and_then(|function| {
-            DIVERTED.get_or_init(|| (name, function));
+            FILTER.get_or_init(|| (name, function));
             RedirectedExport::new(c"__cxa_atexit", real as usize, register as *const () as usize)
         })
     };
@@ -37,7 +37,7 @@ unsafe extern "C" fn register(
     object: *mut c_void,
     library: *mut c_void,
 ) -> c_int {
-    match DIVERTED.get() {
+    match FILTER.get() {
         Some((name, real)) if !code_owner(library as usize).is_some_and(|owner| owner.is(name)) => {
             // SAFETY: these are the arguments that the caller meant for the real function.
             unsafe { real(destructor, object, library) }

@@ -8,6 +8,8 @@ use std::sync::mpsc;
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
+use rustix::process::{getpid, getpriority_process, setpriority_process};
+
 use crate::os::with_default_float_environment;
 
 /// The processor-time clocks of our running threads, with 0 for a free place.
@@ -65,11 +67,9 @@ fn widen_affinity(thread: libc::pthread_t) {
 /// The thread takes the main thread's niceness, but never a negative one. Linux keeps it for each
 /// thread, and refuses an unprivileged process that asks for more priority, which is harmless.
 fn drop_raised_niceness() {
-    // SAFETY: these calls take no pointers. Id 0 is the calling thread.
-    unsafe {
-        let main = libc::getpriority(libc::PRIO_PROCESS, libc::getpid() as _);
-        libc::setpriority(libc::PRIO_PROCESS, 0, main.max(0));
-    }
+    let main = getpriority_process(Some(getpid())).unwrap_or(0);
+    // `None` stands for the calling thread.
+    let _ = setpriority_process(None, main.max(0));
 }
 
 /// Keeps the calling thread's clock in [`CLOCKS`].
@@ -124,12 +124,6 @@ pub(super) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
 
 /// The calling thread's id and name, as the system's tools show them. Reads no file.
 pub fn this_thread() -> (u64, String) {
-    let mut name = [0u8; 16];
-    // SAFETY: the kernel writes at most 16 bytes.
-    let id = unsafe {
-        libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr());
-        libc::syscall(libc::SYS_gettid)
-    };
-    let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default();
-    (id as u64, name.to_string_lossy().into_owned())
+    let name = rustix::thread::name().unwrap_or_default();
+    (rustix::thread::gettid().as_raw_pid() as u64, name.to_string_lossy().into_owned())
 }

@@ -34,7 +34,7 @@ pub fn write_stderr(line: &str) {
     let mut stderr = std::io::stderr();
     if stderr.as_raw_handle().is_null() {
         // SAFETY: the string is terminated.
-        unsafe { OutputDebugStringW(super::wide(line).as_ptr()) };
+        unsafe { OutputDebugStringW(super::win32::wide(line).as_ptr()) };
     } else {
         let _ = stderr.write_all(line.as_bytes());
     }

@@ -50,7 +50,7 @@ impl Folders {
     }
 
     /// A dead process leaves nothing behind.
-    pub fn tidy(&self) {}
+    pub fn remove_stale(&self) {}
 }
 
 fn pipe_name(process: Peer) -> String {

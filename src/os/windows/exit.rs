@@ -67,7 +67,8 @@ fn detour_exit() -> Option<()> {
     unsafe {
         let slot = import_of_executable(c"ExitProcess")?;
         let (page, mut before) = (slot.cast_const().cast(), 0);
-        super::check(VirtualProtect(page, size_of::<Exit>(), PAGE_READWRITE, &mut before)).ok()?;
+        super::win32::check(VirtualProtect(page, size_of::<Exit>(), PAGE_READWRITE, &mut before))
+            .ok()?;
         NEXT_EXIT.get_or_init(|| slot.read());
         slot.write_volatile(exit_process);
         VirtualProtect(page, size_of::<Exit>(), before, &mut before);

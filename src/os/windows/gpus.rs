@@ -9,7 +9,7 @@ use windows_sys::Win32::Devices::DeviceAndDriverInstallation::{
 const DISPLAY_CLASS: &str = "{4d36e968-e325-11ce-bfc1-08002be10318}";
 
 pub fn has_gpu_from(pci_vendor: u32) -> bool {
-    let (class, mut length) = (super::wide(DISPLAY_CLASS), 0);
+    let (class, mut length) = (super::win32::wide(DISPLAY_CLASS), 0);
     let flags = CM_GETIDLIST_FILTER_CLASS | CM_GETIDLIST_FILTER_PRESENT;
     // SAFETY: the class is terminated, and the list has the length given. A failure leaves it empty.
     let names = unsafe {

@@ -11,7 +11,7 @@ use windows_sys::Win32::System::Registry::{
 };
 
 use super::token::Token;
-use super::wide;
+use super::win32::wide;
 use crate::os::LayerKind;
 
 /// The variables that move [`cache_home`] and [`data_home`].

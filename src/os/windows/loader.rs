@@ -11,7 +11,7 @@ use windows_sys::Win32::System::Registry::{
     RegOpenKeyExW,
 };
 
-use super::wide;
+use super::win32::wide;
 
 /// The longest name that a registry value can have, with its terminator.
 const MAX_NAME_CHARS: usize = 16_384;

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::Threading::{
 
 use super::library::MAX_PATH_LENGTH;
 use super::token::Token;
-use super::{check, own};
+use super::win32::{check, own_handle};
 
 /// One process, which a later one with the same pid is not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,7 +86,9 @@ impl Peer {
 
 fn open(pid: u32) -> io::Result<OwnedHandle> {
     // SAFETY: the call opens a handle.
-    unsafe { own(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE, 0, pid)) }
+    unsafe {
+        own_handle(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE, 0, pid))
+    }
 }
 
 /// The pid of each process, with that of the one that started it.
@@ -96,7 +98,9 @@ pub(super) fn parents() -> HashMap<u32, u32> {
         PROCESSENTRY32W { dwSize: size_of::<PROCESSENTRY32W>() as u32, ..Default::default() };
     // SAFETY: the first call opens a handle, and `entry` has the size that it states.
     unsafe {
-        let Ok(all) = own(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)) else { return parents };
+        let Ok(all) = own_handle(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)) else {
+            return parents;
+        };
         let mut found = Process32FirstW(all.as_raw_handle(), &mut entry);
         while found != 0 {
             parents.insert(entry.th32ProcessID, entry.th32ParentProcessID);

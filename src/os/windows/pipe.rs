@@ -26,7 +26,7 @@ use windows_sys::Win32::System::Pipes::{
 };
 
 use super::token::Token;
-use super::{check, own, wide};
+use super::win32::{check, own_handle, wide};
 
 const BUFFER_BYTES: u32 = 64 << 10;
 /// A read that blocked would hold up other threads' writes. This runs only while a command waits.
@@ -78,7 +78,7 @@ fn instance(name: &[u16], flags: u32) -> io::Result<File> {
             &mut security.lpSecurityDescriptor,
             null_mut(),
         ))?;
-        let pipe = own(CreateNamedPipeW(
+        let pipe = own_handle(CreateNamedPipeW(
             name.as_ptr(),
             PIPE_ACCESS_DUPLEX | flags,
             PIPE_REJECT_REMOTE_CLIENTS,

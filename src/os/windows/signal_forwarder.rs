@@ -17,9 +17,9 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{TerminateProcess, WaitForSingleObject};
 
-use super::{check, own};
+use super::win32::{check, own_handle};
 
-const TICK_MS: u32 = 50;
+const POLL_INTERVAL_MS: u32 = 50;
 
 /// How often the console has told us to stop.
 static STOPS: AtomicU32 = AtomicU32::new(0);
@@ -48,7 +48,7 @@ impl SignalForwarder {
         let (process, mut answered) = (self.child.as_raw_handle(), 0);
         loop {
             // SAFETY: the handle is open for as long as `child` lives.
-            unsafe { WaitForSingleObject(process, TICK_MS) };
+            unsafe { WaitForSingleObject(process, POLL_INTERVAL_MS) };
             let stops = STOPS.load(SeqCst);
             if stops > std::mem::replace(&mut answered, stops) {
                 finish(&mut || STOPS.load(SeqCst) > stops);
@@ -89,7 +89,7 @@ fn tie_to_us(child: &Child) -> io::Result<OwnedHandle> {
     let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
     // SAFETY: the first call opens a handle, and `limits` has the type and size given.
     unsafe {
-        let job = own(CreateJobObjectW(null(), null()))?;
+        let job = own_handle(CreateJobObjectW(null(), null()))?;
         check(SetInformationJobObject(
             job.as_raw_handle(),
             class,

@@ -13,7 +13,7 @@ use windows_sys::Win32::Security::{
 use windows_sys::Win32::System::SystemServices::SECURITY_MANDATORY_HIGH_RID;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
-use super::{check, own};
+use super::win32::{check, own_handle};
 
 pub struct Token(OwnedHandle);
 
@@ -28,7 +28,7 @@ impl Token {
         // SAFETY: the kernel checks the handle, and the call opens another.
         unsafe {
             check(OpenProcessToken(process, TOKEN_QUERY, &mut token))?;
-            own(token).map(Self)
+            own_handle(token).map(Self)
         }
     }
 

@@ -11,7 +11,7 @@ use crate::os::{self, Stream};
 use crate::protocol::{Broken, MAX_BYTES, Receiver, Request, Response, VERSION, send};
 use crate::trigger::{Activity, Outcome, Target};
 
-const TIME_TO_ASK: Duration = Duration::from_secs(2);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 const LIVE_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -63,9 +63,9 @@ pub fn admit(stream: Stream, target: &'static dyn Target) {
 fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
     let mut receiver = Receiver::new(stream.clone());
     let failed = |reason| Some(Response::Failed { reason });
-    let last_word = match receiver.receive(TIME_TO_ASK) {
+    let final_response = match receiver.receive(REQUEST_TIMEOUT) {
         Ok(Some(Request::Capture { frames })) => capture(stream, receiver, frames, target),
-        Ok(Some(Request::Watch)) => watch(stream, receiver, target),
+        Ok(Some(Request::Watch)) => send_live_figures(stream, receiver, target),
         Ok(Some(Request::Finish)) => {
             super::stop::finish(target);
             Some(Response::Finished)
@@ -79,16 +79,20 @@ fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
             failed(format!("the layer speaks version {VERSION} of the protocol, not {theirs}"))
         }
     };
-    last_word.map(|response| send(stream, &response));
+    final_response.map(|response| send(stream, &response));
 }
 
-fn watch(stream: &Stream, mut receiver: Receiver, target: &dyn Target) -> Option<Response> {
+fn send_live_figures(
+    stream: &Stream,
+    mut receiver: Receiver,
+    target: &dyn Target,
+) -> Option<Response> {
     let Some(_slot) = WAITERS.take() else { return Some(Response::Busy) };
     let live = target.subscribe();
     log!(Debug, "process {} asked for live figures", stream.peer_pid());
     while receiver.receive::<Request>(LIVE_INTERVAL) == Ok(None) {
-        let news = live.lock().take();
-        if !send(stream, &Response::Live(news)) {
+        let figures = live.lock().take();
+        if !send(stream, &Response::Live(figures)) {
             break;
         }
     }
@@ -105,13 +109,13 @@ fn capture(
 ) -> Option<Response> {
     let Some(_slot) = WAITERS.take() else { return Some(Response::Busy) };
     // Sent by whoever has the outcome, since an exiting program won't wait for this thread.
-    let asker = Arc::downgrade(stream);
+    let client = Arc::downgrade(stream);
     let reply = move |outcome: Outcome| {
         let response = match outcome {
             Ok(sidecar) => Response::Captured { sidecar: sidecar.into() },
             Err(reason) => Response::Failed { reason },
         };
-        if let Some(stream) = asker.upgrade() {
+        if let Some(stream) = client.upgrade() {
             send(&stream, &response);
             stream.hang_up();
         }
@@ -123,8 +127,8 @@ fn capture(
     log!(Debug, "process {} asked for a capture", stream.peer_pid());
     loop {
         let Activity { work, is_writing } = target.activity();
-        let is_heard = send(stream, &Response::Waiting { work, is_writing });
-        if !is_heard || receiver.receive::<Request>(REPORT_INTERVAL) != Ok(None) {
+        let is_sent = send(stream, &Response::Waiting { work, is_writing });
+        if !is_sent || receiver.receive::<Request>(REPORT_INTERVAL) != Ok(None) {
             break;
         }
     }

@@ -7,21 +7,20 @@ mod client;
 mod stop;
 
 use std::io::ErrorKind;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::Target;
 use crate::guard::guard;
 use crate::log::log;
-use crate::os::{self, Folders};
+use crate::os::{self, Folders, Owner};
 use crate::process::exit::{self, Step};
 
 /// The process that has started to serve. A forked child that uses Vulkan starts afresh.
-static STARTED_IN: AtomicU32 = AtomicU32::new(0);
+static STARTED_IN: Owner = Owner::nobody();
 
 /// As [`start`], for a path on which even asking for the pid is too dear.
 #[inline]
 pub fn start_if_never_started(target: &'static dyn Target) {
-    if STARTED_IN.load(Ordering::Relaxed) == 0 {
+    if STARTED_IN.is_nobody() {
         start(target);
     }
 }
@@ -29,8 +28,7 @@ pub fn start_if_never_started(target: &'static dyn Target) {
 /// Does nothing after a process's first call.
 #[cold]
 pub fn start(target: &'static dyn Target) {
-    let pid = std::process::id();
-    if STARTED_IN.swap(pid, Ordering::Relaxed) == pid {
+    if !STARTED_IN.claim() {
         return;
     }
     guard(|| {
@@ -39,7 +37,7 @@ pub fn start(target: &'static dyn Target) {
             os::stop_listening();
         });
         exit::start_thread();
-        stop::watch_signals(target);
+        stop::start_signal_thread(target);
         let folders = Folders::from_environment();
         let serving = os::spawn("vkshutter-ctl", move || {
             guard(|| serve(&folders, target).inspect_err(report));
@@ -51,7 +49,7 @@ pub fn start(target: &'static dyn Target) {
 fn serve(folders: &Folders, target: &'static dyn Target) -> std::io::Result<()> {
     // Never closed: if accepting fails, the descriptor's number is the program's by then.
     let listener = std::mem::ManuallyDrop::new(folders.listen()?);
-    folders.tidy();
+    folders.remove_stale();
     loop {
         client::admit(listener.accept()?, target);
     }

@@ -14,16 +14,16 @@ use crate::trigger::Target;
 
 static TARGET: OnceLock<&'static dyn Target> = OnceLock::new();
 
-pub fn watch_signals(target: &'static dyn Target) {
+pub fn start_signal_thread(target: &'static dyn Target) {
     if std::env::var_os(RUN_VARIABLE).is_none() {
         return;
     }
     TARGET.get_or_init(|| target);
-    let watching = os::spawn("vkshutter-stop", || {
+    let thread = os::spawn("vkshutter-stop", || {
         os::wait_for_held_signal();
         end_if_signalled();
     });
-    if watching.is_ok() {
+    if thread.is_ok() {
         os::hold_fatal_signals();
     }
 }
@@ -46,9 +46,9 @@ pub fn end_if_signalled() {
 
 pub fn finish(target: &dyn Target) {
     // A second caller must not give up on a slow tool while the first still waits for it.
-    static TURN: Mutex<()> = Mutex::new(());
+    static FINISHING: Mutex<()> = Mutex::new(());
     os::as_if_signalled(|| {
-        let _turn = TURN.lock();
+        let _finishing = FINISHING.lock();
         target.finish_open_captures();
     });
 }

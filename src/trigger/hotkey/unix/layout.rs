@@ -4,15 +4,17 @@
 pub const LEVELS: u32 = 2;
 
 /// A key that bears the hotkey's symbol in one of the layouts.
-pub struct Place {
+pub struct KeyPosition {
     pub keycode: u32,
     pub layout: u32,
 }
 
 /// The active layout decides. If it lacks the symbol, as a Cyrillic one lacks P, the others do.
-pub fn is_hotkey(places: &[Place], keycode: u32, active: u32) -> bool {
-    let is_in_active = places.iter().any(|place| place.layout == active);
-    places.iter().any(|place| place.keycode == keycode && (place.layout == active || !is_in_active))
+pub fn is_hotkey(positions: &[KeyPosition], keycode: u32, active: u32) -> bool {
+    let is_in_active = positions.iter().any(|position| position.layout == active);
+    positions
+        .iter()
+        .any(|position| position.keycode == keycode && (position.layout == active || !is_in_active))
 }
 
 #[cfg(test)]
@@ -21,7 +23,7 @@ mod tests {
 
     #[test]
     fn the_active_layout_decides_unless_it_lacks_the_symbol() {
-        let z = [Place { keycode: 52, layout: 0 }, Place { keycode: 29, layout: 1 }];
+        let z = [KeyPosition { keycode: 52, layout: 0 }, KeyPosition { keycode: 29, layout: 1 }];
         let keys_in = |layout| [52, 29, 30].map(|keycode| is_hotkey(&z, keycode, layout));
         assert_eq!(keys_in(0), [true, false, false]);
         assert_eq!(keys_in(1), [false, true, false]);

@@ -1,15 +1,16 @@
 //! The hotkey on X11 and Wayland.
 
+mod announce;
 mod layout;
 mod wayland;
 mod x11;
 
 use std::sync::Arc;
 
-use super::{Binding, Window, spawn};
-use crate::log::log;
+pub use announce::announce;
+
+use super::{Binding, Window};
 use crate::os;
-use crate::trigger::Outcome;
 
 /// Listens in one window until it is dropped. Windows on one display share a listener, so a press
 /// counts once.
@@ -34,7 +35,7 @@ impl HotkeyWindow {
                 Window::Win32 { .. } => return None,
             }
         };
-        started.inspect_err(|why| binding.warn_deaf(why)).ok()
+        started.inspect_err(|why| binding.warn_unavailable(why)).ok()
     }
 
     /// To be called with each present.
@@ -58,16 +59,4 @@ impl Binding {
         const CAPS_AND_NUM_LOCK: u32 = 1 << 1 | 1 << 4;
         mask & 0xff & !CAPS_AND_NUM_LOCK == self.chord.modifiers
     }
-}
-
-pub fn announce(outcome: Outcome) {
-    let (title, text) = match outcome {
-        Ok(path) => ("Frame captured", path.display().to_string()),
-        Err(why) => ("No frame captured", why),
-    };
-    let _ = spawn("vkshutter-note", move || {
-        if let Err(why) = os::notify(title, &text) {
-            log!(Debug, "no desktop notification: {why}");
-        }
-    });
 }

@@ -21,9 +21,10 @@ use xkbcommon_dl::{
     xkb_context_flags, xkb_keymap_compile_flags, xkb_keymap_format, xkbcommon_option,
 };
 
-use super::Binding;
-use super::layout::{self, LEVELS, Place};
+use super::layout::{self, KeyPosition, LEVELS};
 use crate::log::log;
+use crate::trigger::hotkey::Binding;
+use crate::trigger::hotkey::thread::spawn;
 
 /// The first version in which a seat can be given back. Older ones are left alone.
 const SEAT_VERSION: u32 = 5;
@@ -64,7 +65,7 @@ pub unsafe fn listen(
     crate::os::open_if_loaded("libwayland-client.so.0")
         .ok_or("the program doesn't use libwayland-client.so.0")?;
     let (events, received) = mpsc::channel();
-    super::spawn("vkshutter-keys", move || read_keys(&received, binding))?;
+    spawn("vkshutter-keys", move || read_keys(&received, binding))?;
     // SAFETY: passed on to the caller.
     let backend = unsafe { Backend::from_foreign_display(display.cast()) };
     let connection = Connection::from_backend(backend);
@@ -159,7 +160,7 @@ impl Dispatch<WlKeyboard, SeatName> for Seats {
 
 #[derive(Default)]
 struct Keyboard {
-    places: Vec<Place>,
+    positions: Vec<KeyPosition>,
     modifiers: u32,
     layout: u32,
 }
@@ -171,9 +172,9 @@ fn read_keys(events: &Receiver<(SeatName, wl_keyboard::Event)>, binding: Binding
         let keyboard = keyboards.entry(seat).or_default();
         match event {
             wl_keyboard::Event::Keymap { format: WEnum::Value(KeymapFormat::XkbV1), fd, size } => {
-                match places(&fd.into(), size, binding.chord.symbol) {
-                    Ok(places) => keyboard.places = places,
-                    Err(why) => return binding.warn_deaf(&why),
+                match positions(&fd.into(), size, binding.chord.symbol) {
+                    Ok(positions) => keyboard.positions = positions,
+                    Err(why) => return binding.warn_unavailable(&why),
                 }
                 log!(Debug, "listening for {} on Wayland", binding.chord);
             }
@@ -183,7 +184,7 @@ fn read_keys(events: &Receiver<(SeatName, wl_keyboard::Event)>, binding: Binding
             wl_keyboard::Event::Key { key, state: WEnum::Value(KeyState::Pressed), .. }
                 if binding.has_modifiers(keyboard.modifiers)
                     && layout::is_hotkey(
-                        &keyboard.places,
+                        &keyboard.positions,
                         key + KEYCODE_OFFSET,
                         keyboard.layout,
                     ) =>
@@ -195,12 +196,12 @@ fn read_keys(events: &Receiver<(SeatName, wl_keyboard::Event)>, binding: Binding
     }
 }
 
-fn places(keymap: &File, size: u32, symbol: u32) -> Result<Vec<Place>, Box<dyn Error>> {
+fn positions(keymap: &File, size: u32, symbol: u32) -> Result<Vec<KeyPosition>, Box<dyn Error>> {
     let xkb = xkbcommon_option().ok_or("libxkbcommon.so.0 is not installed")?;
     let mut text = vec![0; size as usize + 1];
     // The file's position is shared with the program.
     keymap.read_exact_at(&mut text[..size as usize], 0)?;
-    let mut places = Vec::new();
+    let mut positions = Vec::new();
     // SAFETY: `text` ends in a NUL, and each object is checked, and used only until it is released.
     unsafe {
         let context = (xkb.xkb_context_new)(xkb_context_flags::XKB_CONTEXT_NO_DEFAULT_INCLUDES);
@@ -220,16 +221,16 @@ fn places(keymap: &File, size: u32, symbol: u32) -> Result<Vec<Place>, Box<dyn E
         let get = &xkb.xkb_keymap_key_get_syms_by_level;
         for keycode in (xkb.xkb_keymap_min_keycode)(map)..=(xkb.xkb_keymap_max_keycode)(map) {
             for layout in 0..(xkb.xkb_keymap_num_layouts_for_key)(map, keycode) {
-                let bears_symbol = |level| {
+                let has_symbol = |level| {
                     let mut first = std::ptr::null();
                     get(map, keycode, layout, level, &mut first) == 1 && *first == symbol
                 };
-                if (0..LEVELS).any(bears_symbol) {
-                    places.push(Place { keycode, layout });
+                if (0..LEVELS).any(has_symbol) {
+                    positions.push(KeyPosition { keycode, layout });
                 }
             }
         }
         (xkb.xkb_keymap_unref)(map);
     }
-    Ok(places)
+    Ok(positions)
 }

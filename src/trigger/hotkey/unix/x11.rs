@@ -17,11 +17,12 @@ use x11rb::protocol::xproto::{ConnectionExt as _, GE_GENERIC_EVENT, InputFocus, 
 use x11rb::rust_connection::RustConnection;
 use x11rb::x11_utils::TryParse;
 
-use super::Binding;
-use super::layout::{self, LEVELS, Place};
+use super::layout::{self, KeyPosition, LEVELS};
 use crate::config::{Chord, LogLevel};
 use crate::log::{self, log};
 use crate::os;
+use crate::trigger::hotkey::Binding;
+use crate::trigger::hotkey::thread::spawn;
 
 type Windows = Arc<Mutex<Vec<Window>>>;
 
@@ -72,14 +73,14 @@ impl Drop for HotkeyWindow {
 
 impl Listener {
     fn start(display: Option<String>, binding: Binding) -> std::io::Result<Self> {
-        let (stop, stopped) = os::stop_signal()?;
+        let (stop, stopped) = os::stop_channel()?;
         let listener = Self { display, windows: Windows::default(), _stop: stop };
         let windows = listener.windows.clone();
         // In a container, the server's socket can have another name than the one that it gives.
         let names =
             Vec::from_iter(listener.display.clone().into_iter().chain(std::env::var("DISPLAY")));
-        super::spawn("vkshutter-keys", move || match Keyboard::open(&names) {
-            Err(why) => binding.warn_deaf(&why),
+        spawn("vkshutter-keys", move || match Keyboard::open(&names) {
+            Err(why) => binding.warn_unavailable(&why),
             Ok(keyboard) => {
                 log!(Debug, "listening for {} on X11", binding.chord);
                 if let Err(why) = keyboard.listen(binding, &windows, &stopped) {
@@ -135,7 +136,7 @@ impl Keyboard {
         mut self,
         binding: Binding,
         windows: &Windows,
-        stopped: &os::Stopped,
+        stopped: &os::StopReceiver,
     ) -> Result<(), Box<dyn Error>> {
         loop {
             match self.next_event()? {
@@ -188,7 +189,7 @@ impl Keyboard {
         // The focus can move, so it is asked for first.
         let has_focus = self.has_focus(windows)?;
         let is_key = (has_focus || log::enabled(LogLevel::Debug))
-            && layout::is_hotkey(&self.places(chord.symbol)?, keycode, self.layout);
+            && layout::is_hotkey(&self.positions(chord.symbol)?, keycode, self.layout);
         if is_key && !has_focus {
             log!(Debug, "ignoring {chord} in another program's window");
         }
@@ -238,23 +239,23 @@ impl Keyboard {
     }
 
     /// Asked afresh each time, since the map changes with the user's settings and keyboards.
-    fn places(&self, symbol: u32) -> Result<Vec<Place>, ReplyError> {
+    fn positions(&self, symbol: u32) -> Result<Vec<KeyPosition>, ReplyError> {
         let request = xkb::GetMapRequest {
             device_spec: CORE_KEYBOARD,
             full: xkb::MapPart::KEY_SYMS,
             ..Default::default()
         };
         let reply = self.server.send_trait_request_with_reply(request)?.reply()?;
-        let mut places = Vec::new();
+        let mut positions = Vec::new();
         for (keycode, key) in
             (reply.first_key_sym.into()..).zip(reply.map.syms_rtrn.iter().flatten())
         {
             for (layout, levels) in (0..).zip(key.syms.chunks(key.width.max(1).into())) {
                 if levels.iter().take(LEVELS as usize).any(|&one| one == symbol) {
-                    places.push(Place { keycode, layout });
+                    positions.push(KeyPosition { keycode, layout });
                 }
             }
         }
-        Ok(places)
+        Ok(positions)
     }
 }

@@ -3,18 +3,18 @@
 //! Each way of being told of a key would change the program's input. `RegisterHotKey` takes the key
 //! away, a process has only one window for raw input, and a hook delays every key.
 
+mod announce;
+
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+pub use announce::announce;
 use parking_lot::Mutex;
-use windows_sys::Win32::System::Diagnostics::Debug::MessageBeep;
 use windows_sys::Win32::UI::Input::KeyboardAndMouse::*;
-use windows_sys::Win32::UI::WindowsAndMessaging::{
-    GA_ROOT, GetAncestor, GetForegroundWindow, MB_ICONERROR, MB_OK,
-};
+use windows_sys::Win32::UI::WindowsAndMessaging::{GA_ROOT, GetAncestor, GetForegroundWindow};
 
-use super::{Binding, Window, spawn};
-use crate::trigger::Outcome;
+use super::thread::spawn;
+use super::{Binding, Window};
 
 /// Well below the time for which a finger holds a key.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -43,7 +43,7 @@ impl HotkeyWindow {
     /// It has no preconditions here: Windows checks a window's handle.
     pub unsafe fn start(window: Window, binding: Binding) -> Option<Self> {
         let Window::Win32 { handle: window } = window else { return None };
-        let windows = listener(binding).inspect_err(|why| binding.warn_deaf(why)).ok()?;
+        let windows = listener(binding).inspect_err(|why| binding.warn_unavailable(why)).ok()?;
         windows.lock().push(window);
         Some(Self { windows, window })
     }
@@ -69,8 +69,8 @@ fn listener(binding: Binding) -> std::io::Result<Arc<Windows>> {
     let key = virtual_key(binding.chord.symbol);
     let key = key.ok_or_else(|| std::io::Error::other("Windows has no such key"))?;
     let windows = Arc::default();
-    let watched = Arc::downgrade(&windows);
-    spawn("vkshutter-key", move || listen(&watched, key, binding))?;
+    let weak_windows = Arc::downgrade(&windows);
+    spawn("vkshutter-key", move || listen(&weak_windows, key, binding))?;
     *listener = Arc::downgrade(&windows);
     Ok(windows)
 }
@@ -131,11 +131,4 @@ fn virtual_key(symbol: u32) -> Option<VIRTUAL_KEY> {
         0xffff => VK_DELETE,
         _ => return None,
     })
-}
-
-/// By a sound, since Windows holds notifications back during a game.
-pub fn announce(outcome: Outcome) {
-    let sound = if outcome.is_ok() { MB_OK } else { MB_ICONERROR };
-    // SAFETY: it has no preconditions.
-    let _ = spawn("vkshutter-note", move || _ = unsafe { MessageBeep(sound) });
 }
