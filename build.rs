@@ -1,7 +1,7 @@
 //! Links the layer so that it stays loaded and, for a release, builds the copy that the command
 //! carries, since `cargo install` delivers only executables.
 //!
-//! | Variable | |
+//! | Variable | Meaning |
 //! |---|---|
 //! | `VKSHUTTER_LAYER_32` | A layer for 32-bit programs, which the command then carries too. |
 //! | `VKSHUTTER_LAYER_TARGET_DIR` | Where to build the copy. With it, a debug build carries one. |

@@ -24,7 +24,7 @@ pub fn is_switched_off() -> bool {
     SWITCHED_OFF.load(Ordering::Relaxed)
 }
 
-/// Runs `work`, and gives `None` if it panicked. Late in an exit on Windows it isn't run, since the
+/// Runs `work`, and returns `None` if it panicked. Late in an exit on Windows it isn't run, since the
 /// other threads are dead by then, and may have held our locks.
 #[inline(always)]
 pub fn guard<T>(work: impl FnOnce() -> T) -> Option<T> {
@@ -34,7 +34,8 @@ pub fn guard<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }
 
-/// Lets the tests see what a panic in a hook does to a real program.
+/// Returns the submission at which a debug build panics, so that the tests can see what a panic in a hook does
+/// to a real program.
 #[cfg(debug_assertions)]
 pub fn fault_at() -> Option<u64> {
     static AT: std::sync::LazyLock<Option<u64>> =

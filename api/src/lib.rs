@@ -109,7 +109,7 @@ pub fn end() -> Result<Status, Error> {
     call(|table| (table.end)())
 }
 
-/// Whether any capture is queued, under way or being written. False while the layer is inactive.
+/// Returns whether any capture is queued, under way or being written. It is false while the layer is inactive.
 pub fn is_capturing() -> bool {
     connection().is_some_and(|table| (table.is_capturing)() != 0)
 }
@@ -119,13 +119,13 @@ pub fn wait(timeout: Duration) -> Result<Status, Error> {
     call(|table| (table.wait)(timeout.as_millis().try_into().unwrap_or(u32::MAX)))
 }
 
-/// The absolute path of the newest sidecar. `None` if there is none yet, or the layer is inactive.
+/// Returns the absolute path of the newest sidecar, or `None` if there is none yet or the layer is inactive.
 pub fn last_capture() -> Option<PathBuf> {
     let (table, mut path) = (connection()?, Vec::<u8>::new());
     // A capture with a longer path may arrive between two calls.
     loop {
         let mut needed = 0;
-        // SAFETY: the layer writes at most the length given.
+        // SAFETY: `path` has `path.len()` bytes, and the layer writes no more than that.
         match unsafe { (table.last_capture)(path.as_mut_ptr().cast(), path.len(), &mut needed) } {
             table::ERROR_BUFFER_TOO_SMALL => path.resize(needed, 0),
             table::OK => {

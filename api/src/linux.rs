@@ -1,4 +1,4 @@
-//! Finding the layer among the libraries that are loaded.
+//! Finds the layer among the libraries that are loaded.
 
 use std::ffi::{c_char, c_int, c_void, CStr, CString, OsString};
 use std::os::unix::ffi::OsStringExt;
@@ -25,11 +25,11 @@ extern "C" {
     fn dlclose(library: *mut c_void) -> c_int;
 }
 
-/// The loader may have loaded several copies, and only the one that is at work gives a table. They
+/// The loader may have loaded several copies, and only the one that is active gives a table. They
 /// are opened after the walk, because `dlopen` inside it could deadlock with another thread's.
 pub fn find_table() -> Option<*const Table> {
     let mut copies = Vec::<CString>::new();
-    // SAFETY: `note_copy` is given the type that it expects.
+    // SAFETY: `note_copy` reads the pointer as a `Vec<CString>`, and `copies` outlives the call.
     unsafe { dl_iterate_phdr(note_copy, std::ptr::from_mut(&mut copies).cast()) };
     copies.iter().find_map(|path| table_of(path))
 }

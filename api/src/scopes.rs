@@ -1,4 +1,4 @@
-//! Scopes: stretches of a thread's time, with names.
+//! Scopes, which are named intervals of a thread's time.
 
 use std::ffi::{c_char, c_void, CStr};
 use std::marker::PhantomData;
@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use crate::table::Table2;
 
-/// Null while the layer is absent, or too old to have scopes.
+/// This is null while the layer is absent, or too old to have scopes.
 pub(crate) static SCOPES: AtomicPtr<Table2> = AtomicPtr::new(std::ptr::null_mut());
 static LABELS: OnceLock<(BeginLabel, EndLabel)> = OnceLock::new();
 
@@ -52,7 +52,7 @@ macro_rules! gpu_scope {
     };
 }
 
-/// Ends when it is dropped, on the thread that began it.
+/// A named interval of a thread's time. It ends when it is dropped, on the thread that began it.
 #[must_use = "a scope ends when it is dropped"]
 pub struct Scope {
     token: u64,
@@ -69,7 +69,7 @@ impl Scope {
 
     #[inline]
     fn of_bytes(name: &[u8], colour: u32, group: u64) -> Self {
-        // SAFETY: the layer reads just so many bytes.
+        // SAFETY: the pointer and the length are a slice's, and the layer reads no further.
         let begin = |table: &Table2| unsafe {
             (table.scope_begin)(name.as_ptr().cast(), name.len(), colour, group)
         };
@@ -111,7 +111,8 @@ impl GpuScope {
                 colour,
             };
             let buffer = buffer as usize as *mut c_void;
-            // SAFETY: passed on to the caller.
+            // SAFETY: `buffer` is a command buffer that is recording, and `label` and its name outlive the
+            // call.
             unsafe { begin(buffer, &label) };
             (end, buffer)
         });
@@ -123,7 +124,7 @@ impl Drop for GpuScope {
     #[inline]
     fn drop(&mut self) {
         if let Some((end, buffer)) = self.label {
-            // SAFETY: the buffer is still recording, by the word of whoever made this.
+            // SAFETY: the buffer is recording until this is dropped, and `new` began a label in it.
             unsafe { end(buffer) };
         }
     }

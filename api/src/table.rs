@@ -11,7 +11,7 @@ pub const ERROR_QUEUE_FULL: i32 = -4;
 pub const ERROR_TIMEOUT: i32 = -5;
 pub const ERROR_BUFFER_TOO_SMALL: i32 = -7;
 
-/// Version 1, which every layer has. Later members belong in a struct of their own that starts with
+/// Version 1 of the table, which every layer has. Later members belong in a struct of their own that starts with
 /// this one, since a reference must not reach past the end of an older layer's table.
 #[repr(C)]
 pub struct Table {
@@ -25,7 +25,7 @@ pub struct Table {
     pub last_capture: unsafe extern "C" fn(*mut c_char, usize, *mut usize) -> i32,
 }
 
-/// Version 2, with scopes.
+/// Version 2 of the table, which adds scopes.
 #[repr(C)]
 pub struct Table2 {
     pub first: Table,

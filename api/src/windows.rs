@@ -1,4 +1,4 @@
-//! Finding the layer among the libraries that are loaded.
+//! Finds the layer among the libraries that are loaded.
 
 use std::ffi::{c_char, c_void};
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ extern "system" {
     fn GetProcAddress(library: Handle, name: *const c_char) -> Option<GetTable>;
 }
 
-/// The loader may have loaded several copies, and only the one that is at work gives a table. That
+/// The loader may have loaded several copies, and only the one that is active gives a table. That
 /// one is never unloaded.
 pub fn find_table() -> Option<*const Table> {
     let (mut libraries, mut size) = ([std::ptr::null_mut(); 2048], 0);

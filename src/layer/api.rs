@@ -28,11 +28,11 @@ static TABLE: Table = Table {
     scope_end,
 };
 
-/// The process in which this copy of the layer is at work. A second copy never makes an instance,
-/// and a forked child inherits our locks without the threads that would release them.
+/// The process in which this copy of the layer is active. A second copy never makes an instance, and a forked
+/// child inherits our locks without the threads that would release them.
 static ACTIVE_IN: Owner = Owner::nobody();
 
-/// An instance has been made, and the layer is not idle.
+/// Turns the API on. It is called when an instance has been made and the layer is not idle.
 pub fn activate() {
     ACTIVE_IN.claim();
 }
@@ -41,13 +41,14 @@ fn is_active() -> bool {
     ACTIVE_IN.is_this_process() && !guard::is_switched_off()
 }
 
-/// The application API's entry point. Null unless this copy of the layer is at work.
+/// This is the application API's entry point. It returns null unless this copy of the layer is active.
 #[unsafe(no_mangle)]
 pub extern "C" fn vkshutter_get_table() -> Option<&'static Table> {
     is_active().then_some(&TABLE)
 }
 
-/// A panic switches the layer off, which is what the result then says.
+/// Returns the result of `call`, or `INACTIVE` if the layer is inactive. That includes a panic in `call`, which
+/// switches the layer off.
 fn call_if_active(call: impl FnOnce() -> i32) -> i32 {
     is_active().then(|| guard(call)).flatten().filter(|_| is_active()).unwrap_or(INACTIVE)
 }
@@ -103,19 +104,20 @@ unsafe extern "C" fn last_capture(path: *mut c_char, capacity: usize, needed: *m
         let mut bytes = sidecar.into_os_string().into_encoded_bytes();
         bytes.push(0);
         if !needed.is_null() {
-            // SAFETY: passed on to the caller.
+            // SAFETY: `needed` is not null, and so points to a writable `usize`.
             unsafe { needed.write(bytes.len()) };
         }
         if path.is_null() || capacity < bytes.len() {
             return ERROR_BUFFER_TOO_SMALL;
         }
-        // SAFETY: there is room, by the caller's word.
+        // SAFETY: `path` has room for `capacity` bytes, which is at least `bytes.len()`.
         unsafe { path.copy_from_nonoverlapping(bytes.as_ptr().cast(), bytes.len()) };
         OK
     })
 }
 
-/// Doesn't ask whether the layer is active, as that is a system call. If it isn't, nobody reads this.
+/// This doesn't check that the layer is active, as that takes a system call. If it isn't, nobody reads the
+/// scope.
 ///
 /// # Safety
 /// `name` is null or has `length` bytes.
@@ -125,7 +127,7 @@ unsafe extern "C" fn scope_begin(
     colour: u32,
     group: u64,
 ) -> u64 {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `name` is null or has `length` bytes, and at most that many are read during this call.
     let name = || unsafe { vk::items(name.cast(), length.min(cpu::MAX_SCOPE_NAME_BYTES) as u32) };
     guard(|| cpu::begin_scope(name, colour, group)).unwrap_or(0)
 }

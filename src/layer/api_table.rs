@@ -17,10 +17,11 @@ pub const ERROR_TIMEOUT: i32 = -5;
 pub const ERROR_NO_CAPTURE: i32 = -6;
 pub const ERROR_BUFFER_TOO_SMALL: i32 = -7;
 
+/// The functions that `vkshutter_get_table` hands to the program.
 #[repr(C)]
 pub struct Table {
     pub version: u32,
-    /// In bytes. It tells a newer program which members there are.
+    /// The table's size in bytes, which tells a newer program which members there are.
     pub size: u32,
     pub trigger: extern "C" fn(frames: u32) -> i32,
     pub begin: extern "C" fn() -> i32,

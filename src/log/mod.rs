@@ -34,7 +34,7 @@ pub fn write(level: LogLevel, message: fmt::Arguments<'_>) {
     os::log_file::add(&format!("{prefix}{text}"));
 }
 
-/// `log!(Warn, "…", …)`
+/// Logs a line if its level is enabled, as in `log!(Warn, "…", …)`.
 macro_rules! log {
     ($level:ident, $($message:tt)*) => {
         if $crate::log::enabled($crate::config::LogLevel::$level) {

@@ -20,9 +20,11 @@ static BACKLOG: Mutex<Backlog> =
     Mutex::new(Backlog { lines: VecDeque::new(), dropped: 0, writer: Owner::nobody() });
 static EMPTIED: Condvar = Condvar::new();
 
+/// The lines that wait until standard error can take them.
 struct Backlog {
     lines: VecDeque<String>,
-    /// The oldest lines are dropped first, since the last ones say where the captures are.
+    /// The number of lines that did not fit. The oldest are dropped first, since the last ones say where the
+    /// captures are.
     dropped: u64,
     /// The process in which the writing thread runs. A forked child inherits the lines, but no thread.
     writer: Owner,
@@ -43,7 +45,8 @@ impl Backlog {
     }
 }
 
-/// The lock is only ever held briefly, unless a fork or a signal handler has caught its holder.
+/// Gives up after a timeout. The lock is held only briefly, unless a fork or a signal handler has interrupted
+/// its holder.
 fn lock() -> Option<MutexGuard<'static, Backlog>> {
     BACKLOG.try_lock_for(FLUSH_TIMEOUT)
 }

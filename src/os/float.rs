@@ -13,7 +13,8 @@ pub fn with_default_float_environment<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// The registers are set directly, because `fesetenv` would make the layer depend on libm.
+/// A thread's floating-point control and status registers. They are accessed directly, because `fesetenv` would
+/// make the layer depend on libm.
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 struct Environment {
     mxcsr: u32,

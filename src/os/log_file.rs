@@ -13,18 +13,19 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 
 static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
-/// Nothing is made until there is a line to write.
+/// Names the log's folder. No file or folder is made until there is a line to write.
 pub fn keep_in(folder: &Path) {
     FOLDER.get_or_init(|| folder.into());
 }
 
-/// Does nothing unless a folder was named.
+/// Appends a line, if [`keep_in`] has named a folder.
 pub fn add(line: &str) {
     // There is nowhere left to report a failure.
     let _ = FOLDER.get().map(|folder| append(folder, line));
 }
 
-/// Opens the file each time, as several processes share it and a game may close what it doesn't know.
+/// Opens the file for each line, as several processes share it and a game may close descriptors that it doesn't
+/// know.
 fn append(folder: &Path, line: &str) -> io::Result<()> {
     let path = folder.join(FILE_NAME);
     fs::create_dir_all(folder)?;

@@ -1,4 +1,7 @@
-//! Platform calls. Nothing outside this module and the hotkey's back ends names an operating system.
+//! The calls to the operating system, with one implementation for Linux and one for Windows.
+//!
+//! Apart from tests, only this module and the hotkey's back ends in `trigger::hotkey` are compiled separately
+//! for each system. Other modules choose a name or a branch with [`linux_or_windows`] or `cfg!`.
 
 mod float;
 mod fork;

@@ -1,9 +1,9 @@
-//! What every system does alike.
+//! The types and functions that are the same on every system.
 
 use std::ffi::c_char;
 use std::path::PathBuf;
 
-/// The Vulkan loader keeps a list of each.
+/// Whether a layer is enabled by name or loads by itself. The Vulkan loader keeps a list of each kind.
 #[derive(Clone, Copy)]
 pub enum LayerKind {
     Explicit,
@@ -44,7 +44,7 @@ pub fn executable_name() -> String {
     path.file_name().map_or_else(|| "program".into(), |name| name.to_string_lossy().into_owned())
 }
 
-/// A C string's bytes, at most `limit` of them. Null reads as empty.
+/// Returns at most `limit` bytes of a C string. A null pointer reads as an empty string.
 ///
 /// # Safety
 /// `text` is null, or a C string that outlives `'a`.
@@ -56,6 +56,6 @@ pub unsafe fn bounded_bytes<'a>(text: *const c_char, limit: usize) -> &'a [u8] {
     if text.is_null() {
         return &[];
     }
-    // SAFETY: `strnlen` stays inside the string.
+    // SAFETY: `text` is a C string that outlives `'a`, and `strnlen` counts only bytes inside it.
     unsafe { std::slice::from_raw_parts(text.cast(), strnlen(text, limit)) }
 }

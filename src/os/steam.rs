@@ -1,4 +1,4 @@
-//! What changes when Steam starts the program.
+//! Names the capture folder of a game that Steam starts, and recognises the helper programs beside it.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ const HELPERS: [&str; 13] = [
     "xalia",
 ];
 
-/// `~/vkshutter/<game>`, or `None` if these are not the variables of a game that Steam started.
+/// Returns `~/vkshutter/<game>`, or `None` if these are not the variables of a game that Steam started.
 pub fn captures_folder<'a>(variable: impl Fn(&str) -> Option<&'a OsString>) -> Option<PathBuf> {
     let ids = Vec::from_iter(IDS.into_iter().filter_map(&variable).filter(|id| !id.is_empty()));
     if ids.is_empty() {
@@ -38,7 +38,7 @@ pub fn captures_folder<'a>(variable: impl Fn(&str) -> Option<&'a OsString>) -> O
     Some(std::env::home_dir().unwrap_or_default().join("vkshutter").join(game))
 }
 
-/// A name that is one visible folder on any system, and that fits in a list of paths.
+/// Returns a name that is one visible folder on any system, and that fits in a list of paths.
 fn plain_name(text: &OsStr) -> String {
     let is_special = |c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c);
     let name = text.to_string_lossy().replace(is_special, "_");

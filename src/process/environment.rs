@@ -11,15 +11,16 @@ use parking_lot::Mutex;
 /// The variables that we have set at the moment.
 static OVERRIDES: Mutex<BTreeMap<&str, Override>> = Mutex::new(BTreeMap::new());
 
+/// A value that we have given to a variable for the time of a call.
 struct Override {
     value: OsString,
-    /// What to put back: nothing, or an empty value.
+    /// The value to put back afterwards, if the variable had one.
     before: Option<OsString>,
     /// How many calls of [`with_variables`] need it, since two threads may create instances at once.
     users: usize,
 }
 
-/// A variable as the user or the program set it. An empty value counts as none.
+/// Returns a variable as the user or the program set it. An empty value counts as none.
 pub fn users_variable(name: &str) -> Option<OsString> {
     let overrides = OVERRIDES.lock();
     env::var_os(name).filter(|value| !value.is_empty() && !overrides.contains_key(name))

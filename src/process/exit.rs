@@ -45,7 +45,7 @@ static IS_INTERRUPTING: AtomicBool = AtomicBool::new(false);
 #[derive(Default)]
 struct Runner {
     owner: Owner,
-    /// Without a thread, the steps run on the exiting one.
+    /// This is the thread for the steps. Without one, they run on the exiting thread.
     thread: OnceLock<Option<Thread>>,
     is_exiting: AtomicBool,
     has_begun: AtomicBool,
@@ -83,13 +83,13 @@ pub fn quit() {
     }
 }
 
-/// Whether `exit` has been called from a signal handler, so that some lock may stay held for good.
+/// Returns whether `exit` has been called from a signal handler, so that some lock may stay held for good.
 #[inline]
 pub fn is_interrupting() -> bool {
     IS_INTERRUPTING.load(Ordering::Relaxed)
 }
 
-/// The time to wait for something that one of the program's threads may be holding up.
+/// Returns the time to wait for something that one of the program's threads may be holding up.
 pub fn timeout(usual: Duration) -> Duration {
     if is_interrupting() { usual.min(INTERRUPTED_TIMEOUT) } else { usual }
 }
@@ -99,7 +99,7 @@ fn own_runner(newest: *mut Runner) -> Option<&'static Runner> {
     unsafe { newest.as_ref() }.filter(|runner| runner.owner.is_this_process())
 }
 
-/// Returns whether this process had none yet.
+/// Gives this process a runner, and returns whether it had none yet.
 fn add_runner() -> bool {
     let newest = RUNNER.load(Ordering::Acquire);
     if own_runner(newest).is_some() {
@@ -110,7 +110,8 @@ fn add_runner() -> bool {
     RUNNER.compare_exchange(newest, runner, Ordering::AcqRel, Ordering::Acquire).is_ok()
 }
 
-/// Starts the thread for the steps. This waits for the program's first real work, as a probe starts no thread.
+/// Starts the thread for the steps. This is put off until the program's first real work, so that a program that
+/// only queries Vulkan doesn't get the thread.
 pub fn start_thread() {
     let Some(runner) = own_runner(RUNNER.load(Ordering::Acquire)) else { return };
     let run = || {
@@ -126,7 +127,8 @@ pub fn start_thread() {
     runner.thread.get_or_init(|| Some(os::spawn("vkshutter-exit", run).ok()?.thread().clone()));
 }
 
-/// This neither allocates nor locks, so that it is safe in a signal handler.
+/// This is the layer's only exit handler. While it has a thread for the steps, it neither allocates nor locks,
+/// so that it is safe in a signal handler.
 extern "C" fn exiting() {
     let Some(runner) = own_runner(RUNNER.load(Ordering::Acquire)) else { return };
     IS_INTERRUPTING.fetch_or(os::is_in_signal_handler(), Ordering::Relaxed);

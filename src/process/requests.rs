@@ -116,7 +116,7 @@ impl Drop for PendingCapture {
     }
 }
 
-/// What the triggers call.
+/// The triggers call these.
 impl CaptureRequests {
     /// Queues a capture of at least `frames` frames. Fails, with the reason, if too many are queued.
     pub fn add(
@@ -175,7 +175,7 @@ impl CaptureRequests {
         !self.is_begun.swap(true, Ordering::Relaxed)
     }
 
-    /// `end_captures` ends the capture on each device.
+    /// Ends what [`Self::begin`] began. `end_captures` ends the capture on each device.
     pub fn end(&self, end_captures: impl FnOnce()) -> Result<(), NothingToEnd> {
         let mut range = self.api_range.lock();
         let _sampling = std::mem::take(&mut *range);
@@ -197,7 +197,7 @@ impl CaptureRequests {
     }
 }
 
-/// What the devices' sessions and workers call.
+/// The devices' sessions and workers call these.
 impl CaptureRequests {
     #[inline]
     pub fn has_requests(&self) -> bool {
@@ -228,7 +228,7 @@ impl CaptureRequests {
         }
     }
 
-    /// A device has work for the capture between the API's begin and end.
+    /// Records that a device has work for the capture between the API's begin and end.
     pub fn note_work(&self) {
         self.has_work.store(true, Ordering::Relaxed);
     }

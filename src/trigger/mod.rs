@@ -11,22 +11,22 @@ use crate::analysis::Live;
 use crate::model::TriggerKind;
 pub use crate::process::requests::{Outcome, Reply, Ticket};
 
-/// Shows whether the program is getting anywhere.
+/// Shows a waiting command whether the program is making progress.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Activity {
-    /// Changes with every submission and present.
+    /// This changes with every submission and present.
     pub work: u64,
     /// A tool is starting or stopping, or a capture waits for the GPU or the disk.
     pub is_writing: bool,
 }
 
-/// What triggers talk to. It stands for all of the process's devices.
+/// The interface through which triggers ask for captures. It stands for all of the process's devices.
 pub trait Target: Sync {
-    /// Queues a capture of at least `frames` frames. It goes to the first device to get on with its
-    /// work, among those that present if any does. Fails, with the reason, if too many are queued.
+    /// Queues a capture of at least `frames` frames. The first device to continue its work takes it, among
+    /// those that present if any does. Fails, with the reason, if too many are queued.
     fn request(&self, kind: TriggerKind, frames: u64, reply: Reply) -> Result<Ticket, String>;
 
-    /// Says whether the request was still queued. If so, its reply is never called.
+    /// Returns whether the request was still queued. If so, its reply is never called.
     fn withdraw(&self, ticket: Ticket) -> bool;
 
     fn activity(&self) -> Activity;

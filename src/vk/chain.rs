@@ -6,7 +6,7 @@ use ash::vk::{BaseInStructure, BaseOutStructure, StructureType, TaggedStructure}
 
 use crate::os;
 
-/// More than any struct that extends a device or a submission. The largest has about 250 bytes.
+/// This exceeds the size of any struct that extends a device or a submission. The largest has about 250 bytes.
 const MAX_STRUCT_BYTES: usize = 1024;
 
 /// # Safety
@@ -15,7 +15,7 @@ const MAX_STRUCT_BYTES: usize = 1024;
 pub unsafe fn walk<'a>(chain: *const c_void) -> impl Iterator<Item = *const BaseInStructure<'a>> {
     let present = |header: *const BaseInStructure<'a>| (!header.is_null()).then_some(header);
     std::iter::successors(present(chain.cast()), move |&header| {
-        // SAFETY: passed on to the caller.
+        // SAFETY: `header` is not null, and so is a struct of the valid chain.
         present(unsafe { (*header).p_next })
     })
 }
@@ -24,7 +24,7 @@ pub unsafe fn walk<'a>(chain: *const c_void) -> impl Iterator<Item = *const Base
 /// `chain` is null or a valid chain that outlives `'a`.
 #[inline]
 pub unsafe fn find<'a, T: TaggedStructure>(chain: *const c_void) -> Option<&'a T> {
-    // SAFETY: a struct's `sType` says what it is.
+    // SAFETY: the chain is valid for `'a`, and a struct with the `sType` of `T` is a `T`.
     unsafe {
         walk(chain)
             .find(|&header| (*header).s_type == T::STRUCTURE_TYPE)
@@ -48,6 +48,7 @@ macro_rules! chained {
 }
 chained!(SubmitInfo, SubmitInfo2, BindSparseInfo, PresentInfoKHR);
 
+/// Storage that is large and aligned enough for a copy of any struct in a chain.
 #[repr(C, align(16))]
 struct AnyStruct([u8; MAX_STRUCT_BYTES]);
 
@@ -76,7 +77,7 @@ impl Editor {
         self.position(T::STRUCTURE_TYPE).is_some()
     }
 
-    /// Our copy of the chain's `T`. `None` if it has none, or if memory could not be read.
+    /// Returns our copy of the chain's `T`, or `None` if it has none or if memory could not be read.
     pub fn edit<T: TaggedStructure>(&mut self) -> Option<&mut T> {
         let position = self.position(T::STRUCTURE_TYPE)?;
         self.own_front(position + 1)?;
@@ -93,7 +94,7 @@ impl Editor {
         let after = unsafe { walk(self.head).nth(position + 1) }.unwrap_or(std::ptr::null());
         self.point_to(position, after.cast());
         if position < self.owned.len() {
-            // SAFETY: made by `Box::into_raw`, and now out of the chain.
+            // SAFETY: the pointer came from `Box::into_raw`, and the chain no longer leads to it.
             drop(unsafe { Box::from_raw(self.owned.remove(position)) });
         }
     }
@@ -111,13 +112,14 @@ impl Editor {
     }
 
     fn position(&self, s_type: StructureType) -> Option<usize> {
-        // SAFETY: the chain is valid.
+        // SAFETY: `head` leads through our copies into the original chain, which outlives the editor.
         unsafe { walk(self.head).position(|header| (*header).s_type == s_type) }
     }
 
+    /// Replaces the first `count` structs with copies, where they are not ours already.
     fn own_front(&mut self, count: usize) -> Option<()> {
         for position in self.owned.len()..count {
-            // SAFETY: the chain is valid.
+            // SAFETY: `head` leads through our copies into the original chain, which outlives the editor.
             let original = unsafe { walk(self.head) }.nth(position)?;
             let mut copy = Box::new(AnyStruct([0; MAX_STRUCT_BYTES]));
             if os::read_up_to(original.cast(), &mut copy.0) < size_of::<BaseInStructure>() {
@@ -144,7 +146,7 @@ impl Editor {
 
 impl Drop for Editor {
     fn drop(&mut self) {
-        // SAFETY: each was made by `Box::into_raw`.
+        // SAFETY: each pointer came from `Box::into_raw`, and is in the list once.
         self.owned.iter().for_each(|&owned| drop(unsafe { Box::from_raw(owned) }));
     }
 }

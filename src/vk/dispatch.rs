@@ -7,6 +7,7 @@ use ash::vk::{Instance, PFN_vkGetInstanceProcAddr, PFN_vkVoidFunction};
 use super::functions::InstanceFunctions;
 use super::loader::InstanceLink;
 
+/// The instance functions that create, destroy and send messages to debug callbacks.
 pub const DEBUG_CALLBACK_FUNCTIONS: [&CStr; 6] = [
     c"vkCreateDebugReportCallbackEXT",
     c"vkCreateDebugUtilsMessengerEXT",

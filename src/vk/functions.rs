@@ -11,7 +11,7 @@ use ash::vk::*;
 /// `F` is the function pointer type that goes with `name`.
 pub unsafe fn load<F>(lookup: impl Fn(&CStr) -> PFN_vkVoidFunction, name: &CStr) -> Option<F> {
     const { assert!(size_of::<F>() == size_of::<PFN_vkVoidFunction>()) };
-    // SAFETY: passed on to the caller.
+    // SAFETY: `F` is the type of the function called `name`, and has the size of a function pointer.
     lookup(name).map(|function| unsafe { std::mem::transmute_copy(&function) })
 }
 
@@ -32,7 +32,7 @@ macro_rules! erase {
 }
 pub(crate) use erase;
 
-/// A table of Vulkan 1.0's functions, which every driver has.
+/// Defines a table of Vulkan 1.0's functions, which every driver has.
 macro_rules! table {
     ($(#[$doc:meta])* $table:ident { $($field:ident: $type:ident,)* }) => {
         $(#[$doc])*
@@ -42,7 +42,7 @@ macro_rules! table {
         impl $table {
             pub fn load(lookup: impl Fn(&CStr) -> PFN_vkVoidFunction) -> Option<Self> {
                 let name = |pfn: &'static str| CStr::from_bytes_with_nul(&pfn.as_bytes()["PFN_".len()..]).ok();
-                // SAFETY: each name is taken from its type's.
+                // SAFETY: each function's name is derived from the name of its type, so the two agree.
                 unsafe { Some(Self { $($field: load(&lookup, name(concat!(stringify!($type), "\0"))?)?,)* }) }
             }
         }
@@ -50,7 +50,7 @@ macro_rules! table {
 }
 
 table! {
-    /// On physical devices.
+    /// The functions that the layer calls on an instance and its physical devices.
     InstanceFunctions {
         destroy_instance: PFN_vkDestroyInstance,
         enumerate_device_extensions: PFN_vkEnumerateDeviceExtensionProperties,
@@ -62,7 +62,7 @@ table! {
 }
 
 table! {
-    /// On a device and its queues and command buffers.
+    /// The functions that the layer calls on a device and its queues and command buffers.
     DeviceFunctions {
         allocate_command_buffers: PFN_vkAllocateCommandBuffers,
         allocate_memory: PFN_vkAllocateMemory,

@@ -16,6 +16,7 @@ const LOADER_DATA_CALLBACK: u32 = 1;
 pub type Negotiate = unsafe extern "system" fn(*mut Negotiation) -> vk::Result;
 pub type SetDeviceLoaderData = unsafe extern "system" fn(vk::Device, *mut c_void) -> vk::Result;
 
+/// `VkNegotiateLayerInterface`, in which a layer hands over its entry points.
 #[repr(C)]
 pub struct Negotiation {
     s_type: u32,
@@ -48,9 +49,9 @@ pub struct Link<Second> {
     pub second: Second,
 }
 
-/// `second` gets physical device functions.
+/// A link of an instance's chain, whose `second` looks up physical device functions.
 pub type InstanceLink = Link<Option<PFN_vkGetInstanceProcAddr>>;
-/// `second` gets device functions.
+/// A link of a device's chain, whose `second` looks up device functions.
 pub type DeviceLink = Link<PFN_vkGetDeviceProcAddr>;
 
 /// `VkLayerInstanceCreateInfo` and `VkLayerDeviceCreateInfo`, of whose union we need one pointer.
@@ -63,14 +64,14 @@ pub struct LayerInfo<Payload> {
 }
 
 impl LayerInfo<*mut InstanceLink> {
-    /// What the loader would chain to `VkInstanceCreateInfo` for a layer above `link`.
+    /// Returns what the loader would chain to `VkInstanceCreateInfo` for a layer above `link`.
     pub fn leading_to(link: *mut InstanceLink, p_next: *const c_void) -> Self {
         let s_type = StructureType::LOADER_INSTANCE_CREATE_INFO;
         Self { s_type, p_next, function: LAYER_LINK_INFO, payload: link }
     }
 }
 
-/// The head of the list of links. Each layer takes one off before it calls down.
+/// Returns the head of the list of links. Each layer takes one off before it calls down.
 ///
 /// # Safety
 /// `chain` comes from the loader, and `s_type` is the loader's struct for links of this kind.
@@ -78,25 +79,27 @@ pub unsafe fn links<Second>(
     chain: *const c_void,
     s_type: StructureType,
 ) -> Option<*mut *mut Link<Second>> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the chain is the loader's, whose link info of this `s_type` holds a pointer to a `Link<Second>`.
     unsafe { find(chain, s_type, LAYER_LINK_INFO).map(|info| &raw mut (*info).payload) }
 }
 
 /// # Safety
 /// `chain` is that of a `VkDeviceCreateInfo` from the loader.
 pub unsafe fn set_device_loader_data(chain: *const c_void) -> Option<SetDeviceLoaderData> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the chain is the loader's, whose data callback info for a device holds a function of this type.
     unsafe {
         (*find(chain, StructureType::LOADER_DEVICE_CREATE_INFO, LOADER_DATA_CALLBACK)?).payload
     }
 }
 
+/// # Safety
+/// `chain` is valid, and its struct with this `s_type` and `function` holds a `Payload`.
 unsafe fn find<Payload>(
     chain: *const c_void,
     s_type: StructureType,
     function: u32,
 ) -> Option<*mut LayerInfo<Payload>> {
-    // SAFETY: the callers have a valid chain, in which a struct of this type is a `LayerInfo`.
+    // SAFETY: the chain is valid, and each struct of this `s_type` in it is a `LayerInfo`.
     unsafe {
         chain::walk(chain)
             .filter(|&header| (*header).s_type == s_type)

@@ -19,7 +19,7 @@ pub const FAILED: Result = Result::ERROR_INITIALIZATION_FAILED;
 /// The outcome of a Vulkan call that makes something.
 pub type Fallible<T> = std::result::Result<T, Result>;
 
-/// What a tool may need to know of a device.
+/// A device's vendor and driver, which a tool may need to know.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeviceFacts {
     pub vendor_id: u32,
@@ -27,23 +27,24 @@ pub struct DeviceFacts {
     pub driver_version: u32,
 }
 
-/// An array as Vulkan passes it, where the pointer may be null or garbage if the count is 0.
+/// Returns a slice for an array as Vulkan passes it, where the pointer may be null or garbage if the count is
+/// 0.
 ///
 /// # Safety
-/// Otherwise `first` points to `count` items that outlive `'a`.
+/// Unless it is null or `count` is 0, `first` points to `count` items that outlive `'a`.
 #[inline]
 pub unsafe fn items<'a, T>(first: *const T, count: u32) -> &'a [T] {
     if count == 0 || first.is_null() {
         return &[];
     }
-    // SAFETY: passed on to the caller.
+    // SAFETY: `first` is not null and `count` is not 0, so it points to `count` items that outlive `'a`.
     unsafe { std::slice::from_raw_parts(first, count as usize) }
 }
 
 /// # Safety
-/// As [`items`], and each item is a C string.
+/// Unless it is null or `count` is 0, `first` points to `count` C strings that outlive `'a`.
 pub unsafe fn names<'a>(first: *const *const c_char, count: u32) -> Vec<&'a CStr> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the array has `count` pointers, each to a C string that outlives `'a`.
     unsafe { items(first, count).iter().map(|&name| CStr::from_ptr(name)).collect() }
 }
 
@@ -74,7 +75,8 @@ pub unsafe fn answer<T>(
     out: *mut T,
     copy: impl Fn(&T, &mut T),
 ) -> Result {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `count` can be read and written, and `room` is at most the number of items that `out` has room
+    // for.
     unsafe {
         let room = if out.is_null() { all.len() } else { all.len().min(*count as usize) };
         *count = room as u32;
@@ -85,7 +87,7 @@ pub unsafe fn answer<T>(
     }
 }
 
-/// One of Vulkan's fixed-size strings.
+/// Converts one of Vulkan's fixed-size strings. One without a terminator becomes empty.
 pub fn text(field: std::result::Result<&CStr, std::ffi::FromBytesUntilNulError>) -> String {
     field.unwrap_or_default().to_string_lossy().into_owned()
 }

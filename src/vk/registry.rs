@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 use ash::vk::Handle;
 
-/// The loader's table pointer, which an object shares with its parent instance or device.
+/// Returns the loader's table pointer, which an object shares with its parent instance or device.
 ///
 /// # Safety
 /// `handle` is a live dispatchable handle.
@@ -16,7 +16,8 @@ pub unsafe fn dispatch_key(handle: impl Handle) -> usize {
     unsafe { *(handle.as_raw() as usize as *const usize) }
 }
 
-/// A list whose nodes are reused and never freed, so a reader can't be left on a dead one.
+/// Maps dispatch keys to our state. It is a list whose nodes are reused and never freed, so a reader can't be
+/// left on a dead one.
 pub struct Registry<T> {
     key: AtomicUsize,
     value: AtomicPtr<T>,
@@ -36,7 +37,7 @@ impl<T> Registry<T> {
 
     pub fn insert(&self, key: usize, value: T) {
         // A layer above may have failed after we succeeded, and left a key that is now reused.
-        // What stood there is leaked, since its objects are gone.
+        // The old value is leaked, since its objects are gone.
         if let Some(stale) = self.node(key) {
             stale.key.store(0, Ordering::Release);
         }
@@ -51,7 +52,8 @@ impl<T> Registry<T> {
     /// `handle` is live, and the result is not used once its instance or device is destroyed.
     #[inline]
     pub unsafe fn get(&self, handle: impl Handle) -> Option<&T> {
-        // SAFETY: the value lives until `remove`, which only destruction calls.
+        // SAFETY: `handle` is live, and the value lives until `remove`, which only its parent's destruction
+        // calls.
         unsafe { self.node(dispatch_key(handle))?.value.load(Ordering::Acquire).as_ref() }
     }
 
@@ -61,7 +63,8 @@ impl<T> Registry<T> {
         let node = self.node(key)?;
         let value = node.value.swap(std::ptr::null_mut(), Ordering::AcqRel);
         node.key.store(0, Ordering::Release);
-        // SAFETY: made by `Box::into_raw`, and now out of reach.
+        // SAFETY: the pointer came from `Box::into_raw`, the list no longer has it, and no reference to it is
+        // in use.
         (!value.is_null()).then(|| unsafe { Box::from_raw(value) })
     }
 

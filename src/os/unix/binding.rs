@@ -5,23 +5,23 @@ use std::ptr::null_mut;
 
 use super::patch::{Symbol, write_word};
 
-/// From `<dlfcn.h>`, `<link.h>` and `<elf.h>`.
+/// These constants come from `<dlfcn.h>`, `<link.h>` and `<elf.h>`.
 const RTLD_DL_LINKMAP: c_int = 2;
 const DT_PLTRELSZ: usize = 2;
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
 const DT_JMPREL: usize = 23;
 
-/// The tags of a table of relocations, and of its size.
+/// The dynamic section's tags for a relocation table's address and for its size.
 type Table = (usize, usize);
 const CALLS: Table = (DT_JMPREL, DT_PLTRELSZ);
 
 #[cfg(target_pointer_width = "64")]
 mod elf {
-    /// The place, the symbol and type, and the addend.
+    /// A relocation holds the offset to patch, the symbol and type, and the addend.
     pub type Relocation = [usize; 3];
     pub const TYPE_BITS: u32 = 32;
-    /// `DT_RELA` and `DT_RELASZ`. Has the calls too, in a library built with `-fno-plt`.
+    /// These are `DT_RELA` and `DT_RELASZ`. In a library built with `-fno-plt`, this table has the calls too.
     pub const ADDRESSES: super::Table = (7, 8);
 }
 
@@ -29,10 +29,11 @@ mod elf {
 mod elf {
     pub type Relocation = [usize; 2];
     pub const TYPE_BITS: u32 = 8;
-    /// `DT_REL` and `DT_RELSZ`.
+    /// These are `DT_REL` and `DT_RELSZ`.
     pub const ADDRESSES: super::Table = (17, 18);
 }
 
+/// The first members of glibc's `link_map`, which describes a loaded library.
 #[repr(C)]
 struct LinkMap {
     base: usize,
@@ -40,8 +41,9 @@ struct LinkMap {
     dynamic: *const [usize; 2],
 }
 
-/// Has the library that holds `address` call its own dependencies for the functions whose names start
-/// with `prefix`, and those dependencies likewise, even where the program has functions of those names.
+/// Binds the imports whose names start with `prefix`, in the library that holds `address`, to that library's
+/// own dependencies. Those dependencies are bound likewise. Functions of the same names in the program then no
+/// longer take their place.
 ///
 /// `RTLD_DEEPBIND` would do so for every symbol, and thereby split `malloc` and `environ` in two.
 ///
@@ -72,8 +74,8 @@ pub unsafe fn bind_to_own(library: &libloading::Library, address: usize, prefix:
     }
 }
 
-/// Has the library that holds `address` call `function` in place of those named. Says whether it
-/// had any of them.
+/// Makes the library that holds `address` call `function` in place of the named imports. Returns whether any
+/// was replaced.
 ///
 /// # Safety
 /// `function` has their type, and outlives the library.
@@ -95,7 +97,10 @@ fn link_map(address: usize) -> Option<*const LinkMap> {
     (found != 0).then_some(map.cast_const().cast())
 }
 
-/// Each function that a library calls by name, and where it keeps the address.
+/// Returns the name of each import in a relocation table, with the slot that holds its address.
+///
+/// # Safety
+/// `map` describes a library that stays loaded for `'a`.
 unsafe fn imports<'a>(map: &LinkMap, (start, size): Table) -> Option<Vec<(&'a CStr, *mut usize)>> {
     // SAFETY: the dynamic section ends with a zero tag, and glibc has made its addresses absolute.
     unsafe {

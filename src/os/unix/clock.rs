@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-/// What Vulkan calls the clock behind [`now_ns`].
+/// Vulkan's name for the clock behind [`now_ns`].
 pub const TIME_DOMAIN: vk::TimeDomainKHR = vk::TimeDomainKHR::CLOCK_MONOTONIC;
 
 pub fn now_ns() -> u64 {

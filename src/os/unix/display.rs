@@ -1,4 +1,4 @@
-//! Which X display a program's connection leads to, whatever `DISPLAY` says.
+//! Finds the X display that a program's connection leads to, whatever `DISPLAY` says.
 
 use std::ffi::{c_int, c_void};
 use std::net::TcpStream;
@@ -12,22 +12,23 @@ const FIRST_TCP_PORT: u16 = 6000;
 /// # Safety
 /// `connection` is a live `xcb_connection_t`.
 pub unsafe fn xcb_display_name(connection: *mut c_void) -> Option<String> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `connection` is a live `xcb_connection_t`, and this function of libxcb returns its socket.
     unsafe { display_name("libxcb.so.1", b"xcb_get_file_descriptor\0", connection) }
 }
 
 /// # Safety
 /// `display` is a live Xlib `Display`.
 pub unsafe fn xlib_display_name(display: *mut c_void) -> Option<String> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: `display` is a live `Display`, and this function of Xlib returns its socket.
     unsafe { display_name("libX11.so.6", b"XConnectionNumber\0", display) }
 }
 
 /// # Safety
-/// `getter` gives the socket of `connection`.
+/// `connection` is live, and `getter` names a function that takes it and returns its socket.
 unsafe fn display_name(library: &str, getter: &[u8], connection: *mut c_void) -> Option<String> {
     let library = super::open_if_loaded(library)?;
-    // SAFETY: passed on to the caller. The socket is open for as long as its connection.
+    // SAFETY: `getter` takes the live `connection` and returns its socket, which is open for as long as the
+    // connection.
     let socket = unsafe {
         let get = library.get::<unsafe extern "C" fn(*mut c_void) -> c_int>(getter).ok()?;
         BorrowedFd::borrow_raw(Some(get(connection)).filter(|&socket| socket >= 0)?)

@@ -26,10 +26,10 @@ struct SocketFiles {
     paths: Vec<PathBuf>,
 }
 
-/// The folders that the environment names, best first.
+/// The folders that hold programs' sockets. The environment names them, and the best comes first.
 pub struct Folders(Vec<PathBuf>);
 
-/// A program that listens.
+/// A program that listens for the `vkshutter` command, with the path of its socket.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub process: Peer,
@@ -56,6 +56,8 @@ impl Folders {
         Self(folders)
     }
 
+    /// Makes this process's socket. Fails with `Interrupted` after an earlier call, or after
+    /// [`stop_listening`].
     pub fn listen(&self) -> io::Result<Listener> {
         let pid = process::id();
         let mut files = SOCKET_FILES.lock();
@@ -70,7 +72,7 @@ impl Folders {
         for folder in &self.0 {
             let path = folder.join(format!("{pid}-{}", me.started));
             let made = make_private(folder).and_then(|()| {
-                // It is there if this process ran another program before.
+                // The file exists already if this process ran another program before an `exec`.
                 let _ = fs::remove_file(&path);
                 if let Some(socket) = files.paths.first() {
                     return symlink(socket, &path);
@@ -88,7 +90,7 @@ impl Folders {
         listener.ok_or_else(|| io::Error::other(causes.join("; ")))
     }
 
-    /// In order of pid. Removes what dead processes left.
+    /// Returns the listening programs in order of pid, and removes the files that dead processes left.
     pub fn endpoints(&self) -> Vec<Endpoint> {
         let mut found: Vec<_> = self.entries().filter_map(verify).collect();
         found.sort_by_key(|endpoint| endpoint.process);
@@ -96,14 +98,14 @@ impl Folders {
         found
     }
 
-    /// Removes what dead processes left, without calling on the living.
+    /// Removes the files that dead processes left, without connecting to a process that is alive.
     pub fn remove_stale(&self) {
         self.entries()
             .filter(|entry| !entry.process.is_alive())
             .for_each(|entry| drop(verify(entry)));
     }
 
-    /// Each file, with the process that its name claims.
+    /// Returns each file, with the process that its name claims.
     fn entries(&self) -> impl Iterator<Item = Endpoint> {
         let private = self.0.iter().filter(|folder| check_private(folder).is_ok());
         private.flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
@@ -127,7 +129,9 @@ pub fn stop_listening() {
     }
 }
 
-/// A connection proves nothing, as a forked child keeps a dead parent's socket open. Nor does the
+/// Returns the endpoint if its process is alive, and removes its file if that is dead.
+///
+/// A connection alone proves nothing, as a forked child keeps a dead parent's socket open. Nor does the file's
 /// name, as a program in a container knows itself by another pid.
 fn verify(named: Endpoint) -> Option<Endpoint> {
     let process = match named.connect() {
@@ -135,7 +139,7 @@ fn verify(named: Endpoint) -> Option<Endpoint> {
         Ok(stream) => Peer { pid: stream.peer_pid(), ..named.process },
         Err(error) => match error.kind() {
             ErrorKind::WouldBlock => named.process,
-            // It may be just about to listen.
+            // The file of a live process is left alone, since the process may be just about to listen.
             ErrorKind::ConnectionRefused | ErrorKind::NotFound if !named.process.is_alive() => {
                 named.process
             }

@@ -1,4 +1,4 @@
-//! Which program a process runs. Under Wine, that is the Windows executable and not Wine.
+//! Finds the executable that a process runs. Under Wine, that is the Windows executable and not Wine.
 
 use std::ffi::{CStr, c_char};
 use std::os::unix::ffi::OsStrExt;
@@ -15,7 +15,7 @@ pub fn executable() -> Option<PathBuf> {
     if is_dynamic_linker(&path) { env::args_os().next().map(PathBuf::from) } else { Some(path) }
 }
 
-/// The paths by which the program was started, which may be those of a script or of links to its
+/// Returns the paths by which the program was started, which may be those of a script or of links to its
 /// executable. Under Wine they would only name Wine.
 pub fn invoked_as() -> Vec<PathBuf> {
     if windows_executable(Path::new("/proc/self")).is_some() {
@@ -24,7 +24,7 @@ pub fn invoked_as() -> Vec<PathBuf> {
     exec_path().into_iter().chain(env::args_os().next().map(PathBuf::from)).collect()
 }
 
-/// The path that was given to `execve`.
+/// Returns the path that was given to `execve`.
 pub(super) fn exec_path() -> Option<PathBuf> {
     // SAFETY: the entry is 0, or the address of a C string on the first thread's stack, which stays mapped.
     unsafe {
@@ -38,7 +38,7 @@ fn is_dynamic_linker(path: &Path) -> bool {
     name.starts_with("ld-") && name.contains(".so")
 }
 
-/// Whether this is one of the programs that Wine or Proton runs beside a game.
+/// Returns whether this is one of the programs that Wine or Proton runs beside a game.
 pub fn is_system_service() -> bool {
     windows_executable(Path::new("/proc/self")).is_some_and(|path| is_in_windows_folder(&path))
 }
@@ -48,14 +48,16 @@ pub(super) fn of_process(pid: &str) -> Option<PathBuf> {
     windows_executable(&process).or_else(|| real_executable(&process))
 }
 
-/// The kernel marks the path of a file that was replaced while it ran, as by a build or an update.
+/// Returns the executable that the kernel started. The kernel adds a suffix to the path of a file that was
+/// replaced while it ran, as by a build or an update.
 pub(super) fn real_executable(process: &Path) -> Option<PathBuf> {
     let link = fs::read_link(process.join("exe")).ok()?;
     let path = link.as_os_str().as_bytes();
     Some(path_from_bytes(path.strip_suffix(b" (deleted)").unwrap_or(path)))
 }
 
-/// Wine takes itself out of the command line.
+/// Returns the Windows executable, if the process is Wine. It is the first argument, since Wine takes itself
+/// out of the command line.
 fn windows_executable(process: &Path) -> Option<PathBuf> {
     let real = real_executable(process)?;
     WINE.iter().find(|name| real.ends_with(name))?;
@@ -67,6 +69,6 @@ fn windows_executable(process: &Path) -> Option<PathBuf> {
 
 fn is_in_windows_folder(path: &Path) -> bool {
     let path = path.to_string_lossy().to_ascii_lowercase();
-    // A game's installer or launcher may well run it from there.
+    // A game's installer or launcher may well run the game from the temporary folder.
     path.starts_with("c:/windows/") && !path.starts_with("c:/windows/temp/")
 }

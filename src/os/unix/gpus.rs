@@ -7,11 +7,12 @@ use std::path::PathBuf;
 pub const HAS_RADV: bool = true;
 
 const DRM_MAJOR: u32 = 226;
-/// From `<drm/amdgpu_drm.h>`.
+/// These constants come from `<drm/amdgpu_drm.h>`.
 const DRM_IOCTL_AMDGPU_INFO: libc::Ioctl = 0x4020_6445;
 const AMDGPU_INFO_DEV_INFO: u32 = 0x16;
 const FAMILY_WORD: usize = 4;
 
+/// The kernel's `drm_amdgpu_info`.
 #[repr(C)]
 struct InfoRequest {
     return_pointer: u64,
@@ -24,7 +25,7 @@ pub fn has_gpu_from(pci_vendor: u32) -> bool {
     render_nodes(pci_vendor).next().is_some()
 }
 
-/// The `AMDGPU_FAMILY_*` of each GPU that `amdgpu` drives and this process may use.
+/// Returns the `AMDGPU_FAMILY_*` of each GPU that `amdgpu` drives and this process may use.
 pub fn amdgpu_families() -> Vec<u32> {
     let family = |node: PathBuf| {
         let node = File::options().read(true).write(true).open(node).ok()?;
@@ -43,7 +44,7 @@ pub fn amdgpu_families() -> Vec<u32> {
     render_nodes(0x1002).filter_map(family).collect()
 }
 
-/// A node is named after its minor number.
+/// Returns the render nodes of this vendor's GPUs. A node is named after its minor number.
 fn render_nodes(pci_vendor: u32) -> impl Iterator<Item = PathBuf> {
     let vendor = |node: &fs::DirEntry| {
         let minor: u32 = node.file_name().to_str()?.strip_prefix("renderD")?.parse().ok()?;

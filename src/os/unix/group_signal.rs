@@ -5,12 +5,13 @@ use std::process::{Child, Command, Stdio};
 
 use libc::c_int;
 
-/// An idle member of our group. It inherits our blocked signals, so those that it gets stay pending.
+/// An idle `cat` in our process group. It inherits our blocked signals, so those that it gets stay pending,
+/// where `/proc` shows them.
 ///
 /// It is not a fork of ours, which whoever signals `vkshutter` by name would hit too.
 pub struct GroupSignalDetector {
     cat: Option<Child>,
-    /// The signals that earlier ones had, and that nobody has asked about.
+    /// A mask of the signals that earlier `cat` processes got, and that [`Self::take`] has not returned yet.
     unclaimed: u64,
 }
 
@@ -21,7 +22,7 @@ impl GroupSignalDetector {
         Self { cat: cat.spawn().ok(), unclaimed: 0 }
     }
 
-    /// Whether the group has had this signal since it was last asked about.
+    /// Returns whether the group has had this signal since it was last asked about.
     pub fn take(&mut self, signal: c_int) -> bool {
         let (pending, bit) = (self.pending().unwrap_or(0), 1 << (signal - 1));
         let seen = self.unclaimed | pending;

@@ -12,7 +12,7 @@ use crate::os::LayerKind;
 /// The variables that move [`cache_home`] and [`data_home`].
 pub const HOME_VARIABLES: &[&str] = &["XDG_CACHE_HOME", "XDG_DATA_HOME"];
 
-/// Where a package registers the layer for every user.
+/// The folder in which a package registers the layer for every user.
 pub const SYSTEM_DATA_HOME: Option<&str> = Some("/usr/share");
 
 pub fn data_home() -> Result<PathBuf, String> {
@@ -31,7 +31,7 @@ fn user_folder(variable: &str, under_home: &str) -> Result<PathBuf, String> {
         .ok_or_else(|| format!("there is no home folder; set HOME or {variable}"))
 }
 
-/// The home folder of the user with this name, if there is one.
+/// Returns the home folder of the user with this name, if there is one.
 pub fn home_of(user: &str) -> Option<PathBuf> {
     let name = CString::new(user).ok()?;
     let (mut entry, mut strings, mut found) =
@@ -51,13 +51,13 @@ pub fn home_of(user: &str) -> Option<PathBuf> {
     }
 }
 
-/// Folders for a file that several processes map, best first. A store to a page that has a disk
-/// behind it can wait for that disk.
+/// Returns the folders for a file that several processes map, best first. Memory comes first, because a store
+/// to a page that has a disk behind it can wait for that disk.
 pub fn shared_memory_folders() -> Vec<PathBuf> {
     vec!["/dev/shm".into(), env::temp_dir()]
 }
 
-/// A temporary file would otherwise be its owner's alone.
+/// Lets every user read the file. Only its owner could otherwise read a temporary file.
 pub fn share_for_reading<'a, 'b, 'c>(
     file: &'a mut tempfile::Builder<'b, 'c>,
 ) -> &'a mut tempfile::Builder<'b, 'c> {
@@ -72,6 +72,7 @@ pub fn manifest_path(data_home: &Path, kind: LayerKind, file_name: &str) -> Path
     data_home.join(folder).join(file_name)
 }
 
+/// Does nothing, since a manifest is registered by the folder that it lies in.
 pub fn register(_: LayerKind, _manifest: &Path) -> io::Result<()> {
     Ok(())
 }
@@ -84,7 +85,7 @@ pub fn is_registered(_: LayerKind, manifest: &Path) -> bool {
     manifest.exists()
 }
 
-/// Why the programs that this process starts won't find a layer of the user's.
+/// Returns why the programs that this process starts won't find a layer of the user's.
 pub fn why_loader_ignores_user() -> Option<&'static str> {
     None
 }

@@ -7,31 +7,31 @@ use std::path::{Path, PathBuf};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
-/// Of two things, such as the names of a library, the one for this system.
+/// Returns the value for this system, such as its name for a library.
 pub const fn linux_or_windows<T: Copy>(linux: T, _windows: T) -> T {
     linux
 }
 
-/// Keeps our own library loaded for good, which here `-z nodelete` has seen to.
+/// Does nothing, since linking with `-z nodelete` already keeps our library loaded for good.
 pub fn stay_loaded() {}
 
 /// Opens a library for good: vendors' libraries start threads, and don't survive unloading.
 ///
 /// # Safety
-/// The library's initialisers run.
+/// It is sound to run the library's initialisers in this process.
 pub unsafe fn open_library(path: &Path) -> Result<libloading::Library, libloading::Error> {
-    // SAFETY: passed on to the caller.
+    // SAFETY: the library's initialisers are sound to run, and with `RTLD_NODELETE` it is never unloaded.
     unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | libc::RTLD_NODELETE) }
         .map(Into::into)
 }
 
-/// The library of this name, if the process has it already.
+/// Returns the library of this name, if the process has it already.
 pub fn open_if_loaded(name: &str) -> Option<libloading::Library> {
     // SAFETY: with `RTLD_NOLOAD` nothing is loaded, so no initialiser runs.
     unsafe { Library::open(Some(name), RTLD_NOW | libc::RTLD_NOLOAD) }.ok().map(Into::into)
 }
 
-/// Where a vendor's library may be, beyond the dynamic linker's own search path.
+/// Returns the folders in which a vendor's library may be, beyond the dynamic linker's own search path.
 pub fn library_folders(vendor_folder: &str) -> Vec<PathBuf> {
     let processor = if cfg!(target_arch = "x86") { "i386" } else { std::env::consts::ARCH };
     let by_processor = format!("/usr/lib/{processor}-linux-gnu");
@@ -49,13 +49,13 @@ pub struct CodeOwner {
 }
 
 impl CodeOwner {
-    /// Whether the library is `lib<name>…`, in any folder and with any suffix.
+    /// Returns whether the library is `lib<name>…`, in any folder and with any suffix.
     pub fn is(&self, name: &str) -> bool {
         let prefix = format!("lib{name}");
         self.library.file_name().is_some_and(|file| file.as_bytes().starts_with(prefix.as_bytes()))
     }
 
-    /// Whether the address is inside the exported function of this name.
+    /// Returns whether the address is inside the exported function of this name.
     pub fn is_inside(&self, function: &str) -> bool {
         self.function.as_deref() == Some(function)
     }
@@ -76,7 +76,7 @@ pub fn code_owner(address: usize) -> Option<CodeOwner> {
     })
 }
 
-/// The code on this thread's stack, innermost first, as far as the Vulkan loader's entry point.
+/// Returns the code on this thread's stack, innermost first, as far as the Vulkan loader's entry point.
 ///
 /// The program's own frames are not walked, as that can crash: Wine's have unwind tables that lead
 /// nowhere.
@@ -89,7 +89,8 @@ pub fn callers() -> impl Iterator<Item = CodeOwner> {
     callers.into_iter()
 }
 
-/// The code on this thread's stack, innermost first, up to and including the first that `is_last` picks.
+/// Returns the code on this thread's stack, innermost first, up to and including the first that `is_last`
+/// picks.
 pub fn callers_until(is_last: impl Fn(&CodeOwner) -> bool) -> Vec<CodeOwner> {
     const MAX_FRAMES: usize = 48;
     const GO_ON: c_int = 0;
@@ -106,18 +107,19 @@ pub fn callers_until(is_last: impl Fn(&CodeOwner) -> bool) -> Vec<CodeOwner> {
     extern "C" fn visit(frame: *mut c_void, walk: &mut Walk) -> c_int {
         // SAFETY: the unwinder passes a valid frame.
         let Some(owner) = code_owner(unsafe { _Unwind_GetIP(frame) }) else { return STOP };
-        // A loader that ends in a jump leaves no frame to stop at, so Wine's are looked out for too.
+        // A loader that ends in a tail call leaves no frame to stop at, so the walk also stops at Wine's
+        // `ntdll.so`.
         let is_last = (walk.is_last)(&owner) || owner.library.ends_with("ntdll.so");
         walk.found.push(owner);
         if is_last || walk.found.len() == MAX_FRAMES { STOP } else { GO_ON }
     }
     let mut walk = Walk { found: Vec::new(), is_last: &is_last };
-    // SAFETY: `visit` is given the type that it expects.
+    // SAFETY: `visit` takes the pointer as a `Walk`, and `walk` outlives the call.
     unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
     walk.found
 }
 
-/// A path as a C library gives it.
+/// Converts a path that a C library gave.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }

@@ -11,10 +11,11 @@ use rustix::process::{getgid, getuid};
 const DEFAULT_CONFIG_DIRS: &str = "/etc/xdg";
 const DEFAULT_DATA_DIRS: &str = "/usr/local/share:/usr/share";
 
-/// The list of folders, and its present value, to which one with `vulkan/implicit_layer.d` can be added.
+/// Returns the name and the value of a search path variable. The loader finds `vulkan/implicit_layer.d` in a
+/// folder that is appended to it.
 ///
 /// The end of `XDG_DATA_DIRS` is searched last, so the layer lies where the first explicit one would.
-/// Where that is unset it stays so, since a loader may have been built to find its drivers in other
+/// An unset `XDG_DATA_DIRS` stays unset, since a loader may have been built to find its drivers in other
 /// folders than the default ones.
 pub fn implicit_search_list() -> Option<(&'static str, OsString)> {
     let data = value("XDG_DATA_DIRS").map(|list| ("XDG_DATA_DIRS", list));
@@ -24,7 +25,7 @@ pub fn implicit_search_list() -> Option<(&'static str, OsString)> {
     )))
 }
 
-/// The `vk_loader_settings.json` that the loader reads, which is the first that it finds.
+/// Returns the `vk_loader_settings.json` that the loader reads, which is the first that it finds.
 pub fn settings_file() -> Option<PathBuf> {
     let name = "vulkan/loader_settings.d/vk_loader_settings.json";
     search_folders().into_iter().map(|folder| folder.join(name)).find(|file| file.exists())
@@ -54,13 +55,13 @@ fn value(variable: &str) -> Option<OsString> {
     env::var_os(variable).filter(|value| !value.is_empty())
 }
 
-/// Whether the path, which need not exist yet, is on a file system that is mounted `noexec`.
+/// Returns whether the path, which need not exist yet, is on a file system that is mounted `noexec`.
 pub fn forbids_execution(path: &Path) -> bool {
     let file_system = path.ancestors().find_map(|path| statvfs(path).ok());
     file_system.is_some_and(|found| found.f_flag.contains(StatVfsMountFlags::NOEXEC))
 }
 
-/// Whether the program starts with more rights than its user has. The loader then ignores the variables
+/// Returns whether the program starts with more rights than its user has. The loader then ignores the variables
 /// that name folders.
 pub fn gains_privileges(program: &Path) -> bool {
     let Ok(file) = program.metadata() else { return false };

@@ -1,4 +1,4 @@
-//! Reading the program's memory where its length is not known.
+//! Reads the program's memory where its length is not known.
 
 use std::ffi::c_void;
 
@@ -29,7 +29,7 @@ mod tests {
     #[test]
     fn a_read_stops_where_readable_memory_ends() {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: a fresh mapping, of which only the first page is ever touched.
+        // SAFETY: the mapping is new and two pages long, so every offset lies inside it.
         let last_bytes = unsafe {
             let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
             let pages = libc::mmap(std::ptr::null_mut(), 2 * page, libc::PROT_READ, flags, -1, 0);

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Waits for the bus, so it needs a thread of its own, on which SIGPIPE is blocked.
+/// Shows a notification. This waits for the bus, so it needs a thread of its own, on which SIGPIPE is blocked.
 pub fn notify(title: &str, text: &str) -> io::Result<()> {
     let mut bus = UnixStream::connect_addr(&session_bus()?)?;
     bus.set_read_timeout(Some(TIMEOUT))?;
@@ -35,7 +35,7 @@ pub fn notify(title: &str, text: &str) -> io::Result<()> {
     let hello = call(1, "org.freedesktop.DBus", "Hello", "", &[]);
     let notify = call(2, "org.freedesktop.Notifications", "Notify", "susssasa{sv}i", &arguments.0);
     bus.write_all(&[b"BEGIN\r\n", &hello[..], &notify[..]].concat())?;
-    // A bus drops the call if we leave while it starts the service. So stay for both answers.
+    // A bus drops the call if we leave while it starts the service. So we stay for both answers.
     let mut answers = 0;
     while answers < 2 {
         answers += u32::from(skip_message(&mut bus)?);
@@ -62,7 +62,7 @@ fn session_bus() -> io::Result<SocketAddr> {
     found.ok_or(io::ErrorKind::Unsupported)?
 }
 
-/// A call of a method of `service`, whose object and interface go by the same name.
+/// Encodes a call of a method of `service`, whose object and interface go by the same name.
 fn call(serial: u32, service: &str, method: &str, signature: &str, arguments: &[u8]) -> Vec<u8> {
     let path = format!("/{}", service.replace('.', "/"));
     let mut fields = Message::default();
@@ -82,7 +82,7 @@ fn call(serial: u32, service: &str, method: &str, signature: &str, arguments: &[
     message.0
 }
 
-/// Says whether it was the answer to a call: its result or its error.
+/// Reads one message, and returns whether it was a call's result or error.
 fn skip_message(bus: &mut UnixStream) -> io::Result<bool> {
     let mut head = [[0; 4]; 4];
     bus.read_exact(head.as_flattened_mut())?;
@@ -93,6 +93,7 @@ fn skip_message(bus: &mut UnixStream) -> io::Result<bool> {
     Ok(matches!(kind, 2 | 3))
 }
 
+/// Builds a little-endian message in D-Bus's wire format.
 #[derive(Default)]
 struct Message(Vec<u8>);
 

@@ -40,7 +40,7 @@ pub(super) unsafe fn write_word(place: *mut usize, value: usize) -> bool {
     true
 }
 
-/// The protection that the dynamic linker gave to the page that holds `address`.
+/// Returns the protection that the dynamic linker gave to the page that holds `address`.
 fn protection_at(address: usize, page_size: usize) -> Option<c_int> {
     struct Search {
         address: usize,
@@ -83,12 +83,12 @@ fn protection_at(address: usize, page_size: usize) -> Option<c_int> {
         1
     }
     let mut search = Search { address, page_size, protection: None };
-    // SAFETY: `visit` is given the type that it expects.
+    // SAFETY: `visit` reads the pointer as a `Search`, and `search` outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
     search.protection
 }
 
-/// A library's exported function that resolves to another address, until this is dropped.
+/// Makes a library's exported function resolve to another address, until this is dropped.
 ///
 /// Only later lookups are affected: `dlsym`, and the imports of libraries that are loaded meanwhile.
 pub struct RedirectedExport {

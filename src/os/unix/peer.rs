@@ -1,15 +1,16 @@
-//! Other processes, as the command needs to know them.
+//! Reads what the command needs to know about another process from `/proc`.
 
 use std::fs;
 use std::path::PathBuf;
 
-/// One process, which a later one with the same pid is not.
+/// Identifies a process by its pid and its start time, since a later process may get the same pid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Peer {
     pub pid: u32,
     pub(super) started: u64,
 }
 
+/// The fields of `/proc/<pid>/stat` that we use.
 struct Status {
     state: char,
     parent: u32,
@@ -17,7 +18,7 @@ struct Status {
 }
 
 impl Peer {
-    /// `None` if it has ended.
+    /// Returns `None` if the process has ended.
     pub fn find(pid: u32) -> Option<Self> {
         status(pid).map(|status| Self { pid, started: status.started })
     }
@@ -26,7 +27,7 @@ impl Peer {
         Self::find(self.pid) == Some(self)
     }
 
-    /// By a signal, such as that of Ctrl-Z, or by a debugger.
+    /// Returns whether a debugger or a signal, such as that of Ctrl-Z, has stopped the process.
     pub fn is_stopped(self) -> bool {
         status(self.pid).is_some_and(|status| matches!(status.state, 'T' | 't'))
     }

@@ -1,9 +1,9 @@
-//! The process that the layer is a guest in.
+//! The program's process: its exit, and whether it can reach a Wayland compositor.
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 
-/// Whether libwayland would find something to connect to.
+/// Returns whether libwayland would find something to connect to.
 pub fn has_wayland_compositor() -> bool {
     let folder = PathBuf::from(std::env::var_os("XDG_RUNTIME_DIR").unwrap_or_default());
     let socket = folder.join(std::env::var_os("WAYLAND_DISPLAY").unwrap_or("wayland-0".into()));
@@ -11,13 +11,14 @@ pub fn has_wayland_compositor() -> bool {
         || socket.metadata().is_ok_and(|file| file.file_type().is_socket())
 }
 
-/// Has `exit` call `handler`, before every handler and destructor that is registered by now.
+/// Has `exit` call `handler`, before every handler and destructor that is registered by now. Only
+/// `process::exit` calls this, so that the order of our steps is written in one place.
 pub fn at_exit(handler: extern "C" fn()) {
     // SAFETY: the library is linked with `-z nodelete`, so `handler` stays mapped.
     unsafe { libc::atexit(handler) };
 }
 
-/// Whether the process is so far into its exit that every other thread has been ended.
+/// Returns whether the exit has already ended every other thread, which happens only on Windows.
 #[inline]
 pub fn is_last_thread() -> bool {
     false
@@ -25,7 +26,7 @@ pub fn is_last_thread() -> bool {
 
 /// Ends the process with status 0.
 ///
-/// Not by `exit`: its destructors would run under the feet of the program's threads.
+/// This avoids `exit`, whose destructors would run while the program's threads still use their objects.
 pub fn quit_now() -> ! {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;

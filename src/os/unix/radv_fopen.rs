@@ -20,11 +20,11 @@ thread_local! {
     static LAST_TRACE: RefCell<Option<(Instant, io::Result<File>)>> = const { RefCell::new(None) };
 }
 
-/// While one lives, the driver's traces go into files that have no name.
+/// While a value of this type lives, the driver's traces go into files that have no name.
 pub struct RadvFopenHook(Instant);
 
 impl RadvFopenHook {
-    /// Leads the loaded driver's `fopen`, and no one else's, through us. Says whether it could.
+    /// Redirects the loaded driver's calls of `fopen`, and no other library's, to us. Returns whether it could.
     pub fn install() -> bool {
         let Some(driver) = open_if_loaded("libvulkan_radeon.so") else { return false };
         // SAFETY: the symbol is only used as an address in the driver. `open` has `fopen`'s type,
@@ -41,7 +41,7 @@ impl RadvFopenHook {
         Self(Instant::now())
     }
 
-    /// The last trace that the driver wrote on this thread since the start.
+    /// Returns the last trace that the driver wrote on this thread since the start.
     pub fn finish(self) -> Option<io::Result<File>> {
         LAST_TRACE.take().filter(|(time, _)| *time >= self.0).map(|(_, file)| file)
     }
@@ -53,8 +53,9 @@ impl Drop for RadvFopenHook {
     }
 }
 
+/// This is the `fopen` that the driver calls.
 unsafe extern "C" fn open(path: *const c_char, mode: *const c_char) -> *mut libc::FILE {
-    // SAFETY: the driver passes two strings. The stream gets a descriptor of its own.
+    // SAFETY: `path` is null or a C string, and `mode` is a C string. The stream owns a descriptor of its own.
     unsafe {
         if ACTIVE_HOOKS.load(Ordering::SeqCst) == 0
             || path.is_null()

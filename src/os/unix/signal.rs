@@ -1,4 +1,7 @@
-//! Holding back a signal that would end the process on the spot.
+//! Holds back a signal that would end the process on the spot.
+//!
+//! The handler must stay async-signal-safe, so this file calls libc and not rustix, whose first call on 32-bit
+//! x86 may allocate.
 
 use std::ffi::{c_int, c_void};
 use std::mem;
@@ -18,7 +21,7 @@ const TERMINATING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 static OWNER: Owner = Owner::nobody();
 /// The signal that is being held back, or 0. This is also the futex on which that thread sleeps.
 static HELD: AtomicI32 = AtomicI32::new(0);
-/// Since when the process has been getting ready to end, or 0.
+/// The time at which the process began to get ready to end, or 0.
 static STOPPING_SINCE: AtomicU64 = AtomicU64::new(0);
 
 /// From now on, the first HUP, INT or TERM that the program neither handles nor ignores only wakes
@@ -44,6 +47,7 @@ pub fn wait_for_held_signal() {
     }
 }
 
+/// Returns whether this process is holding a signal back. A forked child does not hold its parent's.
 pub fn holds_signal() -> bool {
     HELD.load(SeqCst) != 0 && OWNER.is_this_process()
 }
@@ -62,6 +66,7 @@ pub fn as_if_signalled(work: impl FnOnce()) {
     }
 }
 
+/// This is the signal handler.
 extern "C" fn hold(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     // A handler that the program set later is calling the one before it, and expects to live.
     if handler_of(signal) != hold as *const () as usize {
@@ -81,6 +86,7 @@ extern "C" fn hold(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     }
 }
 
+/// Ends the process by the signal's default action.
 fn die_of(signal: c_int) {
     // SAFETY: the set is plain data, and these calls may be made in a handler.
     unsafe {
@@ -92,7 +98,7 @@ fn die_of(signal: c_int) {
     }
 }
 
-/// Whether the calling thread seems to be inside one of the program's signal handlers.
+/// Returns whether the calling thread seems to be inside one of the program's signal handlers.
 ///
 /// The kernel blocks a signal while its handler runs. A thread that blocks a handled signal for its
 /// own reasons looks the same, so a caller may only use this to wait less.
@@ -120,7 +126,7 @@ pub fn is_in_signal_handler() -> bool {
     (1..=libc::SIGRTMAX()).filter(may_be_running).any(is_handled)
 }
 
-/// Whether this process was started with the signal ignored, as by `nohup`, or has ignored it since.
+/// Returns whether this process was started with the signal ignored, as by `nohup`, or has ignored it since.
 pub(super) fn ignores_signal(signal: c_int) -> bool {
     handler_of(signal) == libc::SIG_IGN
 }

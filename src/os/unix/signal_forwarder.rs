@@ -1,4 +1,4 @@
-//! Standing in for the program: passing signals to it, and ending as it ended.
+//! Lets `run` stand in for the program: it passes signals on, and ends as the program ended.
 
 use std::io;
 use std::mem;
@@ -19,9 +19,11 @@ const GROUP_LAG: Duration = Duration::from_millis(50);
 /// The same signal again within this time is not a second request.
 const DUPLICATE_WINDOW: Duration = Duration::from_millis(500);
 
+/// Has the open captures written. Its argument returns true when it should give that up.
 type Finish = fn(&mut dyn FnMut() -> bool);
 
-/// A running program. Our signals stay blocked from before its start, so none is lost.
+/// Runs the program and forwards signals to it. Our signals stay blocked from before its start, so none is
+/// lost.
 pub struct SignalForwarder {
     child: Child,
     group_signals: GroupSignalDetector,
@@ -41,7 +43,7 @@ impl SignalForwarder {
         // SAFETY: the closure makes only system calls, which are safe between fork and exec.
         unsafe {
             command.pre_exec(move || {
-                // The one signal that can't be caught is passed on by the kernel.
+                // SIGKILL can't be caught and forwarded, so the kernel sends it to the program when we die.
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
                 libc::signal(SIGCHLD, inherited_action);
                 libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, null_mut());
@@ -49,7 +51,7 @@ impl SignalForwarder {
             });
         }
         let stops = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&stop| !ignores_signal(stop));
-        // Second, so that it never vouches for a signal that came before the program.
+        // The detector starts after the program, so that it never reports a signal that the program missed.
         command.spawn().map(|child| Self {
             child,
             group_signals: GroupSignalDetector::start(),
@@ -61,7 +63,7 @@ impl SignalForwarder {
         self.child.id()
     }
 
-    /// When told to stop, it first calls `finish`, whose argument says whether to give that up.
+    /// Waits for the program to end. On a signal to stop, this calls `finish` before it forwards the signal.
     pub fn wait(mut self, finish: Finish) -> io::Result<ExitStatus> {
         loop {
             if let Some(status) = self.child.try_wait()? {
@@ -84,7 +86,7 @@ impl SignalForwarder {
         }
     }
 
-    /// Gives the second signal, if one cut the wait short.
+    /// Calls `finish`, and returns the second signal if one cut the wait short.
     fn finish_captures(&self, first: Received, finish: Finish) -> Option<Received> {
         let start = Instant::now();
         let next = |wait| {
@@ -112,6 +114,7 @@ impl SignalForwarder {
     }
 }
 
+/// A signal that was sent to us.
 #[derive(Clone, Copy)]
 struct Received {
     signal: c_int,

@@ -12,6 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{self, AddressFamily, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
 
+/// The socket on which a program accepts connections from the `vkshutter` command.
 pub struct Listener(UnixListener);
 
 impl Listener {
@@ -31,7 +32,7 @@ impl Listener {
                 Ok(stream) => return Ok(stream),
                 Err(error) => match Errno::from_io_error(&error) {
                     Some(Errno::BADF | Errno::NOTSOCK | Errno::INVAL) => return Err(error),
-                    // Most likely out of descriptors, which trying at once won't cure.
+                    // The process is most likely out of descriptors, which an immediate retry won't cure.
                     _ => std::thread::sleep(Duration::from_millis(100)),
                 },
             }
@@ -39,13 +40,14 @@ impl Listener {
     }
 }
 
+/// A non-blocking connection to another process of the same user.
 pub struct Stream {
     socket: UnixStream,
     peer: u32,
 }
 
 impl Stream {
-    /// Never waits: `WouldBlock` means that too many connections have not been accepted yet.
+    /// Connects without waiting. `WouldBlock` means that too many connections have not been accepted yet.
     pub(super) fn connect(path: &Path) -> io::Result<Self> {
         with_short_path(path, |path| {
             let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
@@ -55,6 +57,7 @@ impl Stream {
         })
     }
 
+    /// Fails if the peer belongs to another user.
     fn checked(socket: UnixStream) -> io::Result<Self> {
         let peer = peer_credentials(&socket)?;
         if peer.uid != user() {
@@ -64,12 +67,12 @@ impl Stream {
         Ok(Self { socket, peer: peer.pid.cast_unsigned() })
     }
 
-    /// As this process numbers it, or 0 if it lies outside our container.
+    /// Returns the peer's pid in our pid namespace, or 0 if the peer is outside our container.
     pub fn peer_pid(&self) -> u32 {
         self.peer
     }
 
-    /// Never waits. Says whether all of it went.
+    /// Sends without waiting, and returns whether every byte was sent.
     pub fn send(&self, bytes: &[u8]) -> bool {
         net::send(&self.socket, bytes, SendFlags::NOSIGNAL) == Ok(bytes.len())
     }

@@ -11,7 +11,7 @@ use crate::os::Room;
 /// An upper bound on how much of our text lies unread in a pipe.
 static UNREAD: AtomicUsize = AtomicUsize::new(0);
 
-/// How a line of this length can be written now.
+/// Returns how a line of this length can be written now.
 pub fn stderr_room(length: usize) -> Room {
     let mut state = libc::pollfd { fd: libc::STDERR_FILENO, events: libc::POLLOUT, revents: 0 };
     let mut queued: libc::c_int = 0;

@@ -31,7 +31,8 @@ pub fn without_teardown<T>(name: &'static str, load: impl FnOnce() -> T) -> T {
     load()
 }
 
-/// Other libraries that are loaded at the same time are bound to this too, and keep their destructors.
+/// Stands in for `__cxa_atexit`. Other libraries that are loaded at the same time are bound to this too, and
+/// keep their destructors.
 unsafe extern "C" fn register(
     destructor: *mut c_void,
     object: *mut c_void,
@@ -39,7 +40,8 @@ unsafe extern "C" fn register(
 ) -> c_int {
     match FILTER.get() {
         Some((name, real)) if !code_owner(library as usize).is_some_and(|owner| owner.is(name)) => {
-            // SAFETY: these are the arguments that the caller meant for the real function.
+            // SAFETY: `real` is `__cxa_atexit`, and gets unchanged the arguments of a call that was meant for
+            // it.
             unsafe { real(destructor, object, library) }
         }
         _ => 0,

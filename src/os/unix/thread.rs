@@ -12,7 +12,7 @@ use rustix::process::{getpid, getpriority_process, setpriority_process};
 
 use crate::os::with_default_float_environment;
 
-/// The processor-time clocks of our running threads, with 0 for a free place.
+/// The processor-time clocks of our running threads. An unused slot holds 0.
 static CLOCKS: [AtomicI32; 64] = [const { AtomicI32::new(0) }; 64];
 
 /// Starts a thread that inherits nothing harmful from the program's thread that calls this.
@@ -93,7 +93,7 @@ impl Drop for ListedClock {
     }
 }
 
-/// The processor time that our running threads have used. A signal handler may call this.
+/// Returns the processor time that our running threads have used. A signal handler may call this.
 pub fn own_threads_cpu_time() -> Duration {
     let read = |clock| {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -122,7 +122,7 @@ pub(super) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// The calling thread's id and name, as the system's tools show them. Reads no file.
+/// Returns the calling thread's id and name, as the system's tools show them.
 pub fn this_thread() -> (u64, String) {
     let name = rustix::thread::name().unwrap_or_default();
     (rustix::thread::gettid().as_raw_pid() as u64, name.to_string_lossy().into_owned())

@@ -1,4 +1,4 @@
-//! What Linux needs, and Windows has no use for.
+//! Empty versions of the calls that only Linux needs.
 
 use std::fs::File;
 use std::io;
@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 
 pub const HAS_RADV: bool = false;
 
-/// There is no RADV to divert.
+/// This hooks nothing, since Windows has no RADV.
 pub struct RadvFopenHook;
 
 impl RadvFopenHook {
@@ -37,7 +37,7 @@ pub fn has_wayland_compositor() -> bool {
 /// It has no preconditions here.
 pub unsafe fn bind_to_own(_: &libloading::Library, _address: usize, _prefix: &str) {}
 
-/// A pipe goes with its process.
+/// Does nothing, since a pipe disappears with its process.
 pub fn stop_listening() {}
 
 pub fn fatal_signal(_: ExitStatus) -> Option<i32> {

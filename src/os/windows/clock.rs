@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use ash::vk;
 use windows_sys::Win32::System::Performance::{QueryPerformanceCounter, QueryPerformanceFrequency};
 
-/// What Vulkan calls the clock behind [`now_ns`].
+/// Vulkan's name for the clock behind [`now_ns`].
 pub const TIME_DOMAIN: vk::TimeDomainKHR = vk::TimeDomainKHR::QUERY_PERFORMANCE_COUNTER;
 
 pub fn now_ns() -> u64 {

@@ -1,4 +1,4 @@
-//! The console: lines on it, and holding back its Ctrl-C, Ctrl-Break or closing.
+//! Writes lines to the console, and holds back its Ctrl-C, Ctrl-Break or closing.
 
 use std::io::Write;
 use std::os::windows::io::AsRawHandle;
@@ -10,6 +10,7 @@ use windows_sys::Win32::System::Diagnostics::Debug::OutputDebugStringW;
 
 use crate::os::Room;
 
+/// The state of the console's first event.
 #[derive(PartialEq)]
 enum Signal {
     Awaited,
@@ -22,7 +23,7 @@ static CHANGED: Condvar = Condvar::new();
 
 /// A full pipe and a console in which text is selected both block a writer, and neither says so beforehand.
 pub fn stderr_room(_length: usize) -> Room {
-    // SAFETY: any handle may be asked about.
+    // SAFETY: `GetFileType` accepts any handle, even an invalid one.
     match unsafe { GetFileType(std::io::stderr().as_raw_handle()) } {
         FILE_TYPE_PIPE | FILE_TYPE_CHAR => Room::AfterWaiting,
         _ => Room::Now,
@@ -43,7 +44,7 @@ pub fn write_stderr(line: &str) {
 /// From now on, the console's first event waits for [`release_held_signal`], and then goes on to the
 /// program's own handlers. Nothing tells whether those will end the process.
 pub fn hold_fatal_signals() {
-    // SAFETY: the library stays loaded.
+    // SAFETY: our library stays loaded, so the handler stays valid.
     unsafe { SetConsoleCtrlHandler(Some(hold), 1) };
 }
 
@@ -71,7 +72,8 @@ pub fn release_held_signal() {
     CHANGED.notify_all();
 }
 
-/// An event reaches `run` and the program together, so the program's own is still to be held.
+/// Only runs `work`. An event reaches `run` and the program together, so the program's event must still be
+/// held.
 pub fn as_if_signalled(work: impl FnOnce()) {
     work();
 }

@@ -6,10 +6,10 @@ use super::peer::{self, Peer};
 use super::pipe::{self, Listener, Stream};
 use super::token::Token;
 
-/// The machine has one folder of pipes.
+/// Where programs listen. This holds nothing, since the machine has one folder of pipes.
 pub struct Folders(());
 
-/// A program that listens.
+/// A program that listens for the `vkshutter` command.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub process: Peer,
@@ -36,7 +36,7 @@ impl Folders {
         Listener::bind(&pipe_name(me))
     }
 
-    /// This user's, in order of pid.
+    /// Returns this user's listening programs, in order of pid.
     pub fn endpoints(&self) -> Vec<Endpoint> {
         let Ok(me) = Token::ours().and_then(|token| token.user()) else { return Vec::new() };
         let mut found: Vec<_> = peer::parents()
@@ -49,7 +49,7 @@ impl Folders {
         found.into_iter().map(|process| Endpoint { process }).collect()
     }
 
-    /// A dead process leaves nothing behind.
+    /// Does nothing, since a pipe disappears with its process.
     pub fn remove_stale(&self) {}
 }
 

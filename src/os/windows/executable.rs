@@ -1,4 +1,4 @@
-//! Which program this process runs.
+//! Finds the executable that this process runs.
 
 use std::env;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ pub fn executable() -> Option<PathBuf> {
     env::current_exe().ok()
 }
 
-/// The paths by which the program was started, which may be those of links to its executable.
+/// Returns the paths by which the program was started, which may be those of links to its executable.
 pub fn invoked_as() -> Vec<PathBuf> {
     env::args_os().take(1).map(PathBuf::from).collect()
 }

@@ -1,9 +1,9 @@
-//! Getting a word in as the program exits.
+//! Runs our handlers as the program exits, while its threads are still alive.
 //!
 //! `ExitProcess` ends every other thread wherever it is, and only then tells the DLLs and runs their
 //! `atexit` handlers. By then the worker is dead and its locks may be held for ever, so we do nothing
-//! there. We get in earlier, in two ways: a handler with each shared C runtime, whose `exit` runs it,
-//! and a detour in the executable's own import of `ExitProcess`, for one with a runtime of its own.
+//! there. We run earlier, in two ways: by a handler with each shared C runtime, whose `exit` runs it,
+//! and by a detour in the executable's own import of `ExitProcess`, for one with a runtime of its own.
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null;
@@ -27,7 +27,7 @@ unsafe extern "system" {
     safe fn RtlDllShutdownInProgress() -> u8;
 }
 
-/// Whether the process is so far into its exit that every other thread has been ended.
+/// Returns whether the process is so far into its exit that every other thread has been ended.
 #[inline]
 pub fn is_last_thread() -> bool {
     RtlDllShutdownInProgress() != 0
@@ -58,7 +58,7 @@ extern "C" fn run_handlers() {
 
 unsafe extern "system" fn exit_process(status: u32) -> ! {
     run_handlers();
-    // SAFETY: this is the call that the program was making.
+    // SAFETY: `NEXT_EXIT` is what the executable's import of `ExitProcess` held, and so has this type.
     unsafe { NEXT_EXIT.wait()(status) }
 }
 
@@ -76,11 +76,12 @@ fn detour_exit() -> Option<()> {
     Some(())
 }
 
-/// Where the executable keeps the address of a function that it imports by name.
+/// Returns the slot in which the executable keeps the address of a function that it imports by name.
 ///
 /// A packed executable may have scrubbed its tables, so they are read in a way that can't fault.
 fn import_of_executable(name: &CStr) -> Option<*mut Exit> {
-    /// Offsets in the PE format: to that of the headers, and in those to that of the imports.
+    /// In the PE format, the headers' offset is stored at `HEADERS`, and the imports' offset at `IMPORTS`
+    /// within the headers.
     const HEADERS: usize = 0x3c;
     const IMPORTS: usize = if cfg!(target_pointer_width = "64") { 0x90 } else { 0x80 };
     const HINT: usize = 2;
@@ -114,10 +115,10 @@ fn import_of_executable(name: &CStr) -> Option<*mut Exit> {
 
 /// Ends the process with status 0.
 ///
-/// Not by `ExitProcess`: the DLLs' clean-up could wait for a lock that a dead thread holds.
+/// This avoids `ExitProcess`, in which the DLLs' clean-up could wait for a lock that a dead thread holds.
 pub fn quit_now() -> ! {
     loop {
-        // SAFETY: it has no preconditions, and doesn't return.
+        // SAFETY: a process's handle to itself is always valid.
         unsafe { TerminateProcess(GetCurrentProcess(), 0) };
     }
 }

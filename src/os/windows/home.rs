@@ -16,7 +16,7 @@ use crate::os::LayerKind;
 
 /// The variables that move [`cache_home`] and [`data_home`].
 pub const HOME_VARIABLES: &[&str] = &["LOCALAPPDATA"];
-/// The loader passes over a manifest whose value is anything else.
+/// The loader ignores a manifest whose value is anything else.
 const ENABLED: u32 = 0;
 
 pub fn data_home() -> Result<PathBuf, String> {
@@ -35,12 +35,12 @@ pub fn home_of(_user: &str) -> Option<PathBuf> {
     None
 }
 
-/// Folders for a file that several processes map, best first.
+/// Returns the folders for a file that several processes map, best first.
 pub fn shared_memory_folders() -> Vec<PathBuf> {
     vec![env::temp_dir()]
 }
 
-/// Windows doesn't keep the one that the program started in.
+/// Returns the current directory, since Windows doesn't keep the one that the program started in.
 pub fn start_directory() -> PathBuf {
     env::current_dir().unwrap_or_default()
 }
@@ -77,7 +77,7 @@ pub fn is_registered(kind: LayerKind, manifest: &Path) -> bool {
     status == ERROR_SUCCESS && value == ENABLED
 }
 
-/// Why the programs that this process starts won't find a layer of the user's.
+/// Returns why the programs that this process starts won't find a layer of the user's.
 pub fn why_loader_ignores_user() -> Option<&'static str> {
     Token::ours().and_then(|token| token.is_elevated()).unwrap_or(false).then_some(
         "the Vulkan loader ignores a user's layers in programs that run as administrator, as those \

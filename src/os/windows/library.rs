@@ -20,12 +20,13 @@ use windows_sys::Win32::System::LibraryLoader::{
 
 pub(super) const MAX_PATH_LENGTH: usize = 32 << 10;
 
-/// Of two things, such as the names of a library, the one for this system.
+/// Returns the value for this system, such as its name for a library.
 pub const fn linux_or_windows<T: Copy>(_linux: T, windows: T) -> T {
     windows
 }
 
-/// The loader unloads a layer with its last instance, while our threads and exit hooks live on.
+/// Pins our library. The loader unloads a layer with its last instance, while our threads and exit hooks live
+/// on.
 pub fn stay_loaded() {
     module_at(stay_loaded as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN);
 }
@@ -36,7 +37,7 @@ pub fn stay_loaded() {
 /// would also try the program's folder, the working directory and `PATH`.
 ///
 /// # Safety
-/// The library's initialisers run.
+/// It is sound to run the library's initialisers in this process.
 pub unsafe fn open_library(path: &Path) -> Result<libloading::Library, libloading::Error> {
     let (path, search) = match path::absolute(path) {
         Ok(whole) if path.parent() != Some(Path::new("")) => {
@@ -44,18 +45,18 @@ pub unsafe fn open_library(path: &Path) -> Result<libloading::Library, libloadin
         }
         _ => (path.into(), LOAD_LIBRARY_SEARCH_SYSTEM32),
     };
-    // SAFETY: passed on to the caller.
+    // SAFETY: the library's initialisers are sound to run.
     let library = unsafe { Library::load_with_flags(path, search) }?;
     library.pin()?;
     Ok(library.into())
 }
 
-/// The library of this name, if the process has it already.
+/// Returns the library of this name, if the process has it already.
 pub fn open_if_loaded(name: &str) -> Option<libloading::Library> {
     Library::open_already_loaded(name).ok().map(Into::into)
 }
 
-/// Where a vendor's library may be, beyond System32.
+/// Returns the folders in which a vendor's library may be, beyond System32.
 pub fn library_folders(vendor_folder: &str) -> Vec<PathBuf> {
     let programs = std::env::var_os("ProgramFiles").map(PathBuf::from);
     Vec::from_iter(programs.filter(|path| path.is_absolute()).map(|path| path.join(vendor_folder)))
@@ -69,13 +70,13 @@ pub struct CodeOwner {
 }
 
 impl CodeOwner {
-    /// Whether the library is `<name>….dll`, in any folder.
+    /// Returns whether the library is `<name>….dll`, in any folder.
     pub fn is(&self, name: &str) -> bool {
         let file = self.library.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         file.starts_with(name) && file.ends_with(".dll")
     }
 
-    /// Whether the address is inside the exported function of this name.
+    /// Returns whether the address is inside the exported function of this name.
     pub fn is_inside(&self, function: &str) -> bool {
         let (Ok(name), mut base) = (CString::new(function), 0) else { return false };
         // SAFETY: the name is terminated. The lookup takes any address, and gives null or an entry.
@@ -104,7 +105,7 @@ fn module_at(address: usize, flag: u32) -> Option<HMODULE> {
     (unsafe { GetModuleHandleExW(flags, address as _, &mut module) } != 0).then_some(module)
 }
 
-/// The code on this thread's stack, innermost first.
+/// Returns the code on this thread's stack, innermost first.
 pub fn callers() -> impl Iterator<Item = CodeOwner> {
     let mut frames = [null_mut(); 48];
     // SAFETY: `frames` has room for the count given.
@@ -114,14 +115,15 @@ pub fn callers() -> impl Iterator<Item = CodeOwner> {
     frames.into_iter().take(depth.into()).filter_map(|frame| code_owner(frame as usize))
 }
 
-/// The code on this thread's stack, innermost first, up to and including the first that `is_last` picks.
+/// Returns the code on this thread's stack, innermost first, up to and including the first that `is_last`
+/// picks.
 pub fn callers_until(is_last: impl Fn(&CodeOwner) -> bool) -> Vec<CodeOwner> {
     let mut found = Vec::from_iter(callers());
     found.truncate(found.iter().position(is_last).map_or(usize::MAX, |last| last + 1));
     found
 }
 
-/// A path as a vendor's C library gives it, which is in UTF-8.
+/// Converts a path that a vendor's C library gave, which is in UTF-8.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }

@@ -16,12 +16,13 @@ use super::win32::wide;
 /// The longest name that a registry value can have, with its terminator.
 const MAX_NAME_CHARS: usize = 16_384;
 
-/// There is none. `VK_ADD_IMPLICIT_LAYER_PATH` would move the layer above every overlay.
+/// Returns `None`, since the only such variable, `VK_ADD_IMPLICIT_LAYER_PATH`, would move the layer above every
+/// overlay.
 pub fn implicit_search_list() -> Option<(&'static str, OsString)> {
     None
 }
 
-/// The `vk_loader_settings.json` that the loader reads, which is the first that it finds.
+/// Returns the `vk_loader_settings.json` that the loader reads, which is the first that it finds.
 pub fn settings_file() -> Option<PathBuf> {
     let mut files = registered("LoaderSettings").into_iter();
     files.find(|file| file.ends_with("vk_loader_settings.json") && file.exists())

@@ -1,4 +1,4 @@
-//! Reading the program's memory where its length is not known.
+//! Reads the program's memory where its length is not known.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;

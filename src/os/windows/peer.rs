@@ -1,4 +1,4 @@
-//! Other processes, as the command needs to know them.
+//! Reads what the command needs to know about another process.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -20,7 +20,7 @@ use super::library::MAX_PATH_LENGTH;
 use super::token::Token;
 use super::win32::{check, own_handle};
 
-/// One process, which a later one with the same pid is not.
+/// Identifies a process by its pid and its start time, since a later process may get the same pid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Peer {
     pub pid: u32,
@@ -28,7 +28,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// `None` if it has ended.
+    /// Returns `None` if the process has ended.
     pub fn find(pid: u32) -> Option<Self> {
         let process = open(pid).ok()?;
         let mut times = [FILETIME::default(); 4];
@@ -85,13 +85,13 @@ impl Peer {
 }
 
 fn open(pid: u32) -> io::Result<OwnedHandle> {
-    // SAFETY: the call opens a handle.
+    // SAFETY: `OpenProcess` returns null or a new handle that nothing else owns.
     unsafe {
         own_handle(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE, 0, pid))
     }
 }
 
-/// The pid of each process, with that of the one that started it.
+/// Returns the pid of each process, with that of the one that started it.
 pub(super) fn parents() -> HashMap<u32, u32> {
     let mut parents = HashMap::new();
     let mut entry =

@@ -29,9 +29,11 @@ use super::token::Token;
 use super::win32::{check, own_handle, wide};
 
 const BUFFER_BYTES: u32 = 64 << 10;
-/// A read that blocked would hold up other threads' writes. This runs only while a command waits.
+/// The pipe is polled, because a read that blocked would hold up other threads' writes. Polling happens only
+/// while a command waits.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
+/// The pipe on which a program accepts connections from the `vkshutter` command.
 pub struct Listener {
     name: Vec<u16>,
     /// The instance that the next client gets. There always is one, so the name stays ours.
@@ -93,21 +95,22 @@ fn instance(name: &[u16], flags: u32) -> io::Result<File> {
     }
 }
 
-/// Makes no connection.
+/// Returns whether the pipe exists, without connecting to it.
 pub(super) fn exists(name: &str) -> bool {
     let name = wide(name);
     // SAFETY: the name is terminated.
     unsafe { WaitNamedPipeW(name.as_ptr(), 1) != 0 || GetLastError() == ERROR_SEM_TIMEOUT }
 }
 
+/// A non-blocking connection to another process.
 pub struct Stream {
-    /// `None` once we have hung up.
+    /// This is `None` once we have hung up.
     pipe: Mutex<Option<File>>,
     peer: u32,
 }
 
 impl Stream {
-    /// Never waits: `WouldBlock` means that another client has not been accepted yet.
+    /// Connects without waiting. `WouldBlock` means that another client has not been accepted yet.
     pub(super) fn connect(name: &str) -> io::Result<Self> {
         let mut options = File::options();
         // Whoever listens must not be able to act as us.
@@ -137,7 +140,7 @@ impl Stream {
         self.peer
     }
 
-    /// Never waits. Says whether all of it went.
+    /// Sends without waiting, and returns whether every byte was sent.
     pub fn send(&self, bytes: &[u8]) -> bool {
         self.pipe.lock().as_ref().and_then(|mut pipe| pipe.write(bytes).ok()) == Some(bytes.len())
     }

@@ -1,4 +1,4 @@
-//! Standing in for the program: passing Ctrl-C to it, and ending as it ended.
+//! Lets `run` stand in for the program: it passes Ctrl-C on, and ends as the program ended.
 
 use std::io;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
@@ -24,10 +24,10 @@ const POLL_INTERVAL_MS: u32 = 50;
 /// How often the console has told us to stop.
 static STOPS: AtomicU32 = AtomicU32::new(0);
 
-/// A running program.
+/// Runs the program, and stops it when the console tells us to stop.
 pub struct SignalForwarder {
     child: Child,
-    /// Ends the program if we are killed.
+    /// The job ends the program if we are killed.
     _job: Option<OwnedHandle>,
 }
 
@@ -43,7 +43,8 @@ impl SignalForwarder {
         self.child.id()
     }
 
-    /// When told to stop, it first calls `finish`, whose argument says whether to give that up.
+    /// Waits for the program to end. When told to stop, this first calls `finish`, whose argument returns true
+    /// when it should give up.
     pub fn wait(mut self, finish: fn(&mut dyn FnMut() -> bool)) -> io::Result<ExitStatus> {
         let (process, mut answered) = (self.child.as_raw_handle(), 0);
         loop {
@@ -53,7 +54,8 @@ impl SignalForwarder {
             if stops > std::mem::replace(&mut answered, stops) {
                 finish(&mut || STOPS.load(SeqCst) > stops);
                 if !shares_our_console(self.pid()) {
-                    // SAFETY: as above. The status is the one that Ctrl-C gives.
+                    // SAFETY: the handle is open for as long as `child` lives. The status is the one that
+                    // Ctrl-C gives.
                     unsafe { TerminateProcess(process, STATUS_CONTROL_C_EXIT.cast_unsigned()) };
                 }
             }
@@ -73,7 +75,8 @@ extern "system" fn count_stop(event: u32) -> i32 {
     1
 }
 
-/// If so it gets Ctrl-C by itself. A program with only a window does not.
+/// Returns whether the process is on our console, and so gets Ctrl-C by itself. A program with only a window
+/// does not.
 fn shares_our_console(pid: u32) -> bool {
     let mut pids = [0; 1024];
     // SAFETY: `pids` has the length given.
@@ -81,7 +84,8 @@ fn shares_our_console(pid: u32) -> bool {
     pids.contains(&pid)
 }
 
-/// What the program starts stays out of the job, so that a game may outlive its launcher.
+/// Puts the program in a job that ends with us. Its children stay out of the job, so that a game may outlive
+/// its launcher.
 fn tie_to_us(child: &Child) -> io::Result<OwnedHandle> {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags =

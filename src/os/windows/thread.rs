@@ -8,12 +8,13 @@ use windows_sys::Win32::System::Threading::{
     GetCurrentThread, GetCurrentThreadId, GetThreadDescription,
 };
 
-/// A new thread inherits neither priority nor affinity here.
+/// Starts a thread with the default floating-point environment. On Windows it inherits neither priority nor
+/// affinity.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     Builder::new().name(name.into()).spawn(|| crate::os::with_default_float_environment(work))
 }
 
-/// The calling thread's id and name, as the system's tools show them. Reads no file.
+/// Returns the calling thread's id and name, as the system's tools show them. This reads no file.
 pub fn this_thread() -> (u64, String) {
     let (mut text, mut name) = (std::ptr::null_mut(), String::new());
     // SAFETY: a call that succeeds gives a terminated string, which is ours to free.

@@ -1,4 +1,4 @@
-//! Whose a process is, and with what rights it runs.
+//! Finds the user of a process, and the rights with which it runs.
 
 use std::ffi::{CStr, c_void};
 use std::io;
@@ -15,11 +15,12 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken}
 
 use super::win32::{check, own_handle};
 
+/// A process's access token, opened for queries.
 pub struct Token(OwnedHandle);
 
 impl Token {
     pub fn ours() -> io::Result<Self> {
-        // SAFETY: it has no preconditions.
+        // SAFETY: `GetCurrentProcess` has no preconditions.
         Self::of(unsafe { GetCurrentProcess() })
     }
 
@@ -32,12 +33,13 @@ impl Token {
         }
     }
 
-    /// As in `S-1-5-21-…`.
+    /// Returns the user's SID, such as `S-1-5-21-…`.
     pub fn user(&self) -> io::Result<String> {
         self.sid(TokenUser)
     }
 
-    /// By the Vulkan loader's measure: the last number of the integrity level.
+    /// Returns whether the process is elevated by the Vulkan loader's measure, which is the last number of the
+    /// integrity level.
     pub fn is_elevated(&self) -> io::Result<bool> {
         let level = self.sid(TokenIntegrityLevel)?;
         let level = level.rsplit('-').next().and_then(|number| number.parse().ok());

@@ -1,4 +1,4 @@
-//! One client, from its connection to its answer.
+//! Serves one client, from its connection to the answer.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -16,13 +16,16 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 const LIVE_INTERVAL: Duration = Duration::from_millis(500);
 
 static CLIENTS: ClientLimit = ClientLimit::new(32);
-/// Fewer, so that those who wait for captures can't keep `run` from having them finished.
+/// Clients that stay connected have a lower limit, so that they can't keep `run` from having the captures
+/// finished.
 static WAITERS: ClientLimit = ClientLimit::new(24);
 
+/// Limits how many clients are served at once.
 struct ClientLimit {
     free: AtomicUsize,
 }
 
+/// Counts one client against a limit until it is dropped.
 struct ClientSlot(&'static ClientLimit);
 
 impl ClientLimit {
@@ -43,6 +46,7 @@ impl Drop for ClientSlot {
     }
 }
 
+/// Serves the client on a new thread, or tells it that the layer is busy.
 pub fn admit(stream: Stream, target: &'static dyn Target) {
     let stream = Arc::new(stream);
     let thread = CLIENTS.take().and_then(|slot| {
@@ -100,7 +104,8 @@ fn send_live_figures(
     None
 }
 
-/// Gives a response only if the request could not be queued.
+/// Queues a capture, and reports activity until the connection ends. Returns a response only if the request
+/// could not be queued.
 fn capture(
     stream: &Arc<Stream>,
     mut receiver: Receiver,
@@ -108,7 +113,7 @@ fn capture(
     target: &dyn Target,
 ) -> Option<Response> {
     let Some(_slot) = WAITERS.take() else { return Some(Response::Busy) };
-    // Sent by whoever has the outcome, since an exiting program won't wait for this thread.
+    // The thread that has the outcome sends it, since an exiting program won't wait for this thread.
     let client = Arc::downgrade(stream);
     let reply = move |outcome: Outcome| {
         let response = match outcome {

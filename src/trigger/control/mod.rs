@@ -17,7 +17,8 @@ use crate::process::exit::{self, Step};
 /// The process that has started to serve. A forked child that uses Vulkan starts afresh.
 static STARTED_IN: Owner = Owner::nobody();
 
-/// As [`start`], for a path on which even asking for the pid is too dear.
+/// Calls [`start`] unless this process or an ancestor has. This is for a path on which even asking for the pid
+/// costs too much.
 #[inline]
 pub fn start_if_never_started(target: &'static dyn Target) {
     if STARTED_IN.is_nobody() {
@@ -25,7 +26,7 @@ pub fn start_if_never_started(target: &'static dyn Target) {
     }
 }
 
-/// Does nothing after a process's first call.
+/// Starts to serve the command. This does nothing after a process's first call.
 #[cold]
 pub fn start(target: &'static dyn Target) {
     if !STARTED_IN.claim() {
@@ -47,7 +48,7 @@ pub fn start(target: &'static dyn Target) {
 }
 
 fn serve(folders: &Folders, target: &'static dyn Target) -> std::io::Result<()> {
-    // Never closed: if accepting fails, the descriptor's number is the program's by then.
+    // The listener is never closed: if accepting fails, the descriptor's number is the program's by then.
     let listener = std::mem::ManuallyDrop::new(folders.listen()?);
     folders.remove_stale();
     loop {

@@ -14,6 +14,7 @@ use crate::trigger::Target;
 
 static TARGET: OnceLock<&'static dyn Target> = OnceLock::new();
 
+/// Under `run`, starts to hold back fatal signals, and the thread that answers one.
 pub fn start_signal_thread(target: &'static dyn Target) {
     if std::env::var_os(RUN_VARIABLE).is_none() {
         return;
@@ -28,7 +29,8 @@ pub fn start_signal_thread(target: &'static dyn Target) {
     }
 }
 
-/// Also for a program that exits while its signal is held, which must still be seen to die of it.
+/// If a signal is being held, writes the captures and then releases the signal. The exit calls this too, since
+/// a program that exits while its signal is held must still be seen to die of it.
 pub fn end_if_signalled() {
     let Some(&target) = TARGET.get().filter(|_| os::holds_signal()) else { return };
     guard(|| {

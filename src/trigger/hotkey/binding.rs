@@ -6,7 +6,7 @@ use crate::log::log;
 use crate::model::TriggerKind;
 use crate::trigger::Target;
 
-/// A key, and whom it asks for a capture.
+/// Binds the hotkey's chord to the target that it asks for a capture.
 #[derive(Clone, Copy)]
 pub struct Binding {
     pub chord: &'static Chord,

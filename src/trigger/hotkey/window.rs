@@ -11,7 +11,7 @@ pub enum Window {
     Win32 { handle: isize },
 }
 
-// SAFETY: Vulkan's drivers use these connections from any thread too.
+// SAFETY: the connections may be used from any thread, as Vulkan's drivers use them.
 unsafe impl Send for Window {}
-// SAFETY: as above.
+// SAFETY: a shared `Window` only allows copies of its pointers, which any thread may use.
 unsafe impl Sync for Window {}

@@ -1,15 +1,17 @@
-//! Which key a symbol is on, in the user's keyboard layouts.
+//! Finds the key that has a symbol in the user's keyboard layouts.
 
-/// Digits are shifted on a French keyboard. Deeper levels are not what a key is known by.
+/// The number of shift levels that are searched. Digits are shifted on a French keyboard, but nobody knows a
+/// key by its deeper levels.
 pub const LEVELS: u32 = 2;
 
-/// A key that bears the hotkey's symbol in one of the layouts.
+/// A key that has the hotkey's symbol in one of the layouts.
 pub struct KeyPosition {
     pub keycode: u32,
     pub layout: u32,
 }
 
-/// The active layout decides. If it lacks the symbol, as a Cyrillic one lacks P, the others do.
+/// Returns whether the key is the hotkey. The active layout decides. If it lacks the symbol, as a Cyrillic one
+/// lacks P, the others do.
 pub fn is_hotkey(positions: &[KeyPosition], keycode: u32, active: u32) -> bool {
     let is_in_active = positions.iter().any(|position| position.layout == active);
     positions

@@ -20,13 +20,14 @@ pub enum HotkeyWindow {
 }
 
 impl HotkeyWindow {
-    /// Doesn't wait for the display. A failure is logged.
+    /// Starts to listen, without waiting for the display. A failure is logged.
     ///
     /// # Safety
-    /// The window's connection outlives the watch, unless that is abandoned.
+    /// The window's connection is live, and outlives the result unless that is abandoned.
     pub unsafe fn start(window: Window, binding: Binding) -> Option<Self> {
         let on_x11 = |name, id| x11::HotkeyWindow::start(name, id, binding).map(Self::X11);
-        // SAFETY: passed on to the caller.
+        // SAFETY: the connection is live and of the kind that the variant names. It outlives the listener,
+        // unless that is abandoned.
         let started = unsafe {
             match window {
                 Window::Xcb { connection, id } => on_x11(os::xcb_display_name(connection), id),
@@ -38,7 +39,7 @@ impl HotkeyWindow {
         started.inspect_err(|why| binding.warn_unavailable(why)).ok()
     }
 
-    /// To be called with each present.
+    /// Dispatches Wayland's pending key events. Each present calls this.
     pub fn poll(&self) {
         if let Self::Wayland(listener) = self {
             listener.poll();
@@ -54,7 +55,7 @@ impl HotkeyWindow {
 }
 
 impl Binding {
-    /// Whether just the chord's modifiers are in this XKB mask.
+    /// Returns whether this XKB mask has exactly the chord's modifiers, apart from Caps Lock and Num Lock.
     fn has_modifiers(&self, mask: u32) -> bool {
         const CAPS_AND_NUM_LOCK: u32 = 1 << 1 | 1 << 4;
         mask & 0xff & !CAPS_AND_NUM_LOCK == self.chord.modifiers

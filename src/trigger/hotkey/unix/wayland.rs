@@ -26,7 +26,7 @@ use crate::log::log;
 use crate::trigger::hotkey::Binding;
 use crate::trigger::hotkey::thread::spawn;
 
-/// The first version in which a seat can be given back. Older ones are left alone.
+/// This is the first version in which a seat can be released. Older seats are left alone.
 const SEAT_VERSION: u32 = 5;
 /// XKB's key codes are the kernel's, which Wayland sends, plus this.
 const KEYCODE_OFFSET: u32 = 8;
@@ -36,13 +36,16 @@ static LISTENERS: Mutex<Vec<(usize, Weak<Listener>)>> = Mutex::new(Vec::new());
 /// The name that the registry gives a seat.
 type SeatName = u32;
 
+/// Our event queue on one of the program's connections, with the seats that it receives events for.
 pub struct Listener(Mutex<(Seats, EventQueue<Seats>)>);
 
+/// The state that events are dispatched to: the seats that we have bound, and the channel to our thread.
 struct Seats {
     all: Vec<Seat>,
     events: Sender<(SeatName, wl_keyboard::Event)>,
 }
 
+/// A seat that we have bound, with its keyboard if it has one. Dropping this releases both.
 struct Seat {
     name: SeatName,
     seat: WlSeat,
@@ -66,7 +69,8 @@ pub unsafe fn listen(
         .ok_or("the program doesn't use libwayland-client.so.0")?;
     let (events, received) = mpsc::channel();
     spawn("vkshutter-keys", move || read_keys(&received, binding))?;
-    // SAFETY: passed on to the caller.
+    // SAFETY: `display` is a live `wl_display`. It outlives the listener, unless that is abandoned and so never
+    // uses it again.
     let backend = unsafe { Backend::from_foreign_display(display.cast()) };
     let connection = Connection::from_backend(backend);
     let queue = connection.new_event_queue();
@@ -77,7 +81,8 @@ pub unsafe fn listen(
 }
 
 impl Listener {
-    /// Neither reads nor writes the socket: the present that follows sends our requests.
+    /// Dispatches our pending events. This neither reads nor writes the socket: the present that follows sends
+    /// our requests.
     pub fn poll(&self) {
         if let Some((seats, queue)) = self.0.try_lock().as_deref_mut() {
             // A broken connection is the program's to notice.
@@ -85,6 +90,7 @@ impl Listener {
         }
     }
 
+    /// Leaks the Wayland objects, since releasing them would use the connection.
     pub fn abandon(self) {
         let (seats, queue) = self.0.into_inner();
         std::mem::forget((seats.all, queue));
@@ -151,13 +157,14 @@ impl Dispatch<WlKeyboard, SeatName> for Seats {
         _: &QueueHandle<Self>,
     ) {
         use wl_keyboard::Event::{Key, Keymap, Modifiers};
-        // The others name the program's surfaces, which our thread is not to hold.
+        // The other events name the program's surfaces, which our thread must not hold.
         if matches!(event, Keymap { .. } | Modifiers { .. } | Key { .. }) {
             let _ = seats.events.send((*name, event));
         }
     }
 }
 
+/// What our thread knows of one seat's keyboard.
 #[derive(Default)]
 struct Keyboard {
     positions: Vec<KeyPosition>,
@@ -165,7 +172,8 @@ struct Keyboard {
     layout: u32,
 }
 
-/// Ends when the listener does. Wayland leaves auto-repeat to the client, so a held key comes once.
+/// Handles key events until the listener is dropped. Wayland leaves auto-repeat to the client, so a held key
+/// comes once.
 fn read_keys(events: &Receiver<(SeatName, wl_keyboard::Event)>, binding: Binding) {
     let mut keyboards = std::collections::BTreeMap::<SeatName, Keyboard>::new();
     for (seat, event) in events {

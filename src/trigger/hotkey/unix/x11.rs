@@ -1,4 +1,4 @@
-//! The hotkey on X11, by a connection and a thread of our own.
+//! Reads the hotkey on X11, with a connection and a thread of our own.
 //!
 //! Selecting key events on the program's window would stop them from reaching its parents. So we
 //! take XInput's raw presses, which change nothing for others and leave out auto-repeat, and ask
@@ -28,19 +28,22 @@ type Windows = Arc<Mutex<Vec<Window>>>;
 
 static LISTENERS: Mutex<Vec<Weak<Listener>>> = Mutex::new(Vec::new());
 
+/// The thread that reads one display's keys for all of the program's windows on it. Dropping this stops the
+/// thread.
 struct Listener {
     display: Option<String>,
     windows: Windows,
     _stop: os::StopOnDrop,
 }
 
+/// Keeps a window in its display's listener until it is dropped.
 pub struct HotkeyWindow {
     listener: Arc<Listener>,
     window: Window,
 }
 
 impl HotkeyWindow {
-    /// With no `display`, it is the one in `DISPLAY`.
+    /// Starts to listen in the window. Without a `display`, the one in `DISPLAY` is used.
     pub fn start(
         display: Option<String>,
         window: Window,
@@ -92,6 +95,7 @@ impl Listener {
     }
 }
 
+/// Our connection to the X server, with the keyboard's current modifiers and layout.
 struct Keyboard {
     server: RustConnection,
     modifiers: u32,
@@ -161,7 +165,8 @@ impl Keyboard {
         }
     }
 
-    /// The library's parser for every kind of event would add 50 kB to the layer.
+    /// Parses only the two events that we need, since x11rb's parser for every kind would add 50 kB to the
+    /// layer.
     fn next_event(&self) -> Result<Option<Event>, Box<dyn Error>> {
         let Some(bytes) = self.server.poll_for_raw_event()? else { return Ok(None) };
         let xkb = self.server.extension_information(xkb::X11_EXTENSION_NAME)?.ok_or("no XKB")?;
@@ -210,7 +215,7 @@ impl Keyboard {
         }))
     }
 
-    /// The window that keys go to. With no window manager, it is the one under the pointer.
+    /// Returns the window that keys go to. With no window manager, it is the one under the pointer.
     fn focus(&self) -> Result<Option<Window>, ReplyError> {
         let roots = &self.server.setup().roots;
         let focus = self.server.get_input_focus()?.reply()?.focus;
@@ -227,7 +232,7 @@ impl Keyboard {
         }
     }
 
-    /// The window and its ancestors, short of the root.
+    /// Returns the window and its ancestors, short of the root.
     fn lineage(&self, mut window: Window) -> Result<Vec<Window>, ReplyError> {
         let mut lineage = Vec::new();
         loop {
@@ -238,7 +243,8 @@ impl Keyboard {
         }
     }
 
-    /// Asked afresh each time, since the map changes with the user's settings and keyboards.
+    /// Returns the keys that have the symbol. The map is fetched each time, since it changes with the user's
+    /// settings and keyboards.
     fn positions(&self, symbol: u32) -> Result<Vec<KeyPosition>, ReplyError> {
         let request = xkb::GetMapRequest {
             device_spec: CORE_KEYBOARD,

@@ -1,4 +1,4 @@
-//! The hotkey on Windows, by a thread of our own that looks at the keyboard.
+//! Reads the hotkey on Windows, where a thread of our own polls the keyboard.
 //!
 //! Each way of being told of a key would change the program's input. `RegisterHotKey` takes the key
 //! away, a process has only one window for raw input, and a hook delays every key.
@@ -16,7 +16,7 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{GA_ROOT, GetAncestor, GetForeg
 use super::thread::spawn;
 use super::{Binding, Window};
 
-/// Well below the time for which a finger holds a key.
+/// This is well below the time for which a finger holds a key.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// Each modifier's keys, and its bit in a chord.
 const MODIFIERS: [(&[VIRTUAL_KEY], u32); 4] = [
@@ -37,7 +37,7 @@ pub struct HotkeyWindow {
 }
 
 impl HotkeyWindow {
-    /// A failure is logged.
+    /// Starts to listen in the window. A failure is logged.
     ///
     /// # Safety
     /// It has no preconditions here: Windows checks a window's handle.
@@ -89,7 +89,7 @@ fn listen(windows: &Weak<Windows>, key: VIRTUAL_KEY, binding: Binding) {
 }
 
 fn is_down(key: VIRTUAL_KEY) -> bool {
-    // SAFETY: it has no preconditions.
+    // SAFETY: `GetAsyncKeyState` accepts any key code.
     unsafe { GetAsyncKeyState(key.into()) < 0 }
 }
 
@@ -98,16 +98,17 @@ fn modifiers() -> u32 {
     held.map(|(_, bit)| bit).sum()
 }
 
-/// An editor draws into a child of the window that is in front.
+/// Returns whether one of the windows is in front. Their roots are compared, since an editor draws into a child
+/// window.
 fn has_focus(windows: &[isize]) -> bool {
-    // SAFETY: these take any handle.
+    // SAFETY: these calls accept any handle, even that of a destroyed window.
     unsafe {
         let front = GetForegroundWindow();
         !front.is_null() && windows.iter().any(|&one| GetAncestor(one as _, GA_ROOT) == front)
     }
 }
 
-/// The key for one of a chord's X keysyms.
+/// Returns the key for one of a chord's X keysyms.
 fn virtual_key(symbol: u32) -> Option<VIRTUAL_KEY> {
     Some(match u16::try_from(symbol).ok()? {
         ascii @ ..0x80 => (ascii as u8).to_ascii_uppercase().into(),
