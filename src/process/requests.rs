@@ -116,7 +116,7 @@ impl Drop for PendingCapture {
     }
 }
 
-/// What the triggers call.
+/// The triggers call these.
 impl CaptureRequests {
     /// Queues a capture of at least `frames` frames. Fails, with the reason, if too many are queued.
     pub fn add(
@@ -175,7 +175,7 @@ impl CaptureRequests {
         !self.is_begun.swap(true, Ordering::Relaxed)
     }
 
-    /// `end_captures` ends the capture on each device.
+    /// Ends what [`Self::begin`] began. `end_captures` ends the capture on each device.
     pub fn end(&self, end_captures: impl FnOnce()) -> Result<(), NothingToEnd> {
         let mut range = self.api_range.lock();
         let _sampling = std::mem::take(&mut *range);
@@ -197,7 +197,7 @@ impl CaptureRequests {
     }
 }
 
-/// What the devices' sessions and workers call.
+/// The devices' sessions and workers call these.
 impl CaptureRequests {
     #[inline]
     pub fn has_requests(&self) -> bool {
@@ -222,13 +222,13 @@ impl CaptureRequests {
 
     /// Adds a frame to each subscriber's figures, unless a presenting device's frames are shown instead.
     pub fn publish(&self, role: DeviceRole, add: impl Fn(&mut Live)) {
-        if self.has_subscribers() && self.is_foremost(role) {
+        if self.has_subscribers() && self.has_priority(role) {
             let subscribers = self.subscribers.lock();
             subscribers.iter().filter_map(Weak::upgrade).for_each(|live| add(&mut live.lock()));
         }
     }
 
-    /// A device has work for the capture between the API's begin and end.
+    /// Records that a device has work for the capture between the API's begin and end.
     pub fn note_work(&self) {
         self.has_work.store(true, Ordering::Relaxed);
     }
@@ -243,7 +243,7 @@ impl CaptureRequests {
 
     /// Returns the oldest request, if this device may take it and has room for its frames.
     pub fn take(&self, role: DeviceRole, has_room: impl Fn(u64) -> bool) -> Option<Request> {
-        self.is_foremost(role).then(|| {
+        self.has_priority(role).then(|| {
             self.change_queue(|queue| queue.pop_front_if(|request| has_room(request.frames)))
         })?
     }
@@ -271,7 +271,7 @@ impl CaptureRequests {
         }
     }
 
-    fn is_foremost(&self, role: DeviceRole) -> bool {
+    fn has_priority(&self, role: DeviceRole) -> bool {
         role == DeviceRole::Presenting || self.presenting_devices.load(Ordering::Relaxed) == 0
     }
 

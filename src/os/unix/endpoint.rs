@@ -14,19 +14,22 @@ use parking_lot::Mutex;
 
 use super::peer::Peer;
 use super::socket::{Listener, Stream, user};
+use crate::os::Owner;
 
-static OWN: Mutex<Own> = Mutex::new(Own { pid: 0, files: Vec::new() });
+static SOCKET_FILES: Mutex<SocketFiles> =
+    Mutex::new(SocketFiles { owner: Owner::nobody(), paths: Vec::new() });
 
-/// What process `pid` has to remove. With no files, it is exiting and must make none.
-struct Own {
-    pid: u32,
-    files: Vec<PathBuf>,
+/// The socket and its link, which their owner has to remove.
+struct SocketFiles {
+    /// Listening and stopping both claim this, so a process that is exiting makes no new files.
+    owner: Owner,
+    paths: Vec<PathBuf>,
 }
 
-/// The folders that the environment names, best first.
+/// The folders that hold programs' sockets. The environment names them, and the best comes first.
 pub struct Folders(Vec<PathBuf>);
 
-/// A program that listens.
+/// A program that listens for the `vkshutter` command, with the path of its socket.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub process: Peer,
@@ -53,22 +56,25 @@ impl Folders {
         Self(folders)
     }
 
+    /// Makes this process's socket. Fails with `Interrupted` after an earlier call, or after
+    /// [`stop_listening`].
     pub fn listen(&self) -> io::Result<Listener> {
         let pid = process::id();
-        let mut own = OWN.lock();
+        let mut files = SOCKET_FILES.lock();
         let me = Peer::find(pid).ok_or_else(|| io::Error::other("/proc can't be read"))?;
-        if own.pid == pid {
+        if !files.owner.claim() {
             return Err(ErrorKind::Interrupted.into());
         }
-        *own = Own { pid, files: Vec::new() };
+        // A forked child inherits the list of its parent.
+        files.paths.clear();
 
         let (mut listener, mut causes) = (None, Vec::new());
         for folder in &self.0 {
             let path = folder.join(format!("{pid}-{}", me.started));
             let made = make_private(folder).and_then(|()| {
-                // It is there if this process ran another program before.
+                // The file exists already if this process ran another program before an `exec`.
                 let _ = fs::remove_file(&path);
-                if let Some(socket) = own.files.first() {
+                if let Some(socket) = files.paths.first() {
                     return symlink(socket, &path);
                 }
                 let bound = Listener::bind(&path)?;
@@ -77,29 +83,29 @@ impl Folders {
                 Ok(())
             });
             match made {
-                Ok(()) => own.files.push(path),
+                Ok(()) => files.paths.push(path),
                 Err(error) => causes.push(format!("{}: {error}", folder.display())),
             }
         }
         listener.ok_or_else(|| io::Error::other(causes.join("; ")))
     }
 
-    /// In order of pid. Removes what dead processes left.
+    /// Returns the listening programs in order of pid, and removes the files that dead processes left.
     pub fn endpoints(&self) -> Vec<Endpoint> {
-        let mut found: Vec<_> = self.entries().filter_map(probe).collect();
+        let mut found: Vec<_> = self.entries().filter_map(verify).collect();
         found.sort_by_key(|endpoint| endpoint.process);
         found.dedup_by_key(|endpoint| endpoint.process);
         found
     }
 
-    /// Removes what dead processes left, without calling on the living.
-    pub fn tidy(&self) {
+    /// Removes the files that dead processes left, without connecting to a process that is alive.
+    pub fn remove_stale(&self) {
         self.entries()
             .filter(|entry| !entry.process.is_alive())
-            .for_each(|entry| drop(probe(entry)));
+            .for_each(|entry| drop(verify(entry)));
     }
 
-    /// Each file, with the process that its name claims.
+    /// Returns each file, with the process that its name claims.
     fn entries(&self) -> impl Iterator<Item = Endpoint> {
         let private = self.0.iter().filter(|folder| check_private(folder).is_ok());
         private.flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
@@ -114,24 +120,26 @@ impl Folders {
 /// Removes this process's socket. In a forked child it leaves the parent's alone.
 pub fn stop_listening() {
     // A child may have been forked while the lock was held.
-    if let Some(mut own) = OWN.try_lock_for(Duration::from_secs(1)) {
-        let Own { pid, files } =
-            std::mem::replace(&mut *own, Own { pid: process::id(), files: Vec::new() });
-        if pid == process::id() {
-            files.iter().for_each(|file| drop(fs::remove_file(file)));
+    if let Some(mut files) = SOCKET_FILES.try_lock_for(Duration::from_secs(1)) {
+        let paths = std::mem::take(&mut files.paths);
+        let was_owner = !files.owner.claim();
+        if was_owner {
+            paths.iter().for_each(|path| drop(fs::remove_file(path)));
         }
     }
 }
 
-/// A connection proves nothing, as a forked child keeps a dead parent's socket open. Nor does the
+/// Returns the endpoint if its process is alive, and removes its file if that is dead.
+///
+/// A connection alone proves nothing, as a forked child keeps a dead parent's socket open. Nor does the file's
 /// name, as a program in a container knows itself by another pid.
-fn probe(named: Endpoint) -> Option<Endpoint> {
+fn verify(named: Endpoint) -> Option<Endpoint> {
     let process = match named.connect() {
         Ok(stream) if stream.peer_pid() == 0 => return None,
         Ok(stream) => Peer { pid: stream.peer_pid(), ..named.process },
         Err(error) => match error.kind() {
             ErrorKind::WouldBlock => named.process,
-            // It may be just about to listen.
+            // The file of a live process is left alone, since the process may be just about to listen.
             ErrorKind::ConnectionRefused | ErrorKind::NotFound if !named.process.is_alive() => {
                 named.process
             }

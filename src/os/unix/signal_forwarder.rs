@@ -1,4 +1,4 @@
-//! Standing in for the program: passing signals to it, and ending as it ended.
+//! Lets `run` stand in for the program: it passes signals on, and ends as the program ended.
 
 use std::io;
 use std::mem;
@@ -17,14 +17,16 @@ const AWAITED: [c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 /// `timeout` signals us and then, within this time, the group.
 const GROUP_LAG: Duration = Duration::from_millis(50);
 /// The same signal again within this time is not a second request.
-const ECHO: Duration = Duration::from_millis(500);
+const DUPLICATE_WINDOW: Duration = Duration::from_millis(500);
 
+/// Has the open captures written. Its argument returns true when it should give that up.
 type Finish = fn(&mut dyn FnMut() -> bool);
 
-/// A running program. Our signals stay blocked from before its start, so none is lost.
+/// Runs the program and forwards signals to it. Our signals stay blocked from before its start, so none is
+/// lost.
 pub struct SignalForwarder {
     child: Child,
-    witness: GroupSignalDetector,
+    group_signals: GroupSignalDetector,
     /// The signals that mean "stop". Under `nohup`, say, HUP does not.
     stops: Vec<c_int>,
 }
@@ -41,7 +43,7 @@ impl SignalForwarder {
         // SAFETY: the closure makes only system calls, which are safe between fork and exec.
         unsafe {
             command.pre_exec(move || {
-                // The one signal that can't be caught is passed on by the kernel.
+                // SIGKILL can't be caught and forwarded, so the kernel sends it to the program when we die.
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
                 libc::signal(SIGCHLD, inherited_action);
                 libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, null_mut());
@@ -49,10 +51,10 @@ impl SignalForwarder {
             });
         }
         let stops = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&stop| !ignores_signal(stop));
-        // Second, so that it never vouches for a signal that came before the program.
+        // The detector starts after the program, so that it never reports a signal that the program missed.
         command.spawn().map(|child| Self {
             child,
-            witness: GroupSignalDetector::start(),
+            group_signals: GroupSignalDetector::start(),
             stops: stops.collect(),
         })
     }
@@ -61,7 +63,7 @@ impl SignalForwarder {
         self.child.id()
     }
 
-    /// When told to stop, it first calls `finish`, whose argument says whether to give that up.
+    /// Waits for the program to end. On a signal to stop, this calls `finish` before it forwards the signal.
     pub fn wait(mut self, finish: Finish) -> io::Result<ExitStatus> {
         loop {
             if let Some(status) = self.child.try_wait()? {
@@ -84,12 +86,12 @@ impl SignalForwarder {
         }
     }
 
-    /// Gives the second signal, if one cut the wait short.
+    /// Calls `finish`, and returns the second signal if one cut the wait short.
     fn finish_captures(&self, first: Received, finish: Finish) -> Option<Received> {
         let start = Instant::now();
         let next = |wait| {
             take_signal(&self.stops, Some(wait))
-                .filter(|next| next.signal != first.signal || start.elapsed() > ECHO)
+                .filter(|next| next.signal != first.signal || start.elapsed() > DUPLICATE_WINDOW)
         };
         let mut second = None;
         finish(&mut || {
@@ -101,7 +103,7 @@ impl SignalForwarder {
 
     /// A program that had the signal as one of the group must not see it twice.
     fn pass_on(&mut self, Received { signal, is_from_key }: Received) {
-        let group_got_it = self.witness.take(signal) || is_from_key;
+        let group_got_it = self.group_signals.take(signal) || is_from_key;
         let pid = self.pid().cast_signed();
         // SAFETY: the child has not been waited for, so the id is still its own.
         unsafe {
@@ -112,6 +114,7 @@ impl SignalForwarder {
     }
 }
 
+/// A signal that was sent to us.
 #[derive(Clone, Copy)]
 struct Received {
     signal: c_int,

@@ -1,4 +1,4 @@
-//! Whose a process is, and with what rights it runs.
+//! Finds the user of a process, and the rights with which it runs.
 
 use std::ffi::{CStr, c_void};
 use std::io;
@@ -13,13 +13,14 @@ use windows_sys::Win32::Security::{
 use windows_sys::Win32::System::SystemServices::SECURITY_MANDATORY_HIGH_RID;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
-use super::{check, own};
+use super::win32::{check, own_handle};
 
+/// A process's access token, opened for queries.
 pub struct Token(OwnedHandle);
 
 impl Token {
     pub fn ours() -> io::Result<Self> {
-        // SAFETY: it has no preconditions.
+        // SAFETY: `GetCurrentProcess` has no preconditions.
         Self::of(unsafe { GetCurrentProcess() })
     }
 
@@ -28,16 +29,17 @@ impl Token {
         // SAFETY: the kernel checks the handle, and the call opens another.
         unsafe {
             check(OpenProcessToken(process, TOKEN_QUERY, &mut token))?;
-            own(token).map(Self)
+            own_handle(token).map(Self)
         }
     }
 
-    /// As in `S-1-5-21-…`.
+    /// Returns the user's SID, such as `S-1-5-21-…`.
     pub fn user(&self) -> io::Result<String> {
         self.sid(TokenUser)
     }
 
-    /// By the Vulkan loader's measure: the last number of the integrity level.
+    /// Returns whether the process is elevated by the Vulkan loader's measure, which is the last number of the
+    /// integrity level.
     pub fn is_elevated(&self) -> io::Result<bool> {
         let level = self.sid(TokenIntegrityLevel)?;
         let level = level.rsplit('-').next().and_then(|number| number.parse().ok());

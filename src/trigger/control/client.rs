@@ -1,4 +1,4 @@
-//! One client, from its connection to its answer.
+//! Serves one client, from its connection to the answer.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,18 +11,21 @@ use crate::os::{self, Stream};
 use crate::protocol::{Broken, MAX_BYTES, Receiver, Request, Response, VERSION, send};
 use crate::trigger::{Activity, Outcome, Target};
 
-const TIME_TO_ASK: Duration = Duration::from_secs(2);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 const LIVE_INTERVAL: Duration = Duration::from_millis(500);
 
 static CLIENTS: ClientLimit = ClientLimit::new(32);
-/// Fewer, so that those who wait for captures can't keep `run` from having them finished.
+/// Clients that stay connected have a lower limit, so that they can't keep `run` from having the captures
+/// finished.
 static WAITERS: ClientLimit = ClientLimit::new(24);
 
+/// Limits how many clients are served at once.
 struct ClientLimit {
     free: AtomicUsize,
 }
 
+/// Counts one client against a limit until it is dropped.
 struct ClientSlot(&'static ClientLimit);
 
 impl ClientLimit {
@@ -43,6 +46,7 @@ impl Drop for ClientSlot {
     }
 }
 
+/// Serves the client on a new thread, or tells it that the layer is busy.
 pub fn admit(stream: Stream, target: &'static dyn Target) {
     let stream = Arc::new(stream);
     let thread = CLIENTS.take().and_then(|slot| {
@@ -63,9 +67,9 @@ pub fn admit(stream: Stream, target: &'static dyn Target) {
 fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
     let mut receiver = Receiver::new(stream.clone());
     let failed = |reason| Some(Response::Failed { reason });
-    let last_word = match receiver.receive(TIME_TO_ASK) {
+    let final_response = match receiver.receive(REQUEST_TIMEOUT) {
         Ok(Some(Request::Capture { frames })) => capture(stream, receiver, frames, target),
-        Ok(Some(Request::Watch)) => watch(stream, receiver, target),
+        Ok(Some(Request::Watch)) => send_live_figures(stream, receiver, target),
         Ok(Some(Request::Finish)) => {
             super::stop::finish(target);
             Some(Response::Finished)
@@ -79,16 +83,20 @@ fn serve(stream: &Arc<Stream>, target: &'static dyn Target) {
             failed(format!("the layer speaks version {VERSION} of the protocol, not {theirs}"))
         }
     };
-    last_word.map(|response| send(stream, &response));
+    final_response.map(|response| send(stream, &response));
 }
 
-fn watch(stream: &Stream, mut receiver: Receiver, target: &dyn Target) -> Option<Response> {
+fn send_live_figures(
+    stream: &Stream,
+    mut receiver: Receiver,
+    target: &dyn Target,
+) -> Option<Response> {
     let Some(_slot) = WAITERS.take() else { return Some(Response::Busy) };
     let live = target.subscribe();
     log!(Debug, "process {} asked for live figures", stream.peer_pid());
     while receiver.receive::<Request>(LIVE_INTERVAL) == Ok(None) {
-        let news = live.lock().take();
-        if !send(stream, &Response::Live(news)) {
+        let figures = live.lock().take();
+        if !send(stream, &Response::Live(figures)) {
             break;
         }
     }
@@ -96,7 +104,8 @@ fn watch(stream: &Stream, mut receiver: Receiver, target: &dyn Target) -> Option
     None
 }
 
-/// Gives a response only if the request could not be queued.
+/// Queues a capture, and reports activity until the connection ends. Returns a response only if the request
+/// could not be queued.
 fn capture(
     stream: &Arc<Stream>,
     mut receiver: Receiver,
@@ -104,14 +113,14 @@ fn capture(
     target: &dyn Target,
 ) -> Option<Response> {
     let Some(_slot) = WAITERS.take() else { return Some(Response::Busy) };
-    // Sent by whoever has the outcome, since an exiting program won't wait for this thread.
-    let asker = Arc::downgrade(stream);
+    // The thread that has the outcome sends it, since an exiting program won't wait for this thread.
+    let client = Arc::downgrade(stream);
     let reply = move |outcome: Outcome| {
         let response = match outcome {
             Ok(sidecar) => Response::Captured { sidecar: sidecar.into() },
             Err(reason) => Response::Failed { reason },
         };
-        if let Some(stream) = asker.upgrade() {
+        if let Some(stream) = client.upgrade() {
             send(&stream, &response);
             stream.hang_up();
         }
@@ -123,8 +132,8 @@ fn capture(
     log!(Debug, "process {} asked for a capture", stream.peer_pid());
     loop {
         let Activity { work, is_writing } = target.activity();
-        let is_heard = send(stream, &Response::Waiting { work, is_writing });
-        if !is_heard || receiver.receive::<Request>(REPORT_INTERVAL) != Ok(None) {
+        let is_sent = send(stream, &Response::Waiting { work, is_writing });
+        if !is_sent || receiver.receive::<Request>(REPORT_INTERVAL) != Ok(None) {
             break;
         }
     }

@@ -1,15 +1,16 @@
 //! The hotkey on X11 and Wayland.
 
+mod announce;
 mod layout;
 mod wayland;
 mod x11;
 
 use std::sync::Arc;
 
-use super::{Binding, Window, spawn};
-use crate::log::log;
+pub use announce::announce;
+
+use super::{Binding, Window};
 use crate::os;
-use crate::trigger::Outcome;
 
 /// Listens in one window until it is dropped. Windows on one display share a listener, so a press
 /// counts once.
@@ -19,13 +20,14 @@ pub enum HotkeyWindow {
 }
 
 impl HotkeyWindow {
-    /// Doesn't wait for the display. A failure is logged.
+    /// Starts to listen, without waiting for the display. A failure is logged.
     ///
     /// # Safety
-    /// The window's connection outlives the watch, unless that is abandoned.
+    /// The window's connection is live, and outlives the result unless that is abandoned.
     pub unsafe fn start(window: Window, binding: Binding) -> Option<Self> {
         let on_x11 = |name, id| x11::HotkeyWindow::start(name, id, binding).map(Self::X11);
-        // SAFETY: passed on to the caller.
+        // SAFETY: the connection is live and of the kind that the variant names. It outlives the listener,
+        // unless that is abandoned.
         let started = unsafe {
             match window {
                 Window::Xcb { connection, id } => on_x11(os::xcb_display_name(connection), id),
@@ -34,10 +36,10 @@ impl HotkeyWindow {
                 Window::Win32 { .. } => return None,
             }
         };
-        started.inspect_err(|why| binding.warn_deaf(why)).ok()
+        started.inspect_err(|why| binding.warn_unavailable(why)).ok()
     }
 
-    /// To be called with each present.
+    /// Dispatches Wayland's pending key events. Each present calls this.
     pub fn poll(&self) {
         if let Self::Wayland(listener) = self {
             listener.poll();
@@ -53,21 +55,9 @@ impl HotkeyWindow {
 }
 
 impl Binding {
-    /// Whether just the chord's modifiers are in this XKB mask.
+    /// Returns whether this XKB mask has exactly the chord's modifiers, apart from Caps Lock and Num Lock.
     fn has_modifiers(&self, mask: u32) -> bool {
         const CAPS_AND_NUM_LOCK: u32 = 1 << 1 | 1 << 4;
         mask & 0xff & !CAPS_AND_NUM_LOCK == self.chord.modifiers
     }
-}
-
-pub fn announce(outcome: Outcome) {
-    let (title, text) = match outcome {
-        Ok(path) => ("Frame captured", path.display().to_string()),
-        Err(why) => ("No frame captured", why),
-    };
-    let _ = spawn("vkshutter-note", move || {
-        if let Err(why) = os::notify(title, &text) {
-            log!(Debug, "no desktop notification: {why}");
-        }
-    });
 }

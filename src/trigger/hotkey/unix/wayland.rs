@@ -21,11 +21,12 @@ use xkbcommon_dl::{
     xkb_context_flags, xkb_keymap_compile_flags, xkb_keymap_format, xkbcommon_option,
 };
 
-use super::Binding;
-use super::layout::{self, LEVELS, Place};
+use super::layout::{self, KeyPosition, LEVELS};
 use crate::log::log;
+use crate::trigger::hotkey::Binding;
+use crate::trigger::hotkey::thread::spawn;
 
-/// The first version in which a seat can be given back. Older ones are left alone.
+/// This is the first version in which a seat can be released. Older seats are left alone.
 const SEAT_VERSION: u32 = 5;
 /// XKB's key codes are the kernel's, which Wayland sends, plus this.
 const KEYCODE_OFFSET: u32 = 8;
@@ -35,13 +36,16 @@ static LISTENERS: Mutex<Vec<(usize, Weak<Listener>)>> = Mutex::new(Vec::new());
 /// The name that the registry gives a seat.
 type SeatName = u32;
 
+/// Our event queue on one of the program's connections, with the seats that it receives events for.
 pub struct Listener(Mutex<(Seats, EventQueue<Seats>)>);
 
+/// The state that events are dispatched to: the seats that we have bound, and the channel to our thread.
 struct Seats {
     all: Vec<Seat>,
     events: Sender<(SeatName, wl_keyboard::Event)>,
 }
 
+/// A seat that we have bound, with its keyboard if it has one. Dropping this releases both.
 struct Seat {
     name: SeatName,
     seat: WlSeat,
@@ -64,8 +68,9 @@ pub unsafe fn listen(
     crate::os::open_if_loaded("libwayland-client.so.0")
         .ok_or("the program doesn't use libwayland-client.so.0")?;
     let (events, received) = mpsc::channel();
-    super::spawn("vkshutter-keys", move || read_keys(&received, binding))?;
-    // SAFETY: passed on to the caller.
+    spawn("vkshutter-keys", move || read_keys(&received, binding))?;
+    // SAFETY: `display` is a live `wl_display`. It outlives the listener, unless that is abandoned and so never
+    // uses it again.
     let backend = unsafe { Backend::from_foreign_display(display.cast()) };
     let connection = Connection::from_backend(backend);
     let queue = connection.new_event_queue();
@@ -76,7 +81,8 @@ pub unsafe fn listen(
 }
 
 impl Listener {
-    /// Neither reads nor writes the socket: the present that follows sends our requests.
+    /// Dispatches our pending events. This neither reads nor writes the socket: the present that follows sends
+    /// our requests.
     pub fn poll(&self) {
         if let Some((seats, queue)) = self.0.try_lock().as_deref_mut() {
             // A broken connection is the program's to notice.
@@ -84,6 +90,7 @@ impl Listener {
         }
     }
 
+    /// Leaks the Wayland objects, since releasing them would use the connection.
     pub fn abandon(self) {
         let (seats, queue) = self.0.into_inner();
         std::mem::forget((seats.all, queue));
@@ -150,30 +157,32 @@ impl Dispatch<WlKeyboard, SeatName> for Seats {
         _: &QueueHandle<Self>,
     ) {
         use wl_keyboard::Event::{Key, Keymap, Modifiers};
-        // The others name the program's surfaces, which our thread is not to hold.
+        // The other events name the program's surfaces, which our thread must not hold.
         if matches!(event, Keymap { .. } | Modifiers { .. } | Key { .. }) {
             let _ = seats.events.send((*name, event));
         }
     }
 }
 
+/// What our thread knows of one seat's keyboard.
 #[derive(Default)]
 struct Keyboard {
-    places: Vec<Place>,
+    positions: Vec<KeyPosition>,
     modifiers: u32,
     layout: u32,
 }
 
-/// Ends when the listener does. Wayland leaves auto-repeat to the client, so a held key comes once.
+/// Handles key events until the listener is dropped. Wayland leaves auto-repeat to the client, so a held key
+/// comes once.
 fn read_keys(events: &Receiver<(SeatName, wl_keyboard::Event)>, binding: Binding) {
     let mut keyboards = std::collections::BTreeMap::<SeatName, Keyboard>::new();
     for (seat, event) in events {
         let keyboard = keyboards.entry(seat).or_default();
         match event {
             wl_keyboard::Event::Keymap { format: WEnum::Value(KeymapFormat::XkbV1), fd, size } => {
-                match places(&fd.into(), size, binding.chord.symbol) {
-                    Ok(places) => keyboard.places = places,
-                    Err(why) => return binding.warn_deaf(&why),
+                match positions(&fd.into(), size, binding.chord.symbol) {
+                    Ok(positions) => keyboard.positions = positions,
+                    Err(why) => return binding.warn_unavailable(&why),
                 }
                 log!(Debug, "listening for {} on Wayland", binding.chord);
             }
@@ -183,7 +192,7 @@ fn read_keys(events: &Receiver<(SeatName, wl_keyboard::Event)>, binding: Binding
             wl_keyboard::Event::Key { key, state: WEnum::Value(KeyState::Pressed), .. }
                 if binding.has_modifiers(keyboard.modifiers)
                     && layout::is_hotkey(
-                        &keyboard.places,
+                        &keyboard.positions,
                         key + KEYCODE_OFFSET,
                         keyboard.layout,
                     ) =>
@@ -195,12 +204,12 @@ fn read_keys(events: &Receiver<(SeatName, wl_keyboard::Event)>, binding: Binding
     }
 }
 
-fn places(keymap: &File, size: u32, symbol: u32) -> Result<Vec<Place>, Box<dyn Error>> {
+fn positions(keymap: &File, size: u32, symbol: u32) -> Result<Vec<KeyPosition>, Box<dyn Error>> {
     let xkb = xkbcommon_option().ok_or("libxkbcommon.so.0 is not installed")?;
     let mut text = vec![0; size as usize + 1];
     // The file's position is shared with the program.
     keymap.read_exact_at(&mut text[..size as usize], 0)?;
-    let mut places = Vec::new();
+    let mut positions = Vec::new();
     // SAFETY: `text` ends in a NUL, and each object is checked, and used only until it is released.
     unsafe {
         let context = (xkb.xkb_context_new)(xkb_context_flags::XKB_CONTEXT_NO_DEFAULT_INCLUDES);
@@ -220,16 +229,16 @@ fn places(keymap: &File, size: u32, symbol: u32) -> Result<Vec<Place>, Box<dyn E
         let get = &xkb.xkb_keymap_key_get_syms_by_level;
         for keycode in (xkb.xkb_keymap_min_keycode)(map)..=(xkb.xkb_keymap_max_keycode)(map) {
             for layout in 0..(xkb.xkb_keymap_num_layouts_for_key)(map, keycode) {
-                let bears_symbol = |level| {
+                let has_symbol = |level| {
                     let mut first = std::ptr::null();
                     get(map, keycode, layout, level, &mut first) == 1 && *first == symbol
                 };
-                if (0..LEVELS).any(bears_symbol) {
-                    places.push(Place { keycode, layout });
+                if (0..LEVELS).any(has_symbol) {
+                    positions.push(KeyPosition { keycode, layout });
                 }
             }
         }
         (xkb.xkb_keymap_unref)(map);
     }
-    Ok(places)
+    Ok(positions)
 }

@@ -1,4 +1,4 @@
-//! The hotkey on X11, by a connection and a thread of our own.
+//! Reads the hotkey on X11, with a connection and a thread of our own.
 //!
 //! Selecting key events on the program's window would stop them from reaching its parents. So we
 //! take XInput's raw presses, which change nothing for others and leave out auto-repeat, and ask
@@ -17,29 +17,33 @@ use x11rb::protocol::xproto::{ConnectionExt as _, GE_GENERIC_EVENT, InputFocus, 
 use x11rb::rust_connection::RustConnection;
 use x11rb::x11_utils::TryParse;
 
-use super::Binding;
-use super::layout::{self, LEVELS, Place};
+use super::layout::{self, KeyPosition, LEVELS};
 use crate::config::{Chord, LogLevel};
 use crate::log::{self, log};
 use crate::os;
+use crate::trigger::hotkey::Binding;
+use crate::trigger::hotkey::thread::spawn;
 
 type Windows = Arc<Mutex<Vec<Window>>>;
 
 static LISTENERS: Mutex<Vec<Weak<Listener>>> = Mutex::new(Vec::new());
 
+/// The thread that reads one display's keys for all of the program's windows on it. Dropping this stops the
+/// thread.
 struct Listener {
     display: Option<String>,
     windows: Windows,
     _stop: os::StopOnDrop,
 }
 
+/// Keeps a window in its display's listener until it is dropped.
 pub struct HotkeyWindow {
     listener: Arc<Listener>,
     window: Window,
 }
 
 impl HotkeyWindow {
-    /// With no `display`, it is the one in `DISPLAY`.
+    /// Starts to listen in the window. Without a `display`, the one in `DISPLAY` is used.
     pub fn start(
         display: Option<String>,
         window: Window,
@@ -72,14 +76,14 @@ impl Drop for HotkeyWindow {
 
 impl Listener {
     fn start(display: Option<String>, binding: Binding) -> std::io::Result<Self> {
-        let (stop, stopped) = os::stop_signal()?;
+        let (stop, stopped) = os::stop_channel()?;
         let listener = Self { display, windows: Windows::default(), _stop: stop };
         let windows = listener.windows.clone();
         // In a container, the server's socket can have another name than the one that it gives.
         let names =
             Vec::from_iter(listener.display.clone().into_iter().chain(std::env::var("DISPLAY")));
-        super::spawn("vkshutter-keys", move || match Keyboard::open(&names) {
-            Err(why) => binding.warn_deaf(&why),
+        spawn("vkshutter-keys", move || match Keyboard::open(&names) {
+            Err(why) => binding.warn_unavailable(&why),
             Ok(keyboard) => {
                 log!(Debug, "listening for {} on X11", binding.chord);
                 if let Err(why) = keyboard.listen(binding, &windows, &stopped) {
@@ -91,6 +95,7 @@ impl Listener {
     }
 }
 
+/// Our connection to the X server, with the keyboard's current modifiers and layout.
 struct Keyboard {
     server: RustConnection,
     modifiers: u32,
@@ -135,7 +140,7 @@ impl Keyboard {
         mut self,
         binding: Binding,
         windows: &Windows,
-        stopped: &os::Stopped,
+        stopped: &os::StopReceiver,
     ) -> Result<(), Box<dyn Error>> {
         loop {
             match self.next_event()? {
@@ -160,7 +165,8 @@ impl Keyboard {
         }
     }
 
-    /// The library's parser for every kind of event would add 50 kB to the layer.
+    /// Parses only the two events that we need, since x11rb's parser for every kind would add 50 kB to the
+    /// layer.
     fn next_event(&self) -> Result<Option<Event>, Box<dyn Error>> {
         let Some(bytes) = self.server.poll_for_raw_event()? else { return Ok(None) };
         let xkb = self.server.extension_information(xkb::X11_EXTENSION_NAME)?.ok_or("no XKB")?;
@@ -188,7 +194,7 @@ impl Keyboard {
         // The focus can move, so it is asked for first.
         let has_focus = self.has_focus(windows)?;
         let is_key = (has_focus || log::enabled(LogLevel::Debug))
-            && layout::is_hotkey(&self.places(chord.symbol)?, keycode, self.layout);
+            && layout::is_hotkey(&self.positions(chord.symbol)?, keycode, self.layout);
         if is_key && !has_focus {
             log!(Debug, "ignoring {chord} in another program's window");
         }
@@ -209,7 +215,7 @@ impl Keyboard {
         }))
     }
 
-    /// The window that keys go to. With no window manager, it is the one under the pointer.
+    /// Returns the window that keys go to. With no window manager, it is the one under the pointer.
     fn focus(&self) -> Result<Option<Window>, ReplyError> {
         let roots = &self.server.setup().roots;
         let focus = self.server.get_input_focus()?.reply()?.focus;
@@ -226,7 +232,7 @@ impl Keyboard {
         }
     }
 
-    /// The window and its ancestors, short of the root.
+    /// Returns the window and its ancestors, short of the root.
     fn lineage(&self, mut window: Window) -> Result<Vec<Window>, ReplyError> {
         let mut lineage = Vec::new();
         loop {
@@ -237,24 +243,25 @@ impl Keyboard {
         }
     }
 
-    /// Asked afresh each time, since the map changes with the user's settings and keyboards.
-    fn places(&self, symbol: u32) -> Result<Vec<Place>, ReplyError> {
+    /// Returns the keys that have the symbol. The map is fetched each time, since it changes with the user's
+    /// settings and keyboards.
+    fn positions(&self, symbol: u32) -> Result<Vec<KeyPosition>, ReplyError> {
         let request = xkb::GetMapRequest {
             device_spec: CORE_KEYBOARD,
             full: xkb::MapPart::KEY_SYMS,
             ..Default::default()
         };
         let reply = self.server.send_trait_request_with_reply(request)?.reply()?;
-        let mut places = Vec::new();
+        let mut positions = Vec::new();
         for (keycode, key) in
             (reply.first_key_sym.into()..).zip(reply.map.syms_rtrn.iter().flatten())
         {
             for (layout, levels) in (0..).zip(key.syms.chunks(key.width.max(1).into())) {
                 if levels.iter().take(LEVELS as usize).any(|&one| one == symbol) {
-                    places.push(Place { keycode, layout });
+                    positions.push(KeyPosition { keycode, layout });
                 }
             }
         }
-        Ok(places)
+        Ok(positions)
     }
 }
