@@ -9,5 +9,8 @@ mod ticks;
 
 pub use call::Call;
 pub use reader::Reader;
-pub use record::{MAX_SCOPE_NAME_BYTES, begin_scope, end_scope, group, listen, thread, time};
+pub use record::{
+    MAX_SCOPE_NAME_BYTES, add_listener, begin_scope, end_scope, group, remove_listener, thread,
+    time,
+};
 pub use ticks::{TickClock, ticks};

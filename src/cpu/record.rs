@@ -21,9 +21,13 @@ thread_local! {
         const { (Cell::new(0), [const { Cell::new(0) }; MAX_GROUP_DEPTH]) };
 }
 
-/// Counts a device that has come near a capture. With `false`, the device is no longer near one.
-pub fn listen(is_listening: bool) {
-    LISTENERS.fetch_add(if is_listening { 1 } else { u32::MAX }, Ordering::Relaxed);
+/// Counts a device that has come near a capture.
+pub fn add_listener() {
+    LISTENERS.fetch_add(1, Ordering::Relaxed);
+}
+
+pub fn remove_listener() {
+    LISTENERS.fetch_sub(1, Ordering::Relaxed);
 }
 
 #[inline(always)]

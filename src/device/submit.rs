@@ -253,7 +253,10 @@ unsafe fn note_semaphores<S: SubmitInfo>(session: &Session, queue: vk::Queue, ba
 #[inline]
 fn note_result(session: &Session, queue: vk::Queue, result: vk::Result) {
     if session.follows_waits {
-        session.with_waits(|waits| waits.submitted(queue.as_raw(), result == vk::Result::SUCCESS));
+        session.with_waits(|waits| match result {
+            vk::Result::SUCCESS => waits.submission_succeeded(queue.as_raw()),
+            _ => waits.submission_failed(queue.as_raw()),
+        });
         session.signalled();
     }
 }

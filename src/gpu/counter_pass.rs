@@ -152,7 +152,7 @@ impl BufferCounters {
         }
     }
 
-    pub fn on_tape(
+    pub fn of_vendor_queries(
         columns: Columns,
         query_scope: QueryScope,
         vendor_queries: Box<dyn VendorQueries>,
@@ -163,7 +163,7 @@ impl BufferCounters {
 
 impl DriverCommandBuffer {
     /// Checks that the buffer can have the [`VendorQueries`] of a source that counts on `family`.
-    pub fn takes_tape(
+    pub fn accepts_vendor_queries(
         &self,
         family: u32,
         usage: vk::CommandBufferUsageFlags,

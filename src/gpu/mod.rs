@@ -38,7 +38,7 @@ pub use pipeline_statistics::{
 pub use plan::Batch;
 pub use queue::Queue;
 pub use queue_lock::QueueLock;
-pub use readback::{Measured, Readback};
+pub use readback::{Attempt, Measured, Readback};
 pub use recorder::{BeginInfo, Command, NameSource, Recorder, Subpass};
 pub use recording::Recording;
 pub use submit_info::SubmitInfo;

@@ -36,9 +36,10 @@ pub struct Measured {
     pub problems: Problems,
 }
 
-/// Whether values that have not arrived can be looked for again.
+/// Whether results that have not arrived can be looked for again. The last attempt comes when the submission is known
+/// to be complete, or when a thread is waiting for the captures and nothing has arrived for too long.
 #[derive(Clone, Copy, PartialEq)]
-enum Attempt {
+pub enum Attempt {
     Repeatable,
     Last,
 }
@@ -72,17 +73,18 @@ struct State {
 pub struct Readback(Mutex<State>);
 
 impl Readback {
-    /// Returns the values once they have all arrived, or `None` for a submission that never ran. With
-    /// `give_up`, it returns whatever has arrived by now.
-    pub fn poll(&self, give_up: bool) -> Poll<Option<Measured>> {
+    /// Returns the values once they have all arrived, or `None` for a submission that never ran. At the
+    /// last attempt, it returns whatever has arrived by now.
+    pub fn poll(&self, attempt: Attempt) -> Poll<Option<Measured>> {
         let mut state = self.0.lock();
-        state.gather(if give_up { Attempt::Last } else { Attempt::Repeatable });
+        state.gather(attempt);
+        let is_last = attempt == Attempt::Last;
         match state.phase {
-            Phase::Arrived if give_up || state.measured.returned_ns.is_some() => {
+            Phase::Arrived if is_last || state.measured.returned_ns.is_some() => {
                 Poll::Ready(Some(state.take()))
             }
             Phase::Refused => Poll::Ready(None),
-            Phase::Unsubmitted if give_up => Poll::Ready(None),
+            Phase::Unsubmitted if is_last => Poll::Ready(None),
             _ => Poll::Pending,
         }
     }

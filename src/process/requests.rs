@@ -257,6 +257,7 @@ impl CaptureRequests {
     pub fn refuse_all(&self) {
         let queue = self.queue.try_lock_for(exit::timeout(QUEUE_TIMEOUT_AT_EXIT));
         let queued = queue.map(|mut queue| std::mem::take(&mut *queue)).unwrap_or_default();
+        self.has_requests.store(false, Ordering::Relaxed);
         if !queued.is_empty() {
             log!(
                 Warn,

@@ -138,11 +138,11 @@ impl Session {
             REQUESTS.is_begun() || REQUESTS.has_requests() && self.context.submissions_are_frames
         };
         let pass = match self.forecast.frame_use() {
-            _ if query_passes.is_empty() => return Err(Problem::NotAimed),
+            _ if query_passes.is_empty() => return Err(Problem::NotForecast),
             _ if !runs_once && !is_named => return Err(Problem::Resubmittable),
             FrameUse::CounterPass(pass) => pass as usize,
             FrameUse::Unscheduled if is_awaited() => 0,
-            _ if runs_once => return Err(Problem::NotAimed),
+            _ if runs_once => return Err(Problem::NotForecast),
             _ => self.forecast.frame().unwrap_or(0) as usize,
         };
         Ok(&*query_passes[pass % query_passes.len()])
@@ -322,7 +322,7 @@ impl Session {
         // Recording threads read this, so it is written only when it changes.
         if is_near != self.instrumenting.load(Ordering::Relaxed) {
             self.instrumenting.store(is_near, Ordering::Relaxed);
-            cpu::listen(is_near);
+            if is_near { cpu::add_listener() } else { cpu::remove_listener() }
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::counter_forecast::{FrameUse, RecordToSubmitLag};
 use super::schedule::{Schedule, ScheduleLimits, Step};
-use super::tools::{Now, Scope, Tools};
+use super::tools::{Scope, ToolContext, Tools};
 use super::unreached;
 use crate::capture::{CaptureId, DeviceContext, EndReason, Opening, WorkerMessage};
 use crate::config::Tool;
@@ -213,7 +213,7 @@ impl State {
         }
         let number = self.apply(Schedule::submit_begins);
         if self.tools.is_busy() || self.open_captures > 0 {
-            self.with_tools(Tools::work_passes);
+            self.with_tools(Tools::submission_goes_down);
         }
         number
     }
@@ -298,10 +298,14 @@ impl State {
         work(Release(self).0);
     }
 
-    pub fn with_tools(&mut self, act: impl FnOnce(&mut Tools, Now)) {
+    pub fn with_tools(&mut self, act: impl FnOnce(&mut Tools, ToolContext)) {
         act(
             &mut self.tools,
-            Now { context: &self.context, worker: &self.worker, frame: self.schedule.frame() },
+            ToolContext {
+                context: &self.context,
+                worker: &self.worker,
+                frame: self.schedule.frame(),
+            },
         );
     }
 
@@ -409,7 +413,7 @@ impl State {
     }
 
     fn take_steps(&mut self, frame: u64) {
-        let now = Now { context: &self.context, worker: &self.worker, frame };
+        let now = ToolContext { context: &self.context, worker: &self.worker, frame };
         let mut has_opened = false;
         for step in self.steps.drain(..) {
             // Frames end far too often for the debug level.

@@ -80,7 +80,7 @@ pub struct Tools {
 
 /// What the tools need of the session for one step: its device, its worker and the current frame.
 #[derive(Clone, Copy)]
-pub struct Now<'a> {
+pub struct ToolContext<'a> {
     pub context: &'a DeviceContext,
     pub worker: &'a Worker,
     pub frame: u64,
@@ -143,7 +143,7 @@ impl Tools {
     }
 
     /// Starts the tool in `slot` for a capture, as soon as that is safe.
-    pub fn start(&mut self, id: CaptureId, slot: usize, scope: Scope, now: Now) {
+    pub fn start(&mut self, id: CaptureId, slot: usize, scope: Scope, now: ToolContext) {
         self.catch_up(now);
         let tool = self.working[slot].0;
         now.worker.send(WorkerMessage::ToolStarted { id, tool });
@@ -163,7 +163,7 @@ impl Tools {
     }
 
     /// Stops the tool of a capture, as soon as that is safe.
-    pub fn stop(&mut self, id: CaptureId, now: Now) {
+    pub fn stop(&mut self, id: CaptureId, now: ToolContext) {
         self.stopped_early.take_if(|(early, _)| *early == id);
         let Some(job) = self.job.as_mut().filter(|job| job.id == id) else { return };
         if job.phase == Phase::ToStart {
@@ -174,7 +174,13 @@ impl Tools {
     }
 
     /// Stops this tool, if it is recording, while its capture goes on. `why` is for the sidecar.
-    pub fn stop_early(&mut self, tool: Tool, why: &'static str, urgency: Urgency, now: Now) {
+    pub fn stop_early(
+        &mut self,
+        tool: Tool,
+        why: &'static str,
+        urgency: Urgency,
+        now: ToolContext,
+    ) {
         let is_named = |slot: usize| self.working[slot].0 == tool;
         let abandoned = self.abandoned.take_if(|slot| is_named(*slot) && urgency == Urgency::Now);
         if let Some(job) =
@@ -193,14 +199,14 @@ impl Tools {
     }
 
     /// Does what had to be put off, if it now can.
-    pub fn catch_up(&mut self, now: Now) {
+    pub fn catch_up(&mut self, now: ToolContext) {
         self.waits.settle(&self.read_counter);
         self.advance(Urgency::WhenSafe, now);
     }
 
     /// Notes that a submission goes down. If a start or stop was put off, or a stop came early, the tool's file
     /// differs from the capture, which gets a warning.
-    pub fn work_passes(&mut self, now: Now) {
+    pub fn submission_goes_down(&mut self, now: ToolContext) {
         if let Some((id, why)) = self.stopped_early.take() {
             now.worker.send(WorkerMessage::Warning(id, why));
         }
@@ -216,7 +222,7 @@ impl Tools {
     }
 
     /// Gives up on a tool that can't stop, as the program ends.
-    pub fn abandon(&mut self, now: Now) {
+    pub fn abandon(&mut self, now: ToolContext) {
         self.catch_up(now);
         if let Some(job) = self.job {
             self.abandoned = (job.phase != Phase::ToStart).then_some(job.slot);
@@ -243,7 +249,7 @@ impl Tools {
     }
 
     /// Takes the job's next step, with the device's queues to itself if the tool uses them.
-    fn advance(&mut self, urgency: Urgency, now: Now) {
+    fn advance(&mut self, urgency: Urgency, now: ToolContext) {
         let is_urgent = urgency == Urgency::Now;
         let Some(job) = self
             .job
@@ -266,7 +272,7 @@ impl Tools {
         }
     }
 
-    fn start_or_stop(&mut self, job: Job, now: Now) {
+    fn start_or_stop(&mut self, job: Job, now: ToolContext) {
         let tool = &mut self.working[job.slot].1;
         if job.phase == Phase::ToStart {
             match if job.scope == Scope::Partial { tool.begin_partial() } else { tool.begin() } {
@@ -291,7 +297,7 @@ impl Tools {
         }
     }
 
-    fn end_job(&mut self, file: Result<ToolFile, String>, now: Now) {
+    fn end_job(&mut self, file: Result<ToolFile, String>, now: ToolContext) {
         if let Some(job) = self.job.take() {
             now.worker.send(WorkerMessage::ToolEnded {
                 id: job.id,

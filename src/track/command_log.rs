@@ -116,7 +116,7 @@ impl Default for CommandLog {
             secondaries: Vec::new(),
             secondary_bytes: 0,
             value_count: 0,
-            columns: Err(Problem::NotAimed),
+            columns: Err(Problem::NotForecast),
             first_count: 0,
             frame: None,
             times: RecordingTimes::default(),

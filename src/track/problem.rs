@@ -39,7 +39,7 @@ problems! {
     Overloaded: "some submissions and the labels around them are absent, because 256 MB of results were \
         waiting for the GPU or the disk",
     CountsNeverArrived: "some samples have no counters, because those never came back from the GPU",
-    NotAimed: "some samples have no counters, because their command buffer was recorded before the frame \
+    NotForecast: "some samples have no counters, because their command buffer was recorded before the frame \
         could be foreseen; ask for a range of frames, and name the counters",
     Resubmittable: "samples in a command buffer that can be resubmitted have no counters, because they would \
         stay in it for ever; name the counters, as in VK_CAPTURE_COUNTERS=*Invocations, to have them there",

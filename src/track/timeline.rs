@@ -73,7 +73,7 @@ pub struct Timeline {
     pipeline_ids: Vec<Arc<str>>,
     pipeline_indices: HashMap<u64, u32>,
     /// Each of those pipelines, and each reason why others are not kept.
-    pub(crate) used: Vec<NamedPipeline>,
+    pub(crate) pipelines: Vec<NamedPipeline>,
     /// The newest timestamp, and whether nothing has run since.
     latest_ns: Option<u64>,
     latest_is_now: bool,
@@ -99,8 +99,9 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(is_dxvk: bool) -> Self {
-        Self { dxvk_labels: is_dxvk.then(DxvkLabelJoiner::default), ..Self::default() }
+    /// Returns a timeline that joins the labels which DXVK splits.
+    pub fn for_dxvk() -> Self {
+        Self { dxvk_labels: Some(DxvkLabelJoiner::default()), ..Self::default() }
     }
 
     /// Returns how much the timeline holds. The bytes are an estimate.
@@ -249,7 +250,8 @@ impl Timeline {
         *self = Self {
             labels: std::mem::take(&mut self.labels),
             problems: self.problems,
-            ..Self::new(self.dxvk_labels.is_some())
+            dxvk_labels: self.dxvk_labels.as_ref().map(|_| DxvkLabelJoiner::default()),
+            ..Self::default()
         };
         tree::samples(spans, segments, pipeline_ids, queue, first_id)
     }
@@ -330,18 +332,18 @@ impl Timeline {
     /// dropped.
     fn add_pipeline(&mut self, log: &CommandLog, name: u32, action: Option<usize>) {
         let Some(Some(result)) = log.pipeline_results.get(name as usize) else { return };
-        let used = || (log.names[name as usize].clone(), result.clone());
+        let pipelines = || (log.names[name as usize].clone(), result.clone());
         let stored = match result {
             Ok(stored) => stored,
             Err(why) => {
-                if !self.used.iter().any(|(_, known)| known.as_ref().err() == Some(why)) {
-                    self.used.push(used());
+                if !self.pipelines.iter().any(|(_, known)| known.as_ref().err() == Some(why)) {
+                    self.pipelines.push(pipelines());
                 }
                 return;
             }
         };
         let index = *self.pipeline_indices.entry(stored.hash).or_insert_with(|| {
-            self.used.push(used());
+            self.pipelines.push(pipelines());
             self.held_bytes = self.held_bytes.saturating_add(PIPELINE_BYTES);
             self.pipeline_ids.push(stored.pipeline.id.clone());
             self.pipeline_ids.len() as u32 - 1

@@ -59,12 +59,14 @@ impl Waits {
         queue.under_way = queue.operations.len() - before;
     }
 
-    pub fn submitted(&mut self, queue: u64, has_succeeded: bool) {
+    pub fn submission_succeeded(&mut self, queue: u64) {
+        self.queues.entry(queue).or_default().under_way = 0;
+    }
+
+    pub fn submission_failed(&mut self, queue: u64) {
         let queue = self.queues.entry(queue).or_default();
         let under_way = std::mem::take(&mut queue.under_way);
-        if !has_succeeded {
-            queue.operations.truncate(queue.operations.len().saturating_sub(under_way));
-        }
+        queue.operations.truncate(queue.operations.len().saturating_sub(under_way));
     }
 
     /// Forgets what is sure to happen. `counter` reads a semaphore, which the host or another API
@@ -137,7 +139,7 @@ mod tests {
         waits.created(2);
         for &(queue, operations) in submissions {
             waits.submitting(queue, operations.iter().copied());
-            waits.submitted(queue, true);
+            waits.submission_succeeded(queue);
         }
         waits
     }
@@ -166,7 +168,11 @@ mod tests {
             let mut waits = after(&[(0, &[Wait(1, 1)])]);
             waits.submitting(1, [Signal(1, 1)].into_iter());
             assert!(!can_idle(&mut waits));
-            waits.submitted(1, has_succeeded);
+            if has_succeeded {
+                waits.submission_succeeded(1)
+            } else {
+                waits.submission_failed(1)
+            }
             assert_eq!(can_idle(&mut waits), has_succeeded);
         }
     }
@@ -176,7 +182,7 @@ mod tests {
         let mut waits = after(&[]);
         for value in 1..=10_000 {
             waits.submitting(0, [Wait(1, value), Signal(2, value)].into_iter());
-            waits.submitted(0, true);
+            waits.submission_succeeded(0);
             assert!(waits.queues[&0].operations.len() <= MAX_OPERATIONS + 2);
         }
         assert!(!waits.device_can_idle(|_| Some(9_999)));
@@ -187,7 +193,7 @@ mod tests {
     fn a_wait_that_was_refused_or_is_binary_or_is_over_holds_nothing_up() {
         let mut waits = after(&[(0, &[Wait(3, 1), Wait(2, 1)])]);
         waits.submitting(0, [Wait(1, 1)].into_iter());
-        waits.submitted(0, false);
+        waits.submission_failed(0);
         waits.destroyed(2);
         waits.created(2);
         assert!(can_idle(&mut waits));

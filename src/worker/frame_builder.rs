@@ -107,7 +107,11 @@ impl<'a> FrameBuilder<'a> {
         Self {
             context,
             frame: Frame { index, cpu_begin_ns: begin_ns, ..Frame::default() },
-            timelines: context.queues.iter().map(|_| Timeline::new(context.is_dxvk)).collect(),
+            timelines: context
+                .queues
+                .iter()
+                .map(|_| if context.is_dxvk { Timeline::for_dxvk() } else { Timeline::default() })
+                .collect(),
             warnings: Warnings::default(),
             gpu_work: Some(Vec::new()),
             has_work: false,
@@ -214,7 +218,7 @@ impl<'a> FrameBuilder<'a> {
         self.frame.cpu_end_ns = end_ns;
         let contents = if self.overflow().is_some() { Contents::Partial } else { self.contents };
         (self.contents, self.cpu_event_bytes) = (Contents::Whole, 0);
-        let pipelines = self.timelines.iter_mut().flat_map(|it| it.used.drain(..)).collect();
+        let pipelines = self.timelines.iter_mut().flat_map(|it| it.pipelines.drain(..)).collect();
         self.collect_samples();
         self.add_sampled_counters();
         self.measure_gpu();

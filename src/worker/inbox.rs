@@ -10,8 +10,8 @@ use parking_lot::{Condvar, Mutex};
 
 use super::session_link::SessionLink;
 use super::state::WorkerState;
-use super::waiting::Waiting;
 use crate::capture::{DeviceContext, WorkerMessage};
+use crate::gpu::Attempt;
 use crate::guard::guard;
 use crate::log::log;
 use crate::os;
@@ -176,7 +176,7 @@ impl Shared {
             drop(inbox);
 
             let progress =
-                state.work(if has_timed_out { Waiting::GivenUp } else { Waiting::GoesOn });
+                state.work(if has_timed_out { Attempt::Last } else { Attempt::Repeatable });
             self.bytes_queued.fetch_sub(progress.bytes, Ordering::Relaxed);
             if progress.finished > 0 {
                 self.inbox.lock().unwritten -= progress.finished;

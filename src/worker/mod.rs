@@ -11,7 +11,6 @@ mod open_capture;
 mod session_link;
 mod state;
 mod submit_events;
-mod waiting;
 
 pub use inbox::Worker;
 pub use session_link::{Pause, SessionLink};

@@ -7,10 +7,10 @@ use std::task::Poll;
 use super::capture_writer::{CaptureInfo, CaptureWriter};
 use super::files::OutputFiles;
 use super::frame_builder::{FinishedSubmission, FrameBuilder, Overflow};
-use super::waiting::Waiting;
 use crate::capture::{CaptureId, DeviceContext, EndReason, Ending, Extent, Opening, ToolFile};
 use crate::config::Tool;
 use crate::cpu::Reader;
+use crate::gpu::Attempt;
 use crate::model::{ToolOutcome, Trigger, TriggerKind};
 use crate::process::requests::PendingCapture;
 use crate::tools;
@@ -147,7 +147,7 @@ impl<'a> OpenCapture<'a> {
     }
 
     /// Polls the tools' files. Returns whether the capture is closed and there is no tool left to wait for.
-    pub fn is_ready(&mut self, waiting: Waiting) -> bool {
+    pub fn is_ready(&mut self, attempt: Attempt) -> bool {
         for (_, state) in &mut self.tools {
             let ToolState::Writing(file) = state else { continue };
             *state = match (file.pending)() {
@@ -155,7 +155,7 @@ impl<'a> OpenCapture<'a> {
                     ToolState::Written { frame: file.frame, extension: file.extension, path }
                 }
                 Poll::Ready(Err(reason)) => ToolState::Failed(reason),
-                Poll::Pending if waiting == Waiting::GivenUp => ToolState::Failed(
+                Poll::Pending if attempt == Attempt::Last => ToolState::Failed(
                     "the program ended before the tool had written its file".into(),
                 ),
                 Poll::Pending => continue,
@@ -164,7 +164,7 @@ impl<'a> OpenCapture<'a> {
         let is_done =
             |state: &ToolState| matches!(state, ToolState::Written { .. } | ToolState::Failed(_));
         self.ending.is_some()
-            && (waiting == Waiting::GivenUp || self.tools.iter().all(|(_, state)| is_done(state)))
+            && (attempt == Attempt::Last || self.tools.iter().all(|(_, state)| is_done(state)))
     }
 
     /// Writes the capture's files, removes any tool's file that is left over, and returns whether the sidecar is on

@@ -10,9 +10,9 @@ use super::frame_builder::{Contents, FinishedSubmission, FrameBuilder, MAX_FRAME
 use super::open_capture::OpenCapture;
 use super::session_link::{Pause, SessionLink};
 use super::submit_events;
-use super::waiting::Waiting;
 use crate::capture::{CaptureId, DeviceContext, Ending, Submission, WorkerMessage};
 use crate::cpu::Reader;
+use crate::gpu::Attempt;
 use crate::gpu::Measured;
 use crate::os;
 use crate::process::exit;
@@ -73,7 +73,7 @@ impl<'a> WorkerState<'a> {
     }
 
     /// Reads the messages whose results are ready, and writes the captures that are complete.
-    pub fn work(&mut self, waiting: Waiting) -> Progress {
+    pub fn work(&mut self, attempt: Attempt) -> Progress {
         let mut progress = Progress::default();
         self.cpu.read();
         while let Some(message) = self.backlog.pop_front() {
@@ -85,7 +85,7 @@ impl<'a> WorkerState<'a> {
                         WorkerMessage::StopContinuous | WorkerMessage::CloseAll(_)
                     ),
             );
-            if let Err(message) = self.read(message, waiting) {
+            if let Err(message) = self.read(message, attempt) {
                 self.backlog.push_front(message);
                 break;
             }
@@ -93,7 +93,7 @@ impl<'a> WorkerState<'a> {
             progress.finished += usize::from(ends_continuous);
             self.last_progress = Instant::now();
         }
-        for capture in self.captures.extract_if(.., |capture| capture.is_ready(waiting)) {
+        for capture in self.captures.extract_if(.., |capture| capture.is_ready(attempt)) {
             let counts_for_quit = capture.counts_for_quit();
             if capture.publish() && counts_for_quit {
                 self.captures_until_quit -= 1;
@@ -117,15 +117,13 @@ impl<'a> WorkerState<'a> {
     }
 
     /// Handles a message, or gives it back if it must wait for the GPU or the sampler.
-    fn read(&mut self, message: WorkerMessage, waiting: Waiting) -> Result<(), WorkerMessage> {
+    fn read(&mut self, message: WorkerMessage, attempt: Attempt) -> Result<(), WorkerMessage> {
         match message {
-            WorkerMessage::Submission(ref submission) => {
-                match submission.readback.poll(waiting == Waiting::GivenUp) {
-                    Poll::Pending => return Err(message),
-                    Poll::Ready(Some(measured)) => self.read_submission(submission, measured),
-                    Poll::Ready(None) => {}
-                }
-            }
+            WorkerMessage::Submission(ref submission) => match submission.readback.poll(attempt) {
+                Poll::Pending => return Err(message),
+                Poll::Ready(Some(measured)) => self.read_submission(submission, measured),
+                Poll::Ready(None) => {}
+            },
             WorkerMessage::Open(opening, pending_capture) => {
                 self.distribute_cpu_events(opening.cpu_ns);
                 self.captures.push(OpenCapture::new(self.context, opening, pending_capture))
@@ -148,7 +146,7 @@ impl<'a> WorkerState<'a> {
                 self.builders().for_each(|one| one.expect_counters(sampling_guard.clone()))
             }
             WorkerMessage::EndFrame { .. } | WorkerMessage::Close { .. }
-                if waiting == Waiting::GoesOn
+                if attempt == Attempt::Repeatable
                     && self.builders().any(|one| one.awaits_sampler()) =>
             {
                 return Err(message);
@@ -168,7 +166,7 @@ impl<'a> WorkerState<'a> {
                 for id in Vec::from_iter(self.captures.iter().map(OpenCapture::id)) {
                     self.close(id, os::now_ns(), Ending::Early(why));
                 }
-                return self.read(WorkerMessage::StopContinuous, waiting);
+                return self.read(WorkerMessage::StopContinuous, attempt);
             }
         }
         Ok(())

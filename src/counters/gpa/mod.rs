@@ -170,8 +170,12 @@ impl CounterPass for GpaPass {
         target: &DriverCommandBuffer,
         usage: vk::CommandBufferUsageFlags,
     ) -> Result<BufferCounters, Problem> {
-        target.takes_tape(self.family, usage)?;
+        target.accepts_vendor_queries(self.family, usage)?;
         let samples = Samples::new(self.context, self.indices.clone(), target.buffer);
-        Ok(BufferCounters::on_tape(self.columns.clone(), QueryScope::Anywhere, Box::new(samples)))
+        Ok(BufferCounters::of_vendor_queries(
+            self.columns.clone(),
+            QueryScope::Anywhere,
+            Box::new(samples),
+        ))
     }
 }

@@ -205,7 +205,7 @@ impl CounterPass for PerformancePass {
         target: &DriverCommandBuffer,
         usage: vk::CommandBufferUsageFlags,
     ) -> Result<Option<BeginGuard>, Problem> {
-        target.takes_tape(self.layout.family, usage)?;
+        target.accepts_vendor_queries(self.layout.family, usage)?;
         Ok(Some(Box::new(self.lock.share()?)))
     }
 
@@ -215,6 +215,10 @@ impl CounterPass for PerformancePass {
         _: vk::CommandBufferUsageFlags,
     ) -> Result<BufferCounters, Problem> {
         let queries = Queries::new(self.layout.clone(), target.buffer, self.lock.share()?);
-        Ok(BufferCounters::on_tape(self.columns().clone(), self.query_scope, Box::new(queries)))
+        Ok(BufferCounters::of_vendor_queries(
+            self.columns().clone(),
+            self.query_scope,
+            Box::new(queries),
+        ))
     }
 }

@@ -145,7 +145,7 @@ impl Harness {
             subpass: self.subpass,
             inherits_statistics: self.inherits_statistics,
             detail: self.detail,
-            counter_pass: self.statistics.as_ref().map(|one| one as _).ok_or(Problem::NotAimed),
+            counter_pass: self.statistics.as_ref().map(|one| one as _).ok_or(Problem::NotForecast),
             is_near: false,
             frame: None,
         };
