@@ -1,4 +1,4 @@
-//! What the command and the layer say to each other.
+//! The messages between the command and the layer.
 //!
 //! A message is one line of JSON that carries its version. A connection holds one [`Request`], and
 //! then any number of [`Response`]s.
@@ -14,30 +14,32 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::Live;
 use crate::os::Stream;
 
-/// Goes up when a message changes its meaning. New kinds and new fields leave it alone.
+/// The version goes up when a message changes its meaning. New kinds and new fields leave it alone.
 pub const VERSION: u32 = 1;
-/// Room for the longest path, spelled as numbers.
+/// The limit on a message's size. It leaves room for the longest path, spelled as a list of numbers.
 pub const MAX_BYTES: usize = 32 << 10;
 /// `run` sets this to its pid. The layer then writes its captures before a signal ends the program.
 pub const RUN_VARIABLE: &str = "VKSHUTTER_RUN";
-/// How long a signal may be kept waiting for captures.
+/// How long a signal may be delayed while captures are written.
 pub const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// What the command asks of the layer.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Request {
-    /// Hanging up withdraws it, if it is still queued.
+    /// Capture at least this many frames. Closing the connection withdraws the request, if it is still queued.
     Capture { frames: u64 },
     /// Write the open captures now.
     Finish,
-    /// Record every frame, and send [`Response::Live`] until the caller hangs up.
+    /// Record every frame, and send [`Response::Live`] until the command closes the connection.
     Watch,
 }
 
+/// What the layer answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Response {
-    /// Repeated while a capture is awaited. The fields are those of [`crate::trigger::Activity`].
+    /// The layer repeats this until the capture ends. The fields are those of [`crate::trigger::Activity`].
     Waiting {
         work: u64,
         is_writing: bool,
@@ -69,13 +71,13 @@ pub enum Broken {
     OtherVersion(u32),
 }
 
-/// Never waits. Says whether the whole message went, which it doesn't if the peer has stopped reading.
+/// Sends a message without waiting. Returns whether all of it was sent, which fails if the peer has stopped reading.
 pub fn send(stream: &Stream, message: &impl Serialize) -> bool {
     serde_json::to_string(&Envelope { version: VERSION, message })
         .is_ok_and(|line| stream.send((line + "\n").as_bytes()))
 }
 
-/// Cuts what a stream brings into messages.
+/// Splits a stream's bytes into messages.
 pub struct Receiver {
     stream: Arc<Stream>,
     bytes: Vec<u8>,
@@ -86,7 +88,7 @@ impl Receiver {
         Self { stream, bytes: Vec::new() }
     }
 
-    /// `None` if no whole message comes in time, however the bytes trickle in.
+    /// Returns the next message, or `None` if it is not whole within `wait`, however slowly its bytes arrive.
     pub fn receive<T: DeserializeOwned>(&mut self, wait: Duration) -> Result<Option<T>, Broken> {
         let deadline = Instant::now() + wait;
         loop {

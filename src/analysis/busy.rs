@@ -1,8 +1,8 @@
-//! Time in which anything ran.
+//! Merges time intervals, so that work that overlaps is counted once.
 
 use std::ops::Range;
 
-/// Stretches of time, in order, none touching the next.
+/// The times at which anything ran, as sorted intervals that neither overlap nor touch.
 pub struct Busy(Vec<Range<u64>>);
 
 impl FromIterator<Range<u64>> for Busy {
@@ -30,7 +30,7 @@ impl Busy {
             .sum()
     }
 
-    /// From the first begin to the last end.
+    /// Returns the range from the first interval's begin to the last one's end.
     pub fn span(&self) -> Option<Range<u64>> {
         Some(self.0.first()?.start..self.0.last()?.end)
     }

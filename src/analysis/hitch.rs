@@ -1,4 +1,4 @@
-//! Which frames are hitches, and what grew in them.
+//! Detects hitches, and finds the kind of work whose time grew in each.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
@@ -7,14 +7,16 @@ use super::{Busy, median, passes};
 use crate::config::Threshold;
 use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Frame, Hitch, SampleKind};
 
-/// Programs load and compile as they start.
+/// Earlier frames are never hitches, because programs load and compile as they start.
 const FIRST_FRAME: u64 = 30;
-/// In a menu at 1,000 frames a second, nobody sees a frame that takes three times as long.
+/// A multiple of the median counts only with this much excess. In a menu at 1,000 frames a second, nobody sees a
+/// frame that takes three times as long.
 const MIN_EXCESS_NS: u64 = 8_000_000;
 const RECENT_FRAMES: usize = 60;
 const MAX_CONCURRENT: usize = 8;
 const OWN_CODE: &str = "the program's own code";
 
+/// Compares each frame's time with a threshold, which may be a multiple of the recent frames' median.
 pub struct Detector {
     threshold: Threshold,
     recent_ns: VecDeque<u64>,
@@ -27,9 +29,9 @@ impl Detector {
         Self { threshold, recent_ns: VecDeque::new() }
     }
 
-    /// For a hitch, gives how much longer it took than the recent median.
+    /// Takes the next frame. If it is a hitch, returns how much longer it took than the recent median.
     pub fn see(&mut self, frame: &Frame) -> Option<u64> {
-        // A tool's own stall is no news, and no measure for other frames.
+        // A frame that a tool disturbed is expected to be slow, so it is no hitch and stays out of the median.
         if frame.disturbed_by.iter().any(|cause| cause != "counters") {
             return None;
         }
@@ -52,7 +54,8 @@ impl Detector {
     }
 }
 
-/// Judges the frame at `place` against those before it. Later ones hold the calls that outlasted it.
+/// Finds the cause of the hitch in `frames[place]` by comparing it with the frames before it. The later frames are
+/// needed because they hold the calls that outlasted it.
 pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
     let long = frames[place];
     // Where every frame is over the limit nothing has grown, and the cause is what takes the time.
@@ -70,7 +73,7 @@ pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
         (case.gpu(), on_path(CpuKind::Compile), on_path(CpuKind::Allocation));
     let mut wait = on_pacer([CpuKind::Wait, CpuKind::Submit]);
     let mut present = on_pacer([CpuKind::Present, CpuKind::Acquire]);
-    // Waiting for the GPU, or for another thread's work, is that work's fault.
+    // Time spent waiting for the GPU or for another thread is attributed to the work that was awaited.
     let elsewhere = [&compile, &allocation].into_iter().filter(|work| work.thread != case.pacer);
     let mut awaited_ns = gpu.ns + elsewhere.map(|work| work.ns).sum::<u64>();
     for blocked in [&mut wait, &mut present] {
@@ -100,6 +103,7 @@ pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
     }
 }
 
+/// The time by which one kind of work grew, with the call, scope or pass to blame.
 #[derive(Default)]
 struct Growth<'a> {
     ns: u64,
@@ -107,13 +111,14 @@ struct Growth<'a> {
     thread: Option<u64>,
 }
 
+/// A hitch with the frames around it.
 struct Case<'a> {
     frames: &'a [&'a Frame],
-    /// The frames that show what is usual. The long one comes next.
+    /// These frames are the baseline. The hitch is at `usual.end`.
     usual: Range<usize>,
-    /// The threads that record, submit or present.
+    /// These threads record, submit or present.
     critical: BTreeSet<u64>,
-    /// The one that ends frames.
+    /// This thread made the hitch's last present, or else its last submission.
     pacer: Option<u64>,
 }
 
@@ -130,7 +135,8 @@ fn gpu_work(frame: &Frame) -> Busy {
     submissions.map(|sample| sample.gpu_begin_ns..sample.gpu_end_ns).collect()
 }
 
-/// Total time by name, with the longest's own. Digits are left out, as they may be a frame's number.
+/// Sums the parts' times by name, and keeps the longest part of each name. Names are compared without their digits,
+/// which may be a frame number.
 fn by_name<'a>(
     parts: impl Iterator<Item = (&'a str, u64, Option<u64>)>,
 ) -> BTreeMap<String, (u64, Growth<'a>)> {
@@ -162,7 +168,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// The chosen events that overlap a frame, each with how long.
+    /// Returns the chosen events that overlap a frame, each with the length of the overlap.
     fn during(
         &self,
         place: usize,
@@ -180,7 +186,7 @@ impl<'a> Case<'a> {
             .filter(|one| one.1 > 0)
     }
 
-    /// On the thread where the chosen calls grew most.
+    /// Returns the growth of the chosen calls on the thread where they grew most.
     fn calls(&self, chosen: impl Fn(&CpuEvent) -> bool) -> Growth<'a> {
         let totals = |place| {
             let mut totals = BTreeMap::<(u64, &str), u64>::new();
@@ -204,8 +210,8 @@ impl<'a> Case<'a> {
             .unwrap_or_default()
     }
 
-    /// The GPU runs behind, so the work that grew may be an earlier frame's. That it merely ran during
-    /// the long frame is not enough: a queue that drains is busy too.
+    /// Returns the growth of GPU work. The GPU runs behind, so the work that grew may be an earlier frame's. It is
+    /// not enough that work ran during the hitch, because a queue that drains is busy too.
     fn gpu(&self) -> Growth<'a> {
         let usual_ns =
             median(self.frames[self.usual.clone()].iter().map(|frame| gpu_work(frame).total_ns()));
@@ -241,7 +247,8 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Named after a scope, or a label that was being recorded, if one grew by as much.
+    /// Attributes `ns` to the program's own code. The result is named after a scope, or a label that was being
+    /// recorded, if one grew by at least half as much.
     fn own_code(&self, ns: u64) -> Growth<'a> {
         let totals = |place| {
             let marked =
@@ -273,7 +280,7 @@ impl<'a> Case<'a> {
     }
 }
 
-/// The shortest that grew by at least half of `grown_ns`. Whatever encloses it grew too.
+/// Returns the shortest entry that grew by at least half of `grown_ns`, because whatever encloses it grew too.
 fn innermost<'a>(
     now: BTreeMap<String, (u64, Growth<'a>)>,
     usual: impl Iterator<Item = BTreeMap<String, (u64, Growth<'a>)>>,

@@ -8,14 +8,15 @@ const MAIN: u64 = 1;
 const RECORDER: u64 = 2;
 const BACKGROUND: u64 = 3;
 
-/// A frame's milliseconds. The main thread works, allocates, submits, waits and presents in turn.
+/// The milliseconds that each part of a frame takes. The main thread works, allocates, submits, waits and presents
+/// in turn.
 #[derive(Clone, Copy)]
 struct Plan {
     physics: u64,
     allocate: u64,
     wait: u64,
     present: u64,
-    /// From the frame's begin, on a thread.
+    /// This thread compiles for this long, from the frame's begin.
     compile: (u64, u64),
     shadows: u64,
     lighting: u64,
@@ -80,7 +81,7 @@ fn frames(plans: impl Iterator<Item = Plan>) -> Vec<Frame> {
     (0..).zip(plans).map(frame).collect()
 }
 
-/// 45 frames, with these from frame 40 on.
+/// Returns the hitches among 45 frames, in which `odd` replaces the usual frames from frame 40 on.
 fn hitches(threshold: Threshold, usual: Plan, odd: &[Plan]) -> Vec<(u64, Hitch)> {
     let frames =
         frames((0..45usize).map(|index| {
@@ -93,7 +94,7 @@ fn hitches(threshold: Threshold, usual: Plan, odd: &[Plan]) -> Vec<(u64, Hitch)>
     frames.iter().filter_map(judge).collect()
 }
 
-/// The only hitch's frame, cause, name, and milliseconds of the cause.
+/// Returns the only hitch's frame, cause and name, and the cause's milliseconds.
 #[track_caller]
 fn verdict(odd: &[Plan]) -> (u64, Cause, String, u64) {
     let [(index, hitch)] = hitches(Threshold::TimesMedian(2.5), USUAL, odd).try_into().unwrap();

@@ -1,4 +1,4 @@
-//! What `top` is told of the frames since it last heard.
+//! Sums up frames for `vkshutter top`.
 
 use std::collections::BTreeMap;
 
@@ -7,22 +7,23 @@ use serde::{Deserialize, Serialize};
 use super::passes;
 use crate::model::Frame;
 
-/// These keep a message within the protocol's limit.
+/// These limits keep a message within the protocol's size limit.
 const MAX_FRAMES: usize = 400;
 const MAX_PASSES: usize = 24;
 const MAX_NAME_BYTES: usize = 80;
 const MAX_NAMES: usize = 4096;
 
+/// One update for `top`, which covers the frames since the previous update.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Live {
-    /// How many frames there were, and the newest one's number.
+    /// The update covers `count` frames, and `newest` is the index of the last.
     pub count: u64,
     pub newest: u64,
-    /// The first of them: how long each took, and how long its GPU work did.
+    /// The frame time and GPU busy time of each frame, up to `MAX_FRAMES`.
     pub frames: Vec<(u64, Option<u64>)>,
-    /// Each label's and pass's own GPU time, over all the frames but the partial ones.
+    /// The exclusive GPU time of each label and pass, summed over all the frames but the partial ones.
     pub passes: BTreeMap<String, u64>,
-    /// How many of the frames lacked some of their samples.
+    /// The number of frames that lacked some of their samples.
     #[serde(default)]
     pub partial: u64,
 }
@@ -53,7 +54,7 @@ impl Live {
         }
     }
 
-    /// With only the slowest passes.
+    /// Returns the update with only its slowest passes, and starts a new one.
     pub fn take(&mut self) -> Self {
         let mut passes = Vec::from_iter(std::mem::take(&mut self.passes));
         passes.sort_by_key(|pass| std::cmp::Reverse(pass.1));

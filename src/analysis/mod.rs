@@ -1,4 +1,4 @@
-//! Verdicts on frames. Pure: the sidecar's types in, and out.
+//! Analyses frames for both the layer and the command. It works on the sidecar's types, and does no I/O.
 
 mod busy;
 mod hitch;

@@ -1,12 +1,13 @@
-//! A frame's labels and passes, as a person would name them.
+//! Lists a frame's labels and passes under the names that a user would know them by.
 
 use std::collections::HashMap;
 
 use crate::model::{Frame, Sample, SampleKind};
 
-/// Each with its GPU time less that of the others in it. A label's only pass goes by the label.
+/// Returns each label and pass with its exclusive GPU time, which leaves out the labels and passes inside it. A pass
+/// that is a label's only child counts as that label.
 ///
-/// A sample's id is its place, as in every frame that the layer makes.
+/// Each sample's id must be its index in the frame, as it is in every frame that the layer builds.
 pub fn passes(frame: &Frame) -> impl Iterator<Item = (&Sample, u64)> {
     let is_named = |sample: &&Sample| matches!(sample.kind, SampleKind::Label | SampleKind::Pass);
     let parent = |sample: &Sample| frame.samples.get(sample.parent? as usize);

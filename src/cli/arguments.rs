@@ -7,9 +7,10 @@ use clap::builder::{PathBufValueParser, TypedValueParser, ValueParser};
 use clap::{Arg, Command};
 use vkshutter::config::{expand_home, unquote};
 
-/// The command line, without the quotes that no shell has removed.
+/// Returns the command line without the quotes that no shell has removed.
 ///
-/// That of `run` is left as it is: its settings drop their own quotes, and the rest is the program's.
+/// The command line of `run` is left as it is, because its settings drop their own quotes and the rest belongs to
+/// the program.
 pub fn unquoted() -> Vec<OsString> {
     let words = Vec::from_iter(env::args_os());
     if words.get(1).is_some_and(|command| command == "run") {
@@ -26,7 +27,7 @@ fn unquote_word(word: &OsStr) -> OsString {
     }
 }
 
-/// Has every argument that is a path take a leading `~` for the home folder.
+/// Makes every path argument expand a leading `~` to the home folder.
 pub fn expanding_home(command: Command) -> Command {
     let is_path = |arg: &Arg| arg.get_value_parser().type_id() == ValueParser::path_buf().type_id();
     command.mut_args(|arg| match is_path(&arg) {

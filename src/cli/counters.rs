@@ -1,4 +1,4 @@
-//! `vkshutter counters`.
+//! `vkshutter counters` lists each device's counters, or the counter passes that a list of them needs.
 
 use std::env;
 use std::ffi::OsString;
@@ -14,7 +14,7 @@ use vkshutter::vk;
 use crate::devices::{Gpu, Loader};
 use crate::output::{self, Failure, Result};
 
-/// The settings that bear on counters, as flags.
+/// These settings affect counters, so the command takes them as flags.
 const FLAGS: [&str; 3] = ["COUNTERS", "GPA_LIB", "CUPTI_LIB"];
 
 pub fn command() -> Command {
@@ -32,22 +32,25 @@ pub fn command() -> Command {
         .arg(Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print JSON"))
 }
 
+/// The output of `--json`.
 #[derive(Serialize)]
 struct Report {
     devices: Vec<Device>,
 }
 
+/// The counters of one device.
 #[derive(Default, Serialize)]
 struct Device {
     name: String,
-    /// All of them, or those of the list.
+    /// The counters that `--counters` lists, or else all of the device's.
     counters: Vec<Counter>,
-    /// The names in each pass of the list, or of the default set.
+    /// The counter names in each counter pass of the list, or of the default set.
     passes: Vec<Vec<String>>,
     unavailable: Vec<Missing>,
     warnings: Vec<String>,
 }
 
+/// A counter source that doesn't work on a device, and the reason.
 #[derive(Serialize)]
 struct Missing {
     source: &'static str,

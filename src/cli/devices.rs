@@ -1,4 +1,4 @@
-//! This machine's Vulkan devices, for the commands that ask about them.
+//! Enumerates this machine's Vulkan devices for `doctor` and `counters`.
 
 use ash::{Entry, Instance};
 use vkshutter::config::{CounterChoice, DISABLE_VARIABLE, Settings};
@@ -10,12 +10,13 @@ const GET_LOADER: &str = "install the Vulkan loader (Debian and Ubuntu: apt inst
 pub const GET_DRIVER: &str = "install your GPU's Vulkan driver (Debian and Ubuntu: apt install \
                               mesa-vulkan-drivers, which also works without a GPU)";
 
+/// The system's Vulkan loader, and the newest instance version that it supports.
 pub struct Loader {
     entry: Entry,
     pub version: u32,
 }
 
-/// A physical device of a live instance of that version.
+/// A physical device, with the live instance that it belongs to. `version` is that instance's API version.
 pub struct Gpu<'a> {
     pub entry: &'a Entry,
     pub instance: &'a Instance,
@@ -24,9 +25,10 @@ pub struct Gpu<'a> {
 }
 
 impl Loader {
-    /// Comes before any other thread has started.
+    /// Loads the loader, with the layer disabled so that it doesn't act in this process. This sets an environment
+    /// variable, so call it before any other thread starts.
     pub fn load() -> Result<Self, Unavailable> {
-        // SAFETY: see above. The layer must not act in this process.
+        // SAFETY: the command has started no other thread yet, so nothing reads the environment at the same time.
         unsafe { std::env::set_var(DISABLE_VARIABLE, "1") };
         // SAFETY: this is the system's loader, and it outlives everything made from it.
         let entry = unsafe { Entry::load() };
@@ -36,7 +38,7 @@ impl Loader {
         Ok(Self { entry, version: version.ok().flatten().unwrap_or(vk::API_VERSION_1_0) })
     }
 
-    /// Fails if there is none.
+    /// Calls `look` on each physical device. Fails if there is no device.
     pub fn each_device<T>(&self, look: impl Fn(&Gpu) -> T) -> Result<Vec<T>, Unavailable> {
         let (entry, version) = (&self.entry, self.version.min(vk::API_VERSION_1_2));
         let application = vk::ApplicationInfo::default().api_version(version);

@@ -1,4 +1,4 @@
-//! `vkshutter install` and `vkshutter uninstall`.
+//! `vkshutter install` and `vkshutter uninstall` register the layer for this user, and remove it.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -77,7 +77,8 @@ pub fn install(_: &ArgMatches) -> Result<ExitCode> {
 }
 
 fn register(library: &Library, home: &Path, lines: &mut Vec<String>) -> Result<()> {
-    // In this order, a program that starts meanwhile always finds a whole layer.
+    // The library is written before the manifests, so that a program that starts meanwhile always finds a whole
+    // layer.
     library.unpack(home)?;
     for programs in Programs::ALL {
         let path = library.path(home, programs).display().to_string();
@@ -95,7 +96,7 @@ fn register(library: &Library, home: &Path, lines: &mut Vec<String>) -> Result<(
     }
     for version in fs::read_dir(library::versions_folder(home)).into_iter().flatten().flatten() {
         if version.path() != library.folder(home) {
-            // What can't be removed only takes up space.
+            // A failure is ignored, because an old version only takes up space.
             let _ = fs::remove_dir_all(version.path());
         }
     }
@@ -126,7 +127,7 @@ fn report_removal(path: &Path, outcome: io::Result<()>, lines: &mut Vec<String>)
     Ok(())
 }
 
-/// The library that a package has registered for every user.
+/// Returns the library that a system package has registered for every user.
 fn packaged_library() -> Option<PathBuf> {
     manifest::INSTALLED[0].installed_library(os::SYSTEM_DATA_HOME?.as_ref(), Programs::Native)
 }
@@ -138,7 +139,7 @@ pub fn uninstall(_: &ArgMatches) -> Result<ExitCode> {
     for home in [home].into_iter().chain(library::cache_home()) {
         let versions = library::versions_folder(&home);
         report_removal(&versions, fs::remove_dir_all(&versions), &mut lines)?;
-        // Fails, as it should, if the user keeps something there.
+        // This fails, as it should, if the user keeps something else in the folder.
         let _ = versions.parent().map(fs::remove_dir);
     }
 
@@ -151,7 +152,7 @@ pub fn uninstall(_: &ArgMatches) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// How what is registered compares with the layer that this command carries.
+/// How the installed layer compares with the one that this command embeds.
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum State {

@@ -1,4 +1,4 @@
-//! The layer's libraries that this command carries, and the folders that they are unpacked into.
+//! Unpacks the layer's libraries, which are embedded in the command.
 
 use std::borrow::Cow;
 use std::env;
@@ -17,10 +17,11 @@ const FILE_NAME: &str = os::linux_or_windows("libvkshutter.so", "vkshutter.dll")
 /// The layer, built for the command's own word size and perhaps for 32-bit programs too.
 pub struct Library {
     builds: Vec<Build>,
-    /// Named after the contents, so that versions never share a file.
+    /// The name holds a hash of the contents, so that two versions never share a file.
     folder_name: String,
 }
 
+/// The layer's library for one word size, with the manifests that `run` uses for it.
 #[derive(Hash)]
 struct Build {
     programs: Programs,
@@ -52,7 +53,7 @@ impl Library {
         self.builds.iter().any(|build| build.programs == programs)
     }
 
-    /// Where it is unpacked under the user's data or cache folder.
+    /// Returns the folder that the layer is unpacked into. `home` is the user's data or cache folder.
     pub fn folder(&self, home: &Path) -> PathBuf {
         versions_folder(home).join(&self.folder_name)
     }
@@ -65,12 +66,12 @@ impl Library {
         self.builds.iter().all(|build| holds(&self.path(home, build.programs), &build.bytes))
     }
 
-    /// Whether this file is the library for the command's own word size.
+    /// Returns whether the file is identical to the library for the command's own word size.
     pub fn is_the_same_as(&self, file: &Path) -> bool {
         holds(file, &self.builds[0].bytes)
     }
 
-    /// Puts the libraries and the manifests for `run` in their folder, or mends them.
+    /// Writes the libraries and the manifests for `run` into their folder, and replaces any that differ.
     pub fn unpack(&self, home: &Path) -> Result<()> {
         self.builds.iter().try_for_each(|Build { programs, bytes, run_manifests }| {
             write_whole(&self.path(home, *programs), bytes)?;
@@ -106,7 +107,7 @@ fn carried_bytes() -> Result<Cow<'static, [u8]>> {
     })
 }
 
-/// The folder that holds one folder for each version.
+/// Returns the folder that holds one folder for each version.
 pub fn versions_folder(home: &Path) -> PathBuf {
     home.join("vkshutter").join("layer")
 }

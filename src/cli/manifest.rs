@@ -14,14 +14,14 @@ pub const IMPLICIT_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_implicit";
 pub const RUN_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_run";
 pub const RUN_IMPLICIT_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_run_implicit";
 
-/// Where the implicit manifest for `run` lies, from the library's folder.
+/// The folder of the implicit manifest for `run`, relative to the library's folder.
 const RUN_IMPLICIT_FOLDER: &str = "vulkan/implicit_layer.d";
 
-/// The programs that one build of the layer is for. Both builds' manifests give one layer name, and
-/// a loader passes over that of the other word size.
+/// The word size of the programs that one build of the layer is for. Both builds' manifests give the same layer
+/// name, and a loader skips the manifest of the other word size.
 #[derive(Clone, Copy, Hash, PartialEq)]
 pub enum Programs {
-    /// Of the command's own word size.
+    /// These programs have the command's own word size.
     Native,
     Of32Bits,
 }
@@ -29,7 +29,7 @@ pub enum Programs {
 impl Programs {
     pub const ALL: [Self; 2] = [Self::Native, Self::Of32Bits];
 
-    /// `run.json` stays as it is, or becomes `run32.json`.
+    /// Returns a file's name for this word size. For example, `run.json` stays as it is, or becomes `run32.json`.
     pub fn file_name(self, native: &str) -> String {
         match self {
             Self::Native => native.into(),
@@ -61,7 +61,7 @@ const IMPLICIT: Manifest = Manifest {
     template: include_str!("../../manifest/VkLayer_vkshutter_implicit.json"),
 };
 
-/// Both are needed: on loader 1.3.239, `VK_INSTANCE_LAYERS` finds only explicit layers.
+/// `install` registers both, because on loader 1.3.239 `VK_INSTANCE_LAYERS` finds only explicit layers.
 pub const INSTALLED: [Manifest; 2] = [EXPLICIT, IMPLICIT];
 
 impl Manifest {
@@ -73,7 +73,7 @@ impl Manifest {
         format!("{:#}\n", self.json(programs, library))
     }
 
-    /// The library that the installed manifest names, if there is a readable one.
+    /// Returns the library that the installed manifest names, if that manifest can be read.
     pub fn installed_library(&self, data_home: &Path, programs: Programs) -> Option<PathBuf> {
         let text = fs::read(self.path(data_home, programs)).ok()?;
         let json: Value = serde_json::from_slice(&text).ok()?;
@@ -88,7 +88,8 @@ impl Manifest {
     }
 }
 
-/// The manifests that `run` uses, each with its path from the folder of the library with this name.
+/// Returns the path and text of each manifest that `run` uses. `library` is a file name, and the paths are relative
+/// to its folder.
 ///
 /// The implicit one is for a program that replaces `VK_LAYER_PATH` or `VK_INSTANCE_LAYERS`. It needs no
 /// variable to switch it on, since only `run` has the loader search its folder.

@@ -1,4 +1,4 @@
-//! `vkshutter completions` and `vkshutter manual`, both made from the help.
+//! `vkshutter completions` and `vkshutter manual` generate their output from the command's help.
 
 use std::fs;
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ pub fn completions_command() -> Command {
 
 pub fn completions(arguments: &ArgMatches) -> Result<ExitCode> {
     let shell = *arguments.get_one::<Shell>("SHELL").expect("clap requires it");
-    // Written to memory first, as the generator panics on a closed pipe.
+    // The script goes to memory first, because the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut crate::command(), "vkshutter", &mut script);
     output::print_with(|out| out.write_all(&script))?;

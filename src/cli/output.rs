@@ -1,4 +1,4 @@
-//! What the command prints, and how it fails.
+//! Prints the command's output and errors, with text from outside made safe for a terminal.
 
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -35,7 +35,7 @@ impl Failure {
         Self { items: items.collect(), ..self }
     }
 
-    /// Reads "can't `verb` `path`: `error`".
+    /// Makes a failure that reads "can't `verb` `path`: `error`".
     pub fn file(verb: &str, path: &Path, error: io::Error) -> Self {
         Self::new(format!("can't {verb} {}: {error}", path.display()))
     }
@@ -70,7 +70,7 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value).expect("our types have string keys") + "\n")
 }
 
-/// A script gets the path's very bytes, so that it can open the file.
+/// Prints a path. Unless the output is a terminal, the bytes are unchanged, so that a script can open the file.
 pub fn print_path(path: &Path) -> Result<()> {
     match io::stdout().is_terminal() {
         true => print_lines(&[path.display().to_string()]),
@@ -82,7 +82,7 @@ fn print(text: impl AsRef<[u8]>) -> Result<()> {
     print_with(|out| out.write_all(text.as_ref()))
 }
 
-/// For output that may be too large to hold.
+/// Streams to standard output, for text that may be too large to hold in memory.
 pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = io::BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
@@ -94,14 +94,14 @@ pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Resul
     }
 }
 
-/// Names and paths come from outside, and must not steer the terminal.
+/// Escapes control characters, because names and paths come from outside and must not control the terminal.
 pub fn printable(text: &str) -> String {
     text.chars()
         .map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect()
 }
 
-/// Control characters, and those that break a line or turn the rest of it around.
+/// Returns whether this is a control character, a line separator, or a character that changes the text's direction.
 pub fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -1,4 +1,4 @@
-//! `vkshutter schema`.
+//! `vkshutter schema` prints the JSON Schema of the sidecar's types.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-//! Reading sidecars.
+//! Reads a sidecar as a stream, so that a file of gigabytes never has to be in memory.
 
 mod json;
 
@@ -17,22 +17,22 @@ use crate::output::{self, Failure};
 pub use json::invalid;
 use json::{Json, MAX_FILE_BYTES};
 
-/// Smaller files are read before a bar could be.
+/// A smaller file is read too quickly for a progress bar to be of use.
 const WORTH_A_BAR: u64 = 32 << 20;
 
 /// What is wrong with a file, to follow its name: "is cut short".
 pub type ParseError = String;
 
-/// Takes a sidecar's frames piece by piece, so that none has to be held whole.
+/// Receives a sidecar's frames piece by piece, so that no frame has to be held whole.
 pub trait Sink {
-    /// `model::Sample`, or something leaner.
+    /// Each sample is parsed into this type, which is `model::Sample` or a cheaper form of it.
     type Sample<'a>: Deserialize<'a>;
 
     fn sample(&mut self, sample: Self::Sample<'_>);
 
     fn cpu_event(&mut self, event: CpuEvent);
 
-    /// Follows the frame's samples and CPU events, and comes without them.
+    /// Receives a frame after its samples and CPU events. The frame's own two lists are empty.
     fn frame(&mut self, frame: Frame) -> Result<(), ParseError>;
 }
 
@@ -124,7 +124,8 @@ fn read_frame<S: Sink>(json: &mut Json, sink: &mut S) -> Result<(), ParseError> 
 pub fn read_head(path: &Path) -> io::Result<Head> {
     let mut fields = Map::new();
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(File::open(path)?));
-    // Stopping early is an error to the parser. A real one shows below, as a missing field.
+    // The parser takes stopping early for an error, so its result is ignored. A real error shows below, as a missing
+    // field.
     let _ = json.deserialize_map(UntilFrames(&mut fields));
     Ok(serde_json::from_value(Value::Object(fields))?)
 }

@@ -1,4 +1,4 @@
-//! `vkshutter trigger`.
+//! `vkshutter trigger` asks a running program for a capture, and waits for it.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -59,6 +59,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Decides when to give up. With `--timeout` it limits the whole wait, and otherwise the time without progress.
 #[derive(Clone, Copy)]
 struct Limit {
     start: Instant,

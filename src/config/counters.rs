@@ -4,13 +4,14 @@ use std::ffi::OsStr;
 
 use super::value::{Value, items};
 
+/// The counters that the user asked for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum CounterChoice {
-    /// A small set from the best source.
+    /// The layer chooses a small set from the best source.
     #[default]
     Default,
     None,
-    /// Names and globs, as typed. Only a device can tell whether they exist.
+    /// The user typed these names and globs. Only a device can tell whether they exist.
     Named(Vec<String>),
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::value::Value;
 
-/// How long a frame may take.
+/// How long a frame may take before it counts as a hitch.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Threshold {
     Time { ns: u64 },

@@ -1,4 +1,4 @@
-//! A key with its modifiers, as in `Ctrl+Shift+P`.
+//! Parses the value of `HOTKEY`, which is a key with its modifiers, as in `Ctrl+Shift+P`.
 
 use std::ffi::OsStr;
 use std::fmt;
@@ -37,15 +37,16 @@ const NAMED_KEYS: [(&[&str], u32); 18] = [
     (&["Escape", "Esc"], 0xff1b),
 ];
 
-/// `None` if there is to be no hotkey.
+/// The value of `HOTKEY`. It holds `None` if the hotkey is switched off.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hotkey(pub Option<Chord>);
 
+/// A key, and the modifiers that must be held with it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Chord {
     /// An XKB modifier mask.
     pub modifiers: u32,
-    /// An X keysym. That of a letter or digit is its lower-case ASCII.
+    /// An X keysym. For a letter or digit, this is its lower-case ASCII code.
     pub symbol: u32,
     key_name: String,
 }

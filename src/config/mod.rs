@@ -1,4 +1,4 @@
-//! Settings. One table yields the struct, its defaults, the variables, the flags and the help.
+//! Defines the settings. One table yields the struct, its defaults, the variables, the flags and the help.
 
 mod counters;
 mod hitch;
@@ -25,6 +25,7 @@ pub use vars::{DISABLE_VARIABLE, Parsed};
 /// A row is `/// help` and then `NAME => field: Type = "default";`. The type parses the value.
 macro_rules! settings {
     ($($(#[doc = $help:literal])+ $name:ident => $field:ident: $type:ty = $default:literal;)+) => {
+        /// The value of every setting.
         #[derive(Clone, Debug)]
         pub struct Settings {
             $($(#[doc = $help])+ pub $field: $type,)+
@@ -102,8 +103,8 @@ settings! {
 }
 
 impl Settings {
-    /// Whether it is worth a line that this tool is unavailable. Nobody needs telling at each
-    /// capture that their GPU has only one vendor.
+    /// Returns whether to tell the user that this tool is unavailable. A vendor's tool is mentioned only if `TOOLS`
+    /// is a list, because nobody needs telling at each capture that their GPU has only one vendor.
     pub fn expects_tool(&self, tool: Tool) -> bool {
         tool == Tool::RenderDoc || matches!(self.tools, Some(ToolChoice::Only(_)))
     }
@@ -114,8 +115,8 @@ impl Settings {
         self.counters.as_ref().unwrap_or(default)
     }
 
-    /// What command buffers are recorded with. `LABEL`, `SHADERS` and named counters need their
-    /// notes even if no sample does.
+    /// Returns the detail that command buffers are recorded with. `LABEL`, `SHADERS` and named counters need labels
+    /// and passes in the command log, even if no sample does.
     pub fn recording_detail(&self) -> Detail {
         let has_named_counters = matches!(self.counters, Some(CounterChoice::Named(_)));
         if self.label.is_some() || self.shaders || has_named_counters {
@@ -125,7 +126,7 @@ impl Settings {
         }
     }
 
-    /// How many captures `LABEL` may trigger.
+    /// Returns how many captures `LABEL` may trigger.
     pub fn label_limit(&self) -> u64 {
         self.label.as_ref().map_or(0, |_| self.limit.map_or(1, |limit| limit.0))
     }
@@ -134,7 +135,8 @@ impl Settings {
         self.limit.map_or(10, |limit| limit.0)
     }
 
-    /// The tools to load. Ranges and hitches are there to be timed, so by default no tool may slow them.
+    /// Returns the tools to load. Ranges and hitches are captured for their timings, so by default no tool may slow
+    /// them.
     pub fn wanted_tools(&self) -> Vec<Tool> {
         match &self.tools {
             Some(ToolChoice::Only(tools)) => tools.clone(),
@@ -146,13 +148,13 @@ impl Settings {
     }
 }
 
-/// One row of the table.
+/// The description of one setting, from which its variable, its flag and its help are made.
 pub struct Setting {
     pub name: &'static str,
     pub help: &'static str,
-    /// As a user would type it. Empty if there is none.
+    /// The default, as a user would type it. It is empty if there is none.
     pub default: &'static str,
-    /// What stands for the value in the help.
+    /// This word stands for the value in the help.
     pub placeholder: &'static str,
     /// Whether the flag alone means 1.
     pub is_switch: bool,
@@ -165,7 +167,7 @@ impl Setting {
         format!("{}{}", vars::PREFIX, self.name)
     }
 
-    /// The flag's name, without its dashes.
+    /// Returns the flag's name, without its dashes.
     pub fn flag(&self) -> String {
         self.name.to_ascii_lowercase().replace('_', "-")
     }

@@ -1,4 +1,4 @@
-//! Frame numbers, ranges and lists of them.
+//! Parses the values of `FRAME` and `SUBMIT`, which are lists of numbers and ranges.
 
 use std::cmp::Reverse;
 use std::ffi::OsStr;
@@ -6,16 +6,16 @@ use std::fmt;
 
 use super::value::{Value, items, quoted};
 
-/// The frames of one capture. Both ends are included.
+/// The frames or submissions of one capture. Both ends are included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
     pub first: u64,
-    /// `None` runs to the program's end.
+    /// With `None`, the span runs to the program's end.
     pub last: Option<u64>,
 }
 
 impl Span {
-    /// Whether it holds more than one frame.
+    /// Returns whether the span holds more than one frame.
     pub fn is_range(self) -> bool {
         self.last != Some(self.first)
     }
@@ -48,7 +48,7 @@ impl fmt::Display for Span {
     }
 }
 
-/// Sorted by first frame. Of the items that share one, the longest is kept.
+/// The list is sorted by first frame. Of the items that share a first frame, the longest is kept.
 impl Value for Vec<Span> {
     const PLACEHOLDER: &str = "LIST";
 

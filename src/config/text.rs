@@ -1,4 +1,4 @@
-//! What a shell would have done to a value, for values that never passed through one.
+//! Removes quotes and expands `~`, for values that never passed through a shell.
 //!
 //! Quotes survive in `.env` files, in an IDE's settings and after `set` in `cmd`. A `~` survives
 //! there too, and after `--dir=` in any shell.
@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::os;
 
-/// The last two are what a word processor or a chat program makes of the first two.
+/// The last two pairs are what a word processor or a chat program makes of the first two.
 const QUOTES: [(&str, &str); 4] = [("\"", "\""), ("'", "'"), ("“", "”"), ("‘", "’")];
 
 /// Drops the spaces and line ends around a value, and one pair of quotes.
@@ -47,7 +47,7 @@ pub fn expand_home(path: PathBuf) -> Result<PathBuf, String> {
     Ok(home.map_or_else(|| path.clone(), |home| under(home, components.as_path())))
 }
 
-/// `join` would leave a separator after a bare `~`.
+/// Joins two paths. `join` alone would leave a separator after a bare `~`.
 fn under(home: PathBuf, rest: &Path) -> PathBuf {
     if rest.as_os_str().is_empty() { home } else { home.join(rest) }
 }

@@ -11,12 +11,12 @@ use super::text::{clean, expand_home};
 
 /// A type that a setting can have.
 pub(super) trait Value: Default {
-    /// What stands for the value in the help.
+    /// This word stands for the value in the help.
     const PLACEHOLDER: &str;
     /// Whether the flag alone means 1.
     const IS_SWITCH: bool = false;
 
-    /// Completes "expected …".
+    /// Describes the accepted values, to follow "expected" in an error.
     fn accepts() -> String;
 
     /// Reads text that is trimmed, unquoted and not empty. The error is the cause alone.
@@ -27,7 +27,7 @@ pub(super) fn parse_default<T: Value>(text: &str) -> T {
     if text.is_empty() { T::default() } else { T::parse(text.as_ref()).unwrap_or_default() }
 }
 
-/// Text from outside, made fit for one line of a message: quoted, escaped and bounded.
+/// Quotes, escapes and shortens text from outside, so that it fits in one line of a message.
 pub fn quoted(text: impl AsRef<OsStr>) -> String {
     const MAX_CHARS: usize = 80;
     let text = text.as_ref().to_string_lossy();
@@ -37,7 +37,7 @@ pub fn quoted(text: impl AsRef<OsStr>) -> String {
     }
 }
 
-/// The items of a list. A stray comma is forgiven, but commas alone are no list.
+/// Splits a list at its commas. A stray comma is ignored, but a list must have an item.
 pub(super) fn items(text: &str) -> Result<Vec<&str>, String> {
     let items = text.split(',').filter_map(|item| clean(item.trim().as_ref()).to_str());
     let items: Vec<_> = items.filter(|item| !item.is_empty()).collect();
@@ -87,6 +87,7 @@ impl Value for PathBuf {
     }
 }
 
+/// How much the layer logs. Each level includes the ones before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LogLevel {
     Off,
@@ -157,7 +158,7 @@ impl Value for Delimiter {
     }
 }
 
-/// What is timed. Each includes the one before.
+/// What is timed. Each level includes the ones before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
     Submit,
@@ -212,7 +213,7 @@ impl Value for Glob {
     }
 }
 
-/// A program that captures a frame into a file of its own.
+/// An external tool that captures a frame into a file of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tool {
     RenderDoc,
@@ -221,10 +222,10 @@ pub enum Tool {
 }
 
 impl Tool {
-    /// In the order in which `auto` uses them.
+    /// All the tools, in the order in which `auto` uses them.
     pub const ALL: [Self; 3] = [Self::RenderDoc, Self::Rgp, Self::Nsight];
 
-    /// The tool that [`Tool::name`] calls this.
+    /// Returns the tool with this [`Tool::name`].
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|tool| tool.name() == name)
     }
@@ -238,12 +239,13 @@ impl Tool {
     }
 }
 
+/// The value of `TOOLS`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum ToolChoice {
-    /// Every tool that works here.
+    /// Every tool that works on this machine is used.
     #[default]
     Auto,
-    /// These, in this order. `none` is the empty list.
+    /// Only these tools are used, in this order. `none` is the empty list.
     Only(Vec<Tool>),
 }
 

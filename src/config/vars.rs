@@ -1,4 +1,4 @@
-//! Settings from environment variables.
+//! Reads the settings from environment variables.
 
 use std::ffi::OsString;
 
@@ -9,16 +9,16 @@ use crate::os;
 
 pub(super) const PREFIX: &str = "VK_CAPTURE_";
 
-/// Switches the layer off, however it was switched on.
+/// This variable switches the layer off, however it was switched on.
 pub const DISABLE_VARIABLE: &str = "VK_CAPTURE_DISABLE";
 
-/// Steam takes a screenshot on F12.
+/// The default hotkey under Steam, which takes a screenshot on F12.
 const STEAM_HOTKEY: &str = "Shift+F12";
 
-/// What an environment says.
+/// The settings that an environment holds, with the mistakes in it.
 #[derive(Clone, Debug, Default)]
 pub struct Parsed {
-    /// Holds every good value, even if others are bad.
+    /// These hold every good value, even if other values are bad.
     pub settings: Settings,
     pub disabled: bool,
     /// Whether Steam started the program, which changes two defaults.
@@ -32,7 +32,7 @@ pub struct Parsed {
 impl Settings {
     pub fn from_vars(vars: impl IntoIterator<Item = (OsString, OsString)>) -> Parsed {
         let (mut parsed, vars) = (Parsed::default(), Vec::from_iter(vars));
-        // Windows keeps no name's case for certain.
+        // Names are compared without case, because Windows doesn't reliably keep it.
         let named = |wanted: &str| vars.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
         if let Some(folder) = os::steam::captures_folder(|name| Some(&named(name)?.1)) {
             parsed.is_under_steam = true;
@@ -47,7 +47,7 @@ impl Settings {
                 continue;
             }
             if name == DISABLE_VARIABLE {
-                // Whoever sets it to something odd still wants the layer out of the way.
+                // An unknown value disables the layer too, since whoever set it wants the layer out of the way.
                 parsed.disabled = bool::parse(clean(&text)).unwrap_or(true);
             } else if let Some(setting) = SETTINGS.iter().find(|row| row.variable() == name) {
                 parsed.errors.extend(setting.apply(&mut parsed.settings, &name, &text).err());

@@ -1,4 +1,4 @@
-//! What a counter is.
+//! Describes the counters that samples carry.
 
 use std::sync::Arc;
 
@@ -6,42 +6,44 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The description of a counter. Samples refer to it by name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Counter {
     pub name: Arc<str>,
     pub description: String,
-    /// `uint64` or `float64`.
+    /// The type of the values, which is `uint64` or `float64`.
     #[serde(rename = "type")]
     pub data_type: String,
-    /// Such as `items`, `bytes`, `cycles`, `nanoseconds`, `percent` or `ratio`.
+    /// The unit, such as `items`, `bytes`, `cycles`, `nanoseconds`, `percent` or `ratio`.
     pub unit: String,
-    /// `pipeline_statistics`, `performance_query`, `gpa` or `cupti`.
+    /// Where the values come from: `pipeline_statistics`, `performance_query`, `gpa` or `cupti`.
     pub source: String,
-    /// The vendor's heading for it.
+    /// The vendor's heading for the counter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub category: Option<String>,
-    /// How the values of two stretches of work give the value of both.
+    /// How the values of two samples combine into the value of both.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub combine: Option<Combine>,
-    /// It counts all that the GPU did in a sample's time, on other queues and for other programs too.
+    /// The counter covers all that the GPU did in a sample's time, on other queues and for other programs too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub device_wide: bool,
 }
 
+/// A rule for combining a counter's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Combine {
     Sum,
-    /// A share of time, or a rate: the mean, weighted by GPU time.
+    /// The values are shares of time or rates, and combine as their mean, weighted by GPU time.
     ByTime,
-    /// A ratio whose weights are not known, such as a hit rate.
+    /// The values can't be combined, because they are ratios with unknown weights, such as hit rates.
     Never,
 }
 
 impl Counter {
-    /// A whole number, counted for the sample's own work.
+    /// Describes an integer counter that covers only the sample's own work.
     pub fn new(source: &str, name: &str, description: &str, unit: &str, combine: Combine) -> Self {
         Self {
             name: name.into(),
@@ -63,7 +65,7 @@ impl Counter {
         self.data_type == "float64"
     }
 
-    /// Only plain counts add up, where the sidecar doesn't say.
+    /// Returns the rule for combining values. Where the sidecar gives none, only plain counts add up.
     pub fn combine(&self) -> Combine {
         let is_count = ["items", "bytes", "cycles", "nanoseconds"].contains(&&*self.unit);
         self.combine.unwrap_or(if is_count { Combine::Sum } else { Combine::Never })

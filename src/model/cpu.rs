@@ -1,4 +1,4 @@
-//! What the program's threads did, and why a frame was long.
+//! Describes what the program's threads did, and why a frame was long.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,15 +7,16 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// One of the program's threads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Thread {
-    /// The operating system's.
+    /// The operating system's id for the thread.
     pub id: u64,
     pub name: String,
 }
 
-/// A stretch of one thread's time. Recordings and labels may overlap others without nesting.
+/// A call, recording, label or scope on one thread. Recordings and labels may overlap other events without nesting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct CpuEvent {
@@ -24,19 +25,20 @@ pub struct CpuEvent {
     pub kind: CpuKind,
     /// The Vulkan function, or the program's name for a label or scope.
     pub name: Arc<str>,
-    /// 0 if it began before the capture.
+    /// This is 0 if the event began before the capture.
     pub begin_ns: u64,
     pub end_ns: u64,
-    /// For a submission, the number that its sample has too.
+    /// The number of a submission. Its sample has the same number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submission: Option<u64>,
-    /// Numbers for recordings of command buffers: a recording's own, or those that a submission ran.
+    /// Numbers that identify recordings of command buffers. A recording has its own, and a submission has those that
+    /// it ran.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recordings: Vec<u64>,
     /// A scope's colour, as 0xRRGGBB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub colour: Option<u32>,
-    /// Scopes and labels of one group are one piece of work.
+    /// Scopes and labels with the same group belong to one piece of work.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group: Option<u64>,
 }
@@ -61,34 +63,35 @@ impl CpuEvent {
     }
 }
 
+/// What a thread did during an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum CpuKind {
     Submit,
     Present,
-    /// Waiting for a swapchain's image, or for a present to be shown.
+    /// The thread waited for a swapchain's image, or for a present to be shown.
     Acquire,
-    /// For a fence, a semaphore, query results, or a queue or device to idle.
+    /// The thread waited for a fence, a semaphore, query results, or an idle queue or device.
     Wait,
-    /// Making a pipeline or a shader.
+    /// The thread created a pipeline or a shader.
     Compile,
-    /// Allocating or freeing device memory, or making a swapchain.
+    /// The thread allocated or freed device memory, or created a swapchain.
     Allocation,
-    /// From a command buffer's begin to its end.
+    /// The thread recorded a command buffer, from its begin to its end.
     Recording,
-    /// Recording a debug label's commands.
+    /// The thread recorded the commands inside a debug label.
     Label,
-    /// One that the program marked through the API.
+    /// The thread was in a scope that the program marked through the API.
     Scope,
 }
 
-/// What grew in a long frame, against the frames before it.
+/// The explanation of a long frame: the work that grew most, compared with the frames before it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Hitch {
     pub cause: Cause,
-    /// The label or pass, the Vulkan function, or the scope.
+    /// The name of the label, pass, Vulkan function or scope that grew.
     pub name: String,
     /// How much longer the frame took than the recent median.
     pub excess_ns: u64,
@@ -98,13 +101,13 @@ pub struct Hitch {
     /// The id of the thread that the cause was on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread: Option<u64>,
-    /// Compilation during the frame, on threads that don't record, submit or present.
+    /// The compilation that ran during the frame on threads that don't record, submit or present.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub concurrent: Vec<Concurrent>,
 }
 
 impl Hitch {
-    /// One sentence, given the frame, how long it took, and the name of the cause's thread.
+    /// Describes the hitch in one sentence, given the frame, how long it took, and the name of the cause's thread.
     pub fn describe(&self, frame: u64, took_ns: u64, thread: Option<&str>) -> String {
         let ms = |ns: u64| format!("{:.*} ms", usize::from(ns < 10_000_000), ns as f64 / 1e6);
         let place = match (self.cause, thread) {
@@ -117,6 +120,7 @@ impl Hitch {
     }
 }
 
+/// The kind of work that caused a hitch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -126,10 +130,11 @@ pub enum Cause {
     Allocation,
     Wait,
     Present,
-    /// The program's own work, outside Vulkan's calls.
+    /// The time went into the program's own work, outside Vulkan's calls.
     Cpu,
 }
 
+/// The time that a background thread spent compiling during a hitch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Concurrent {

@@ -11,35 +11,35 @@ use serde_json::Number;
 
 use super::{CpuEvent, Hitch};
 
-/// Times are nanoseconds from the capture's start, CPU and GPU on one clock.
+/// One frame of the program. Times are nanoseconds from the capture's start, with the CPU and the GPU on one clock.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Frame {
-    /// Counted from 0, per device.
+    /// The frame's number. Each device counts its frames from 0.
     pub index: u64,
     pub cpu_begin_ns: u64,
     pub cpu_end_ns: u64,
-    /// What the frame held besides timestamps: a tool's name, `counters` or `settling`. Empty in a
-    /// clean frame.
+    /// What may have slowed the frame besides timestamps: a tool's name, `counters` or `settling`. The list is empty
+    /// in a clean frame.
     pub disturbed_by: Vec<String>,
-    /// How long any queue ran the frame's submissions. This and the next are absent unless all of
-    /// them were timed.
+    /// How long any queue ran the frame's submissions. This and `gpu_idle_ns` are absent unless all the submissions
+    /// were timed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpu_busy_ns: Option<u64>,
     /// How long no queue ran anything, from the end of the earlier frames' work to the end of this
     /// one's. Where no earlier frame was recorded, it counts from the frame's begin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpu_idle_ns: Option<u64>,
-    /// From the call that made the frame's first submission until the GPU began it. Absent on a
+    /// The time from the call that made the frame's first submission until the GPU began it. It is absent on a
     /// device without calibrated timestamps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submit_latency_ns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hitch: Option<Hitch>,
-    /// Those that ended in this frame, and the recordings that it was first to run, by their begin.
+    /// The events that ended in this frame, and the recordings that it was the first to run, sorted by their begin.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cpu_events: Vec<CpuEvent>,
-    /// A parent comes before its children.
+    /// The frame's GPU work. A parent comes before its children.
     pub samples: Vec<Sample>,
 }
 
@@ -49,13 +49,13 @@ impl Frame {
     }
 }
 
-/// One execution of a stretch of GPU work.
+/// The GPU time of one execution of a submission, label, pass or command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Sample {
-    /// Unique in its frame.
+    /// The id is unique within the frame.
     pub id: u32,
-    /// The innermost sample that wholly encloses this one in its queue's command order.
+    /// The id of the innermost sample that wholly encloses this one in its queue's command order.
     pub parent: Option<u32>,
     pub kind: SampleKind,
     pub name: Arc<str>,
@@ -63,7 +63,7 @@ pub struct Sample {
     pub queue: u32,
     pub gpu_begin_ns: u64,
     pub gpu_end_ns: u64,
-    /// A label that was still open at the frame's end, and was cut there.
+    /// The sample is a label that was still open at the frame's end, and was cut there.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub open: bool,
     /// The pipeline that a draw or dispatch used.
@@ -72,10 +72,10 @@ pub struct Sample {
     /// The numbers that a draw, dispatch or copy was called with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub arguments: BTreeMap<Cow<'static, str>, i64>,
-    /// By name. They include those of the sample's children.
+    /// The counters' values, by name. They include those of the sample's children.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<Arc<str>, Number>,
-    /// For a submission, its number.
+    /// The number of a submission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submission: Option<u64>,
     /// The group of the scope in which a label was recorded.
@@ -84,7 +84,7 @@ pub struct Sample {
     /// How long a label took to record, if it began and ended in one command buffer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cpu_ns: Option<u64>,
-    /// With `SHADERS=1`, the ids of the pipelines that ran in it and in none of its children.
+    /// With `SHADERS=1`, the ids of the pipelines that ran in this sample and in none of its children.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pipelines: Vec<Arc<str>>,
 }
@@ -95,6 +95,7 @@ impl Sample {
     }
 }
 
+/// The kind of GPU work that a sample times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 #[serde(rename_all = "snake_case")]

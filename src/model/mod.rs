@@ -32,7 +32,7 @@ pub struct Sidecar {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Head {
-    /// Raised only when a reader of the earlier version would misread the file.
+    /// The version is raised only when a reader of the earlier version would misread the file.
     pub format_version: u32,
     /// When the capture began, in RFC 3339 and UTC.
     pub started_at: String,
@@ -56,6 +56,7 @@ pub struct Head {
     pub warnings: Vec<String>,
 }
 
+/// The program that was captured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Application {
@@ -66,6 +67,7 @@ pub struct Application {
     pub pid: u32,
 }
 
+/// The GPU that ran the capture's work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Device {
@@ -76,11 +78,12 @@ pub struct Device {
     pub api_version: String,
 }
 
+/// What started the capture.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Trigger {
     pub kind: TriggerKind,
-    /// For a hitch, the long frame.
+    /// The number of the long frame, if a hitch started the capture.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub frame: Option<u64>,
 }
@@ -98,6 +101,7 @@ pub enum TriggerKind {
     Hitch,
 }
 
+/// What became of one tool's part in the capture.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct ToolReport {
@@ -112,7 +116,7 @@ pub struct ToolReport {
 pub enum ToolOutcome {
     /// The tool wrote a file.
     Captured {
-        /// Relative to the sidecar.
+        /// The file's path, relative to the sidecar.
         file: String,
         /// The frame that the file holds.
         frame: u64,
@@ -144,6 +148,7 @@ impl fmt::Display for Unavailable {
     }
 }
 
+/// A queue of the device.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Queue {

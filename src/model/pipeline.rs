@@ -14,26 +14,27 @@ use serde_json::Number;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Pipeline {
-    /// A hash of its code and state, by which samples name it.
+    /// A hash of the pipeline's code and state, by which samples refer to it.
     pub id: Arc<str>,
     pub name: Arc<str>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<ShaderStage>,
-    /// Where absent, readers derive one from the SPIR-V.
+    /// If the layout is absent, readers derive one from the SPIR-V.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<PipelineLayout>,
-    /// Absent for compute, and where the state was not known at creation, as with shader objects.
+    /// The state is absent for compute, and where it was not known at creation, as with shader objects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub graphics: Option<GraphicsState>,
     /// Whether the device had `robustBufferAccess` on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub robust_buffer_access: bool,
-    /// What the capturing driver compiled it to, if it has `VK_KHR_pipeline_executable_properties`.
+    /// What the capturing driver compiled the pipeline to, if the driver has
+    /// `VK_KHR_pipeline_executable_properties`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub executables: Vec<PipelineExecutable>,
 }
 
-/// In the order in which they run.
+/// A shader stage. The stages are listed in the order in which they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -60,27 +61,28 @@ impl Stage {
         Self::Compute,
     ];
 
-    /// Its `VkShaderStageFlagBits`.
+    /// Returns the stage's `VkShaderStageFlagBits`.
     pub fn bit(self) -> u32 {
         [0x1, 0x2, 0x4, 0x8, 0x40, 0x80, 0x10, 0x20][self as usize]
     }
 
-    /// The stages in a `VkShaderStageFlags`.
+    /// Returns the stages in a `VkShaderStageFlags`.
     pub fn all_in(flags: u32) -> impl Iterator<Item = Self> {
         Self::ALL.into_iter().filter(move |stage| flags & stage.bit() != 0)
     }
 
-    /// The extension of its GLSL files.
+    /// Returns the extension of the stage's GLSL files.
     pub fn extension(self) -> &'static str {
         ["vert", "tesc", "tese", "geom", "task", "mesh", "frag", "comp"][self as usize]
     }
 }
 
+/// The shader of one stage of a pipeline.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct ShaderStage {
     pub stage: Stage,
-    /// The SPIR-V, relative to the sidecar: `<stem>.shaders/<hash of the content>.spv`.
+    /// The path of the SPIR-V, relative to the sidecar: `<stem>.shaders/<hash of the content>.spv`.
     pub file: String,
     pub entry_point: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -88,7 +90,7 @@ pub struct ShaderStage {
     /// The subgroup size that the program required.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subgroup_size: Option<u32>,
-    /// `VkPipelineShaderStageCreateFlags`.
+    /// The stage's `VkPipelineShaderStageCreateFlags`.
     #[serde(default)]
     pub flags: u32,
 }
@@ -101,11 +103,12 @@ pub struct SpecializationConstant {
     pub bytes: Vec<u8>,
 }
 
+/// The descriptor sets and push constants that a pipeline's shaders can use.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 #[serde(default)]
 pub struct PipelineLayout {
-    /// By set number. An unused number has no bindings.
+    /// The set layouts, by set number. An unused number has no bindings.
     pub sets: Vec<SetLayout>,
     pub push_constants: Vec<PushConstantRange>,
 }
@@ -114,7 +117,7 @@ pub struct PipelineLayout {
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 #[serde(default)]
 pub struct SetLayout {
-    /// `VkDescriptorSetLayoutCreateFlags`.
+    /// The layout's `VkDescriptorSetLayoutCreateFlags`.
     pub flags: u32,
     pub bindings: Vec<DescriptorBinding>,
 }
@@ -125,22 +128,22 @@ pub struct DescriptorBinding {
     pub binding: u32,
     /// A `VkDescriptorType`.
     pub descriptor_type: i32,
-    /// For an inline uniform block, its bytes.
+    /// The number of descriptors, or of bytes for an inline uniform block.
     pub count: u32,
-    /// `VkShaderStageFlags`.
+    /// The stages that can use the binding, as `VkShaderStageFlags`.
     pub stages: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct PushConstantRange {
-    /// `VkShaderStageFlags`.
+    /// The stages that can use the range, as `VkShaderStageFlags`.
     pub stages: u32,
     pub offset: u32,
     pub size: u32,
 }
 
-/// The fixed state that changes what shaders compile to. What was dynamic is absent.
+/// The fixed state that changes what shaders compile to. State that was dynamic is absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 #[serde(default)]
@@ -152,24 +155,24 @@ pub struct GraphicsState {
     pub topology: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch_control_points: Option<u32>,
-    /// By location.
+    /// The colour attachments, by location.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub color_targets: Option<Vec<ColorTarget>>,
     /// A `VkFormat`, or 0 for no such attachment.
     pub depth_stencil_format: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub samples: Option<u32>,
-    /// Present if sample shading is on.
+    /// This is present only if sample shading is on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_sample_shading: Option<f32>,
     pub alpha_to_coverage: bool,
-    /// `VkCullModeFlags`.
+    /// The culled faces, as `VkCullModeFlags`.
     pub cull_mode: u32,
     pub rasterizer_discard: bool,
     pub view_mask: u32,
 }
 
-/// An attribute, with its binding's stride and rate.
+/// A vertex attribute, with its binding's stride and rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct VertexAttribute {
@@ -183,6 +186,7 @@ pub struct VertexAttribute {
     pub per_instance: bool,
 }
 
+/// The format and blend state of a colour attachment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct ColorTarget {
@@ -195,35 +199,36 @@ pub struct ColorTarget {
     pub blend_factors: Option<[i32; 4]>,
 }
 
-/// One program that a driver made of one or more stages.
+/// One executable that a driver compiled from one or more stages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct PipelineExecutable {
     pub name: String,
     pub stages: Vec<Stage>,
-    /// 0 where it has none.
+    /// This is 0 if the executable has no subgroup size.
     pub subgroup_size: u32,
-    /// By the driver's own names. A boolean is 0 or 1.
+    /// The driver's statistics, under its own names. A boolean is 0 or 1.
     pub statistics: BTreeMap<String, Number>,
 }
 
 /// A pipeline as the layer holds it until a capture is written.
 #[derive(Debug, Default)]
 pub(crate) struct StoredPipeline {
-    /// What its id spells.
+    /// The hash that the pipeline's id is the text of.
     pub hash: u64,
-    /// With no name yet, and no folder in its stages' files.
+    /// The pipeline has no name yet, and its stages' files have no folder.
     pub pipeline: Pipeline,
-    /// For each of its stages.
+    /// The code of each stage, in the order of `pipeline.stages`.
     pub code: Vec<Arc<Spirv>>,
 }
 
-/// Or the warning that says why a pipeline is not kept.
+/// A stored pipeline, or the warning that says why it was not stored.
 pub(crate) type PipelineResult = Result<Arc<StoredPipeline>, &'static str>;
 
-/// With the pipeline's name.
+/// A pipeline's name, with the result of storing it.
 pub(crate) type NamedPipeline = (Arc<str>, PipelineResult);
 
+/// A SPIR-V module, with the hash that names its file.
 #[derive(Debug)]
 pub(crate) struct Spirv {
     pub hash: u64,
@@ -231,7 +236,7 @@ pub(crate) struct Spirv {
 }
 
 impl StoredPipeline {
-    /// Stages stay in the order in which they run.
+    /// Adds a stage, and keeps the stages in the order in which they run.
     pub fn add(&mut self, stage: ShaderStage, code: Arc<Spirv>) {
         let place = self.pipeline.stages.partition_point(|known| known.stage < stage.stage);
         self.pipeline.stages.insert(place, stage);

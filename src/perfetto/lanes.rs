@@ -1,39 +1,42 @@
-//! Slices on one track must nest. One that overlaps another goes on a further lane.
+//! Spreads a track's slices over lanes. Perfetto needs the slices of one track to nest, so a slice that partly
+//! overlaps another goes on a further lane.
 
 use std::ops::Range;
 
 use crate::analysis::Busy;
 
-/// Older stretches are remembered as one.
+/// A lane remembers at least this many intervals, and merges older ones into one.
 const MAX_REMEMBERED: usize = 1024;
 
+/// The lanes of one track.
 #[derive(Default)]
 pub struct Lanes(Vec<Lane>);
 
 #[derive(Default)]
 struct Lane {
-    /// Where earlier frames have slices.
+    /// The intervals in which earlier frames have slices.
     taken: Vec<Range<u64>>,
-    /// This frame's outermost slices, and the ends of those that are open.
+    /// `outermost` holds this frame's outermost slices, and `open` the ends of its slices that are still open.
     outermost: Vec<Range<u64>>,
     open: Vec<u64>,
 }
 
-/// What a track is to be told, on which lane.
+/// The begin or end of a slice, which the caller writes to a lane.
 pub enum Edge {
     Begin { lane: usize },
     End { lane: usize, ns: u64 },
 }
 
 impl Lanes {
-    /// A frame's slices come by their begin, and of two that begin together the longer first.
+    /// Puts a slice on the first lane where it nests. A frame's slices must come sorted by their begin, and of two
+    /// that begin together the longer must come first.
     pub fn place(&mut self, slice: Range<u64>, tell: &mut impl FnMut(Edge)) {
         for lane in 0.. {
             if lane == self.0.len() {
                 self.0.push(Lane::default());
             }
             let Lane { taken, outermost, open } = &mut self.0[lane];
-            // One of no length that lies at the very end of another is still inside it.
+            // A slice of no length that lies at the very end of another is still inside it.
             while let Some(ns) = open.pop_if(|end| *end <= slice.start && *end < slice.end) {
                 tell(Edge::End { lane, ns });
             }

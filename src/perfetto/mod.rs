@@ -1,4 +1,4 @@
-//! A capture as a Perfetto trace: a function of its sidecar alone, worked out a frame at a time.
+//! Writes a capture as a Perfetto trace, a frame at a time. The trace depends on nothing but the sidecar.
 
 mod lanes;
 mod proto;
@@ -20,12 +20,13 @@ use tracks::{PROCESS_UUID, Track};
 
 pub const EXTENSION: &str = "pftrace";
 
+/// A trace that is being built. `add` takes each frame, and `finish` writes the file.
 pub struct Trace {
     lanes: BTreeMap<Track, Lanes>,
     events: Events,
 }
 
-/// They wait in a file, since the tracks that they name must come first.
+/// The trace's events. They wait in a scratch file, because the descriptors of their tracks must come first.
 struct Events {
     file: BufWriter<File>,
     uuids: BTreeMap<(Track, usize), u64>,
@@ -44,7 +45,7 @@ impl Trace {
 
     pub fn add(&mut self, frame: &Frame) {
         let mut slices = Vec::from_iter(Slice::all_of(frame));
-        // Stable, so that of two with the same times the parent stays first.
+        // The sort is stable, so that a parent stays before a child with the same times.
         slices.sort_by_key(|slice| {
             (slice.track(), slice.time_ns().start, Reverse(slice.time_ns().end))
         });
@@ -73,7 +74,7 @@ impl Trace {
     pub fn finish(self, head: &Head, out: &mut impl Write) -> io::Result<()> {
         let Events { file, uuids, error } = self.events;
         error?;
-        // In the order of their first use, which puts a parent before its children.
+        // Tracks are described in the order of their first use, which puts a parent before its children.
         let mut tracks = Vec::from_iter(&uuids);
         tracks.sort_by_key(|(_, uuid)| **uuid);
         let described = tracks.into_iter().map(|((track, lane), &uuid)| {
@@ -144,7 +145,7 @@ impl Events {
     }
 }
 
-/// Traces of one packet each, end to end, are one trace.
+/// Encodes a trace of one packet. Such traces, written end to end, form one valid trace.
 fn encode(packet: TracePacket) -> Vec<u8> {
     proto::Trace { packet: Some(TracePacket { trusted_packet_sequence_id: 1, ..packet }) }
         .encode_to_vec()

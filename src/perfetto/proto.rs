@@ -42,7 +42,7 @@ pub struct TrackEvent {
     pub flow_ids: Vec<u64>,
 }
 
-/// One of the values is set.
+/// A named detail of a slice. Exactly one of the values is set.
 #[derive(Message)]
 pub struct DebugAnnotation {
     #[prost(uint64, optional, tag = "3")]

@@ -1,4 +1,4 @@
-//! What a frame, a CPU event and a sample look like in a trace.
+//! Turns frames, CPU events and samples into a trace's slices.
 
 use std::ops::Range;
 
@@ -9,6 +9,7 @@ use super::proto::{DebugAnnotation, SLICE_BEGIN, TrackEvent};
 use super::tracks::Track;
 use crate::model::{CpuEvent, CpuKind, Frame, Sample};
 
+/// Anything that is drawn as a bar in the trace.
 #[derive(Clone, Copy)]
 pub enum Slice<'a> {
     Frame(&'a Frame),
@@ -17,7 +18,7 @@ pub enum Slice<'a> {
     Gpu(&'a Sample),
 }
 
-/// Arrows join the slices that carry one id, in the order of their times.
+/// A kind of flow. Perfetto's arrows join the slices that carry the same flow id, in the order of their times.
 #[derive(Clone, Copy)]
 enum Flow {
     Recording = 1,
@@ -59,7 +60,7 @@ impl<'a> Slice<'a> {
         begin_ns..end_ns.max(begin_ns)
     }
 
-    /// Without its track.
+    /// Returns the event that begins the slice. The caller fills in its track.
     pub fn begin(self) -> TrackEvent {
         let mut event = TrackEvent { kind: SLICE_BEGIN, ..Default::default() };
         let details = &mut event.debug_annotations;
@@ -114,7 +115,7 @@ impl<'a> Slice<'a> {
     }
 }
 
-/// As the sidecar spells it.
+/// Returns a variant's name as the sidecar spells it.
 fn word(variant: impl Serialize) -> String {
     serde_json::to_string(&variant).unwrap_or_default().trim_matches('"').into()
 }

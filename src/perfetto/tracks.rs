@@ -1,22 +1,23 @@
-//! A trace's tracks, and what they are called.
+//! Defines and names a trace's tracks.
 
 use std::sync::Arc;
 
 use super::proto::{CounterDescriptor, ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
 use crate::model::Head;
 
-/// The process's own track. The others follow in the order in which they were first used.
+/// The uuid of the process's own track. The other tracks are numbered in the order of their first use.
 pub const PROCESS_UUID: u64 = 1;
 
+/// Identifies a row of the trace, which may need several lanes.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Track {
     Frames,
     /// A thread's calls and scopes.
     Calls(u64),
-    /// Its command buffers and labels, which need not nest with those.
+    /// A thread's command buffers and labels, which need not nest with its calls and scopes.
     Recordings(u64),
     Queue(u32),
-    /// A figure of each frame, in milliseconds.
+    /// A plot of one time for each frame, in milliseconds.
     Figure(&'static str),
     Counter {
         queue: u32,
@@ -25,7 +26,8 @@ pub enum Track {
 }
 
 impl Track {
-    /// `thread_uuid` is that of the thread's own track, for one that lies under it.
+    /// Returns the descriptor of one lane. For a track that lies under a thread, `thread_uuid` is the uuid of the
+    /// thread's own track.
     pub fn describe(
         &self,
         head: &Head,

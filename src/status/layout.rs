@@ -1,4 +1,4 @@
-//! The bytes of the status file, which are the same for 32-bit and 64-bit processes.
+//! The layout of the status file, which is the same for 32-bit and 64-bit processes.
 
 use std::fs::File;
 use std::io;
@@ -13,7 +13,7 @@ use super::Event;
 pub const MAGIC: [u8; 8] = *b"vkshst01";
 const MAX_RECORDS: usize = 128;
 
-/// Everything in it is atomic, since other processes write to it at any time.
+/// The contents of the status file. Every field is atomic, since other processes write to it at any time.
 #[repr(C)]
 pub struct Table {
     magic: AtomicU64,
@@ -24,12 +24,12 @@ pub struct Table {
     pub overflow: Record,
 }
 
-/// The alignment keeps two processes' counters out of one cache line.
+/// The status of one process. The alignment keeps two processes' counts out of one cache line.
 #[repr(C, align(64))]
 pub struct Record {
     /// The most frames that one of the process's devices has finished.
     pub frames: AtomicU64,
-    /// The most submissions that one of them has had.
+    /// The most submissions that one of the process's devices has had.
     pub submissions: AtomicU64,
     pub events: [AtomicU64; Event::COUNT],
     pub pid: AtomicU32,
@@ -38,12 +38,12 @@ pub struct Record {
     pub detail: Text<1024>,
 }
 
-/// UTF-8 up to the first zero byte, or to the end.
+/// A text of fixed capacity, held as UTF-8 up to the first zero byte or to the end.
 #[repr(transparent)]
 pub struct Text<const BYTES: usize>([AtomicU8; BYTES]);
 
 impl<const BYTES: usize> Text<BYTES> {
-    /// Keeps as much as fits.
+    /// Stores as much of the text as fits.
     pub fn set(&self, text: &str) {
         let bytes = text[..text.floor_char_boundary(BYTES)].bytes().chain([0]);
         self.0.iter().zip(bytes).for_each(|(place, byte)| place.store(byte, Relaxed));

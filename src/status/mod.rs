@@ -22,7 +22,7 @@ pub enum Mode {
     WineService,
     /// Steam started the process, and its name is like that of a launcher or a crash reporter.
     NamedLikeHelper,
-    /// `PROCESS`, which the detail holds, doesn't match.
+    /// The process's name doesn't match `PROCESS`. The detail is that glob.
     NotChosen,
     /// `DISABLE` is set.
     Disabled,
@@ -52,11 +52,11 @@ pub enum Event {
     InstanceCreated,
     DeviceCreated,
     Hitch,
-    /// A capture began. That of a hitch doesn't, since its frames are over.
+    /// A capture began. A hitch's capture is not counted here, since its frames are already over.
     CaptureOpened,
-    /// The detail is the sidecar's path.
+    /// A capture was written, and the detail is the sidecar's path.
     CaptureWritten,
-    /// The detail is the error.
+    /// A capture failed, and the detail is the error.
     CaptureFailed,
 }
 

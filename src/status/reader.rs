@@ -23,7 +23,7 @@ pub struct StatusFile {
 /// What the layer has reported from one process.
 #[derive(Clone, Debug)]
 pub struct ProcessStatus {
-    /// As the process knows it. `None` if several processes had to share the record.
+    /// The pid as the process itself sees it, or `None` if several processes had to share the record.
     pub pid: Option<u32>,
     pub executable: String,
     pub mode: Mode,
@@ -81,7 +81,7 @@ impl StatusFile {
         self.file.path()
     }
 
-    /// Those that have loaded the layer so far, in the order that they did.
+    /// Returns the processes that have loaded the layer so far, in the order in which they did.
     pub fn processes(&self) -> Vec<ProcessStatus> {
         let table = self.mapping.table();
         let own = table
@@ -101,7 +101,7 @@ fn remove_abandoned(folder: &Path) {
             && entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
             && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok());
         if is_abandoned {
-            // What can't be removed only takes up space.
+            // A failure is ignored, because the file only takes up space.
             let _ = fs::remove_file(entry.path());
         }
     }

@@ -1,4 +1,4 @@
-//! The layer's side of the status file. Outside `run` there is no file, and these do nothing.
+//! The layer's side of the status file. Outside `run` there is no file, and these functions do nothing.
 
 use std::fs::File;
 use std::io;
@@ -12,7 +12,7 @@ use super::layout::{Mapping, Record, Table};
 use super::{Event, Mode};
 
 static MAPPING: OnceLock<Mapping> = OnceLock::new();
-/// Which record is this process's. Past the end, it is the shared one.
+/// The index of this process's record. An index past the end means the shared record.
 static INDEX: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// Maps the file and claims a record. This is the only call here that touches the file system.
@@ -40,7 +40,7 @@ pub fn set_mode(mode: Mode) {
     own_record().inspect(|record| _ = record.mode.fetch_max(mode as u32, Relaxed));
 }
 
-/// Keeps the text that goes with a [`Mode`] or an [`Event`].
+/// Stores the text that goes with a [`Mode`] or an [`Event`].
 pub fn set_detail(text: &str) {
     own_record().inspect(|record| record.detail.set(text));
 }
@@ -49,7 +49,7 @@ pub fn count(event: Event) {
     own_record().inspect(|record| _ = record.events[event as usize].fetch_add(1, Relaxed));
 }
 
-/// Takes the sidecar's path, or why there is none.
+/// Reports the end of a capture, with the sidecar's path or the reason why there is none.
 pub fn capture_ended(outcome: &Result<PathBuf, String>) {
     let (event, detail) = match outcome {
         Ok(sidecar) => (Event::CaptureWritten, sidecar.to_string_lossy()),
@@ -83,7 +83,8 @@ impl DeviceProgress {
         let Some(record) = self.record else { return };
         let submissions = self.submissions.fetch_add(1, Relaxed) + 1;
         record.submissions.fetch_max(submissions, Relaxed);
-        // Most of such a device's frames end without the schedule hearing of it.
+        // Where each submission is a frame, most frames end without the schedule being told, so they are counted
+        // here.
         if self.submissions_are_frames {
             record.frames.fetch_max(submissions, Relaxed);
         }

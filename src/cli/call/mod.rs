@@ -1,4 +1,4 @@
-//! A request to a running program.
+//! Sends a request to the layer in a running program, and reads the responses.
 
 pub mod program;
 
@@ -12,7 +12,7 @@ use vkshutter::protocol::{Broken, RUN_VARIABLE, Receiver, Request, Response, VER
 
 const ENDED: &str = "it ended before the capture was written";
 
-/// Dropping it hangs up.
+/// One request to a program, and the connection that carries it. Dropping it closes the connection.
 pub struct Call {
     pub endpoint: Endpoint,
     request: Request,
@@ -24,16 +24,16 @@ impl Call {
         Self { endpoint, request, receiver: None }
     }
 
-    /// Waits a little for the next response. A program that is busy is asked again next time.
+    /// Waits up to `wait` for the next response. If the program is busy, the next call sends the request again.
     pub fn next(&mut self, wait: Duration) -> Result<Option<Response>, String> {
-        // Looked at first, so that a program's last words are not missed.
+        // This is checked before reading, so that a response sent just before the program ended is not missed.
         let was_alive = self.endpoint.process.is_alive();
         let receiver = match &mut self.receiver {
             Some(receiver) => receiver,
             None if !was_alive => return Err(ENDED.into()),
             None => match self.endpoint.connect().map(Arc::new) {
                 Ok(stream) => {
-                    // If this fails, the reason is there to be read.
+                    // If sending fails, the read below finds out why.
                     send(&stream, &self.request);
                     self.receiver.insert(Receiver::new(stream))
                 }
@@ -62,7 +62,8 @@ impl Call {
     }
 }
 
-/// Whether `ancestor` started the program. If it is a `run`, a launcher between them may have ended.
+/// Returns whether `ancestor` started the program. If `ancestor` is `vkshutter run`, this holds even after a
+/// launcher between the two has ended.
 pub fn is_started_by(program: Peer, ancestor: u32) -> bool {
     program.descends_from(ancestor) || program.started_with(RUN_VARIABLE, &ancestor.to_string())
 }

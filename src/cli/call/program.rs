@@ -1,4 +1,4 @@
-//! Which running program a command is for.
+//! Chooses the running program that a command talks to.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -28,7 +28,8 @@ pub fn count<T: TryFrom<u64>>(text: &str) -> std::result::Result<T, &'static str
     number.and_then(|number| number.try_into().ok()).ok_or("expected a whole number from 1 up")
 }
 
-/// `timeout` is for one that is named and still starting.
+/// Returns the program that `--pid` names, or else the only one with the layer on. A named program gets `timeout` to
+/// start listening.
 pub fn choose(arguments: &ArgMatches, timeout: Duration) -> Result<Endpoint> {
     match arguments.get_one("pid") {
         Some(&pid) => find(pid, timeout),

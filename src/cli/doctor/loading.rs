@@ -38,7 +38,8 @@ pub fn create_instance(_: &ArgMatches) -> Result<ExitCode> {
     Ok(if is_made { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// An installed layer of another version is not tried, since it may not be able to report.
+/// Tries `run`, and then the installed layer. An installed layer of another version is not tried, since it may be
+/// unable to report.
 pub fn check(installed: &State) -> Vec<NamedCheck> {
     let mut checks = vec![NamedCheck { name: "vkshutter run", check: under_run().into() }];
     if let State::Installed { library } = installed {
@@ -70,7 +71,7 @@ fn under_run() -> std::result::Result<String, Unavailable> {
 fn child() -> Command {
     let mut child = Command::new(env::current_exe().unwrap_or_default());
     child.arg(SUBCOMMAND).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    // The layer is to report, and to load no tool and write no log.
+    // These settings make the layer report that it loaded, without loading a tool or writing a log.
     child.env("VK_CAPTURE_PROCESS", "no such program").env("VK_CAPTURE_LOG", "off");
     child
 }

@@ -1,4 +1,4 @@
-//! `vkshutter doctor`.
+//! `vkshutter doctor` shows what works on this machine, and what to do about the rest.
 
 mod loading;
 mod vulkan;
@@ -24,19 +24,21 @@ pub fn command() -> Command {
         .arg(json)
 }
 
+/// Everything that `doctor` found. `--json` prints it as it is.
 #[derive(Serialize)]
 struct Report {
     version: &'static str,
     layer: State,
-    /// Whether the layer loads, for each way to switch it on.
+    /// Each check says whether the layer loads when it is switched on in one way.
     loading: Vec<NamedCheck>,
     loader: Check,
     driver: Check,
     devices: Vec<Device>,
-    /// What is amiss in the `VK_CAPTURE_*` variables.
+    /// The mistakes in the `VK_CAPTURE_*` variables.
     warnings: Vec<String>,
 }
 
+/// The checks of one physical device.
 #[derive(Serialize)]
 struct Device {
     name: String,
@@ -57,6 +59,7 @@ struct NamedCheck {
     check: Check,
 }
 
+/// Whether one feature works, with a detail or with the reason and remedy.
 #[derive(Clone, Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 enum Check {

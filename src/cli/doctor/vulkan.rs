@@ -1,4 +1,4 @@
-//! What the Vulkan loader and its devices say of themselves.
+//! Queries the Vulkan loader and its devices for `doctor`.
 
 use ash::{ext, khr};
 use vkshutter::config::{CounterChoice, Settings};
@@ -10,13 +10,14 @@ use vkshutter::{os, vk};
 use super::{Check, Device, NamedCheck};
 use crate::devices::{GET_DRIVER, Gpu, Loader};
 
-/// The two clocks that the layer aligns.
+/// The layer needs both of these time domains to align GPU with CPU times.
 const CLOCKS: [vk::TimeDomainKHR; 2] = [vk::TimeDomainKHR::DEVICE, os::TIME_DOMAIN];
 
+/// The checks that need a Vulkan instance.
 pub struct Survey {
     pub loader: Check,
     pub driver: Check,
-    /// With no tools filled in.
+    /// The caller fills in each device's `tools`.
     pub devices: Vec<Device>,
 }
 

@@ -1,4 +1,5 @@
-//! The loader's configuration files that can shut a layer out. Vulkan Configurator writes both kinds.
+//! Checks the loader's settings file and the override layer, either of which can exclude a layer. Vulkan
+//! Configurator writes both.
 
 use std::path::Path;
 use std::{env, fs};
@@ -12,7 +13,8 @@ use super::Layer;
 const OVERRIDE_LAYER: &str = "VK_LAYER_LUNARG_override";
 const OTHER_LAYERS: &str = "unordered_layer_location";
 
-/// `program` is the executable's real path, by which a file may single it out.
+/// Returns the configuration that excludes the layer, if any. `program` is the executable's real path, by which a
+/// file may single it out.
 pub fn obstacle(layer: Layer, program: Option<&Path>) -> Option<Unavailable> {
     let by_settings = loader::settings_file().and_then(|file| in_settings(&file, layer, program));
     by_settings.or_else(|| in_override_layer(layer, program))

@@ -1,4 +1,4 @@
-//! Getting the Vulkan loader to load the layer, and finding out why it did not.
+//! Gets the Vulkan loader to load the layer, and finds out why it did not.
 
 mod config_files;
 mod obstacles;
@@ -17,9 +17,9 @@ pub use run_layer::{Lifetime, RunLayer};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Switch {
     Run,
-    /// `VK_CAPTURE=1`, after `install`.
+    /// The user sets `VK_CAPTURE=1` after `install`.
     Implicit,
-    /// `VK_INSTANCE_LAYERS`, after `install`.
+    /// The user sets `VK_INSTANCE_LAYERS` after `install`.
     Explicit,
 }
 
@@ -46,7 +46,7 @@ impl Switch {
     }
 }
 
-/// The entries of a variable that is a list like `PATH`.
+/// Returns the non-empty entries of a variable that holds a list like `PATH`.
 pub fn entries(variable: &str) -> Vec<PathBuf> {
     let list = env::var_os(variable).unwrap_or_default();
     env::split_paths(&list).filter(|entry| !entry.as_os_str().is_empty()).collect()

@@ -1,4 +1,4 @@
-//! What keeps the layer out of a program, as far as that can be seen from outside it.
+//! Finds what keeps the layer out of a program, as far as that can be seen from outside the process.
 
 use std::env;
 use std::fs::File;
@@ -16,7 +16,7 @@ use crate::manifest::Programs;
 
 const ELF_32_BITS: [u8; 5] = *b"\x7fELF\x01";
 
-/// Explains a layer that is known not to have loaded. `program` is as the user named it.
+/// Explains why the layer did not load. `program` is the path as the user typed it.
 pub fn find_obstacle(
     switch: Switch,
     library: &Path,
@@ -79,7 +79,7 @@ fn in_program(program: &Path) -> Option<Unavailable> {
     })
 }
 
-/// `run` overcomes each of these, so they concern only an installed layer.
+/// Checks the loader's variables. `run` overcomes each of them, so they concern only an installed layer.
 fn in_variables(layer: Layer) -> Option<Unavailable> {
     let (by_kind, replacing, adding) = match layer.kind {
         LayerKind::Explicit => ("~explicit~", "VK_LAYER_PATH", "VK_ADD_LAYER_PATH"),
@@ -112,7 +112,7 @@ fn in_variables(layer: Layer) -> Option<Unavailable> {
     })
 }
 
-/// The program's real path.
+/// Returns the program's real path, and searches `PATH` for a bare name.
 fn locate(program: &Path) -> Option<PathBuf> {
     let folders =
         if crate::run::is_bare_name(program) { entries("PATH") } else { vec![PathBuf::new()] };

@@ -1,4 +1,4 @@
-//! The copy of the layer that `run` uses, and the variables that put it into a program.
+//! Unpacks the layer for `run`, and sets the variables that load it into a program.
 
 use std::env;
 use std::ffi::OsString;
@@ -13,10 +13,11 @@ use crate::library::{self, Library};
 use crate::manifest::{LAYER_NAME, Programs, RUN_LAYER_NAME};
 use crate::output::{Failure, Result};
 
+/// An unpacked copy of the layer. A temporary copy is removed when this is dropped.
 pub struct RunLayer {
-    /// It holds the libraries and their manifests.
+    /// This folder holds the libraries and their manifests.
     pub folder: PathBuf,
-    /// The one for the command's own word size.
+    /// The path of the library for the command's own word size.
     pub library: PathBuf,
     _temporary: Option<TempDir>,
 }
@@ -29,8 +30,8 @@ pub enum Lifetime {
 }
 
 impl RunLayer {
-    /// Prefers an identical installed library: a program that also switches that on then loads one
-    /// file, which can tell that it is in the chain twice.
+    /// Finds or unpacks a copy. An identical installed library is preferred: a program that also switches the
+    /// installed layer on then loads only one file, which can tell that it is in the chain twice.
     pub fn unpack(lifetime: Lifetime) -> Result<Self> {
         let library = Library::carried()?;
         let can_run = |folder: &PathBuf| !loader::forbids_execution(folder);
@@ -84,8 +85,8 @@ impl RunLayer {
         Ok(())
     }
 
-    /// A program or its launcher may replace the variables above, for layers of its own. Where it
-    /// doesn't, the layer is in the chain twice, and drops its second link.
+    /// Adds the layer as an implicit one too, because a program or its launcher may replace the explicit layers'
+    /// variables with its own. Where it doesn't, the layer is in the chain twice, and drops its second link.
     fn add_as_implicit(&self, program: &mut Command) {
         if let Some((variable, list)) = loader::implicit_search_list() {
             program.env(variable, append(list, ":", &self.folder));
@@ -93,13 +94,14 @@ impl RunLayer {
     }
 }
 
-/// `VK_LOADER_LAYERS_DISABLE` stays as it is for every other layer.
+/// Exempts the layer from `VK_LOADER_LAYERS_DISABLE`, which still applies to every other layer.
 fn exempt_from_filters(program: &mut Command) {
     let mut add = |variable, filter: &str| {
         program.env(variable, append(env::var_os(variable).unwrap_or_default(), ",", filter));
     };
     add("VK_LOADER_LAYERS_ALLOW", &format!("{RUN_LAYER_NAME}*"));
-    // Loaders before 1.3.262 know only this one. It sends the program a warning, so it is set only if needed.
+    // Loaders before 1.3.262 know only `VK_LOADER_LAYERS_ENABLE`. It sends the program a warning, so it is set only
+    // if needed.
     if env::var_os("VK_LOADER_LAYERS_DISABLE").is_some_and(|filters| !filters.is_empty()) {
         add("VK_LOADER_LAYERS_ENABLE", RUN_LAYER_NAME);
     }

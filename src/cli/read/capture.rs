@@ -1,4 +1,4 @@
-//! A sidecar in memory, lean enough for millions of samples.
+//! Holds a sidecar in memory, in a form that is compact enough for millions of samples.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -8,27 +8,30 @@ use vkshutter::model::{Counter, CpuKind, Head, Hitch, Pipeline, SampleKind};
 
 use super::names::{Name, Names};
 
+/// A loaded sidecar. Its frames, samples and events lie in flat arrays, and their names are interned in `names`.
 pub struct Capture {
     pub head: Head,
     pub names: Names,
     pub frames: Vec<Frame>,
-    /// Frame by frame, as are `events`.
+    /// The samples are in the order of their frames, and so are `events`.
     pub samples: Vec<Sample>,
     pub events: Vec<Event>,
-    /// Its keys index `head.counters`.
+    /// Each sample's counter values. Their keys index `head.counters`.
     pub counters: Values,
     pub arguments: Values,
-    /// Each sample, in order, with each of the `head.pipelines` that it lists.
+    /// Each pair is a sample's index and the index in `head.pipelines` of a pipeline that it lists. They are sorted
+    /// by sample.
     pub uses: Vec<(u32, u32)>,
 }
 
+/// The compact form of `model::Frame`. `samples` and `events` are ranges in the capture's arrays.
 pub struct Frame {
     pub index: u64,
     pub begin_ns: u64,
     pub end_ns: u64,
-    /// What disturbed it, as one text. `None` in a clean frame.
+    /// The frame's disturbances, joined into one text. A clean frame has `None`.
     pub disturbed_by: Option<Name>,
-    /// From the begin of its first GPU work to the end of its last.
+    /// The begin of the frame's first GPU work, and the end of its last.
     pub gpu_span: Option<(u64, u64)>,
     pub gpu_busy_ns: Option<u64>,
     pub gpu_idle_ns: Option<u64>,
@@ -38,12 +41,13 @@ pub struct Frame {
     pub events: Range<usize>,
 }
 
+/// The compact form of `model::Sample`.
 pub struct Sample {
     pub begin_ns: u64,
     pub end_ns: u64,
     pub cpu_ns: Option<u64>,
     pub id: u32,
-    /// An index into the capture's frames, as `parent` is into its samples.
+    /// `frame` indexes the capture's frames, and `parent` indexes its samples.
     pub frame: u32,
     pub parent: Option<u32>,
     pub name: Name,
@@ -53,6 +57,7 @@ pub struct Sample {
     pub open: bool,
 }
 
+/// The compact form of `model::CpuEvent`.
 pub struct Event {
     pub begin_ns: u64,
     pub end_ns: u64,
@@ -62,15 +67,15 @@ pub struct Event {
     pub kind: CpuKind,
 }
 
-/// Named numbers, a few for each sample.
+/// The counter values or arguments of all samples, as named numbers in flat arrays.
 #[derive(Default)]
 pub struct Values {
     pub names: Names,
-    /// Where each sample's part of `keys` and `numbers` ends.
+    /// Each entry says where one sample's part of `keys` and `numbers` ends.
     pub ends: Vec<u32>,
     pub keys: Vec<Name>,
     pub numbers: Vec<f64>,
-    /// The integers that `numbers` has had to round, by their place in it.
+    /// The exact values of the integers that are too large for an `f64`, by their index in `numbers`.
     pub exact: HashMap<usize, Number>,
 }
 
@@ -106,7 +111,7 @@ impl Capture {
         &self.head.counters[key as usize]
     }
 
-    /// By the time of the samples that list them, each of which is shared evenly among its pipelines.
+    /// Returns the pipelines, slowest first. Each sample's time is shared evenly among the pipelines that it lists.
     pub fn slowest_pipelines(&self) -> Vec<&Pipeline> {
         let mut times: Vec<_> = self.head.pipelines.iter().map(|pipeline| (0, pipeline)).collect();
         for uses in self.uses.chunk_by(|one, other| one.0 == other.0) {
@@ -121,7 +126,7 @@ impl Capture {
         &self.events[frame.events.clone()]
     }
 
-    /// The frame's last event of a kind.
+    /// Returns the frame's last event of a kind.
     pub fn last_event(&self, frame: &Frame, kind: CpuKind) -> Option<&Event> {
         self.events_of(frame).iter().rfind(|event| event.kind == kind)
     }
@@ -132,7 +137,7 @@ impl Capture {
     }
 }
 
-/// The word that a sidecar has for a kind or a cause.
+/// Returns a kind or a cause as the sidecar spells it.
 pub fn word(kind: impl serde::Serialize) -> String {
     match serde_json::to_value(kind) {
         Ok(serde_json::Value::String(word)) => word,

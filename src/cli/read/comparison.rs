@@ -1,4 +1,4 @@
-//! Two captures, pass by pass.
+//! Matches the passes of two captures, and decides which of them changed.
 
 use std::collections::BTreeSet;
 
@@ -8,11 +8,13 @@ use super::names::NumberMap;
 use super::passes::Profile;
 use super::statistics::{Distribution, noise};
 
-/// Two runs differ by about this much in ways that the frames of neither show, such as clocks.
+/// Smaller changes count as noise. Two runs differ by about this much for reasons that the frames of neither show,
+/// such as clock speeds.
 const SMALLEST_CHANGE: f64 = 0.02;
-/// The gate ignores a pass with less of the GPU's time than this, before and after.
+/// `--fail-over` ignores a pass that has less than this share of the GPU's time in both captures.
 pub const SMALLEST_SHARE: f64 = 0.01;
 
+/// What happened to a timing between the two captures.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -25,15 +27,16 @@ pub enum Verdict {
     Removed,
 }
 
+/// One timing in both captures, and how it changed.
 #[derive(Serialize)]
 pub struct Change {
     pub before: Option<Distribution>,
     pub after: Option<Distribution>,
-    /// Of the median, as a fraction, as is `noise`.
+    /// The change of the median, as a fraction. `noise` is a fraction too.
     pub change: Option<f64>,
     pub noise: Option<f64>,
     pub verdict: Verdict,
-    /// It is slower by more than the threshold, and large enough to count.
+    /// The timing grew by more than the threshold, and is large enough to count.
     pub fails: bool,
 }
 
@@ -69,21 +72,22 @@ impl Change {
     }
 }
 
-/// A pass in either capture, or both.
+/// A pass's index in each capture that has it.
 #[derive(Clone, Copy)]
 struct Pair {
     before: Option<u32>,
     after: Option<u32>,
 }
 
+/// The comparison of one pass.
 #[derive(Serialize)]
 pub struct Row<'a> {
     pub path: Vec<&'a str>,
-    /// The larger of its two shares of the GPU's time.
+    /// The pass's share of the GPU's time, in the capture where that is larger.
     pub share: f64,
     #[serde(flatten)]
     pub time: Change,
-    /// Those that both captures have.
+    /// Only the counters that both captures have are listed.
     pub counters: Vec<CounterChange<'a>>,
 }
 
@@ -95,6 +99,7 @@ pub struct CounterChange<'a> {
     pub after: f64,
 }
 
+/// Two captures whose passes have been matched by path. `threshold` is the value of `--fail-over`.
 pub struct Comparison<'a> {
     pub before: &'a Profile,
     pub after: &'a Profile,
@@ -119,22 +124,22 @@ impl<'a> Comparison<'a> {
         Self { before, after, threshold, pairs: kept.chain(removed).collect() }
     }
 
-    /// Never fails the gate, since a display or a busy machine may set it.
+    /// Compares the frame times. They never fail `--fail-over`, since a display or a busy machine may set them.
     pub fn frame_time(&self) -> Change {
         Change::new(self.before.pace.frame_time, self.after.pace.frame_time, None)
     }
 
-    /// Catches what no matched pass holds: new passes, and work outside any.
+    /// Compares the GPU's busy times, which also cover new passes and work outside any pass.
     pub fn gpu_busy(&self) -> Change {
         Change::new(self.before.pace.gpu_busy, self.after.pace.gpu_busy, self.threshold)
     }
 
-    /// The later capture's passes in tree order, then the removed ones.
+    /// Returns the later capture's passes in tree order, and then the removed ones.
     pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
         self.pairs.iter().map(|&pair| self.row(pair))
     }
 
-    /// `is_chosen` has an entry for each of `rows`.
+    /// Returns some of the rows. `is_chosen` has an entry for each item of `rows`.
     pub fn chosen_rows(&self, is_chosen: &[bool]) -> impl Iterator<Item = Row<'a>> {
         self.pairs.iter().zip(is_chosen).filter(|it| *it.1).map(|(&pair, _)| self.row(pair))
     }
@@ -173,7 +178,7 @@ impl<'a> Comparison<'a> {
         self.after.counters(new).into_iter().filter_map(change).collect()
     }
 
-    /// Why the two may differ even if the program doesn't.
+    /// Returns the reasons why the timings may differ even if the program's code doesn't.
     pub fn warnings(&self) -> Vec<String> {
         let describe = |profile: &Profile| {
             let head = &profile.capture.head;
@@ -210,8 +215,8 @@ mod tests {
     const PASSES: usize = 20;
     const TRIALS: usize = 500;
 
-    /// A millisecond's pass with normal jitter, a spike of up to double in one frame of twenty, and
-    /// an offset of up to half a percent for the whole run.
+    /// Simulates a pass of a millisecond with normal jitter, a spike of up to double in one frame of twenty, and an
+    /// offset of up to half a percent for the whole run.
     fn run(random: &mut fastrand::Rng, frames: usize, jitter: f64, scale: f64) -> Distribution {
         let level = 1e6 * scale * (0.995 + 0.01 * random.f64());
         let frame = |_| {
@@ -223,7 +228,7 @@ mod tests {
         Distribution::of(&mut (0..frames).map(frame).collect::<Vec<_>>()).unwrap()
     }
 
-    /// In how many of the comparisons `is_alarm` holds for any of `passes`.
+    /// Counts the comparisons in which `is_alarm` holds for any of `passes` passes.
     fn alarms(
         passes: usize,
         (frames, jitter, scale): (usize, f64, f64),

@@ -1,4 +1,4 @@
-//! `vkshutter diff`.
+//! `vkshutter diff` prints the comparison of two captures, and can fail a CI job.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -77,15 +77,15 @@ fn read(path: &Path, is_gate: bool) -> Result<Profile> {
     Ok(profile)
 }
 
-/// What is worth showing of a comparison.
+/// The parts of a comparison that are printed.
 struct Findings<'a> {
     rows: Vec<Row<'a>>,
     hidden_rows: usize,
     counters: Table,
     hidden_counters: usize,
-    /// Names and changes, the worst first.
+    /// The name and change of each timing that fails `--fail-over`, worst first.
     failures: Vec<(String, Option<f64>)>,
-    /// Past the threshold, but not past the noise.
+    /// The timings that grew by more than the threshold, but not by more than the noise.
     doubts: Vec<(String, Option<f64>)>,
 }
 

@@ -1,4 +1,4 @@
-//! `vkshutter export`.
+//! `vkshutter export` writes a capture as CSV or as a Perfetto trace.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -65,6 +65,7 @@ fn trace_of(sidecar: &Path) -> Result<(Trace, Head)> {
     Ok((tracer.trace, head))
 }
 
+/// Reassembles one frame at a time from the sidecar's reader, and adds it to a trace.
 struct Tracer {
     trace: Trace,
     samples: Vec<Sample>,

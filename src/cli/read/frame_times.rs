@@ -1,4 +1,4 @@
-//! How fast the frames came, and what held them back.
+//! Computes a capture's frame time statistics, and whether the CPU or the GPU limits the frame rate.
 
 use serde::Serialize;
 use vkshutter::analysis::Busy;
@@ -7,17 +7,18 @@ use vkshutter::model::CpuKind;
 use super::capture::{Capture, Frame};
 use super::statistics::{Distribution, low_fps, median};
 
-/// Busy for this much of a frame is as good as all of it.
+/// A processor that is busy for this share of a frame counts as saturated.
 const SATURATED: f64 = 0.85;
 
+/// The statistics of a capture's frames as a whole.
 #[derive(Serialize)]
 pub struct FrameTimeStats {
     pub frames: usize,
-    /// Timings come from these alone, unless there are none.
+    /// Timings come from the clean frames alone, unless there are none.
     pub clean_frames: usize,
     pub frame_time: Option<Distribution>,
     pub low_1_percent_fps: Option<f64>,
-    /// Only with 1,000 frames or more.
+    /// This is present only with 1,000 timed frames or more.
     pub low_01_percent_fps: Option<f64>,
     pub gpu_busy: Option<Distribution>,
     #[serde(skip)]
@@ -27,6 +28,7 @@ pub struct FrameTimeStats {
     pub limit: Option<Limit>,
 }
 
+/// What limits the frame rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
@@ -94,7 +96,7 @@ fn limit(frame: f64, gpu: f64, blocked: Option<f64>) -> Limit {
     } else if cpu + gpu < SATURATED * frame {
         Limit::Neither
     } else if gpu > cpu {
-        // They take turns, and the GPU's is the longer.
+        // The CPU and the GPU take turns, and the GPU's turn is the longer.
         Limit::Gpu
     } else {
         Limit::Cpu

@@ -1,4 +1,4 @@
-//! From a sidecar to a `Capture`, checking all that the rest relies on.
+//! Loads a sidecar into a `Capture`, and checks everything that the other modules rely on.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -16,7 +16,7 @@ use super::names::{Names, NumberMap};
 use crate::output;
 use crate::sidecar::{self, ParseError, Sink, invalid};
 
-/// The layer nests 256 labels, and a submission, a pass and a draw among them.
+/// The limit on nesting. The layer nests up to 256 labels, with a submission, a pass and a draw among them.
 const DEEPEST: u16 = 300;
 
 pub fn load(path: &Path) -> output::Result<Capture> {
@@ -25,6 +25,7 @@ pub fn load(path: &Path) -> output::Result<Capture> {
     loader.finish(head).map_err(|flaw| sidecar::refuse(path, &flaw))
 }
 
+/// Builds a `Capture` from the pieces that the sidecar's reader delivers.
 #[derive(Default)]
 struct Loader {
     names: Names,
@@ -33,15 +34,17 @@ struct Loader {
     events: Vec<Event>,
     counters: Values,
     arguments: Values,
-    /// Samples, each with one of `pipeline_ids`.
+    /// Each pair is a sample's index and one of `pipeline_ids`.
     uses: Vec<(u32, u32)>,
     pipeline_ids: Names,
-    /// The samples that are submissions, with their numbers.
+    /// Each pair is the index of a submission's sample, and the submission's number.
     submissions: Vec<(usize, u64)>,
-    /// How long each submission's call took.
+    /// The duration of each submission's call, by the submission's number.
     calls: NumberMap<u64, u64>,
 }
 
+/// A `model::Sample` that borrows its text from the reader, which saves several allocations for each sample. A test
+/// below keeps the two in step.
 #[derive(Deserialize)]
 #[serde(expecting = "a sample")]
 struct RawSample<'a> {
@@ -95,7 +98,7 @@ impl<'de: 'a, 'a> Visitor<'de> for Pairs<'a> {
 
 impl Values {
     fn add_sample(&mut self, pairs: Option<Pairs>) {
-        // Samples list the same names in the same order.
+        // Samples usually list the same names in the same order, so the next key is a good guess.
         let mut guess = 0;
         for (name, number) in pairs.map_or_else(Vec::new, |pairs| pairs.0) {
             let key = self.names.add_guessing(&name.0, guess);
@@ -205,7 +208,7 @@ fn link(samples: &mut [Sample], first: u32) -> Result<(), String> {
         *parent = first + places[found].1;
     }
 
-    // 0 is a depth not yet known, as a parent may come after its child.
+    // A depth of 0 is not yet known, which happens when a parent comes after its child.
     let mut depths = vec![0; samples.len()];
     for (place, sample) in samples.iter().enumerate() {
         let (mut depth, mut above) = (1, sample.parent);
@@ -250,7 +253,7 @@ impl Loader {
     }
 }
 
-/// Makes the keys index `described`, which gains any counter that only samples name.
+/// Renumbers the keys so that they index `described`, and adds to that any counter that only samples name.
 fn order_counters(values: &mut Values, described: &mut Vec<Counter>) {
     let mut names = Names::default();
     described.retain(|counter| names.count() == names.add(&counter.name));

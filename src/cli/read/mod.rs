@@ -1,11 +1,11 @@
-//! The commands that read sidecars, and `top`, which shows the same live.
+//! The commands that read sidecars, and `top`, which shows similar figures for a running program.
 
-// A capture in memory.
+// These hold a capture in memory.
 mod capture;
 mod load;
 mod names;
 
-// What it comes to. These do no I/O.
+// These analyse it, and do no I/O.
 mod comparison;
 mod frame_times;
 mod numbering;
@@ -14,7 +14,7 @@ mod recent;
 mod stage;
 mod statistics;
 
-// Ways to show it.
+// These format and write the results.
 mod page;
 mod save;
 mod spreadsheet;

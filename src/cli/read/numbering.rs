@@ -11,22 +11,23 @@ use super::names::{Name, Names};
 /// Swapchains and history buffers have fewer images than this.
 const MAX_IMAGES: u64 = 8;
 
-/// One sample's name.
+/// One occurrence of a name in a sample.
 struct Sighting {
     name: Name,
-    /// Its frame's place in the capture, and that frame's index.
+    /// `frame` is the position of the sample's frame in the capture, and `index` is that frame's number.
     frame: u32,
     index: u64,
     is_pass: bool,
 }
 
-/// What one number in a family of names, those alike but for their numbers, does over the frames.
+/// Tracks how one number in a family of names changes over the frames. A family is the names that differ only in
+/// their numbers.
 #[derive(Clone, Default)]
 struct Course {
-    /// How many frames have the family, and the latest of them.
+    /// `frames` counts the frames that have the family, and `frame` is the latest of them.
     frames: u32,
     frame: u32,
-    /// The number's least value in that frame, and in the one before.
+    /// `least` is the number's least value in the latest frame, and `earlier` that in the frame before.
     least: u64,
     earlier: u64,
     rises: u32,
@@ -65,7 +66,7 @@ impl Course {
     }
 }
 
-/// For each of the capture's names, the one that it has in every frame, with `#` for frame numbers.
+/// Maps each of the capture's names to a name that is the same in every frame, with `#` for frame numbers.
 pub fn steady_names(capture: &mut Capture) -> Vec<Name> {
     let Capture { names, frames, samples, .. } = capture;
     let seen = samples.iter().filter(|it| it.kind != SampleKind::Submit).map(|sample| Sighting {
@@ -79,7 +80,7 @@ pub fn steady_names(capture: &mut Capture) -> Vec<Name> {
 
 fn steady(names: &mut Names, sightings: impl Iterator<Item = Sighting>) -> Vec<Name> {
     let count = names.count() as usize;
-    // Where the courses of a family, and those of a name's family, begin.
+    // `family_starts` and `starts` hold the index of the first trend of each family, and of each name's family.
     let (mut families, mut family_starts) = (Names::default(), Vec::new());
     let mut starts: Vec<Option<u32>> = vec![None; count];
     let mut courses: Vec<Course> = Vec::new();
@@ -121,7 +122,8 @@ fn numbers(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// `is_chosen` gets a number's place among them, and the text since the last one.
+/// Replaces the chosen numbers with `by`. `is_chosen` gets a number's position among the numbers, and the text since
+/// the previous one.
 fn replace_numbers(text: &str, by: &str, is_chosen: impl Fn(usize, &str) -> bool) -> String {
     let (mut result, mut done) = (String::with_capacity(text.len()), 0);
     for (nth, digits) in numbers(text).enumerate() {
@@ -135,7 +137,7 @@ fn replace_numbers(text: &str, by: &str, is_chosen: impl Fn(usize, &str) -> bool
     result + &text[done..]
 }
 
-/// The word itself, and not the end of "wireframe".
+/// Returns whether the text ends in the word "frame", which "wireframe" does not.
 fn ends_in_frame(text: &str) -> bool {
     let text = text.trim_end_matches([' ', '#', '_', '-', ':', '=', '(', '[']);
     let word = text.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
@@ -148,7 +150,7 @@ mod tests {
 
     use super::*;
 
-    /// The distinct names that are left of frames 0 to `count`. A capital marks a render pass.
+    /// Returns the distinct names that are left of frames 0 to `count`. A capital marks a render pass.
     fn left(count: u32, frame: impl Fn(u32) -> Vec<String>) -> Vec<String> {
         let (mut names, mut seen) = (Names::default(), Vec::new());
         for index in 0..count {

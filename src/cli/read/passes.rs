@@ -1,5 +1,5 @@
-//! The same work in every frame, known by its path of names. A path leaves submissions out, and
-//! its repeats in a frame add up.
+//! Groups the samples of all frames into a tree of passes, each identified by its path of names. A path leaves
+//! submissions out, and the repeats of a path in one frame add up.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,24 +12,25 @@ use super::names::{Name, NumberMap};
 use super::numbering::steady_names;
 use super::statistics::{Distribution, median};
 
+/// A label, render pass or command that is recognised across frames by its path.
 pub struct Pass {
-    /// It comes before this one.
+    /// The parent always has a lower index than this node.
     pub parent: Option<u32>,
     pub name: Name,
     pub kind: SampleKind,
     pub depth: u16,
-    /// Its part of `Profile::members`.
+    /// The range of this node's samples in `Profile::members`.
     members: Range<u32>,
 }
 
-/// A capture, and what it comes to. A pass's figures are worked out when they are asked for.
+/// A capture with its frame statistics and its tree of passes. A pass's figures are computed on demand.
 pub struct Profile {
     pub capture: Capture,
     pub pace: FrameTimeStats,
     pub passes: Vec<Pass>,
-    /// For each sample. A submission has the pass that encloses it.
+    /// The pass of each sample. A submission has the pass that encloses it.
     enclosing: Vec<Option<u32>>,
-    /// The samples, pass by pass.
+    /// The indices of the samples, grouped by pass.
     members: Vec<u32>,
 }
 
@@ -76,7 +77,7 @@ impl Profile {
         &self.capture.names[self.pass(pass).name]
     }
 
-    /// From the outermost name in.
+    /// Returns the names on a pass's path, outermost first.
     pub fn path(&self, pass: u32) -> Vec<&str> {
         let upwards = std::iter::successors(Some(pass), |&pass| self.pass(pass).parent);
         let mut path: Vec<_> = upwards.map(|pass| self.name(pass)).collect();
@@ -84,7 +85,7 @@ impl Profile {
         path
     }
 
-    /// Every pass, each followed by those inside it.
+    /// Returns every pass, each followed by those inside it.
     pub fn in_tree_order(&self) -> Vec<u32> {
         let mut sizes = vec![1; self.passes.len()];
         for (place, pass) in self.passes.iter().enumerate().rev() {
@@ -92,7 +93,7 @@ impl Profile {
                 sizes[parent as usize] += sizes[place];
             }
         }
-        // Where the next child of each pass goes, and the next root.
+        // These hold the position of each pass's next child, and of the next root.
         let (mut next, mut next_root) = (vec![0; sizes.len()], 0);
         let mut order = vec![0; sizes.len()];
         for (place, pass) in self.passes.iter().enumerate() {
@@ -103,25 +104,25 @@ impl Profile {
         order
     }
 
-    /// Its GPU time in each of the frames that timings come from, where it ran at all.
+    /// Returns the distribution of a pass's GPU time per frame, over the timed frames in which it ran.
     pub fn time(&self, pass: u32) -> Option<Distribution> {
         let total =
             |samples: &[u32]| samples.iter().map(|&it| self.sample(it).gpu_ns() as f64).sum();
         Distribution::of(&mut self.timed(pass).map(total).collect::<Vec<_>>())
     }
 
-    /// How often it runs in a frame that has it.
+    /// Returns the median number of times that a pass runs in a frame that has it.
     pub fn calls(&self, pass: u32) -> Option<f64> {
         median(&mut self.timed(pass).map(|samples| samples.len() as f64).collect::<Vec<_>>())
     }
 
-    /// The fraction of the GPU's busy time that goes into a pass, given its `time`.
+    /// Returns the fraction of the GPU's busy time that goes into a pass, given its `time`.
     pub fn share(&self, pass: u32, time: &Distribution) -> Option<f64> {
         let busy = self.pace.gpu_busy?;
         let share = if time.frames == busy.frames {
             time.median / busy.median
         } else {
-            // Its frames may be unlike the rest, above all where each submission is a frame.
+            // The frames that have the pass may be unlike the rest, above all where each submission is a frame.
             let busy = self.timed(pass).filter_map(|samples| self.frame(samples).gpu_busy_ns);
             let mut busy: Vec<_> = busy.map(|ns| ns as f64).collect();
             time.median / median(&mut busy)? * busy.iter().sum::<f64>() / self.pace.total_busy_ns
@@ -129,7 +130,7 @@ impl Profile {
         share.is_finite().then_some(share)
     }
 
-    /// Each counter's median over the frames that have it, clean or not.
+    /// Returns each counter's median over the frames that have it, clean or not.
     pub fn counters(&self, pass: u32) -> Vec<(Name, f64)> {
         let mut values: BTreeMap<Name, Vec<f64>> = BTreeMap::new();
         for samples in self.by_frame(pass) {
@@ -140,7 +141,7 @@ impl Profile {
         values.into_iter().filter_map(|(key, mut all)| Some((key, median(&mut all)?))).collect()
     }
 
-    /// The counters of one frame's repeats. One that some of them lack is not known for all.
+    /// Combines the counters of a pass's repeats in one frame. A counter that some repeats lack is left out.
     fn combined(&self, samples: &[u32]) -> Vec<(Name, f64)> {
         let counters = &self.capture.counters;
         if let [only] = *samples {
@@ -183,7 +184,7 @@ impl Profile {
         members.chunk_by(|&a, &b| self.sample(a).frame == self.sample(b).frame)
     }
 
-    /// Of samples that `by_frame` gave.
+    /// Returns the frame of a group of samples from `by_frame`.
     fn frame(&self, samples: &[u32]) -> &Frame {
         &self.capture.frames[self.sample(samples[0]).frame as usize]
     }
@@ -193,17 +194,18 @@ impl Profile {
     }
 }
 
+/// Assigns each sample to a pass, and creates the passes as it goes.
 struct Finder<'a> {
     samples: &'a [Sample],
     steady: &'a [Name],
-    /// Their `members` only count for now.
+    /// At this stage, each `members` range holds only a count.
     passes: Vec<Pass>,
     by_path: NumberMap<(Option<u32>, Name), u32>,
     found: Vec<Option<Option<u32>>>,
 }
 
 impl Finder<'_> {
-    /// Loading has limited how deep this goes.
+    /// Returns a sample's pass. The recursion is bounded, because loading limits how deeply samples nest.
     fn pass_of(&mut self, place: usize) -> Option<u32> {
         if let Some(known) = self.found[place] {
             return known;

@@ -1,4 +1,4 @@
-//! The last few seconds of a running program.
+//! Keeps and formats the recent updates of a running program, for `top`.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -10,13 +10,14 @@ use super::table::Table;
 use super::units;
 use crate::output::printable;
 
-/// Enough for a 1% low to be the mean of ten.
+/// With this many frames, the 1% low is the mean of ten.
 const MAX_FRAMES: usize = 1000;
-/// Passes are averaged over two seconds, so that they can be read.
+/// Passes are averaged over two seconds of updates, so that the figures hold still enough to read.
 const MAX_UPDATES: usize = 4;
 const MAX_PASSES: usize = 15;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
+/// A sliding window over a program's frames and updates.
 #[derive(Default)]
 pub struct Recent {
     frames: VecDeque<(u64, Option<u64>)>,
@@ -24,9 +25,10 @@ pub struct Recent {
     newest: Option<u64>,
 }
 
+/// The figures that `top` shows. `--json` prints them as they are.
 #[derive(Serialize)]
 pub struct Summary {
-    /// The newest frame's number, and how many frames the figures are of.
+    /// `frame` is the newest frame's number, and `frames` is how many frames the figures cover.
     frame: Option<u64>,
     frames: usize,
     /// No frame has ended in the last two seconds.
@@ -43,7 +45,7 @@ pub struct Summary {
 #[derive(Serialize)]
 struct Pass {
     name: String,
-    /// In a frame, less that of the passes in it.
+    /// The mean GPU time per frame, without that of the passes inside this one.
     gpu_ns: f64,
 }
 
@@ -92,7 +94,7 @@ impl Recent {
         }
     }
 
-    /// The newest frames, a column each, against the longest of them.
+    /// Draws the newest frames as bars, one column each, scaled to the longest of them.
     fn graph(&self, columns: usize) -> String {
         let shown = self.frames.range(self.frames.len().saturating_sub(columns)..);
         let longest_ns = shown.clone().map(|frame| frame.0).max().unwrap_or(0).max(1);

@@ -1,4 +1,4 @@
-//! `vkshutter report`.
+//! `vkshutter report` sums up a capture as text, as JSON or as a page.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -78,7 +78,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The report's top few lines.
+/// Returns the report's top few lines.
 pub fn headline(sidecar: &Path) -> Result<Vec<String>> {
     Ok(top_lines(&Profile::new(load(sidecar)?)))
 }
@@ -171,7 +171,7 @@ fn tree(profile: &Profile, all: bool) -> Vec<String> {
     lines
 }
 
-/// The passes with the most time, and those that enclose them, in tree order.
+/// Returns the passes with the most time, and those that enclose them, in tree order.
 fn largest(profile: &Profile) -> Vec<u32> {
     let total = |pass| profile.time(pass).map_or(0.0, |time| time.median * time.frames as f64);
     let mut totals: Vec<_> = (0..profile.passes.len() as u32).map(|it| (total(it), it)).collect();
@@ -186,7 +186,7 @@ fn largest(profile: &Profile) -> Vec<u32> {
     profile.in_tree_order().into_iter().filter(|&pass| is_shown[pass as usize]).collect()
 }
 
-/// The counters to show, and how many others are among the passes' `values`.
+/// Returns the counters to show, and how many others are among the passes' `values`.
 fn counter_columns(
     profile: &Profile,
     values: &[Vec<(Name, f64)>],

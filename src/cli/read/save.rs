@@ -1,4 +1,4 @@
-//! Writing results: files that appear only when whole, and JSON that is safe wherever it lands.
+//! Writes results: files that appear only when they are whole, and JSON that is safe in a terminal or a page.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -48,8 +48,8 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     })
 }
 
-/// Takes serde_json's output, and also escapes what could end a `<script>` or steer a terminal.
-/// Such characters occur only in strings, which arrive in pieces of whole characters.
+/// Passes serde_json's output on, and escapes the characters that could end a `<script>` or control a terminal. They
+/// occur only in strings, which arrive in pieces of whole characters.
 pub struct Inert<'a>(pub &'a mut dyn Write);
 
 impl Write for Inert<'_> {
@@ -72,7 +72,7 @@ impl Write for Inert<'_> {
     }
 }
 
-/// A JSON array that is written as its items are made.
+/// Serializes a closure's iterator as a JSON array, without collecting it.
 pub struct Each<F>(pub F);
 
 impl<F: Fn() -> I, I: IntoIterator<Item: Serialize>> Serialize for Each<F> {

@@ -1,4 +1,4 @@
-//! CSV: a row for each sample, or for each frame.
+//! Writes a capture as CSV, with a row for each sample or for each frame.
 
 use std::io::{self, Write};
 
@@ -72,7 +72,7 @@ pub fn frames(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
     csv.flush()
 }
 
-/// From `CPUStartTime` to `MsSubmitLatency`.
+/// Returns the columns from `CPUStartTime` to `MsSubmitLatency`, in nanoseconds.
 fn times(capture: &Capture, frame: &Frame) -> [Option<u64>; 11] {
     let present = capture.last_event(frame, CpuKind::Present);
     let cpu_busy =
@@ -93,7 +93,7 @@ fn times(capture: &Capture, frame: &Frame) -> [Option<u64>; 11] {
     ]
 }
 
-/// Keeps the kind of an I/O error, so that a closed pipe is still known for one.
+/// Writes a row. An I/O error keeps its kind, so that a closed pipe is still recognised.
 fn write_row(
     csv: &mut csv::Writer<&mut dyn Write>,
     cells: impl Iterator<Item = String>,
@@ -104,7 +104,8 @@ fn write_row(
     })
 }
 
-/// A spreadsheet takes a cell that begins with an apostrophe as text, and never as a formula.
+/// Makes a name safe for a cell. One that looks like a formula gets a leading apostrophe, which makes a spreadsheet
+/// take it as text.
 fn text(name: &str) -> String {
     let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']) || name.starts_with('\t');
     let mut cell = String::from(if is_formula { "'" } else { "" });

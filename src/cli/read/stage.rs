@@ -1,8 +1,8 @@
-//! Which stage of the pipeline a counter is about. Vendors say so only in names and headings.
+//! Guesses which pipeline stage a counter is about. Vendors say so only in names and headings.
 
 use vkshutter::model::Counter;
 
-/// In the order that they are shown.
+/// The stages, in the order in which they are shown.
 pub const STAGES: [&str; 11] = [
     "Vertex",
     "Tessellation",
@@ -17,7 +17,8 @@ pub const STAGES: [&str; 11] = [
     "Other",
 ];
 
-/// The first that matches wins. Letter case counts in these beginnings, as `CS` is in many a word.
+/// The prefixes of each stage's counter names. The first match wins. Letter case counts, because a prefix such as
+/// `CS` is short enough to match by chance.
 const BEGINNINGS: &[(&str, &[&str])] = &[
     ("Tessellation", &["HS", "DS", "PreTess", "PostTess", "Tess"]),
     ("Vertex", &["InputVertices", "InputPrimitives", "VS", "VsGs", "Vertex", "pda__", "vaf__"]),
@@ -31,6 +32,7 @@ const BEGINNINGS: &[(&str, &[&str])] = &[
     ("All shaders", &["sm__", "smsp__", "tpc__"]),
 ];
 
+/// The words that are looked for anywhere in the lower-case text, if no prefix matches.
 const WORDS: &[(&str, &[&str])] = &[
     ("Tessellation", &["tessell", "hull", "domain"]),
     ("Vertex", &["vertex", "vertices"]),
@@ -55,7 +57,7 @@ pub fn stage(counter: &Counter) -> &'static str {
     texts.into_iter().find_map(of).unwrap_or("Other")
 }
 
-/// Of the pipeline statistics, three say the most about a pass.
+/// Returns whether this is a pipeline statistic other than the three that say the most about a pass.
 pub fn is_minor(counter: &Counter) -> bool {
     counter.source == "pipeline_statistics"
         && !["VSInvocations", "PSInvocations", "CSInvocations"].contains(&&*counter.name)

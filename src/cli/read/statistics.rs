@@ -5,6 +5,7 @@ use serde::Serialize;
 /// With fewer frames, the quartiles say nothing of the noise.
 pub const MIN_FRAMES: usize = 5;
 
+/// The spread of one timing over frames, in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Distribution {
     pub frames: usize,
@@ -24,7 +25,7 @@ pub struct Distribution {
 }
 
 impl Distribution {
-    /// Leaves the values sorted.
+    /// Returns `None` if there are no values. Leaves the values sorted.
     pub fn of(values: &mut [f64]) -> Option<Self> {
         values.sort_unstable_by(f64::total_cmp);
         Some(Self {
@@ -38,7 +39,7 @@ impl Distribution {
         })
     }
 
-    /// The standard error of the median, as a fraction of it.
+    /// Returns the standard error of the median, as a fraction of the median.
     fn error(&self) -> f64 {
         // For normal noise, the spread is 0.674 σ and the median's error 1.253 σ / √n.
         1.253 / 0.674 * self.spread / self.median.max(1.0) / (self.frames as f64).sqrt()
@@ -55,15 +56,15 @@ pub fn median(values: &mut [f64]) -> Option<f64> {
     Distribution::of(values).map(|distribution| distribution.median)
 }
 
-/// The frame rate over the slowest frames: one in `one_in` of them, and at least one.
+/// Returns the frame rate over the slowest frames, which are one in `one_in` of all, and at least one.
 pub fn low_fps(sorted_ns: &[f64], one_in: usize) -> Option<f64> {
     let slowest = &sorted_ns[sorted_ns.len().checked_sub((sorted_ns.len() / one_in).max(1))?..];
     Some(1e9 * slowest.len() as f64 / slowest.iter().sum::<f64>()).filter(|fps| fps.is_finite())
 }
 
-/// By what fraction one median may exceed the other by chance. `None` with too few frames to say.
+/// Returns the fraction by which one median may exceed the other by chance, or `None` with too few frames to say.
 pub fn noise(before: &Distribution, after: &Distribution) -> Option<f64> {
-    /// Chance gives this many errors once in 2,000 times, which allows for dozens of passes.
+    /// Chance gives this many standard errors once in 2,000 times, which allows for dozens of passes.
     const ERRORS: f64 = 3.5;
     /// A handful of frames may lie close together by luck, but hardly this far from the others.
     const PLAIN_CHANGE: f64 = 0.25;

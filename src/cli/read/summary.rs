@@ -1,4 +1,4 @@
-//! A capture in sentences, for the terminal and the page alike.
+//! Describes a capture in sentences, which the terminal and the page both show.
 
 use std::path::Path;
 
@@ -43,7 +43,7 @@ pub fn limit(pace: &FrameTimeStats) -> Option<String> {
     Some(format!("{verdict}: {facts}"))
 }
 
-/// Which frames the timings come from.
+/// Says which frames the timings come from.
 pub fn basis(pace: &FrameTimeStats) -> String {
     match (pace.clean_frames, pace.frames) {
         (_, 0) => "the capture has no frames".into(),
@@ -56,7 +56,7 @@ pub fn basis(pace: &FrameTimeStats) -> String {
     }
 }
 
-/// The passes with the most time of their own, which is time outside the passes within them.
+/// Names the passes with the most exclusive time, which is time outside the passes within them.
 pub fn slowest(profile: &Profile) -> Option<String> {
     let ids = 0..profile.passes.len() as u32;
     let share =
@@ -103,7 +103,7 @@ pub fn hitch(capture: &Capture, frame: &Frame, hitch: &Hitch) -> String {
     line
 }
 
-/// The one that triggered the capture, then the longest.
+/// Returns the hitches. The one that triggered the capture comes first, and the rest follow, longest first.
 pub fn hitches(capture: &Capture) -> Vec<(&Frame, &Hitch)> {
     let frames = capture.frames.iter();
     let mut all: Vec<_> = frames.filter_map(|it| Some((it, it.hitch.as_deref()?))).collect();
@@ -113,14 +113,16 @@ pub fn hitches(capture: &Capture) -> Vec<(&Frame, &Hitch)> {
     all
 }
 
+/// What the report says about one tool's file.
 #[derive(Serialize)]
 pub struct ToolFile {
     pub tool: String,
-    /// How to open it, or why there is none.
+    /// The text says how to open the file, or why there is none.
     pub text: String,
 }
 
-/// They are named as they would lie beside `shown`.
+/// Describes the tools' files. They are looked for beside `sidecar`, and their paths are printed as if they lay
+/// beside `shown`.
 pub fn files(capture: &Capture, sidecar: &Path, shown: &Path) -> Vec<ToolFile> {
     let describe = |outcome: &ToolOutcome| match outcome {
         ToolOutcome::Captured { file, frame } => {
@@ -153,7 +155,7 @@ fn opening(file: &Path) -> String {
     }
 }
 
-/// Safe to paste into a shell.
+/// Quotes a path so that it is safe to paste into a shell.
 fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
     let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };

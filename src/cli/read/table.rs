@@ -1,4 +1,5 @@
-//! Tables for a terminal or a pull request, in which the program's names stay text.
+//! Formats tables for a terminal or a pull request. The program's names are escaped, so that they never act as
+//! markup.
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -6,6 +7,7 @@ use crate::output::printable;
 
 const WIDEST_CELL: usize = 72;
 
+/// Rows of text, which can be printed as aligned columns or as Markdown.
 pub struct Table {
     /// The headings come first.
     rows: Vec<Vec<String>>,
@@ -29,7 +31,7 @@ impl Table {
         self.rows.len() == 1
     }
 
-    /// Leaves out the columns that have nothing in them.
+    /// Returns the columns that have anything in them.
     fn columns(&self) -> Vec<usize> {
         let is_used = |&column: &usize| self.rows[1..].iter().any(|row| !row[column].is_empty());
         (0..self.is_left.len()).filter(is_used).collect()
@@ -49,7 +51,7 @@ impl Table {
         self.rows.iter().map(line).collect()
     }
 
-    /// `names` are the columns that hold the program's text.
+    /// Formats the table as Markdown. `names` are the columns that hold the program's text.
     pub fn markdown(&self, names: &[usize]) -> Vec<String> {
         let columns = self.columns();
         let line = |cell: &dyn Fn(usize) -> String| {
@@ -61,7 +63,7 @@ impl Table {
         ];
         lines.extend(self.rows[1..].iter().map(|row| {
             line(&|column| match names.contains(&column) {
-                // A backslash of the name's own would undo the one that keeps a bar in its cell.
+                // A backslash in the name would cancel the one that keeps a `|` inside its cell.
                 true => code(&row[column]).replace("\\|", "\\ |").replace('|', "\\|"),
                 false => row[column].clone(),
             })
@@ -70,14 +72,14 @@ impl Table {
     }
 }
 
-/// Only a code span stops links and mentions as well as markup.
+/// Wraps text in a Markdown code span, which alone stops links and mentions as well as markup.
 pub fn code(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
     format!("{fence}{gap}{}{gap}{fence}", if text.is_empty() { " " } else { text })
 }
 
-/// Printable, and with its middle left out if it is too wide: a path's end says the most.
+/// Makes text printable, and cuts its middle out if it is too wide, because the end of a path says the most.
 pub fn fitted(text: &str) -> String {
     fn part(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
         let fits = |c: &char| {

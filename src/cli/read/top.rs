@@ -1,4 +1,4 @@
-//! `vkshutter top`.
+//! `vkshutter top` shows a running program's frame times and slowest passes.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -37,7 +37,8 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         match call.next(TICK) {
             Ok(Some(Response::Live(live))) => recent.add(live),
             Ok(Some(Response::Failed { reason })) => return Err(fail(&reason)),
-            // A program that is stopped in a debugger comes back.
+            // The timeout applies only to the first update, because a program that is stopped in a debugger comes
+            // back.
             Ok(_) if shown == 0 && last_heard.elapsed() > TIMEOUT => {
                 return Err(fail("it does not answer"));
             }

@@ -1,4 +1,4 @@
-//! Numbers as people read them.
+//! Formats numbers with their units.
 
 pub fn time(ns: f64) -> String {
     match ns.abs() {
@@ -9,7 +9,7 @@ pub fn time(ns: f64) -> String {
     }
 }
 
-/// For a column, whose digits should line up.
+/// Formats a time with three decimals, so that the digits of a column line up.
 pub fn milliseconds(ns: f64) -> String {
     format!("{:.3}", ns / 1e6)
 }
@@ -39,7 +39,7 @@ pub fn counter(value: f64, unit: &str) -> String {
     }
 }
 
-/// "1 frame", "2 frames".
+/// Formats a count with its noun, as in "1 frame" or "2 frames".
 pub fn count(number: usize, thing: &str) -> String {
     let ending = if thing.ends_with('s') { "es" } else { "s" };
     format!("{number} {thing}{}", if number == 1 { "" } else { ending })
@@ -55,7 +55,7 @@ fn scaled(mut value: f64, gap: &str) -> String {
     format!("{:.2e}{gap}", value * 1e18)
 }
 
-/// Without zeros at the end of a fraction.
+/// Rounds a fraction to three significant digits, and drops the zeros at its end.
 fn three_digits(value: f64) -> String {
     let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize;
     let text = format!("{value:.decimals$}");

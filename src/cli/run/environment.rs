@@ -1,4 +1,4 @@
-//! The variables that `run` sets beside those that bring the layer in.
+//! Sets the program's variables, other than those that load the layer.
 
 use std::env;
 use std::ffi::OsString;
@@ -31,7 +31,7 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Has DXVK and vkd3d-proton pass a Direct3D game's labels on to Vulkan.
+/// Makes DXVK and vkd3d-proton pass a Direct3D game's labels on to Vulkan.
 pub fn switch_labels_on(program: &mut Command) {
     program.envs(label_variables(env::var_os));
 }

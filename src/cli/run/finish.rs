@@ -1,4 +1,4 @@
-//! Has the open captures written, when `run` is told to stop.
+//! Asks the programs to write their open captures when `run` is told to stop.
 
 use std::process;
 use std::time::{Duration, Instant};
@@ -12,13 +12,14 @@ use crate::output::note;
 const TICK: Duration = Duration::from_millis(20);
 const WORTH_A_WORD: Duration = Duration::from_secs(1);
 
-/// The running programs that we started, and in which the layer listens.
+/// Returns the running programs that this process started, and in which the layer listens.
 pub fn listeners() -> impl Iterator<Item = Endpoint> {
     let endpoints = Folders::from_environment().endpoints().into_iter();
     endpoints.filter(|endpoint| is_started_by(endpoint.process, process::id()))
 }
 
-/// Returns once every program that we started has done so, or `is_cut_short` says so.
+/// Asks each of those programs to write its open captures. Returns when all have, when `is_cut_short` says so, or
+/// after `STOP_TIMEOUT`.
 pub fn open_captures(is_cut_short: &mut dyn FnMut() -> bool) {
     let mut calls =
         Vec::from_iter(listeners().map(|endpoint| Call::new(endpoint, Request::Finish)));
@@ -27,7 +28,8 @@ pub fn open_captures(is_cut_short: &mut dyn FnMut() -> bool) {
         let is_slow = start.elapsed() > WORTH_A_WORD;
         calls.retain_mut(|call| {
             matches!(call.next(TICK), Ok(None | Some(Response::Busy)))
-                // A shell continues a stopped job just after it signals it.
+                // A stopped program is not given up at once, because a shell continues a stopped job just after it
+                // signals it.
                 && !(is_slow && call.endpoint.process.is_stopped())
         });
         if calls.is_empty() || is_cut_short() {

@@ -1,4 +1,4 @@
-//! The settings as flags.
+//! Offers each setting as a flag of `run`.
 
 use std::env;
 use std::ffi::OsString;
@@ -19,7 +19,7 @@ pub fn arguments() -> impl Iterator<Item = Arg> {
             .long(setting.flag())
             .value_name(setting.placeholder)
             .value_parser(value_parser!(OsString))
-            // So that `--frame -5` gets our error, which says what is accepted.
+            // This lets `--frame -5` get our error, which says what is accepted.
             .allow_negative_numbers(true)
             .help_heading("Settings")
             .help(format!("{}{default} [env: {}]", setting.help, setting.variable()));
@@ -27,7 +27,7 @@ pub fn arguments() -> impl Iterator<Item = Arg> {
     })
 }
 
-/// Hands the flags to the program as variables, and returns what the layer will make of them all.
+/// Passes the flags to the program as variables, and returns the settings as the layer will read them.
 pub fn apply(arguments: &ArgMatches, program: &mut Command) -> Result<Parsed> {
     let flags: Vec<_> = SETTINGS
         .iter()

@@ -1,4 +1,4 @@
-//! What `run` says once the program has ended.
+//! Lists the new captures once the program has ended.
 
 use std::collections::HashSet;
 use std::env;
@@ -15,7 +15,7 @@ use super::steam::note;
 use crate::read::report;
 use crate::sidecar;
 
-/// Reading one of this size takes about a second.
+/// A larger sidecar is not summed up. Reading one of this size takes about a second.
 const MAX_BYTES_TO_SUMMARIZE: u64 = 100 << 20;
 
 /// Remembers what the captures' folder held before the program started.
@@ -51,13 +51,13 @@ impl<'a> Listing<'a> {
         }
     }
 
-    /// Oldest first.
+    /// Returns the sidecars that have appeared since the program started, oldest first.
     fn new_captures(&self) -> Vec<(PathBuf, Head)> {
         let mut captures: Vec<_> = files_in(&self.parsed.settings.dir)
             .filter(|path| !self.earlier.contains(path) && is_finished_json(path))
             .filter_map(|path| sidecar::read_head(&path).ok().map(|head| (path, head)))
             .collect();
-        // By length before name, so that frame 9 comes before frame 10.
+        // Paths are compared by length first, so that frame 9 comes before frame 10.
         captures.sort_by_cached_key(|(path, head)| {
             (head.started_at.clone(), path.as_os_str().len(), path.clone())
         });
@@ -65,7 +65,7 @@ impl<'a> Listing<'a> {
     }
 }
 
-/// Another run may write into the same folder at the same time.
+/// Drops the captures of other runs, which may write into the same folder at the same time.
 fn leave_out_other_runs(captures: &mut Vec<(PathBuf, Head)>, outcome: &Outcome) {
     let processes = outcome.processes.as_deref().unwrap_or_default();
     let is_program = |head: &Head| {
@@ -124,7 +124,7 @@ fn is_finished_json(path: &Path) -> bool {
     name.ends_with(b".json") && !name.starts_with(b".") && path.is_file()
 }
 
-/// Relative to the current folder, where it lies inside that.
+/// Formats a path relative to the current folder, if it lies inside that.
 fn shown(path: &Path) -> String {
     let inside = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
     inside.filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).display().to_string()

@@ -1,4 +1,4 @@
-//! `vkshutter run`.
+//! `vkshutter run` starts a program with the layer, and then lists its captures.
 
 mod environment;
 mod finish;
@@ -52,7 +52,7 @@ pub fn command() -> Command {
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
-    // This may end in a signal, so the temporary files must be gone by then.
+    // `end_as` may raise the program's fatal signal, so `run` must have dropped its temporary files by then.
     run(arguments).map(os::end_as)
 }
 
@@ -65,7 +65,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitStatus> {
     let mut parsed = flags::apply(arguments, &mut command)?;
     environment::pin_paths(&mut parsed.settings, &mut command)?;
     let layer = (!parsed.disabled).then(|| RunLayer::unpack(Lifetime::Cached)).transpose()?;
-    // The program is captured without this file too, and then `run` only knows less.
+    // A failure is not fatal. Captures work without the status file, and `run` then only has less to report.
     let reports = StatusFile::create();
     if let Some(layer) = &layer {
         layer.switch_on(&mut command)?;
@@ -89,7 +89,7 @@ fn run(arguments: &ArgMatches) -> Result<ExitStatus> {
     Ok(status)
 }
 
-/// With the statuses that a shell gives.
+/// Explains why the program did not start, with the exit status that a shell would give.
 fn cannot_start(program: &Path, error: &io::Error) -> Failure {
     let fail = |status, cause: &dyn Display| {
         let message = format!("can't start {}: {cause}", quoted(program));

@@ -1,4 +1,4 @@
-//! Why a run left no capture, from what the layer reported.
+//! Explains why a run left no capture, from what the layer reported.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -23,9 +23,9 @@ pub struct Outcome<'a> {
     pub program: &'a Path,
     pub pid: u32,
     pub status: ExitStatus,
-    /// `None` if the user disabled it.
+    /// This is `None` if the user disabled the layer.
     pub layer: Option<RunLayer>,
-    /// Those that loaded the layer, or why they had nowhere to report.
+    /// The processes that loaded the layer, or the error that left them no file to report in.
     pub processes: io::Result<Vec<ProcessStatus>>,
 }
 
@@ -55,8 +55,8 @@ impl Outcome<'_> {
     }
 }
 
-/// Speaks of the process that came nearest to a capture. If that did no work, the game is probably
-/// among those that were left alone.
+/// Describes the process that came nearest to a capture. If that did no work, the idle processes are named too,
+/// since the game is probably among them.
 fn from_reports(processes: &[ProcessStatus], settings: &Settings) -> String {
     let (active, idle): (Vec<_>, Vec<_>) =
         processes.iter().partition(|process| process.mode >= Mode::Active);
@@ -76,7 +76,7 @@ fn from_reports(processes: &[ProcessStatus], settings: &Settings) -> String {
     reasons.join("; and ")
 }
 
-/// `processes` is not empty, and they all have one mode.
+/// Says why the layer stayed idle. `processes` must not be empty, and must all have the same mode.
 fn why_idle(processes: &[&ProcessStatus]) -> String {
     let all = BTreeSet::from_iter(processes.iter().map(|process| &process.executable));
     let mut names = Vec::from_iter(all.iter().take(MAX_NAMES).map(quoted));

@@ -1,4 +1,4 @@
-//! `run` as a launch option in Steam, where nobody sees standard error and the game is in a container.
+//! Supports `run` as a launch option in Steam, where nobody sees standard error and the game is in a container.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -11,9 +11,9 @@ use vkshutter::os::log_file;
 use crate::loading::entries;
 use crate::output::{self, printable};
 
-/// Has the container share two folders that it might leave out.
+/// Makes Steam's container share the layer's folder and the captures' folder, which it might otherwise leave out.
 pub fn share_folders(layer: &Path, captures: &Path, program: &mut Command) {
-    // Only what exists can be shared. If it can't be made, the layer says so.
+    // Only a folder that exists can be shared. If it can't be created, the layer reports that later.
     let _ = fs::create_dir_all(captures);
     let lists =
         [("PRESSURE_VESSEL_FILESYSTEMS_RO", layer), ("PRESSURE_VESSEL_FILESYSTEMS_RW", captures)];
@@ -31,7 +31,7 @@ pub fn open_log(parsed: &Parsed) {
     }
 }
 
-/// A line for standard error and the log file alike.
+/// Writes a line to both standard error and the log file.
 pub fn note(message: impl Display) {
     log_file::add(&printable(&message.to_string()));
     output::note(message);
@@ -41,7 +41,7 @@ pub fn log_error(message: &str) {
     log_file::add(&format!("error: {}", printable(message)));
 }
 
-/// A slip in the launch options would otherwise be a game that just doesn't start.
+/// Logs a usage error. A mistake in the launch options would otherwise show only as a game that doesn't start.
 pub fn log_bad_usage(message: &str) {
     open_log(&Settings::from_vars(env::vars_os()));
     message

@@ -9,16 +9,17 @@ use serde::Deserialize;
 use super::ParseError;
 
 pub const MAX_FILE_BYTES: u64 = 4 << 30;
-/// The window always holds this much of what is to come.
+/// The window always holds this much of the unread text, so it is also the limit on one value's size.
 const MAX_VALUE_BYTES: usize = 16 << 20;
 const TRUNCATED: &str = "is truncated: it ends in the middle of its JSON";
 
+/// A cursor in a JSON file, of which only a sliding window is in memory.
 pub struct Json {
-    /// `None` once the rest of the file is in the window.
+    /// This is `None` once the rest of the file is in the window.
     source: Option<Box<dyn Read>>,
-    /// As text, which spares serde_json from checking each string.
+    /// The window is kept as text, which spares serde_json from checking each string for UTF-8.
     window: String,
-    /// What has been read past the window: a part of a character.
+    /// These bytes were read but are not yet in the window, such as the first part of a character.
     unchecked: Vec<u8>,
     at: usize,
     bytes_before: u64,
@@ -26,7 +27,7 @@ pub struct Json {
 }
 
 impl Json {
-    /// Stops at the object that the file has to begin with.
+    /// Checks that the file is UTF-8 text that begins with an object, and stops at that object.
     pub fn open(mut source: Box<dyn Read>) -> Result<Self, ParseError> {
         const NO_OBJECT: &str =
             "is not a sidecar: it doesn't begin with a JSON object; give a capture's .json";
@@ -56,7 +57,7 @@ impl Json {
         }
     }
 
-    /// `member` gets each key, and has to read its value.
+    /// Walks an object. `member` gets each key, and has to read its value.
     pub fn object(
         &mut self,
         mut member: impl FnMut(&mut Self, String) -> Result<(), ParseError>,
@@ -84,7 +85,7 @@ impl Json {
                 Ok(value)
             }
             Some(Err(error)) if !error.is_eof() => {
-                // Its own position counts from the value's start.
+                // The error's own position counts from the value's start.
                 let place = format!(" at line {} column {}", error.line(), error.column());
                 let cause = shortened(error.to_string().trim_end_matches(&place));
                 let line = self.line() + error.line().saturating_sub(1);
@@ -131,7 +132,7 @@ impl Json {
         Ok(())
     }
 
-    /// Skips white space.
+    /// Skips white space, and returns the next byte.
     fn peek(&mut self) -> Result<Option<u8>, ParseError> {
         loop {
             self.fill()?;
@@ -191,7 +192,7 @@ pub fn too_large() -> ParseError {
     format!("is over the limit of {} GB; capture fewer frames", MAX_FILE_BYTES >> 30)
 }
 
-/// serde quotes a wrong value in full.
+/// Cuts the middle out of a long message, because serde quotes a wrong value in full.
 fn shortened(cause: &str) -> String {
     const END: usize = 120;
     if cause.len() <= 3 * END {

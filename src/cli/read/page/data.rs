@@ -1,5 +1,5 @@
-//! The page's data, which `types.d.ts` describes. It goes in columns, which a browser parses
-//! quickly and holds in little memory. -1 stands for what is absent.
+//! Writes the page's data, which `types.d.ts` describes. It is laid out in columns, which a browser parses quickly
+//! and holds in little memory. An absent value is -1.
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! One page that holds a capture, its viewer and nothing from elsewhere.
+//! Writes a self-contained HTML page that holds a capture and its viewer.
 
 mod data;
 
@@ -10,12 +10,12 @@ use crate::output::Result;
 use crate::shaders::PageShaders;
 use crate::sidecar::refuse;
 
-/// Past these, the page's data nears the longest string that a browser takes, of 512 MB.
+/// Past these limits, the page's data nears 512 MB, which is the longest string that a browser takes.
 const MAX_BARS: usize = 2_000_000;
 const MAX_VALUES: usize = 16_000_000;
 
-/// Each comes after those that it imports. They share one scope in the page, so no two may declare
-/// the same name.
+/// Each script comes after those that it imports. They share one scope in the page, so no two may declare the same
+/// name.
 const SCRIPTS: &[&str] = &[
     include_str!("data.js"),
     include_str!("format.js"),
