@@ -72,7 +72,10 @@ fn frames(plans: impl Iterator<Item = Plan>) -> Vec<Frame> {
             (Some(1), "pass", "lighting".into(), middle, gpu_ns),
         ];
         let sample = |((parent, kind, name, begin, end), id)| -> Sample {
-            let fields = json!({"id": id, "parent": parent, "kind": kind, "name": name, "queue": 0, "gpu_begin_ns": begin, "gpu_end_ns": end});
+            let fields = json!({
+                "id": id, "parent": parent, "kind": kind, "name": name, "queue": 0,
+                "gpu_begin_ns": begin, "gpu_end_ns": end
+            });
             serde_json::from_value(fields).unwrap()
         };
         let samples = samples.into_iter().zip(0..).map(sample).collect();

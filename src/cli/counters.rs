@@ -73,7 +73,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         output::print_json(&Report { devices })?;
     } else {
         let parts = devices.iter().enumerate();
-        let parts = parts.map(|(index, device)| device.lines(index, settings.counters.is_some()));
+        let parts = parts.map(|(index, device)| device.lines(index, settings.counters.as_ref()));
         output::print_lines(&Vec::from_iter(parts).join(&String::new()))?;
     }
     Ok(ExitCode::SUCCESS)
@@ -106,7 +106,7 @@ impl Device {
         }
     }
 
-    fn lines(&self, index: usize, has_list: bool) -> Vec<String> {
+    fn lines(&self, index: usize, list: Option<&CounterChoice>) -> Vec<String> {
         let mut lines = vec![format!("Device {index}: {}", self.name)];
         let cells = |one: &Counter| {
             [&*one.name, &one.data_type, &one.unit, &one.source, &one.description]
@@ -122,7 +122,7 @@ impl Device {
             }));
             lines.push(String::new());
         }
-        if has_list {
+        if list.is_some() {
             let count = self.passes.len();
             lines.push(format!(
                 "  {count} {}, a frame each",

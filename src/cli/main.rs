@@ -16,16 +16,14 @@ mod run;
 mod schema;
 mod shaders;
 mod sidecar;
+mod subcommand;
 mod trigger;
 
 use std::process::ExitCode;
 
-use clap::{ArgMatches, Command};
+use clap::Command;
 
-use output::Result;
-
-/// How a command describes itself, and what carries it out.
-type Subcommand = (fn() -> Command, fn(&ArgMatches) -> Result<ExitCode>);
+use subcommand::Subcommand;
 
 const SUBCOMMANDS: &[Subcommand] = &[
     (run::command, run::execute),
@@ -36,8 +34,8 @@ const SUBCOMMANDS: &[Subcommand] = &[
     (doctor::instance_command, doctor::create_instance),
     (counters::command, counters::execute),
     (schema::command, schema::execute),
-    (manual::completions_command, manual::completions),
-    (manual::pages_command, manual::pages),
+    (manual::completions_command, |arguments| manual::completions(arguments, command())),
+    (manual::pages_command, |arguments| manual::pages(arguments, command())),
 ];
 
 const EXAMPLES: &str = "\

@@ -17,11 +17,11 @@ pub fn completions_command() -> Command {
         .after_help("Example:\n  source <(vkshutter completions bash)")
 }
 
-pub fn completions(arguments: &ArgMatches) -> Result<ExitCode> {
+pub fn completions(arguments: &ArgMatches, mut root: Command) -> Result<ExitCode> {
     let shell = *arguments.get_one::<Shell>("SHELL").expect("clap requires it");
     // The script goes to memory first, because the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::command(), "vkshutter", &mut script);
+    clap_complete::generate(shell, &mut root, "vkshutter", &mut script);
     output::print_with(|out| out.write_all(&script))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -34,10 +34,10 @@ pub fn pages_command() -> Command {
         .after_help("Example:\n  vkshutter manual ~/.local/share/man/man1")
 }
 
-pub fn pages(arguments: &ArgMatches) -> Result<ExitCode> {
+pub fn pages(arguments: &ArgMatches, root: Command) -> Result<ExitCode> {
     let folder = arguments.get_one::<PathBuf>("FOLDER").expect("clap requires it");
     fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(crate::command(), folder))
+        .and_then(|()| clap_mangen::generate_to(root, folder))
         .map_err(|error| Failure::file("write to", folder, error))?;
     Ok(ExitCode::SUCCESS)
 }

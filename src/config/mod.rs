@@ -22,6 +22,9 @@ use value::Value;
 pub use value::{Count, Delimiter, Detail, Glob, LogLevel, Tool, ToolChoice, quoted};
 pub use vars::{DISABLE_VARIABLE, Parsed};
 
+/// The name of each setting's variable begins with this.
+const PREFIX: &str = "VK_CAPTURE_";
+
 /// A row is `/// help` and then `NAME => field: Type = "default";`. The type parses the value.
 macro_rules! settings {
     ($($(#[doc = $help:literal])+ $name:ident => $field:ident: $type:ty = $default:literal;)+) => {
@@ -164,7 +167,7 @@ pub struct Setting {
 
 impl Setting {
     pub fn variable(&self) -> String {
-        format!("{}{}", vars::PREFIX, self.name)
+        format!("{}{}", PREFIX, self.name)
     }
 
     /// Returns the flag's name, without its dashes.

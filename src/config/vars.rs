@@ -4,10 +4,8 @@ use std::ffi::OsString;
 
 use super::text::clean;
 use super::value::{Value, parse_default, quoted};
-use super::{Hotkey, SETTINGS, Settings};
+use super::{Hotkey, PREFIX, SETTINGS, Settings};
 use crate::os;
-
-pub(super) const PREFIX: &str = "VK_CAPTURE_";
 
 /// This variable switches the layer off, however it was switched on.
 pub const DISABLE_VARIABLE: &str = "VK_CAPTURE_DISABLE";

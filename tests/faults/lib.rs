@@ -92,7 +92,9 @@ device_hooks! {
     vkCreateQueryPool(device: vk::Device, info: Pointer, allocator: Pointer, pool: Pointer);
     vkDeviceWaitIdle(device: vk::Device);
     vkGetFenceStatus(device: vk::Device, fence: vk::Fence);
-    vkGetQueryPoolResults(device: vk::Device, pool: vk::QueryPool, first: u32, count: u32, size: usize, data: Pointer, stride: u64, flags: u32);
+    vkGetQueryPoolResults(
+        device: vk::Device, pool: vk::QueryPool, first: u32, count: u32, size: usize, data: Pointer, stride: u64, flags: u32
+    );
     vkQueuePresentKHR(queue: vk::Queue, info: Pointer);
     vkQueueSubmit(queue: vk::Queue, count: u32, batches: Pointer, fence: vk::Fence);
     vkQueueWaitIdle(queue: vk::Queue);

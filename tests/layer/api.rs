@@ -216,7 +216,10 @@ fn the_header_the_crate_and_the_layer_agree_on_the_table() {
     macro_rules! members {
         ($($name:ident at $offset:literal)*; $($later:ident at $later_offset:literal)*) => {
             // This compiles only if the members' types are the same.
-            let _ = |table: in_layer::Table| in_crate::Table2 { first: in_crate::Table { $($name: table.$name),* }, $($later: table.$later),* };
+            let _ = |table: in_layer::Table| in_crate::Table2 {
+                first: in_crate::Table { $($name: table.$name),* },
+                $($later: table.$later),*
+            };
             $(
                 assert_eq!(offset_of!(in_layer::Table, $later), $later_offset);
                 assert_eq!(offset_of!(in_crate::Table2, $later), $later_offset);

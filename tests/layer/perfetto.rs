@@ -63,11 +63,14 @@ fn sql_finds_the_threads_queues_frames_counters_and_flows() {
         &capture,
         [
             SLICES,
-            "select distinct t.name from slice s join thread_track k on s.track_id = k.id join thread t using (utid) where s.name = 'vkQueueSubmit'",
+            "select distinct t.name from slice s join thread_track k on s.track_id = k.id \
+             join thread t using (utid) where s.name = 'vkQueueSubmit'",
             "select name from slice where category = 'frame' order by ts",
-            "select distinct k.name || ': ' || p.name from slice s join slice p on s.parent_id = p.id join track k on k.id = s.track_id where s.category = 'gpu.label' and s.name = 'twice'",
+            "select distinct k.name || ': ' || p.name from slice s join slice p on s.parent_id = p.id \
+             join track k on k.id = s.track_id where s.category = 'gpu.label' and s.name = 'twice'",
             FLOWS,
-            "select distinct '' || cast(value as int) from counter c join counter_track k on c.track_id = k.id where k.name glob 'CSInvocations*' order by 1",
+            "select distinct '' || cast(value as int) from counter c join counter_track k on c.track_id = k.id \
+             where k.name glob 'CSInvocations*' order by 1",
             "select name from counter_track where unit = 'ms' order by 1",
         ],
     );

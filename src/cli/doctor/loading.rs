@@ -11,7 +11,7 @@ use vkshutter::model::Unavailable;
 use vkshutter::status::{Mode, STATUS_VARIABLE, StatusFile};
 use wait_timeout::ChildExt;
 
-use super::NamedCheck;
+use super::checks::NamedCheck;
 use crate::install::State;
 use crate::loading::{Lifetime, RunLayer, Switch, find_obstacle};
 use crate::manifest::LAYER_NAME;

@@ -1,5 +1,6 @@
 //! `vkshutter doctor` shows what works on this machine, and what to do about the rest.
 
+mod checks;
 mod loading;
 mod vulkan;
 
@@ -15,6 +16,7 @@ use vkshutter::tools::{self, DeviceFacts};
 
 use crate::install::{self, State};
 use crate::output::{self, Result};
+use checks::{Check, Device, NamedCheck};
 pub use loading::{create_instance, instance_command};
 
 pub fn command() -> Command {
@@ -36,41 +38,6 @@ struct Report {
     devices: Vec<Device>,
     /// The mistakes in the `VK_CAPTURE_*` variables.
     warnings: Vec<String>,
-}
-
-/// The checks of one physical device.
-#[derive(Serialize)]
-struct Device {
-    name: String,
-    driver: String,
-    api_version: String,
-    timestamps: Check,
-    calibrated_timestamps: Check,
-    tools: Vec<NamedCheck>,
-    counters: Vec<NamedCheck>,
-    #[serde(skip)]
-    facts: DeviceFacts,
-}
-
-#[derive(Clone, Serialize)]
-struct NamedCheck {
-    name: &'static str,
-    #[serde(flatten)]
-    check: Check,
-}
-
-/// Whether one feature works, with a detail or with the reason and remedy.
-#[derive(Clone, Serialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-enum Check {
-    Available { detail: String },
-    Unavailable(Unavailable),
-}
-
-impl From<std::result::Result<String, Unavailable>> for Check {
-    fn from(result: std::result::Result<String, Unavailable>) -> Self {
-        result.map_or_else(Self::Unavailable, |detail| Self::Available { detail })
-    }
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {

@@ -7,7 +7,7 @@ use vkshutter::model::Unavailable;
 use vkshutter::tools::DeviceFacts;
 use vkshutter::{os, vk};
 
-use super::{Check, Device, NamedCheck};
+use super::checks::{Check, Device, NamedCheck};
 use crate::devices::{GET_DRIVER, Gpu, Loader};
 
 /// The layer needs both of these time domains to align GPU with CPU times.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use vkshutter::model::Unavailable;
 use vkshutter::os::{LayerKind, loader};
 
-use super::Layer;
+use super::switch::Layer;
 
 const OVERRIDE_LAYER: &str = "VK_LAYER_LUNARG_override";
 const OTHER_LAYERS: &str = "unordered_layer_location";

@@ -10,7 +10,9 @@ use vkshutter::model::Unavailable;
 use vkshutter::os::{self, LayerKind, loader};
 use wildmatch::WildMatch;
 
-use super::{Layer, Switch, config_files, entries};
+use super::config_files;
+use super::search_path::{entries, is_bare_name};
+use super::switch::{Layer, Switch};
 use crate::library::Library;
 use crate::manifest::Programs;
 
@@ -114,8 +116,7 @@ fn in_variables(layer: Layer) -> Option<Unavailable> {
 
 /// Returns the program's real path, and searches `PATH` for a bare name.
 fn locate(program: &Path) -> Option<PathBuf> {
-    let folders =
-        if crate::run::is_bare_name(program) { entries("PATH") } else { vec![PathBuf::new()] };
+    let folders = if is_bare_name(program) { entries("PATH") } else { vec![PathBuf::new()] };
     folders
         .iter()
         .map(|folder| folder.join(program))

@@ -8,7 +8,7 @@ use std::process::Command;
 use tempfile::TempDir;
 use vkshutter::os::{self, loader};
 
-use super::entries;
+use super::search_path::entries;
 use crate::library::{self, Library};
 use crate::manifest::{LAYER_NAME, Programs, RUN_LAYER_NAME};
 use crate::output::{Failure, Result};

@@ -6,13 +6,14 @@ use std::process::ExitCode;
 use clap::{ArgMatches, Command, arg};
 use serde::Serialize;
 
+use super::arguments::{Extent, path_argument, path_of};
 use super::comparison::{Change, Comparison, CounterChange, Row, SMALLEST_SHARE, Verdict};
 use super::load::load;
 use super::passes::Profile;
 use super::save::{self, Each};
 use super::statistics::{Distribution, MIN_FRAMES};
 use super::table::{Table, code, fitted};
-use super::{path_argument, path_of, units};
+use super::units;
 use crate::output::{self, Result};
 use crate::sidecar::refuse;
 
@@ -50,22 +51,24 @@ fn parse_percent(text: &str) -> std::result::Result<f64, &'static str> {
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let threshold = arguments.get_one::<f64>("fail-over").copied();
-    let read = |name| read(path_of(arguments, name), threshold.is_some());
+    let read = |name| read(path_of(arguments, name), threshold);
     let (before, after) = (read("BEFORE")?, read("AFTER")?);
     let comparison = Comparison::new(&before, &after, threshold);
-    let findings = Findings::of(&comparison, arguments.get_flag("all"));
+    let findings = Findings::of(&comparison, Extent::of(arguments));
     if arguments.get_flag("json") {
         print_json(&comparison, &findings)?;
     } else {
-        output::print_lines(&findings.lines(&comparison, arguments.get_flag("markdown")))?;
+        let format = if arguments.get_flag("markdown") { Format::Markdown } else { Format::Text };
+        output::print_lines(&findings.lines(&comparison, format))?;
     }
     Ok(ExitCode::from(u8::from(!findings.failures.is_empty())))
 }
 
-fn read(path: &Path, is_gate: bool) -> Result<Profile> {
+/// Loads a capture. With a threshold, refuses one that has too few frames to judge by.
+fn read(path: &Path, threshold: Option<f64>) -> Result<Profile> {
     let profile = Profile::new(load(path)?);
     let frames = profile.pace.gpu_busy.map_or(0, |busy| busy.frames);
-    if is_gate && frames < MIN_FRAMES {
+    if threshold.is_some() && frames < MIN_FRAMES {
         let kind = if profile.pace.clean_frames > 0 { "clean frame" } else { "frame" };
         let flaw = format!(
             "has {} with GPU timings, and --fail-over needs {MIN_FRAMES} to judge by; \
@@ -75,6 +78,12 @@ fn read(path: &Path, is_gate: bool) -> Result<Profile> {
         return Err(refuse(path, &flaw));
     }
     Ok(profile)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Text,
+    Markdown,
 }
 
 /// The parts of a comparison that are printed.
@@ -90,7 +99,7 @@ struct Findings<'a> {
 }
 
 impl<'a> Findings<'a> {
-    fn of(comparison: &Comparison<'a>, all: bool) -> Self {
+    fn of(comparison: &Comparison<'a>, extent: Extent) -> Self {
         let (mut failures, mut doubts) = (Vec::new(), Vec::new());
         let mut judge = |name: &dyn Fn() -> String, time: &Change| {
             let is_past =
@@ -101,7 +110,7 @@ impl<'a> Findings<'a> {
                 doubts.push((name(), time.change));
             }
         };
-        let most = if all { usize::MAX } else { MAX_ROWS };
+        let most = if extent == Extent::All { usize::MAX } else { MAX_ROWS };
         let mut counters = Table::new(&["<Pass", "<Counter", "Before", "After", "Change"]);
         let (mut ranks, mut changed_counters) = (Vec::new(), 0usize);
         for (place, row) in comparison.rows().enumerate() {
@@ -133,14 +142,15 @@ impl<'a> Findings<'a> {
         }
     }
 
-    fn lines(&self, comparison: &Comparison, is_markdown: bool) -> Vec<String> {
+    fn lines(&self, comparison: &Comparison, format: Format) -> Vec<String> {
         let headings = ["<Pass", "Before ms", "After ms", "Change", "Noise", "<Verdict"];
         let mut times = Table::new(&headings);
         times.add(cells("Frame time".into(), &comparison.frame_time(), 1.0));
         times.add(cells("GPU busy".into(), &comparison.gpu_busy(), 1.0));
         self.rows.iter().for_each(|row| times.add(cells(name(row), &row.time, row.share)));
 
-        let quote = |text: &str| if is_markdown { code(text) } else { text.to_owned() };
+        let quote =
+            |text: &str| if format == Format::Markdown { code(text) } else { text.to_owned() };
         let [before, after] =
             [comparison.before, comparison.after].map(|it| it.pace.timed_frames());
         let mut notes =
@@ -155,14 +165,14 @@ impl<'a> Findings<'a> {
         notes.extend(warnings.map(|warning| format!("Warning: {}", quote(&warning))));
         let outcome = self.outcome(comparison.threshold, &quote);
 
-        let lines = |table: &Table, names| match is_markdown {
+        let lines = |table: &Table, names| match format {
             _ if table.is_empty() => Vec::new(),
-            true => table.markdown(names),
-            false => table.lines(),
+            Format::Markdown => table.markdown(names),
+            Format::Text => table.lines(),
         };
         let (times, counters) = (lines(&times, &[0]), lines(&self.counters, &[0, 1]));
         // A log is read from its end, and a comment from its start.
-        let mut parts = if is_markdown {
+        let mut parts = if format == Format::Markdown {
             let paragraphs = |lines: Vec<String>| lines.into_iter().map(|line| vec![line]);
             paragraphs(outcome).chain([times, counters]).chain(paragraphs(notes)).collect()
         } else {

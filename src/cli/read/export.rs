@@ -8,9 +8,10 @@ use clap::{ArgMatches, Command, arg};
 use vkshutter::model::{CpuEvent, Frame, Head, Sample};
 use vkshutter::perfetto::Trace;
 
+use super::arguments::{path_argument, path_of};
 use super::load::load;
 use super::passes::Profile;
-use super::{path_argument, path_of, save, spreadsheet};
+use super::{save, spreadsheet};
 use crate::output::{Failure, Result};
 use crate::sidecar::{self, ParseError, Sink};
 

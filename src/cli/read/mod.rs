@@ -22,26 +22,18 @@ mod summary;
 mod table;
 mod units;
 
+// These are the commands.
+mod arguments;
 mod diff;
 mod export;
 pub mod report;
 mod top;
 
-use std::path::{Path, PathBuf};
+use crate::subcommand::Subcommand;
 
-use clap::{Arg, ArgMatches, value_parser};
-
-pub const SUBCOMMANDS: &[crate::Subcommand] = &[
+pub const SUBCOMMANDS: &[Subcommand] = &[
     (report::command, report::execute),
     (export::command, export::execute),
     (diff::command, diff::execute),
     (top::command, top::execute),
 ];
-
-fn path_argument(name: &'static str, help: &'static str) -> Arg {
-    Arg::new(name).required(true).value_parser(value_parser!(PathBuf)).help(help)
-}
-
-fn path_of<'a>(arguments: &'a ArgMatches, name: &str) -> &'a Path {
-    arguments.get_one::<PathBuf>(name).expect("clap requires it")
-}

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use vkshutter::model::{Application, Counter, Device, Hitch, SampleKind, Trigger};
 
+use super::arguments::{Extent, path_argument, path_of};
 use super::capture::word;
 use super::frame_times::FrameTimeStats;
 use super::load::load;
@@ -18,7 +19,7 @@ use super::save::{self, Each, Plain};
 use super::stage::is_minor;
 use super::statistics::Distribution;
 use super::table::Table;
-use super::{page, path_argument, path_of, summary, units};
+use super::{page, summary, units};
 use crate::output::{self, Result};
 use crate::shaders::PageShaders;
 
@@ -73,7 +74,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     } else if arguments.get_flag("json") {
         print_json(&profile, path)?;
     } else {
-        output::print_lines(&lines(&profile, path, arguments.get_flag("all")))?;
+        output::print_lines(&lines(&profile, path, Extent::of(arguments)))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -103,7 +104,7 @@ fn titled(title: &str, text: &str) -> String {
     format!("{title:<10}  {text}")
 }
 
-fn lines(profile: &Profile, path: &Path, all: bool) -> Vec<String> {
+fn lines(profile: &Profile, path: &Path, extent: Extent) -> Vec<String> {
     let capture = &profile.capture;
     let head = &capture.head;
     let frames = match &capture.frames[..] {
@@ -124,20 +125,20 @@ fn lines(profile: &Profile, path: &Path, all: bool) -> Vec<String> {
     let mut parts = vec![
         title,
         top_lines(profile),
-        tree(profile, all),
+        tree(profile, extent),
         files.chain(loaded).chain(warnings).collect(),
     ];
     parts.retain(|part| !part.is_empty());
     parts.join(&String::new())
 }
 
-fn tree(profile: &Profile, all: bool) -> Vec<String> {
+fn tree(profile: &Profile, extent: Extent) -> Vec<String> {
     if profile.passes.is_empty() {
         return vec!["The capture has no labels or passes.".into()];
     }
-    let shown = if all { profile.in_tree_order() } else { largest(profile) };
+    let shown = if extent == Extent::All { profile.in_tree_order() } else { largest(profile) };
     let values: Vec<_> = shown.iter().map(|&pass| profile.counters(pass)).collect();
-    let (counters, hidden_counters) = counter_columns(profile, &values, all);
+    let (counters, hidden_counters) = counter_columns(profile, &values, extent);
     let names = counters.iter().map(|&key| &*profile.capture.counter(key).name);
     let headings = ["<Pass", "Median ms", "Spread", "Share", "<", "Calls", "Frames"];
     let mut table = Table::new(&headings.into_iter().chain(names).collect::<Vec<_>>());
@@ -190,14 +191,14 @@ fn largest(profile: &Profile) -> Vec<u32> {
 fn counter_columns(
     profile: &Profile,
     values: &[Vec<(Name, f64)>],
-    all: bool,
+    extent: Extent,
 ) -> (Vec<Name>, usize) {
     let mut is_zero = BTreeMap::new();
     for &(key, value) in values.iter().flatten() {
         *is_zero.entry(key).or_insert(true) &= value == 0.0;
     }
     let mut keys: Vec<_> = is_zero.keys().copied().collect();
-    if !all && keys.len() > MAX_COUNTERS {
+    if extent == Extent::Limited && keys.len() > MAX_COUNTERS {
         keys.retain(|key| !is_zero[key]);
         keys.sort_by_key(|&key| is_minor(profile.capture.counter(key)));
         let major = keys.iter().filter(|&&key| !is_minor(profile.capture.counter(key))).count();

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use vkshutter::config::Settings;
 
+use crate::loading::is_bare_name;
 use crate::output::{Failure, Result};
 
 /// Makes paths absolute, since a launcher may change folder before it starts the game.
@@ -23,7 +24,7 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
     ];
     for (variable, library) in libraries {
         if let Some(library) = library
-            && (library.exists() || !super::is_bare_name(library))
+            && (library.exists() || !is_bare_name(library))
         {
             program.env(variable, absolute(library)?);
         }

@@ -47,7 +47,7 @@ impl<'a> Listing<'a> {
             print_capture(path, head, &self.parsed.settings);
         }
         if let Some((newest, _)) = captures.last() {
-            print_headline(newest, captures.len() > 1);
+            print_headline(newest, captures.len());
         }
     }
 
@@ -82,13 +82,13 @@ fn leave_out_other_runs(captures: &mut Vec<(PathBuf, Head)>, outcome: &Outcome) 
     }
 }
 
-fn print_headline(sidecar: &Path, is_one_of_many: bool) {
+fn print_headline(sidecar: &Path, capture_count: usize) {
     if sidecar.metadata().is_ok_and(|file| file.len() > MAX_BYTES_TO_SUMMARIZE) {
         return note(format_args!("`vkshutter report` sums up {}, which is large", shown(sidecar)));
     }
     // `vkshutter report` says what is wrong with a file that it can't read.
     let lines = report::headline(sidecar).unwrap_or_default();
-    if is_one_of_many && !lines.is_empty() {
+    if capture_count > 1 && !lines.is_empty() {
         note("in the last of them:");
     }
     lines.iter().for_each(note);

@@ -20,7 +20,7 @@ use vkshutter::protocol::RUN_VARIABLE;
 use vkshutter::status::{STATUS_VARIABLE, StatusFile};
 
 use crate::install;
-use crate::loading::{Lifetime, RunLayer};
+use crate::loading::{Lifetime, RunLayer, is_bare_name};
 use crate::output::{Failure, Result};
 use listing::Listing;
 use no_capture::Outcome;
@@ -106,9 +106,4 @@ fn cannot_start(program: &Path, error: &io::Error) -> Failure {
         (false, false) => "there is no such file",
     };
     fail(127, &cause)
-}
-
-/// Whether the system looks this name up in a search path.
-pub fn is_bare_name(path: &Path) -> bool {
-    path.parent() == Some(Path::new(""))
 }

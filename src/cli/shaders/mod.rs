@@ -30,11 +30,12 @@ use vkshutter::model::Stage;
 use wildmatch::WildMatch;
 
 use crate::output::{self, Failure, Result};
+use crate::subcommand::Subcommand;
 pub use page::PageShaders;
 use show::Detail;
 use targets::{COMPILERS, Compilers};
 
-pub const SUBCOMMANDS: &[crate::Subcommand] =
+pub const SUBCOMMANDS: &[Subcommand] =
     &[(command, execute), (radv::child::command, radv::child::execute)];
 
 const EXAMPLES: &str = "\

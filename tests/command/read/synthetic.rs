@@ -91,7 +91,9 @@ pub fn game() -> Value {
         ]);
     }
     game["frames"][0]["disturbed_by"] = json!(["counters"]);
-    game["frames"][0]["samples"][2]["counters"] = json!({"VSInvocations": 3000, "PSInvocations": 921_600, "PSVALUInstCount": 41.5, "PSBusy": 80.0});
+    game["frames"][0]["samples"][2]["counters"] = json!({
+        "VSInvocations": 3000, "PSInvocations": 921_600, "PSVALUInstCount": 41.5, "PSBusy": 80.0
+    });
     game["frames"][4]["hitch"] = json!({
         "cause": "pipeline_compile", "name": "vkCreateGraphicsPipelines", "thread": 8,
         "excess_ns": 78 * MS, "cause_ns": 77 * MS,

@@ -60,6 +60,7 @@ export function listingView(listing) {
         element("span", { class: "legend" }, key("gpu"), "Live VGPRs", key("chosen"), "Live SGPRs"), vgprs.length > 0 && toPeak),
       vgprs.length > 0 && overview, scroller),
     element("section", {},
-      element("div", { class: "bar" }, element("h2", {}, "Control flow"), element("output"), element("span", { class: "legend" }, key("hitch"), "Loop")),
+      element("div", { class: "bar" }, element("h2", {}, "Control flow"), element("output"),
+        element("span", { class: "legend" }, key("hitch"), "Loop")),
       element("div", { id: "flow" }, chart)));
 }

@@ -10,9 +10,9 @@ import { pick, picked, pickFrame, pickNothing } from "./state.js";
 import { showTable } from "./table.js";
 import { fitCapture, fitFrame, fitSelection, pan, showTimeline, zoom } from "./timeline.js";
 
-/** @param {boolean} isDark */
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+/** @param {"dark" | "light"} theme */
+function setTheme(theme) {
+  document.documentElement.dataset.theme = theme;
   readPalette();
   pick({});
 }
@@ -34,7 +34,7 @@ function pickNextHitch() {
   if (hitch) pickFrame(hitch.frame);
 }
 
-const switchTheme = () => setTheme(document.documentElement.dataset.theme !== "dark");
+const switchTheme = () => setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark");
 const showKeys = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
 byId("theme").onclick = switchTheme;
 byId("show-keys").onclick = showKeys;
@@ -53,5 +53,6 @@ showTable();
 showDetails();
 picked.frame = firstFrame();
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-prefersDark.onchange = () => setTheme(prefersDark.matches);
-setTheme(prefersDark.matches);
+const followSystemTheme = () => setTheme(prefersDark.matches ? "dark" : "light");
+prefersDark.onchange = followSystemTheme;
+followSystemTheme();

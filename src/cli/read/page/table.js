@@ -112,12 +112,13 @@ function drawRows() {
   const made = rows.slice(topRow, topRow + rowsInView()).map((item, nth) => {
     const cells = sheet.columns.map(({ value, format, full }) => {
       const number = value(item);
-      return number === undefined ? element("td") : element("td", full ? meter(number / full) : { class: number ? undefined : "faint" }, format(number));
+      if (number === undefined) return element("td");
+      return element("td", full ? meter(number / full) : { class: number ? undefined : "faint" }, format(number));
     });
     const attributes = { "aria-selected": String(item === sheet.selected()), "aria-rowindex": String(topRow + nth + 2) };
     const row = element("tr", attributes, nameCell(item), ...cells);
     row.onclick = ({ target, detail }) => {
-      if (target instanceof Element && target.matches(".fold:not(:empty)")) setFolded(item, !folded.has(item));
+      if (target instanceof Element && target.matches(".fold:not(:empty)")) setFolded(item, folded.has(item) ? "unfolded" : "folded");
       else if (detail > 1) fitSelection();
       else sheet.select(item);
     };
@@ -147,9 +148,9 @@ function drawHeadings() {
   grid.tHead?.replaceChildren(element("tr", {}, ...cells));
 }
 
-/** @param {number} item @param {boolean} isFolded */
-function setFolded(item, isFolded) {
-  if (isFolded) folded.add(item);
+/** @param {number} item @param {"folded" | "unfolded"} state */
+function setFolded(item, state) {
+  if (state === "folded") folded.add(item);
   else folded.delete(item);
   listRows();
 }
@@ -186,13 +187,13 @@ function followTableKeys() {
   };
   const foldOrLeave = () => {
     const item = sheet.selected();
-    if (isTree && firstChildren[item - sheet.first] >= 0 && !folded.has(item)) setFolded(item, true);
+    if (isTree && firstChildren[item - sheet.first] >= 0 && !folded.has(item)) setFolded(item, "folded");
     else if (sheet.parents[item] >= 0) sheet.select(sheet.parents[item]);
   };
   onKeys(tableScroller, {
     arrowdown: move(() => 1), arrowup: move(() => -1), pagedown: move(rowsInView), pageup: move(() => -rowsInView()),
     home: move(() => -rows.length), end: move(() => rows.length),
-    arrowleft: foldOrLeave, arrowright: () => setFolded(sheet.selected(), false),
+    arrowleft: foldOrLeave, arrowright: () => setFolded(sheet.selected(), "unfolded"),
   });
   const enterTable = () => {
     tableScroller.focus();

@@ -1,0 +1,28 @@
+//! The arguments that `report`, `diff` and `export` have in common.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgMatches, value_parser};
+
+pub fn path_argument(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).required(true).value_parser(value_parser!(PathBuf)).help(help)
+}
+
+pub fn path_of<'a>(arguments: &'a ArgMatches, name: &str) -> &'a Path {
+    arguments.get_one::<PathBuf>(name).expect("clap requires it")
+}
+
+/// How many rows and counters are printed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// Only the most important are printed, with a count of the rest.
+    Limited,
+    All,
+}
+
+impl Extent {
+    /// Reads the flag `--all`.
+    pub fn of(arguments: &ArgMatches) -> Self {
+        if arguments.get_flag("all") { Self::All } else { Self::Limited }
+    }
+}
