@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
-use super::{Busy, median, passes};
+use super::median::upper_median;
+use super::{Busy, passes};
 use crate::config::Threshold;
 use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Frame, Hitch, SampleKind};
 
@@ -36,7 +37,7 @@ impl Detector {
             return None;
         }
         let took_ns = frame.cpu_ns();
-        let usual_ns = || median(self.recent_ns.iter().copied());
+        let usual_ns = || upper_median(self.recent_ns.iter().copied());
         let is_long = match self.threshold {
             Threshold::Time { ns } => took_ns > ns,
             Threshold::TimesMedian(factor) => {
@@ -200,7 +201,7 @@ impl<'a> Case<'a> {
             let sum = |totals: &BTreeMap<_, u64>| {
                 totals.iter().filter(|one| is_counted(one.0)).map(|one| one.1).sum::<u64>()
             };
-            sum(&now).saturating_sub(median(usual.iter().map(sum)))
+            sum(&now).saturating_sub(upper_median(usual.iter().map(sum)))
         };
         let each = now.keys().map(|&(thread, name)| {
             (grown(&|key| key.0 == thread), grown(&|key| *key == (thread, name)), thread, name)
@@ -213,8 +214,9 @@ impl<'a> Case<'a> {
     /// Returns the growth of GPU work. The GPU runs behind, so the work that grew may be an earlier frame's. It is
     /// not enough that work ran during the hitch, because a queue that drains is busy too.
     fn gpu(&self) -> Growth<'a> {
-        let usual_ns =
-            median(self.frames[self.usual.clone()].iter().map(|frame| gpu_work(frame).total_ns()));
+        let usual_ns = upper_median(
+            self.frames[self.usual.clone()].iter().map(|frame| gpu_work(frame).total_ns()),
+        );
         let window = window(self.frames[self.usual.end]);
         let grown: Vec<_> = (self.frames.iter())
             .map(|frame| {
@@ -288,7 +290,8 @@ fn innermost<'a>(
 ) -> Option<Growth<'a>> {
     let usual = Vec::from_iter(usual);
     let has_grown = |(key, (total_ns, _)): &(String, (u64, _))| {
-        let usual_ns = median(usual.iter().map(|totals| totals.get(key).map_or(0, |one| one.0)));
+        let usual_ns =
+            upper_median(usual.iter().map(|totals| totals.get(key).map_or(0, |one| one.0)));
         total_ns.saturating_sub(usual_ns) >= grown_ns / 2
     };
     now.into_iter().filter(has_grown).map(|one| one.1).min_by_key(|one| one.0).map(|one| one.1)

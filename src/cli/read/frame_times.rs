@@ -1,11 +1,11 @@
 //! Computes a capture's frame time statistics, and whether the CPU or the GPU limits the frame rate.
 
 use serde::Serialize;
-use vkshutter::analysis::Busy;
+use vkshutter::analysis::{Busy, median};
 use vkshutter::model::CpuKind;
 
 use super::capture::{Capture, Frame};
-use super::statistics::{Distribution, low_fps, median};
+use super::statistics::{Distribution, low_fps};
 
 /// A processor that is busy for this share of a frame counts as saturated.
 const SATURATED: f64 = 0.85;

@@ -4,13 +4,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use vkshutter::analysis::median;
 use vkshutter::model::{Combine, SampleKind};
 
 use super::capture::{Capture, Frame, Sample};
 use super::frame_times::FrameTimeStats;
 use super::names::{Name, NumberMap};
 use super::numbering::steady_names;
-use super::statistics::{Distribution, median};
+use super::statistics::Distribution;
 
 /// A label, render pass or command that is recognised across frames by its path.
 pub struct Pass {

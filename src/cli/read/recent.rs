@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
-use vkshutter::analysis::Live;
+use vkshutter::analysis::{Live, median};
 
-use super::statistics::{low_fps, median};
+use super::statistics::low_fps;
 use super::table::Table;
 use super::units;
 use crate::output::printable;

@@ -1,6 +1,7 @@
 //! Robust statistics of timings, which have long tails and few values.
 
 use serde::Serialize;
+use vkshutter::analysis::median;
 
 /// With fewer frames, the quartiles say nothing of the noise.
 pub const MIN_FRAMES: usize = 5;
@@ -27,12 +28,13 @@ pub struct Distribution {
 impl Distribution {
     /// Returns `None` if there are no values. Leaves the values sorted.
     pub fn of(values: &mut [f64]) -> Option<Self> {
+        let median = median(values)?;
         values.sort_unstable_by(f64::total_cmp);
         Some(Self {
             frames: values.len(),
             min: *values.first()?,
             max: *values.last()?,
-            median: quantile(values, 0.5),
+            median,
             spread: (quantile(values, 0.75) - quantile(values, 0.25)) / 2.0,
             p95: quantile(values, 0.95).round(),
             p99: quantile(values, 0.99).round(),
@@ -50,10 +52,6 @@ fn quantile(sorted: &[f64], fraction: f64) -> f64 {
     let place = fraction * (sorted.len() - 1) as f64;
     let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
     below + (above - below) * place.fract()
-}
-
-pub fn median(values: &mut [f64]) -> Option<f64> {
-    Distribution::of(values).map(|distribution| distribution.median)
 }
 
 /// Returns the frame rate over the slowest frames, which are one in `one_in` of all, and at least one.
