@@ -35,17 +35,17 @@ impl FrameTempFile {
         let (events, samples) =
             (std::mem::take(&mut frame.cpu_events), std::mem::take(&mut frame.samples));
         let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
-        write!(
-            self.file,
-            "{comma}\n    {}",
-            serde_json::to_string(&frame)?.trim_end_matches(r#""samples":[]}"#)
-        )?;
+        // The two lists are written in place of the empty `samples`, wherever that is among the fields.
+        let fields = serde_json::to_string(&frame)?;
+        let (before, after) =
+            fields.rsplit_once(r#""samples":[]"#).ok_or(io::ErrorKind::InvalidData)?;
+        write!(self.file, "{comma}\n    {before}")?;
         if !events.is_empty() {
             self.add_list("cpu_events", &events)?;
             self.file.write_all(b",")?;
         }
         self.add_list("samples", &samples)?;
-        self.file.write_all(b"}")
+        self.file.write_all(after.as_bytes())
     }
 
     fn add_list(&mut self, key: &str, items: &[impl Serialize]) -> io::Result<()> {

@@ -156,11 +156,24 @@ impl Sink for Loader {
     }
 
     fn frame(&mut self, frame: model::Frame) -> Result<(), ParseError> {
+        // The pattern names every field, so that a new one doesn't compile until it is kept or ignored here.
+        let model::Frame {
+            index,
+            cpu_begin_ns,
+            cpu_end_ns,
+            disturbed_by,
+            gpu_busy_ns,
+            gpu_idle_ns,
+            submit_latency_ns,
+            hitch,
+            cpu_events: _,
+            samples: _,
+        } = frame;
         let last = self.frames.last();
         let (first, first_event) = last.map_or((0, 0), |last| (last.samples.end, last.events.end));
         let samples = &mut self.samples[first..];
-        let in_frame = |cause: String| invalid(format_args!("frame {} {cause}", frame.index));
-        if frame.cpu_end_ns < frame.cpu_begin_ns {
+        let in_frame = |cause: String| invalid(format_args!("frame {index} {cause}"));
+        if cpu_end_ns < cpu_begin_ns {
             return Err(in_frame("ends before it begins".into()));
         }
         link(samples, first as u32).map_err(in_frame)?;
@@ -170,21 +183,21 @@ impl Sink for Loader {
         let work = samples.iter().filter(|it| it.kind == SampleKind::Submit || !has_submissions);
         let work: Vec<_> = work.map(|sample| (sample.begin_ns, sample.end_ns)).collect();
         let gpu_span = work.iter().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let disturbed_by = (!frame.disturbed_by.is_empty()).then(|| frame.disturbed_by.join(" + "));
+        let disturbed_by = (!disturbed_by.is_empty()).then(|| disturbed_by.join(" + "));
         self.frames.push(Frame {
-            index: frame.index,
-            begin_ns: frame.cpu_begin_ns,
-            end_ns: frame.cpu_end_ns,
+            index,
+            begin_ns: cpu_begin_ns,
+            end_ns: cpu_end_ns,
             disturbed_by: disturbed_by.map(|text| self.names.add(&text)),
             gpu_span,
-            gpu_busy_ns: frame.gpu_busy_ns.or_else(|| {
+            gpu_busy_ns: gpu_busy_ns.or_else(|| {
                 gpu_span.map(|_| {
                     Busy::from_iter(work.iter().map(|&(begin, end)| begin..end)).total_ns()
                 })
             }),
-            gpu_idle_ns: frame.gpu_idle_ns,
-            submit_latency_ns: frame.submit_latency_ns,
-            hitch: frame.hitch.map(Box::new),
+            gpu_idle_ns,
+            submit_latency_ns,
+            hitch: hitch.map(Box::new),
             samples: first..self.samples.len(),
             events: first_event..self.events.len(),
         });
@@ -266,4 +279,45 @@ fn order_counters(values: &mut Values, described: &mut Vec<Counter>) {
     }));
     values.keys.iter_mut().for_each(|key| *key = keys[*key as usize]);
     values.names = names;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The literal names every field, so a new field of `model::Sample` fails to compile here. Add it to
+    /// `RawSample` too, unless no command needs it, as with `group`.
+    #[test]
+    fn a_raw_sample_reads_what_the_model_writes() {
+        let sample = model::Sample {
+            id: 1,
+            parent: Some(2),
+            kind: SampleKind::Draw,
+            name: "sky".into(),
+            queue: 3,
+            gpu_begin_ns: 4,
+            gpu_end_ns: 5,
+            open: true,
+            pipeline: Some("clouds".into()),
+            arguments: [("vertices".into(), 6)].into(),
+            counters: [("PSInvocations".into(), 7.into())].into(),
+            submission: Some(8),
+            group: None,
+            cpu_ns: Some(9),
+            pipelines: vec!["abc".into()],
+        };
+        let text = serde_json::to_string(&sample).unwrap();
+        let raw: RawSample = serde_json::from_str(&text).unwrap();
+        let object = |pairs: Option<Pairs>| {
+            let pairs = pairs.unwrap().0.into_iter();
+            serde_json::Value::from_iter(pairs.map(|(name, number)| (name.0, number)))
+        };
+        let read = serde_json::json!({
+            "id": raw.id, "parent": raw.parent, "kind": raw.kind, "name": raw.name.0, "queue": raw.queue,
+            "gpu_begin_ns": raw.gpu_begin_ns, "gpu_end_ns": raw.gpu_end_ns, "open": raw.open,
+            "pipeline": raw.pipeline.unwrap().0, "arguments": object(raw.arguments), "counters": object(raw.counters),
+            "submission": raw.submission, "cpu_ns": raw.cpu_ns, "pipelines": [raw.pipelines.unwrap()[0].0],
+        });
+        assert_eq!(read, serde_json::json!(sample));
+    }
 }

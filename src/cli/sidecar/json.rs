@@ -2,11 +2,12 @@
 //! to serde_json, which is several times faster on a slice than on a reader.
 
 use std::fmt::Display;
-use std::io::{self, Read};
+use std::io::Read;
 
 use serde::Deserialize;
+use serde::de::{DeserializeSeed, IgnoredAny};
 
-use super::ParseError;
+use super::error::{ParseError, invalid, shortened, unreadable};
 
 pub const MAX_FILE_BYTES: u64 = 4 << 30;
 /// The window always holds this much of the unread text, so it is also the limit on one value's size.
@@ -62,20 +63,37 @@ impl Json {
         &mut self,
         mut member: impl FnMut(&mut Self, String) -> Result<(), ParseError>,
     ) -> Result<(), ParseError> {
-        self.list(*b"{}", |json| {
-            let key = json.value()?;
-            json.expect(b':')?;
-            member(json, key)
-        })
+        for position in 0.. {
+            let Some(key) = self.next_key(position)? else { break };
+            member(self, key)?;
+        }
+        Ok(())
     }
 
+    /// Reads the key of an object's member, or the object's end. `position` counts the members read so far.
+    pub fn next_key(&mut self, position: usize) -> Result<Option<String>, ParseError> {
+        if !self.has_item(*b"{}", position)? {
+            return Ok(None);
+        }
+        let key = self.value()?;
+        self.expect(b':')?;
+        Ok(Some(key))
+    }
+
+    /// Walks an array. `item` has to read one value each time that it is called.
     pub fn array(
         &mut self,
-        item: impl FnMut(&mut Self) -> Result<(), ParseError>,
+        mut item: impl FnMut(&mut Self) -> Result<(), ParseError>,
     ) -> Result<(), ParseError> {
-        self.list(*b"[]", item)
+        let mut position = 0;
+        while self.has_item(*b"[]", position)? {
+            item(self)?;
+            position += 1;
+        }
+        Ok(())
     }
 
+    /// Reads a value, which may borrow from the window.
     pub fn value<'a, T: Deserialize<'a>>(&'a mut self) -> Result<T, ParseError> {
         self.peek()?;
         let mut values = serde_json::Deserializer::from_str(&self.window[self.at..]).into_iter();
@@ -84,20 +102,22 @@ impl Json {
                 self.at += values.byte_offset();
                 Ok(value)
             }
-            Some(Err(error)) if !error.is_eof() => {
-                // The error's own position counts from the value's start.
-                let place = format!(" at line {} column {}", error.line(), error.column());
-                let cause = shortened(error.to_string().trim_end_matches(&place));
-                let line = self.line() + error.line().saturating_sub(1);
-                Err(invalid(format_args!("{cause}, on line {line}")))
-            }
-            _ if self.source.is_some() => Err(format!(
-                "has a value on line {} that is over the limit of {} MB",
-                self.line(),
-                MAX_VALUE_BYTES >> 20
-            )),
-            _ => Err(TRUNCATED.into()),
+            Some(Err(error)) => Err(self.bad_value(&error)),
+            None => Err(self.unfinished_value()),
         }
+    }
+
+    /// Reads a value for a `Deserialize` impl that outlives the window, and so can't borrow from it. This is
+    /// slower than `value`.
+    pub fn value_seed<'de, S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<S::Value, ParseError> {
+        self.peek()?;
+        let mut parser = serde_json::Deserializer::from_reader(&self.window.as_bytes()[self.at..]);
+        let value = seed.deserialize(&mut parser).map_err(|error| self.bad_value(&error))?;
+        self.at += parser.into_iter::<IgnoredAny>().byte_offset();
+        Ok(value)
     }
 
     pub fn end(&mut self) -> Result<(), ParseError> {
@@ -108,20 +128,38 @@ impl Json {
         invalid(format_args!("{cause}, on line {}", self.line()))
     }
 
-    fn list(
-        &mut self,
-        [open, close]: [u8; 2],
-        mut item: impl FnMut(&mut Self) -> Result<(), ParseError>,
-    ) -> Result<(), ParseError> {
-        self.expect(open)?;
-        if self.peek()? != Some(close) {
-            item(self)?;
-            while self.peek()? == Some(b',') {
-                self.at += 1;
-                item(self)?;
-            }
+    fn bad_value(&self, error: &serde_json::Error) -> ParseError {
+        if error.is_eof() {
+            return self.unfinished_value();
         }
-        self.expect(close)
+        // The error's own position counts from the value's start.
+        let place = format!(" at line {} column {}", error.line(), error.column());
+        let cause = shortened(error.to_string().trim_end_matches(&place));
+        let line = self.line() + error.line().saturating_sub(1);
+        invalid(format_args!("{cause}, on line {line}"))
+    }
+
+    /// Explains a value that runs past the end of the window.
+    fn unfinished_value(&self) -> ParseError {
+        if self.source.is_none() {
+            return TRUNCATED.into();
+        }
+        let (line, limit) = (self.line(), MAX_VALUE_BYTES >> 20);
+        format!("has a value on line {line} that is over the limit of {limit} MB")
+    }
+
+    /// Reads the bracket or comma before the item at `position`. If there is no such item, reads the closing bracket.
+    fn has_item(&mut self, [open, close]: [u8; 2], position: usize) -> Result<bool, ParseError> {
+        if position == 0 {
+            self.expect(open)?;
+            if self.peek()? != Some(close) {
+                return Ok(true);
+            }
+        } else if self.peek()? == Some(b',') {
+            self.at += 1;
+            return Ok(true);
+        }
+        self.expect(close).map(|()| false)
     }
 
     fn expect(&mut self, wanted: u8) -> Result<(), ParseError> {
@@ -180,25 +218,6 @@ impl Json {
     }
 }
 
-pub fn invalid(cause: impl Display) -> ParseError {
-    format!("is not a valid sidecar: {}", shortened(&cause.to_string()))
-}
-
-pub fn unreadable(error: io::Error) -> ParseError {
-    format!("can't be read: {error}")
-}
-
 pub fn too_large() -> ParseError {
     format!("is over the limit of {} GB; capture fewer frames", MAX_FILE_BYTES >> 30)
-}
-
-/// Cuts the middle out of a long message, because serde quotes a wrong value in full.
-fn shortened(cause: &str) -> String {
-    const END: usize = 120;
-    if cause.len() <= 3 * END {
-        return cause.into();
-    }
-    let (first, last) =
-        (cause.floor_char_boundary(END), cause.ceil_char_boundary(cause.len() - END));
-    format!("{}…{}", &cause[..first], &cause[last..])
 }

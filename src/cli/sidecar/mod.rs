@@ -1,5 +1,7 @@
 //! Reads a sidecar as a stream, so that a file of gigabytes never has to be in memory.
 
+mod error;
+mod frame;
 mod json;
 
 use std::fmt;
@@ -8,39 +10,26 @@ use std::io::{self, BufReader};
 use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
 use serde_json::{Map, Value};
-use vkshutter::model::{CpuEvent, FORMAT_VERSION, Frame, Head};
+use vkshutter::model::{FORMAT_VERSION, Head};
 
 use crate::output::{self, Failure};
-pub use json::invalid;
+use error::unreadable;
+pub use error::{ParseError, invalid};
+pub use frame::Sink;
+use frame::read_frame;
 use json::{Json, MAX_FILE_BYTES};
 
 /// A smaller file is read too quickly for a progress bar to be of use.
 const WORTH_A_BAR: u64 = 32 << 20;
 
-/// What is wrong with a file, to follow its name: "is cut short".
-pub type ParseError = String;
-
-/// Receives a sidecar's frames piece by piece, so that no frame has to be held whole.
-pub trait Sink {
-    /// Each sample is parsed into this type, which is `model::Sample` or a cheaper form of it.
-    type Sample<'a>: Deserialize<'a>;
-
-    fn sample(&mut self, sample: Self::Sample<'_>);
-
-    fn cpu_event(&mut self, event: CpuEvent);
-
-    /// Receives a frame after its samples and CPU events. The frame's own two lists are empty.
-    fn frame(&mut self, frame: Frame) -> Result<(), ParseError>;
-}
-
 /// Reads all of a sidecar, whatever the order of its fields, with a progress bar on a terminal.
 pub fn read(path: &Path, sink: &mut impl Sink) -> output::Result<Head> {
     let mut read = || {
-        let file = File::open(path).map_err(json::unreadable)?;
-        let size = file.metadata().map_err(json::unreadable)?.len();
+        let file = File::open(path).map_err(unreadable)?;
+        let size = file.metadata().map_err(unreadable)?.len();
         if size > MAX_FILE_BYTES {
             return Err(json::too_large());
         }
@@ -89,34 +78,6 @@ fn check_version(version: &Value) -> Result<(), ParseError> {
         )),
         Some(1..) => Ok(()),
         _ => Err(invalid(format_args!("format_version is {version}, not a version number"))),
-    }
-}
-
-fn read_frame<S: Sink>(json: &mut Json, sink: &mut S) -> Result<(), ParseError> {
-    const REQUIRED: [&str; 5] = ["index", "cpu_begin_ns", "cpu_end_ns", "disturbed_by", "samples"];
-    let (mut frame, mut missing) = (Frame::default(), REQUIRED.map(Some));
-    json.object(|json, key| {
-        if let Some(place) = REQUIRED.iter().position(|name| *name == key) {
-            missing[place] = None;
-        }
-        match &*key {
-            "index" => frame.index = json.value()?,
-            "cpu_begin_ns" => frame.cpu_begin_ns = json.value()?,
-            "cpu_end_ns" => frame.cpu_end_ns = json.value()?,
-            "disturbed_by" => frame.disturbed_by = json.value()?,
-            "gpu_busy_ns" => frame.gpu_busy_ns = json.value()?,
-            "gpu_idle_ns" => frame.gpu_idle_ns = json.value()?,
-            "submit_latency_ns" => frame.submit_latency_ns = json.value()?,
-            "hitch" => frame.hitch = json.value()?,
-            "cpu_events" => json.array(|json| json.value().map(|event| sink.cpu_event(event)))?,
-            "samples" => json.array(|json| json.value().map(|sample| sink.sample(sample)))?,
-            _ => _ = json.value::<IgnoredAny>()?,
-        }
-        Ok(())
-    })?;
-    match missing.into_iter().flatten().next() {
-        Some(name) => Err(json.invalid_here(format_args!("a frame has no `{name}`"))),
-        None => sink.frame(frame),
     }
 }
 
