@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::names::NumberMap;
 use super::passes::Profile;
 use super::statistics::{Distribution, noise};
 
@@ -110,7 +110,7 @@ pub struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     pub fn new(before: &'a Profile, after: &'a Profile, threshold: Option<f64>) -> Self {
         let paths = (0..).zip(&before.passes).map(|(id, pass)| ((pass.parent, pass.name), id));
-        let mut unmatched: NumberMap<_, u32> = paths.collect();
+        let mut unmatched: FxHashMap<_, u32> = paths.collect();
         let mut matches: Vec<Option<u32>> = Vec::new();
         for (id, pass) in (0..).zip(&after.passes) {
             let parent = pass.parent.map_or(Some(None), |it| matches[it as usize].map(Some));

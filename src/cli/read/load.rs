@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
@@ -11,8 +12,7 @@ use vkshutter::analysis::Busy;
 use vkshutter::model::{self, Counter, CpuEvent, CpuKind, Head, SampleKind};
 
 use super::capture::{Capture, Event, Frame, Sample, Values};
-use super::names::{Names, NumberMap};
-
+use super::names::Names;
 use crate::output;
 use crate::sidecar::{self, ParseError, Sink, invalid};
 
@@ -40,7 +40,7 @@ struct Loader {
     /// Each pair is the index of a submission's sample, and the submission's number.
     submissions: Vec<(usize, u64)>,
     /// The duration of each submission's call, by the submission's number.
-    calls: NumberMap<u64, u64>,
+    calls: FxHashMap<u64, u64>,
 }
 
 /// A `model::Sample` that borrows its text from the reader, which saves several allocations for each sample. A test

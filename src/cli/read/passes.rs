@@ -4,12 +4,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use vkshutter::analysis::median;
 use vkshutter::model::{Combine, SampleKind};
 
 use super::capture::{Capture, Frame, Sample};
 use super::frame_times::FrameTimeStats;
-use super::names::{Name, NumberMap};
+use super::names::Name;
 use super::numbering::steady_names;
 use super::statistics::Distribution;
 
@@ -43,7 +44,7 @@ impl Profile {
             samples,
             steady: &steady,
             passes: Vec::new(),
-            by_path: NumberMap::default(),
+            by_path: FxHashMap::default(),
             found: vec![None; samples.len()],
         };
         let enclosing: Vec<_> = (0..samples.len()).map(|sample| finder.pass_of(sample)).collect();
@@ -201,7 +202,7 @@ struct Finder<'a> {
     steady: &'a [Name],
     /// At this stage, each `members` range holds only a count.
     passes: Vec<Pass>,
-    by_path: NumberMap<(Option<u32>, Name), u32>,
+    by_path: FxHashMap<(Option<u32>, Name), u32>,
     found: Vec<Option<Option<u32>>>,
 }
 
