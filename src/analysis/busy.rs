@@ -6,15 +6,15 @@ use std::ops::Range;
 pub struct Busy(Vec<Range<u64>>);
 
 impl FromIterator<Range<u64>> for Busy {
-    fn from_iter<T: IntoIterator<Item = Range<u64>>>(stretches: T) -> Self {
-        let mut stretches = Vec::from_iter(stretches);
-        stretches.sort_unstable_by_key(|stretch| stretch.start);
-        stretches.dedup_by(|next, kept| {
+    fn from_iter<T: IntoIterator<Item = Range<u64>>>(intervals: T) -> Self {
+        let mut intervals = Vec::from_iter(intervals);
+        intervals.sort_unstable_by_key(|interval| interval.start);
+        intervals.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
             kept.end = if touches { kept.end.max(next.end) } else { kept.end };
             touches
         });
-        Self(stretches)
+        Self(intervals)
     }
 }
 
@@ -35,7 +35,7 @@ impl Busy {
         Some(self.0.first()?.start..self.0.last()?.end)
     }
 
-    pub fn into_stretches(self) -> Vec<Range<u64>> {
+    pub fn into_intervals(self) -> Vec<Range<u64>> {
         self.0
     }
 }

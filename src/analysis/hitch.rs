@@ -62,36 +62,41 @@ pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
     // Where every frame is over the limit nothing has grown, and the cause is what takes the time.
     let has_grown = excess_ns >= long.cpu_ns() / 10;
     let first = if has_grown { place.saturating_sub(RECENT_FRAMES / 2) } else { place };
-    let case = Case::new(frames, first..place);
+    let context = HitchContext::new(frames, first..place);
     let to_explain_ns = if has_grown { excess_ns } else { long.cpu_ns() };
 
-    let on_path =
-        |kind| case.calls(|event| event.kind == kind && case.critical.contains(&event.thread));
-    let on_pacer = |kinds: [CpuKind; 2]| {
-        case.calls(|event| kinds.contains(&event.kind) && Some(event.thread) == case.pacer)
+    let on_path = |kind| {
+        context
+            .calls(|event| event.kind == kind && context.critical_threads.contains(&event.thread))
+    };
+    let on_frame_thread = |kinds: [CpuKind; 2]| {
+        context.calls(|event| {
+            kinds.contains(&event.kind) && Some(event.thread) == context.frame_thread
+        })
     };
     let (gpu, compile, allocation) =
-        (case.gpu(), on_path(CpuKind::Compile), on_path(CpuKind::Allocation));
-    let mut wait = on_pacer([CpuKind::Wait, CpuKind::Submit]);
-    let mut present = on_pacer([CpuKind::Present, CpuKind::Acquire]);
+        (context.gpu(), on_path(CpuKind::Compile), on_path(CpuKind::Allocation));
+    let mut wait = on_frame_thread([CpuKind::Wait, CpuKind::Submit]);
+    let mut present = on_frame_thread([CpuKind::Present, CpuKind::Acquire]);
     // Time spent waiting for the GPU or for another thread is attributed to the work that was awaited.
-    let elsewhere = [&compile, &allocation].into_iter().filter(|work| work.thread != case.pacer);
+    let elsewhere =
+        [&compile, &allocation].into_iter().filter(|work| work.thread != context.frame_thread);
     let mut awaited_ns = gpu.ns + elsewhere.map(|work| work.ns).sum::<u64>();
     for blocked in [&mut wait, &mut present] {
-        let excused_ns = blocked.ns.min(awaited_ns);
-        (blocked.ns, awaited_ns) = (blocked.ns - excused_ns, awaited_ns - excused_ns);
+        let attributed_ns = blocked.ns.min(awaited_ns);
+        (blocked.ns, awaited_ns) = (blocked.ns - attributed_ns, awaited_ns - attributed_ns);
     }
     let explained_ns = gpu.ns + compile.ns + allocation.ns + wait.ns + present.ns;
-    let own = case.own_code(to_explain_ns.saturating_sub(explained_ns));
+    let own = context.own_code(to_explain_ns.saturating_sub(explained_ns));
 
-    let suspects = [
+    let candidates = [
         (Cause::Present, present),
         (Cause::Wait, wait),
         (Cause::Gpu, gpu),
         (Cause::Allocation, allocation),
         (Cause::PipelineCompile, compile),
     ];
-    let (cause, Growth { ns, name, thread }) = suspects
+    let (cause, Growth { ns, name, thread }) = candidates
         .into_iter()
         .fold((Cause::Cpu, own), |most, one| if one.1.ns > most.1.ns { one } else { most });
     Hitch {
@@ -100,7 +105,7 @@ pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
         excess_ns,
         cause_ns: Some(ns),
         thread,
-        concurrent: case.concurrent(),
+        concurrent: context.concurrent(),
     }
 }
 
@@ -113,14 +118,14 @@ struct Growth<'a> {
 }
 
 /// A hitch with the frames around it.
-struct Case<'a> {
+struct HitchContext<'a> {
     frames: &'a [&'a Frame],
     /// These frames are the baseline. The hitch is at `usual.end`.
     usual: Range<usize>,
     /// These threads record, submit or present.
-    critical: BTreeSet<u64>,
+    critical_threads: BTreeSet<u64>,
     /// This thread made the hitch's last present, or else its last submission.
-    pacer: Option<u64>,
+    frame_thread: Option<u64>,
 }
 
 fn window(frame: &Frame) -> Range<u64> {
@@ -153,7 +158,7 @@ fn by_name<'a>(
     totals
 }
 
-impl<'a> Case<'a> {
+impl<'a> HitchContext<'a> {
     fn new(frames: &'a [&'a Frame], usual: Range<usize>) -> Self {
         let is_critical = |event: &&CpuEvent| {
             matches!(event.kind, CpuKind::Recording | CpuKind::Submit | CpuKind::Present)
@@ -162,8 +167,10 @@ impl<'a> Case<'a> {
         let events = recent.iter().flat_map(|frame| &frame.cpu_events);
         let last = |kind| frames[usual.end].cpu_events.iter().rfind(|event| event.kind == kind);
         Self {
-            critical: events.filter(is_critical).map(|event| event.thread).collect(),
-            pacer: last(CpuKind::Present).or(last(CpuKind::Submit)).map(|event| event.thread),
+            critical_threads: events.filter(is_critical).map(|event| event.thread).collect(),
+            frame_thread: last(CpuKind::Present)
+                .or(last(CpuKind::Submit))
+                .map(|event| event.thread),
             frames,
             usual,
         }
@@ -263,10 +270,10 @@ impl<'a> Case<'a> {
 
     fn concurrent(&self) -> Vec<Concurrent> {
         let mut totals = BTreeMap::<(u64, &str), u64>::new();
-        let is_aside = |event: &CpuEvent| {
-            event.kind == CpuKind::Compile && !self.critical.contains(&event.thread)
+        let is_background = |event: &CpuEvent| {
+            event.kind == CpuKind::Compile && !self.critical_threads.contains(&event.thread)
         };
-        for (event, ns) in self.during(self.usual.end, is_aside) {
+        for (event, ns) in self.during(self.usual.end, is_background) {
             *totals.entry((event.thread, &event.name)).or_default() += ns;
         }
         let mut all: Vec<_> = (totals.into_iter())

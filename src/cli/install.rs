@@ -46,7 +46,7 @@ pub fn warn_if_loader_ignores_user() {
 }
 
 pub fn install(_: &ArgMatches) -> Result<ExitCode> {
-    let (home, library) = (library::data_home()?, Library::carried()?);
+    let (home, library) = (library::data_home()?, Library::embedded()?);
     if home.to_str().is_none() {
         let (home, variable) =
             (home.display(), os::linux_or_windows("XDG_DATA_HOME", "LOCALAPPDATA"));
@@ -58,7 +58,7 @@ pub fn install(_: &ArgMatches) -> Result<ExitCode> {
     let mut lines = Vec::new();
     // A second manifest of the same name would only make new loaders warn.
     if let Some(file) = packaged.as_ref().filter(|file| library.is_the_same_as(file)) {
-        withdraw_all(&home, &mut lines)?;
+        unregister_all(&home, &mut lines)?;
         lines.push(format!("{LAYER_NAME} is installed for every user: {}", file.display()));
     } else {
         register(&library, &home, &mut lines)?;
@@ -84,7 +84,7 @@ fn register(library: &Library, home: &Path, lines: &mut Vec<String>) -> Result<(
         let path = library.path(home, programs).display().to_string();
         for manifest in &manifest::INSTALLED {
             if !library.serves(programs) {
-                withdraw(manifest, &manifest.path(home, programs), lines)?;
+                unregister(manifest, &manifest.path(home, programs), lines)?;
                 continue;
             }
             let file = manifest.path(home, programs);
@@ -103,16 +103,16 @@ fn register(library: &Library, home: &Path, lines: &mut Vec<String>) -> Result<(
     Ok(())
 }
 
-fn withdraw_all(home: &Path, lines: &mut Vec<String>) -> Result<()> {
+fn unregister_all(home: &Path, lines: &mut Vec<String>) -> Result<()> {
     for programs in Programs::ALL {
         for manifest in &manifest::INSTALLED {
-            withdraw(manifest, &manifest.path(home, programs), lines)?;
+            unregister(manifest, &manifest.path(home, programs), lines)?;
         }
     }
     Ok(())
 }
 
-fn withdraw(manifest: &Manifest, file: &Path, lines: &mut Vec<String>) -> Result<()> {
+fn unregister(manifest: &Manifest, file: &Path, lines: &mut Vec<String>) -> Result<()> {
     os::unregister(manifest.kind, file)
         .map_err(|error| Failure::file("unregister", file, error))?;
     report_removal(file, fs::remove_file(file), lines)
@@ -135,7 +135,7 @@ fn packaged_library() -> Option<PathBuf> {
 pub fn uninstall(_: &ArgMatches) -> Result<ExitCode> {
     let home = library::data_home()?;
     let mut lines = Vec::new();
-    withdraw_all(&home, &mut lines)?;
+    unregister_all(&home, &mut lines)?;
     for home in [home].into_iter().chain(library::cache_home()) {
         let versions = library::versions_folder(&home);
         report_removal(&versions, fs::remove_dir_all(&versions), &mut lines)?;
@@ -179,7 +179,7 @@ fn users_state(home: &Path) -> Option<State> {
     let Some(path) = explicit.filter(whole) else { return Some(State::Broken) };
 
     let library = path.display().to_string();
-    Some(match Library::carried().ok().filter(|ours| ours.path(home, Programs::Native) == path) {
+    Some(match Library::embedded().ok().filter(|ours| ours.path(home, Programs::Native) == path) {
         Some(ours) if ours.is_unpacked(home) => State::Installed { library },
         Some(_) => State::Broken,
         None => State::OtherVersion { library },
@@ -189,7 +189,7 @@ fn users_state(home: &Path) -> Option<State> {
 fn packaged_state() -> Option<State> {
     let path = packaged_library()?;
     let library = path.display().to_string();
-    Some(match Library::carried().is_ok_and(|ours| ours.is_the_same_as(&path)) {
+    Some(match Library::embedded().is_ok_and(|ours| ours.is_the_same_as(&path)) {
         true => State::Installed { library },
         false => State::OtherVersion { library },
     })

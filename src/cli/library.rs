@@ -40,9 +40,9 @@ impl Build {
 }
 
 impl Library {
-    pub fn carried() -> Result<Self> {
-        let narrow = CARRIED_32.map(|bytes| Build::new(Programs::Of32Bits, bytes.into()));
-        let native = Build::new(Programs::Native, carried_bytes()?);
+    pub fn embedded() -> Result<Self> {
+        let narrow = EMBEDDED_32.map(|bytes| Build::new(Programs::Of32Bits, bytes.into()));
+        let native = Build::new(Programs::Native, embedded_bytes()?);
         let builds = Vec::from_iter([native].into_iter().chain(narrow));
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&builds);
         let folder_name = format!("{}-{hash:016x}", env!("CARGO_PKG_VERSION"));
@@ -83,18 +83,18 @@ impl Library {
 }
 
 #[cfg(embedded_layer_32)]
-const CARRIED_32: Option<&[u8]> = Some(include_bytes!(env!("VKSHUTTER_LAYER_32")));
+const EMBEDDED_32: Option<&[u8]> = Some(include_bytes!(env!("VKSHUTTER_LAYER_32")));
 #[cfg(not(embedded_layer_32))]
-const CARRIED_32: Option<&[u8]> = None;
+const EMBEDDED_32: Option<&[u8]> = None;
 
 #[cfg(embedded_layer)]
-fn carried_bytes() -> Result<Cow<'static, [u8]>> {
+fn embedded_bytes() -> Result<Cow<'static, [u8]>> {
     Ok(Cow::Borrowed(include_bytes!(env!("VKSHUTTER_LAYER"))))
 }
 
 /// `cargo build` leaves the library beside the command, and `cargo test` leaves it in `deps`.
 #[cfg(not(embedded_layer))]
-fn carried_bytes() -> Result<Cow<'static, [u8]>> {
+fn embedded_bytes() -> Result<Cow<'static, [u8]>> {
     let command = env::current_exe().unwrap_or_default();
     let places =
         [command.with_file_name(FILE_NAME), command.with_file_name("deps").join(FILE_NAME)];

@@ -97,11 +97,11 @@ pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Resul
 /// Escapes control characters, because names and paths come from outside and must not control the terminal.
 pub fn printable(text: &str) -> String {
     text.chars()
-        .map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() })
+        .map(|c| if controls_terminal(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect()
 }
 
 /// Returns whether this is a control character, a line separator, or a character that changes the text's direction.
-pub fn steers(c: char) -> bool {
+pub fn controls_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

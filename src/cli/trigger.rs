@@ -12,7 +12,7 @@ use vkshutter::protocol::{Request, Response};
 use crate::call::{Call, program};
 use crate::output::{Failure, Result, note, print_path};
 
-const TICK: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT_WHILE_WRITING: Duration = Duration::from_secs(120);
 
@@ -49,11 +49,12 @@ fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
-    let limit = Limit { start: Instant::now(), timeout: arguments.get_one("timeout").copied() };
+    let deadline =
+        Deadline { start: Instant::now(), timeout: arguments.get_one("timeout").copied() };
     let frames = *arguments.get_one("frames").expect("it has a default");
-    let endpoint = program::choose(arguments, limit.timeout.unwrap_or(TIMEOUT))?;
+    let endpoint = program::choose(arguments, deadline.timeout.unwrap_or(TIMEOUT))?;
     let name = program::describe(endpoint.process);
-    let sidecar = await_capture(Call::new(endpoint, Request::Capture { frames }), limit)
+    let sidecar = await_capture(Call::new(endpoint, Request::Capture { frames }), deadline)
         .map_err(|reason| Failure::new(format!("no capture from process {name}: {reason}")))?;
     print_path(&sidecar)?;
     Ok(ExitCode::SUCCESS)
@@ -61,12 +62,12 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
 
 /// Decides when to give up. With `--timeout` it limits the whole wait, and otherwise the time without progress.
 #[derive(Clone, Copy)]
-struct Limit {
+struct Deadline {
     start: Instant,
     timeout: Option<Duration>,
 }
 
-impl Limit {
+impl Deadline {
     fn is_reached(self, last_progress: Instant, timeout: Duration) -> bool {
         match self.timeout {
             Some(timeout) => self.start.elapsed() > timeout,
@@ -75,23 +76,23 @@ impl Limit {
     }
 }
 
-fn await_capture(mut call: Call, limit: Limit) -> std::result::Result<PathBuf, String> {
+fn await_capture(mut call: Call, deadline: Deadline) -> std::result::Result<PathBuf, String> {
     let (mut latest, mut last_progress, mut has_worked) = (None, Instant::now(), false);
-    let mut has_explained = limit.timeout.is_some();
+    let mut has_explained = deadline.timeout.is_some();
     loop {
-        match call.next(TICK)? {
+        match call.next(POLL_INTERVAL)? {
             Some(Response::Captured { sidecar }) => return Ok(sidecar.into()),
             Some(Response::Failed { reason }) => return Err(reason),
-            Some(news) if latest.as_ref() != Some(&news) => {
+            Some(response) if latest.as_ref() != Some(&response) => {
                 has_worked |= matches!(latest, Some(Response::Waiting { .. }));
-                (latest, last_progress) = (Some(news), Instant::now());
+                (latest, last_progress) = (Some(response), Instant::now());
             }
             _ => {}
         }
         let is_stopped = call.endpoint.process.is_stopped();
         let is_writing = matches!(latest, Some(Response::Waiting { is_writing: true, .. }));
         let timeout = if is_writing && !is_stopped { TIMEOUT_WHILE_WRITING } else { TIMEOUT };
-        if limit.is_reached(last_progress, timeout) {
+        if deadline.is_reached(last_progress, timeout) {
             let cause = match latest {
                 _ if is_stopped => "it is stopped, by a signal or a debugger",
                 None => "it does not answer",
@@ -100,12 +101,12 @@ fn await_capture(mut call: Call, limit: Limit) -> std::result::Result<PathBuf, S
                 _ if !has_worked => "it submitted no work",
                 _ => "it has not yet run the frames that a capture needs",
             };
-            let waited = limit.start.elapsed().as_secs_f32();
+            let waited = deadline.start.elapsed().as_secs_f32();
             return Err(format!(
                 "gave up after {waited:.1} s: {cause}; --timeout sets how long to wait"
             ));
         }
-        if !has_explained && limit.start.elapsed() > 2 * TIMEOUT {
+        if !has_explained && deadline.start.elapsed() > 2 * TIMEOUT {
             has_explained = true;
             note("still waiting: the program is at work, and the capture's frames are not over");
         }

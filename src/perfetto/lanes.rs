@@ -30,7 +30,7 @@ pub enum Edge {
 impl Lanes {
     /// Puts a slice on the first lane where it nests. A frame's slices must come sorted by their begin, and of two
     /// that begin together the longer must come first.
-    pub fn place(&mut self, slice: Range<u64>, tell: &mut impl FnMut(Edge)) {
+    pub fn place(&mut self, slice: Range<u64>, emit: &mut impl FnMut(Edge)) {
         for lane in 0.. {
             if lane == self.0.len() {
                 self.0.push(Lane::default());
@@ -38,7 +38,7 @@ impl Lanes {
             let Lane { taken, outermost, open } = &mut self.0[lane];
             // A slice of no length that lies at the very end of another is still inside it.
             while let Some(ns) = open.pop_if(|end| *end <= slice.start && *end < slice.end) {
-                tell(Edge::End { lane, ns });
+                emit(Edge::End { lane, ns });
             }
             let is_taken = |ns: u64| {
                 taken
@@ -51,18 +51,18 @@ impl Lanes {
             {
                 outermost.extend(open.is_empty().then(|| slice.clone()));
                 open.push(slice.end);
-                return tell(Edge::Begin { lane });
+                return emit(Edge::Begin { lane });
             }
         }
     }
 
-    pub fn end_frame(&mut self, tell: &mut impl FnMut(Edge)) {
+    pub fn end_frame(&mut self, emit: &mut impl FnMut(Edge)) {
         for (lane, Lane { taken, outermost, open }) in self.0.iter_mut().enumerate() {
-            open.drain(..).rev().for_each(|ns| tell(Edge::End { lane, ns }));
+            open.drain(..).rev().for_each(|ns| emit(Edge::End { lane, ns }));
             let Some(first) = outermost.first() else { continue };
             let touched = taken.partition_point(|one| one.end < first.start);
             let merged = Busy::from_iter(taken.drain(touched..).chain(outermost.drain(..)));
-            taken.extend(merged.into_stretches());
+            taken.extend(merged.into_intervals());
             if taken.len() > 2 * MAX_REMEMBERED {
                 taken.drain(..taken.len() - MAX_REMEMBERED);
                 taken[0].start = 0;
@@ -77,13 +77,13 @@ mod tests {
 
     fn lanes(frames: &[&[Range<u64>]]) -> Vec<usize> {
         let (mut lanes, mut chosen, mut depth) = (Lanes::default(), Vec::new(), 0);
-        let mut tell = |edge| match edge {
+        let mut emit = |edge| match edge {
             Edge::Begin { lane } => (chosen.push(lane), depth += 1).0,
             Edge::End { .. } => depth -= 1,
         };
         for frame in frames {
-            frame.iter().for_each(|slice| lanes.place(slice.clone(), &mut tell));
-            lanes.end_frame(&mut tell);
+            frame.iter().for_each(|slice| lanes.place(slice.clone(), &mut emit));
+            lanes.end_frame(&mut emit);
         }
         assert_eq!(depth, 0);
         chosen

@@ -52,7 +52,7 @@ impl Trace {
         for slices in slices.chunk_by(|one, other| one.track() == other.track()) {
             let track = slices[0].track();
             let lanes = self.lanes.entry(track.clone()).or_default();
-            let mut tell = |slice: Slice, edge| match edge {
+            let mut emit = |slice: Slice, edge| match edge {
                 Edge::Begin { lane } => {
                     self.events.add(&track, lane, slice.time_ns().start, slice.begin())
                 }
@@ -65,8 +65,8 @@ impl Trace {
             };
             slices
                 .iter()
-                .for_each(|&slice| lanes.place(slice.time_ns(), &mut |edge| tell(slice, edge)));
-            lanes.end_frame(&mut |edge| tell(slices[0], edge));
+                .for_each(|&slice| lanes.place(slice.time_ns(), &mut |edge| emit(slice, edge)));
+            lanes.end_frame(&mut |edge| emit(slices[0], edge));
         }
         self.add_counters(frame);
     }
@@ -112,7 +112,7 @@ impl Trace {
             ("GPU idle", frame.gpu_idle_ns),
             ("Submit latency", frame.submit_latency_ns),
         ] {
-            ns.inspect(|&ns| plot(&Track::Figure(name), frame.cpu_begin_ns, ns as f64 / 1e6));
+            ns.inspect(|&ns| plot(&Track::FrameMetric(name), frame.cpu_begin_ns, ns as f64 / 1e6));
         }
         let counted = || {
             frame.samples.iter().filter(|sample| !sample.counters.is_empty() && sample.gpu_ns() > 0)

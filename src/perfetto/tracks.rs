@@ -18,7 +18,7 @@ pub enum Track {
     Recordings(u64),
     Queue(u32),
     /// A plot of one time for each frame, in milliseconds.
-    Figure(&'static str),
+    FrameMetric(&'static str),
     Counter {
         queue: u32,
         name: Arc<str>,
@@ -53,7 +53,7 @@ impl Track {
             Self::Calls(_) => ("Scopes".into(), None),
             Self::Recordings(_) => ("Command buffers".into(), None),
             &Self::Queue(place) => (queue(place), None),
-            &Self::Figure(name) => (name.into(), Some("ms".into())),
+            &Self::FrameMetric(name) => (name.into(), Some("ms".into())),
             Self::Counter { queue: place, name } => {
                 let counter = head.counters.iter().find(|counter| counter.name == *name);
                 (

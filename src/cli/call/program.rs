@@ -9,7 +9,7 @@ use vkshutter::os::{Endpoint, Folders, Peer};
 use super::is_started_by;
 use crate::output::{Failure, Result};
 
-const TICK: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const SWITCH_ON: &str = "start the program with `vkshutter run -- PROGRAM`, or with VK_CAPTURE=1 \
     after `vkshutter install`, as this user; it listens once it begins to record or present";
 
@@ -58,7 +58,7 @@ fn find(pid: u32, timeout: Duration) -> Result<Endpoint> {
                 "the layer does not listen in process {name} or in any that it started; {SWITCH_ON}"
             )));
         }
-        thread::sleep(TICK);
+        thread::sleep(POLL_INTERVAL);
     }
 }
 

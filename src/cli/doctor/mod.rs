@@ -69,7 +69,7 @@ fn examine() -> Report {
     for device in &mut devices {
         let check = |tool: Tool| NamedCheck {
             name: tool.name(),
-            check: probe_tool(tool, &parsed.settings, &device.facts).into(),
+            check: check_tool(tool, &parsed.settings, &device.facts).into(),
         };
         device.tools = Tool::ALL.map(check).into();
     }
@@ -134,7 +134,7 @@ fn layer_check(state: &State) -> Check {
 }
 
 /// Loads a tool as the layer would, and says what was found.
-fn probe_tool(
+fn check_tool(
     tool: Tool,
     settings: &Settings,
     device: &DeviceFacts,

@@ -68,7 +68,7 @@ fn in_program(program: &Path) -> Option<Unavailable> {
     let mut start = [0; ELF_32_BITS.len()];
     File::open(program).and_then(|mut file| file.read_exact(&mut start)).ok()?;
     let lacks_layer = || {
-        usize::BITS != 32 && Library::carried().is_ok_and(|ours| !ours.serves(Programs::Of32Bits))
+        usize::BITS != 32 && Library::embedded().is_ok_and(|ours| !ours.serves(Programs::Of32Bits))
     };
     (start == ELF_32_BITS && lacks_layer()).then(|| {
         Unavailable::new(

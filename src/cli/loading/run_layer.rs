@@ -33,7 +33,7 @@ impl RunLayer {
     /// Finds or unpacks a copy. An identical installed library is preferred: a program that also switches the
     /// installed layer on then loads only one file, which can tell that it is in the chain twice.
     pub fn unpack(lifetime: Lifetime) -> Result<Self> {
-        let library = Library::carried()?;
+        let library = Library::embedded()?;
         let can_run = |folder: &PathBuf| !loader::forbids_execution(folder);
         let installed =
             library::data_home().ok().filter(|home| library.is_unpacked(home) && can_run(home));

@@ -10,9 +10,9 @@ use super::statistics::{Distribution, noise};
 
 /// Smaller changes count as noise. Two runs differ by about this much for reasons that the frames of neither show,
 /// such as clock speeds.
-const SMALLEST_CHANGE: f64 = 0.02;
+const MIN_CHANGE: f64 = 0.02;
 /// `--fail-over` ignores a pass that has less than this share of the GPU's time in both captures.
-pub const SMALLEST_SHARE: f64 = 0.01;
+pub const MIN_SHARE: f64 = 0.01;
 
 /// What happened to a timing between the two captures.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -55,7 +55,7 @@ impl Change {
             return Self { before, after, change: None, noise: None, verdict, fails: false };
         };
         let (old_ns, new_ns) = (old.median.max(1.0), new.median.max(1.0));
-        let floor = threshold.map_or(SMALLEST_CHANGE, |threshold| threshold.min(SMALLEST_CHANGE));
+        let floor = threshold.map_or(MIN_CHANGE, |threshold| threshold.min(MIN_CHANGE));
         let change = (new_ns - old_ns) / old_ns;
         // A fall to half is as large as a rise to double.
         let that_way = |noise: f64| if change < 0.0 { noise / (1.0 + noise) } else { noise };
@@ -126,12 +126,16 @@ impl<'a> Comparison<'a> {
 
     /// Compares the frame times. They never fail `--fail-over`, since a display or a busy machine may set them.
     pub fn frame_time(&self) -> Change {
-        Change::new(self.before.pace.frame_time, self.after.pace.frame_time, None)
+        Change::new(self.before.frame_stats.frame_time, self.after.frame_stats.frame_time, None)
     }
 
     /// Compares the GPU's busy times, which also cover new passes and work outside any pass.
     pub fn gpu_busy(&self) -> Change {
-        Change::new(self.before.pace.gpu_busy, self.after.pace.gpu_busy, self.threshold)
+        Change::new(
+            self.before.frame_stats.gpu_busy,
+            self.after.frame_stats.gpu_busy,
+            self.threshold,
+        )
     }
 
     /// Returns the later capture's passes in tree order, and then the removed ones.
@@ -154,7 +158,7 @@ impl<'a> Comparison<'a> {
         ];
         let share = shares.into_iter().flatten().fold(0.0, f64::max);
         let mut time = Change::new(old, new, self.threshold);
-        time.fails &= share >= SMALLEST_SHARE;
+        time.fails &= share >= MIN_SHARE;
         // A pass may have run only in frames that timings don't come from.
         time.verdict = match (pair.before, pair.after) {
             (None, _) => Verdict::Added,
@@ -198,7 +202,7 @@ impl<'a> Comparison<'a> {
             }
         }
         for (which, profile) in [("first", self.before), ("second", self.after)] {
-            if profile.pace.clean_frames == 0 && profile.pace.frames > 0 {
+            if profile.frame_stats.clean_frames == 0 && profile.frame_stats.frames > 0 {
                 warnings.push(format!(
                     "the {which} capture has no clean frame, so its timings come from disturbed ones"
                 ));

@@ -7,10 +7,10 @@ use clap::{ArgMatches, Command, arg};
 use serde::Serialize;
 
 use super::arguments::{Extent, path_argument, path_of};
-use super::comparison::{Change, Comparison, CounterChange, Row, SMALLEST_SHARE, Verdict};
+use super::comparison::{Change, Comparison, CounterChange, MIN_SHARE, Row, Verdict};
 use super::load::load;
 use super::passes::Profile;
-use super::save::{self, Each};
+use super::save::{self, LazyArray};
 use super::statistics::{Distribution, MIN_FRAMES};
 use super::table::{Table, code, fitted};
 use super::units;
@@ -20,7 +20,7 @@ use crate::sidecar::refuse;
 const MAX_ROWS: usize = 60;
 const MAX_NAMED: usize = 5;
 /// A counter that moves by less is not listed.
-const SMALLEST_COUNTER_CHANGE: f64 = 0.01;
+const MIN_COUNTER_CHANGE: f64 = 0.01;
 
 pub fn command() -> Command {
     Command::new("diff")
@@ -67,15 +67,15 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
 /// Loads a capture. With a threshold, refuses one that has too few frames to judge by.
 fn read(path: &Path, threshold: Option<f64>) -> Result<Profile> {
     let profile = Profile::new(load(path)?);
-    let frames = profile.pace.gpu_busy.map_or(0, |busy| busy.frames);
+    let frames = profile.frame_stats.gpu_busy.map_or(0, |busy| busy.frames);
     if threshold.is_some() && frames < MIN_FRAMES {
-        let kind = if profile.pace.clean_frames > 0 { "clean frame" } else { "frame" };
-        let flaw = format!(
+        let kind = if profile.frame_stats.clean_frames > 0 { "clean frame" } else { "frame" };
+        let problem = format!(
             "has {} with GPU timings, and --fail-over needs {MIN_FRAMES} to judge by; \
              capture a range, such as --frame 100-160",
             units::count(frames, kind)
         );
-        return Err(refuse(path, &flaw));
+        return Err(refuse(path, &problem));
     }
     Ok(profile)
 }
@@ -95,32 +95,32 @@ struct Findings<'a> {
     /// The name and change of each timing that fails `--fail-over`, worst first.
     failures: Vec<(String, Option<f64>)>,
     /// The timings that grew by more than the threshold, but not by more than the noise.
-    doubts: Vec<(String, Option<f64>)>,
+    inconclusive: Vec<(String, Option<f64>)>,
 }
 
 impl<'a> Findings<'a> {
     fn of(comparison: &Comparison<'a>, extent: Extent) -> Self {
-        let (mut failures, mut doubts) = (Vec::new(), Vec::new());
+        let (mut failures, mut inconclusive) = (Vec::new(), Vec::new());
         let mut judge = |name: &dyn Fn() -> String, time: &Change| {
             let is_past =
                 time.change.zip(comparison.threshold).is_some_and(|(it, limit)| it > limit);
             if time.fails {
                 failures.push((name(), time.change));
             } else if is_past {
-                doubts.push((name(), time.change));
+                inconclusive.push((name(), time.change));
             }
         };
-        let most = if extent == Extent::All { usize::MAX } else { MAX_ROWS };
+        let max_rows = if extent == Extent::All { usize::MAX } else { MAX_ROWS };
         let mut counters = Table::new(&["<Pass", "<Counter", "Before", "After", "Change"]);
         let (mut ranks, mut changed_counters) = (Vec::new(), 0usize);
         for (place, row) in comparison.rows().enumerate() {
-            if row.share >= SMALLEST_SHARE {
+            if row.share >= MIN_SHARE {
                 judge(&|| name(&row), &row.time);
             }
             ranks.push((rank(&row), row.share, place));
             for counter in row.counters.iter().filter(|it| has_changed(it)) {
                 changed_counters += 1;
-                if changed_counters <= most {
+                if changed_counters <= max_rows {
                     counters.add([name(&row)].into_iter().chain(counter_cells(counter)));
                 }
             }
@@ -131,14 +131,14 @@ impl<'a> Findings<'a> {
 
         ranks.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)).then(a.2.cmp(&b.2)));
         let mut is_shown = vec![false; ranks.len()];
-        ranks.iter().take(most).for_each(|&(.., place)| is_shown[place] = true);
+        ranks.iter().take(max_rows).for_each(|&(.., place)| is_shown[place] = true);
         Self {
             rows: comparison.chosen_rows(&is_shown).collect(),
-            hidden_rows: ranks.len().saturating_sub(most),
+            hidden_rows: ranks.len().saturating_sub(max_rows),
             counters,
-            hidden_counters: changed_counters.saturating_sub(most),
+            hidden_counters: changed_counters.saturating_sub(max_rows),
             failures,
-            doubts,
+            inconclusive,
         }
     }
 
@@ -152,7 +152,7 @@ impl<'a> Findings<'a> {
         let quote =
             |text: &str| if format == Format::Markdown { code(text) } else { text.to_owned() };
         let [before, after] =
-            [comparison.before, comparison.after].map(|it| it.pace.timed_frames());
+            [comparison.before, comparison.after].map(|it| it.frame_stats.timed_frames());
         let mut notes =
             vec![format!("Medians of {} before and {after} after.", units::count(before, "frame"))];
         for (count, thing) in
@@ -201,10 +201,10 @@ impl<'a> Findings<'a> {
             true => format!("Passed: nothing is measurably slower by more than {limit}."),
             false => format!("Failed: slower by more than {limit}: {}.", list(&self.failures)),
         }];
-        if !self.doubts.is_empty() {
-            let doubts = list(&self.doubts);
+        if !self.inconclusive.is_empty() {
+            let inconclusive = list(&self.inconclusive);
             lines.push(format!(
-                "Past {limit} but not past the noise, so capture more frames: {doubts}."
+                "Past {limit} but not past the noise, so capture more frames: {inconclusive}."
             ));
         }
         lines
@@ -220,7 +220,7 @@ fn rank(row: &Row) -> u8 {
     match row.time.verdict {
         _ if row.time.fails => 0,
         Verdict::Added | Verdict::Removed => 1,
-        Verdict::Slower | Verdict::Faster if row.share >= SMALLEST_SHARE => 1,
+        Verdict::Slower | Verdict::Faster if row.share >= MIN_SHARE => 1,
         _ => 2,
     }
 }
@@ -229,7 +229,7 @@ fn cells(name: String, time: &Change, share: f64) -> [String; 6] {
     let median = |it: Option<Distribution>| it.map(|it| units::milliseconds(it.median));
     let verdict = match time.verdict {
         _ if time.fails => "slower: FAILS",
-        Verdict::Slower if share < SMALLEST_SHARE => "slower, but tiny",
+        Verdict::Slower if share < MIN_SHARE => "slower, but tiny",
         Verdict::Slower => "slower",
         Verdict::Faster => "faster",
         Verdict::Same => "",
@@ -244,7 +244,7 @@ fn cells(name: String, time: &Change, share: f64) -> [String; 6] {
 }
 
 fn has_changed(counter: &CounterChange) -> bool {
-    (counter.after - counter.before).abs() > SMALLEST_COUNTER_CHANGE * counter.before.abs()
+    (counter.after - counter.before).abs() > MIN_COUNTER_CHANGE * counter.before.abs()
 }
 
 fn counter_cells(&CounterChange { name, unit, before, after }: &CounterChange) -> [String; 4] {
@@ -273,6 +273,6 @@ fn print_json(comparison: &Comparison, findings: &Findings) -> Result<()> {
         warnings: comparison.warnings(),
         frame_time: comparison.frame_time(),
         gpu_busy: comparison.gpu_busy(),
-        passes: Each(|| comparison.rows()),
+        passes: LazyArray(|| comparison.rows()),
     })
 }

@@ -60,20 +60,20 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
 fn trace_of(sidecar: &Path) -> Result<(Trace, Head)> {
     let scratch = tempfile::tempfile()
         .map_err(|error| Failure::file("write to", &std::env::temp_dir(), error))?;
-    let mut tracer =
-        Tracer { trace: Trace::new(scratch), samples: Vec::new(), cpu_events: Vec::new() };
-    let head = sidecar::read(sidecar, &mut tracer)?;
-    Ok((tracer.trace, head))
+    let mut sink =
+        TraceSink { trace: Trace::new(scratch), samples: Vec::new(), cpu_events: Vec::new() };
+    let head = sidecar::read(sidecar, &mut sink)?;
+    Ok((sink.trace, head))
 }
 
 /// Reassembles one frame at a time from the sidecar's reader, and adds it to a trace.
-struct Tracer {
+struct TraceSink {
     trace: Trace,
     samples: Vec<Sample>,
     cpu_events: Vec<CpuEvent>,
 }
 
-impl Sink for Tracer {
+impl Sink for TraceSink {
     type Sample<'a> = Sample;
 
     fn sample(&mut self, sample: Sample) {

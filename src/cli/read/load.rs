@@ -17,17 +17,17 @@ use crate::output;
 use crate::sidecar::{self, ParseError, Sink, invalid};
 
 /// The limit on nesting. The layer nests up to 256 labels, with a submission, a pass and a draw among them.
-const DEEPEST: u16 = 300;
+const MAX_DEPTH: u16 = 300;
 
 pub fn load(path: &Path) -> output::Result<Capture> {
-    let mut loader = Loader::default();
-    let head = sidecar::read(path, &mut loader)?;
-    loader.finish(head).map_err(|flaw| sidecar::refuse(path, &flaw))
+    let mut builder = CaptureBuilder::default();
+    let head = sidecar::read(path, &mut builder)?;
+    builder.finish(head).map_err(|problem| sidecar::refuse(path, &problem))
 }
 
 /// Builds a `Capture` from the pieces that the sidecar's reader delivers.
 #[derive(Default)]
-struct Loader {
+struct CaptureBuilder {
     names: Names,
     frames: Vec<Frame>,
     samples: Vec<Sample>,
@@ -114,7 +114,7 @@ impl Values {
     }
 }
 
-impl Sink for Loader {
+impl Sink for CaptureBuilder {
     type Sample<'a> = RawSample<'a>;
 
     fn sample(&mut self, raw: RawSample<'_>) {
@@ -225,14 +225,14 @@ fn link(samples: &mut [Sample], first: u32) -> Result<(), String> {
     let mut depths = vec![0; samples.len()];
     for (place, sample) in samples.iter().enumerate() {
         let (mut depth, mut above) = (1, sample.parent);
-        while let Some(parent) = above.filter(|_| depth <= DEEPEST) {
+        while let Some(parent) = above.filter(|_| depth <= MAX_DEPTH) {
             let parent = (parent - first) as usize;
             depth += depths[parent].max(1);
             above = samples[parent].parent.filter(|_| depths[parent] == 0);
         }
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err(format!(
-                "has samples nested in a circle, or past the limit of {DEEPEST} levels (id {})",
+                "has samples nested in a circle, or past the limit of {MAX_DEPTH} levels (id {})",
                 sample.id
             ));
         }
@@ -241,7 +241,7 @@ fn link(samples: &mut [Sample], first: u32) -> Result<(), String> {
     Ok(())
 }
 
-impl Loader {
+impl CaptureBuilder {
     fn finish(mut self, mut head: Head) -> Result<Capture, ParseError> {
         if let Some(sample) = self.samples.iter().find(|it| it.queue as usize >= head.queues.len())
         {

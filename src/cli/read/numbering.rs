@@ -12,7 +12,7 @@ use super::names::{Name, Names};
 const MAX_IMAGES: u64 = 8;
 
 /// One occurrence of a name in a sample.
-struct Sighting {
+struct Occurrence {
     name: Name,
     /// `frame` is the position of the sample's frame in the capture, and `index` is that frame's number.
     frame: u32,
@@ -23,7 +23,7 @@ struct Sighting {
 /// Tracks how one number in a family of names changes over the frames. A family is the names that differ only in
 /// their numbers.
 #[derive(Clone, Default)]
-struct Course {
+struct NumberTrend {
     /// `frames` counts the frames that have the family, and `frame` is the latest of them.
     frames: u32,
     frame: u32,
@@ -36,16 +36,16 @@ struct Course {
     is_no_image: bool,
 }
 
-impl Course {
-    fn see(&mut self, seen: &Sighting, value: u64) {
-        if self.frames == 0 || seen.frame != self.frame {
+impl NumberTrend {
+    fn add(&mut self, occurrence: &Occurrence, value: u64) {
+        if self.frames == 0 || occurrence.frame != self.frame {
             self.end_frame();
-            (self.frames, self.frame, self.least) = (self.frames + 1, seen.frame, value);
+            (self.frames, self.frame, self.least) = (self.frames + 1, occurrence.frame, value);
         }
-        self.is_no_image |= !seen.is_pass || value != self.least || value >= MAX_IMAGES;
+        self.is_no_image |= !occurrence.is_pass || value != self.least || value >= MAX_IMAGES;
         self.least = self.least.min(value);
         // A small number may equal the frame's by chance.
-        self.differs_from_index |= value != seen.index || value < 10;
+        self.differs_from_index |= value != occurrence.index || value < 10;
     }
 
     fn end_frame(&mut self) {
@@ -67,50 +67,51 @@ impl Course {
 }
 
 /// Maps each of the capture's names to a name that is the same in every frame, with `#` for frame numbers.
-pub fn steady_names(capture: &mut Capture) -> Vec<Name> {
+pub fn stable_names(capture: &mut Capture) -> Vec<Name> {
     let Capture { names, frames, samples, .. } = capture;
-    let seen = samples.iter().filter(|it| it.kind != SampleKind::Submit).map(|sample| Sighting {
-        name: sample.name,
-        frame: sample.frame,
-        index: frames[sample.frame as usize].index,
-        is_pass: sample.kind == SampleKind::Pass,
-    });
-    steady(names, seen)
+    let occurrences =
+        samples.iter().filter(|it| it.kind != SampleKind::Submit).map(|sample| Occurrence {
+            name: sample.name,
+            frame: sample.frame,
+            index: frames[sample.frame as usize].index,
+            is_pass: sample.kind == SampleKind::Pass,
+        });
+    stable(names, occurrences)
 }
 
-fn steady(names: &mut Names, sightings: impl Iterator<Item = Sighting>) -> Vec<Name> {
+fn stable(names: &mut Names, occurrences: impl Iterator<Item = Occurrence>) -> Vec<Name> {
     let count = names.count() as usize;
     // `family_starts` and `starts` hold the index of the first trend of each family, and of each name's family.
     let (mut families, mut family_starts) = (Names::default(), Vec::new());
     let mut starts: Vec<Option<u32>> = vec![None; count];
-    let mut courses: Vec<Course> = Vec::new();
-    for seen in sightings {
-        let text = &names[seen.name];
-        let start = *starts[seen.name as usize].get_or_insert_with(|| {
+    let mut trends: Vec<NumberTrend> = Vec::new();
+    for occurrence in occurrences {
+        let text = &names[occurrence.name];
+        let start = *starts[occurrence.name as usize].get_or_insert_with(|| {
             if numbers(text).next().is_none() {
                 return 0;
             }
             let family = families.add(&replace_numbers(text, "0", |_, _| true)) as usize;
             if family == family_starts.len() {
-                family_starts.push(courses.len() as u32);
-                courses.extend(numbers(text).map(|_| Course::default()));
+                family_starts.push(trends.len() as u32);
+                trends.extend(numbers(text).map(|_| NumberTrend::default()));
             }
             family_starts[family]
         });
-        for (course, digits) in courses[start as usize..].iter_mut().zip(numbers(text)) {
-            course.see(&seen, text[digits].parse().unwrap_or(u64::MAX));
+        for (trend, digits) in trends[start as usize..].iter_mut().zip(numbers(text)) {
+            trend.add(&occurrence, text[digits].parse().unwrap_or(u64::MAX));
         }
     }
-    courses.iter_mut().for_each(Course::end_frame);
+    trends.iter_mut().for_each(NumberTrend::end_frame);
 
-    let steady = |(name, start): (Name, Option<u32>)| {
+    let stable = |(name, start): (Name, Option<u32>)| {
         let Some(start) = start else { return name };
         let text = replace_numbers(&names[name], "#", |nth, before| {
-            ends_in_frame(before) || courses[start as usize + nth].follows_frames()
+            ends_in_frame(before) || trends[start as usize + nth].follows_frames()
         });
         names.add_guessing(&text, name)
     };
-    (0..).zip(starts).map(steady).collect()
+    (0..).zip(starts).map(stable).collect()
 }
 
 fn numbers(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -152,17 +153,17 @@ mod tests {
 
     /// Returns the distinct names that are left of frames 0 to `count`. A capital marks a render pass.
     fn left(count: u32, frame: impl Fn(u32) -> Vec<String>) -> Vec<String> {
-        let (mut names, mut seen) = (Names::default(), Vec::new());
+        let (mut names, mut occurrences) = (Names::default(), Vec::new());
         for index in 0..count {
-            seen.extend(frame(index).iter().map(|text| Sighting {
+            occurrences.extend(frame(index).iter().map(|text| Occurrence {
                 name: names.add(text),
                 frame: index,
                 index: index.into(),
                 is_pass: text.starts_with(char::is_uppercase),
             }));
         }
-        let steady = steady(&mut names, seen.into_iter());
-        let left: BTreeSet<_> = steady.into_iter().map(|name| names[name].to_owned()).collect();
+        let stable = stable(&mut names, occurrences.into_iter());
+        let left: BTreeSet<_> = stable.into_iter().map(|name| names[name].to_owned()).collect();
         left.into_iter().collect()
     }
 

@@ -11,11 +11,11 @@ use vkshutter::model::{Combine, SampleKind};
 use super::capture::{Capture, Frame, Sample};
 use super::frame_times::FrameTimeStats;
 use super::names::Name;
-use super::numbering::steady_names;
+use super::numbering::stable_names;
 use super::statistics::Distribution;
 
 /// A label, render pass or command that is recognised across frames by its path.
-pub struct Pass {
+pub struct PassNode {
     /// The parent always has a lower index than this node.
     pub parent: Option<u32>,
     pub name: Name,
@@ -28,8 +28,8 @@ pub struct Pass {
 /// A capture with its frame statistics and its tree of passes. A pass's figures are computed on demand.
 pub struct Profile {
     pub capture: Capture,
-    pub pace: FrameTimeStats,
-    pub passes: Vec<Pass>,
+    pub frame_stats: FrameTimeStats,
+    pub passes: Vec<PassNode>,
     /// The pass of each sample. A submission has the pass that encloses it.
     enclosing: Vec<Option<u32>>,
     /// The indices of the samples, grouped by pass.
@@ -38,11 +38,11 @@ pub struct Profile {
 
 impl Profile {
     pub fn new(mut capture: Capture) -> Self {
-        let steady = steady_names(&mut capture);
+        let stable = stable_names(&mut capture);
         let samples = &capture.samples;
-        let mut finder = Finder {
+        let mut finder = PassFinder {
             samples,
-            steady: &steady,
+            stable: &stable,
             passes: Vec::new(),
             by_path: FxHashMap::default(),
             found: vec![None; samples.len()],
@@ -64,14 +64,14 @@ impl Profile {
                 *end += 1;
             }
         }
-        Self { pace: FrameTimeStats::of(&capture), capture, passes, enclosing, members }
+        Self { frame_stats: FrameTimeStats::of(&capture), capture, passes, enclosing, members }
     }
 
     pub fn pass_of(&self, sample: usize) -> Option<u32> {
         self.enclosing[sample].filter(|_| self.capture.samples[sample].kind != SampleKind::Submit)
     }
 
-    pub fn pass(&self, pass: u32) -> &Pass {
+    pub fn pass(&self, pass: u32) -> &PassNode {
         &self.passes[pass as usize]
     }
 
@@ -120,14 +120,15 @@ impl Profile {
 
     /// Returns the fraction of the GPU's busy time that goes into a pass, given its `time`.
     pub fn share(&self, pass: u32, time: &Distribution) -> Option<f64> {
-        let busy = self.pace.gpu_busy?;
+        let busy = self.frame_stats.gpu_busy?;
         let share = if time.frames == busy.frames {
             time.median / busy.median
         } else {
             // The frames that have the pass may be unlike the rest, above all where each submission is a frame.
             let busy = self.timed(pass).filter_map(|samples| self.frame(samples).gpu_busy_ns);
             let mut busy: Vec<_> = busy.map(|ns| ns as f64).collect();
-            time.median / median(&mut busy)? * busy.iter().sum::<f64>() / self.pace.total_busy_ns
+            time.median / median(&mut busy)? * busy.iter().sum::<f64>()
+                / self.frame_stats.total_busy_ns
         };
         share.is_finite().then_some(share)
     }
@@ -192,21 +193,21 @@ impl Profile {
     }
 
     fn timed(&self, pass: u32) -> impl Iterator<Item = &[u32]> {
-        self.by_frame(pass).filter(|samples| self.pace.is_timed(self.frame(samples)))
+        self.by_frame(pass).filter(|samples| self.frame_stats.is_timed(self.frame(samples)))
     }
 }
 
 /// Assigns each sample to a pass, and creates the passes as it goes.
-struct Finder<'a> {
+struct PassFinder<'a> {
     samples: &'a [Sample],
-    steady: &'a [Name],
+    stable: &'a [Name],
     /// At this stage, each `members` range holds only a count.
-    passes: Vec<Pass>,
+    passes: Vec<PassNode>,
     by_path: FxHashMap<(Option<u32>, Name), u32>,
     found: Vec<Option<Option<u32>>>,
 }
 
-impl Finder<'_> {
+impl PassFinder<'_> {
     /// Returns a sample's pass. The recursion is bounded, because loading limits how deeply samples nest.
     fn pass_of(&mut self, place: usize) -> Option<u32> {
         if let Some(known) = self.found[place] {
@@ -216,10 +217,10 @@ impl Finder<'_> {
         let parent = parent.and_then(|parent| self.pass_of(parent as usize));
         let mut found = parent;
         if kind != SampleKind::Submit {
-            let name = self.steady[name as usize];
+            let name = self.stable[name as usize];
             let pass = *self.by_path.entry((parent, name)).or_insert_with(|| {
                 let depth = parent.map_or(0, |parent| self.passes[parent as usize].depth + 1);
-                self.passes.push(Pass { parent, name, kind, depth, members: 0..0 });
+                self.passes.push(PassNode { parent, name, kind, depth, members: 0..0 });
                 self.passes.len() as u32 - 1
             });
             self.passes[pass as usize].members.end += 1;

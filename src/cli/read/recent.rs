@@ -39,11 +39,11 @@ pub struct Summary {
     low_1_percent_fps: Option<f64>,
     median_gpu_busy_ns: Option<f64>,
     gpu_busy_share: Option<f64>,
-    passes: Vec<Pass>,
+    passes: Vec<PassTime>,
 }
 
 #[derive(Serialize)]
-struct Pass {
+struct PassTime {
     name: String,
     /// The mean GPU time per frame, without that of the passes inside this one.
     gpu_ns: f64,
@@ -76,7 +76,7 @@ impl Recent {
         }
         let each = totals
             .into_iter()
-            .map(|(name, ns)| Pass { name: name.into(), gpu_ns: ns as f64 / whole as f64 });
+            .map(|(name, ns)| PassTime { name: name.into(), gpu_ns: ns as f64 / whole as f64 });
         let mut passes = Vec::from_iter(each);
         passes.sort_by(|one, other| other.gpu_ns.total_cmp(&one.gpu_ns));
         passes.truncate(MAX_PASSES);

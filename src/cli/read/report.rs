@@ -15,7 +15,7 @@ use super::frame_times::FrameTimeStats;
 use super::load::load;
 use super::names::Name;
 use super::passes::Profile;
-use super::save::{self, Each, Plain};
+use super::save::{self, LazyArray, ShortNumber};
 use super::stage::is_minor;
 use super::statistics::Distribution;
 use super::table::Table;
@@ -85,13 +85,13 @@ pub fn headline(sidecar: &Path) -> Result<Vec<String>> {
 }
 
 fn top_lines(profile: &Profile) -> Vec<String> {
-    let Profile { capture, pace, .. } = profile;
+    let Profile { capture, frame_stats, .. } = profile;
     let hitches = summary::hitches(capture);
     let more = hitches.len().saturating_sub(MAX_HITCHES);
     let mut facts = vec![
-        ("Frame time", summary::frame_time(pace)),
-        ("", Some(summary::basis(pace))),
-        ("Limit", summary::limit(pace)),
+        ("Frame time", summary::frame_time(frame_stats)),
+        ("", Some(summary::basis(frame_stats))),
+        ("Limit", summary::limit(frame_stats)),
         ("Slowest", summary::slowest(profile)),
     ];
     let listed = hitches.into_iter().take(MAX_HITCHES);
@@ -145,7 +145,7 @@ fn tree(profile: &Profile, extent: Extent) -> Vec<String> {
     for (&pass, values) in shown.iter().zip(values) {
         let time = profile.time(pass);
         let share = time.and_then(|time| profile.share(pass, &time));
-        let (ran, timed) = (time.map_or(0, |time| time.frames), profile.pace.timed_frames());
+        let (ran, timed) = (time.map_or(0, |time| time.frames), profile.frame_stats.timed_frames());
         let indent = "  ".repeat(profile.pass(pass).depth.min(16).into());
         let figures = [
             Some(indent + profile.name(pass)),
@@ -220,7 +220,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         device: &'a Device,
         trigger: Trigger,
         #[serde(flatten)]
-        pace: &'a FrameTimeStats,
+        frame_stats: &'a FrameTimeStats,
         hitches: Vec<Value>,
         files: Vec<summary::ToolFile>,
         loaded_tools: &'a [String],
@@ -230,7 +230,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
     }
 
     #[derive(Serialize)]
-    struct Pass<'a> {
+    struct PassReport<'a> {
         name: &'a str,
         path: Vec<&'a str>,
         kind: SampleKind,
@@ -239,22 +239,24 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         #[serde(skip_serializing_if = "Option::is_none")]
         share: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        calls: Option<Plain>,
-        counters: BTreeMap<&'a str, Plain>,
+        calls: Option<ShortNumber>,
+        counters: BTreeMap<&'a str, ShortNumber>,
     }
 
     let capture = &profile.capture;
     let head = &capture.head;
     let pass = |pass| {
         let (time, counters) = (profile.time(pass), profile.counters(pass).into_iter());
-        Pass {
+        PassReport {
             name: profile.name(pass),
             path: profile.path(pass),
             kind: profile.pass(pass).kind,
             time,
             share: time.and_then(|time| profile.share(pass, &time)),
-            calls: profile.calls(pass).map(Plain),
-            counters: counters.map(|(key, it)| (&*capture.counter(key).name, Plain(it))).collect(),
+            calls: profile.calls(pass).map(ShortNumber),
+            counters: counters
+                .map(|(key, it)| (&*capture.counter(key).name, ShortNumber(it)))
+                .collect(),
         }
     };
     let hitch = |(frame, hitch): (&super::capture::Frame, &Hitch)| {
@@ -267,12 +269,12 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         application: &head.application,
         device: &head.device,
         trigger: head.trigger,
-        pace: &profile.pace,
+        frame_stats: &profile.frame_stats,
         hitches: summary::hitches(capture).into_iter().map(hitch).collect(),
         files: summary::files(capture, path, path),
         loaded_tools: &head.loaded_tools,
         warnings: &head.warnings,
         counters: &head.counters,
-        passes: Each(|| profile.in_tree_order().into_iter().map(pass)),
+        passes: LazyArray(|| profile.in_tree_order().into_iter().map(pass)),
     })
 }

@@ -43,23 +43,23 @@ pub fn save(target: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>)
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     output::print_with(|out| {
-        serde_json::to_writer_pretty(Inert(out), value)?;
+        serde_json::to_writer_pretty(EscapingWriter(out), value)?;
         out.write_all(b"\n")
     })
 }
 
 /// Passes serde_json's output on, and escapes the characters that could end a `<script>` or control a terminal. They
 /// occur only in strings, which arrive in pieces of whole characters.
-pub struct Inert<'a>(pub &'a mut dyn Write);
+pub struct EscapingWriter<'a>(pub &'a mut dyn Write);
 
-impl Write for Inert<'_> {
+impl Write for EscapingWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if bytes.iter().all(|&byte| byte != b'<' && byte < 0x7f) {
             self.0.write_all(bytes)?;
             return Ok(bytes.len());
         }
         for c in String::from_utf8_lossy(bytes).chars() {
-            match c == '<' || output::steers(c) {
+            match c == '<' || output::controls_terminal(c) {
                 true => write!(self.0, "\\u{:04x}", u32::from(c))?,
                 false => write!(self.0, "{c}")?,
             }
@@ -73,9 +73,9 @@ impl Write for Inert<'_> {
 }
 
 /// Serializes a closure's iterator as a JSON array, without collecting it.
-pub struct Each<F>(pub F);
+pub struct LazyArray<F>(pub F);
 
-impl<F: Fn() -> I, I: IntoIterator<Item: Serialize>> Serialize for Each<F> {
+impl<F: Fn() -> I, I: IntoIterator<Item: Serialize>> Serialize for LazyArray<F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0())
     }
@@ -83,9 +83,9 @@ impl<F: Fn() -> I, I: IntoIterator<Item: Serialize>> Serialize for Each<F> {
 
 /// Writes a whole number without `.0`.
 #[derive(Clone, Copy)]
-pub struct Plain(pub f64);
+pub struct ShortNumber(pub f64);
 
-impl Serialize for Plain {
+impl Serialize for ShortNumber {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         match self.0 as i64 {
             whole if whole as f64 == self.0 => serializer.serialize_i64(whole),

@@ -6,7 +6,7 @@ use vkshutter::model::CpuKind;
 
 use super::capture::{Capture, Frame, word};
 use super::passes::Profile;
-use crate::output::steers;
+use crate::output::controls_terminal;
 
 const SAMPLE_COLUMNS: &str = "frame kind name gpu_ns gpu_begin_ns gpu_end_ns cpu_ns queue id parent \
                               path pipeline arguments open disturbed_by";
@@ -110,7 +110,7 @@ fn text(name: &str) -> String {
     let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']) || name.starts_with('\t');
     let mut cell = String::from(if is_formula { "'" } else { "" });
     for c in name.chars() {
-        match steers(c) && !matches!(c, '\n' | '\t') {
+        match controls_terminal(c) && !matches!(c, '\n' | '\t') {
             true => cell.extend(c.escape_default()),
             false => cell.push(c),
         }

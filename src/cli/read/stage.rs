@@ -19,7 +19,7 @@ pub const STAGES: [&str; 11] = [
 
 /// The prefixes of each stage's counter names. The first match wins. Letter case counts, because a prefix such as
 /// `CS` is short enough to match by chance.
-const BEGINNINGS: &[(&str, &[&str])] = &[
+const PREFIXES: &[(&str, &[&str])] = &[
     ("Tessellation", &["HS", "DS", "PreTess", "PostTess", "Tess"]),
     ("Vertex", &["InputVertices", "InputPrimitives", "VS", "VsGs", "Vertex", "pda__", "vaf__"]),
     ("Geometry", &["GS", "Geometry"]),
@@ -51,7 +51,7 @@ pub fn stage(counter: &Counter) -> &'static str {
     };
     let of = |text: &str| {
         let lower = text.to_lowercase();
-        find(BEGINNINGS, &|part| text.starts_with(part))
+        find(PREFIXES, &|part| text.starts_with(part))
             .or_else(|| find(WORDS, &|part| lower.contains(part)))
     };
     texts.into_iter().find_map(of).unwrap_or("Other")
@@ -89,6 +89,6 @@ mod tests {
                 assert_eq!(stage(&serde_json::from_value(counter).unwrap()), wanted, "{name}");
             }
         }
-        assert!(BEGINNINGS.iter().chain(WORDS).all(|(stage, _)| STAGES.contains(stage)));
+        assert!(PREFIXES.iter().chain(WORDS).all(|(stage, _)| STAGES.contains(stage)));
     }
 }

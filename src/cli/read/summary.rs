@@ -11,12 +11,14 @@ use super::passes::Profile;
 use super::table::fitted;
 use super::units::{self, count, time};
 
-pub fn frame_time(pace: &FrameTimeStats) -> Option<String> {
-    let frame = pace.frame_time?;
+pub fn frame_time(frame_stats: &FrameTimeStats) -> Option<String> {
+    let frame = frame_stats.frame_time?;
     let rate = if frame.median > 0.0 { fps(1e9 / frame.median) } else { "no time".into() };
     let [median, p95, p99, max] = [frame.median, frame.p95, frame.p99, frame.max].map(time);
     let mut line = format!("median {median} ({rate}), p95 {p95}, p99 {p99}, max {max}");
-    for (name, low) in [("1%", pace.low_1_percent_fps), ("0.1%", pace.low_01_percent_fps)] {
+    for (name, low) in
+        [("1%", frame_stats.low_1_percent_fps), ("0.1%", frame_stats.low_01_percent_fps)]
+    {
         line.extend(low.map(|low| format!(", {name} low {}", fps(low))));
     }
     Some(line)
@@ -26,15 +28,17 @@ fn fps(rate: f64) -> String {
     format!("{rate:.*} fps", usize::from(rate < 100.0))
 }
 
-pub fn limit(pace: &FrameTimeStats) -> Option<String> {
-    let (frame, busy) = (pace.frame_time?.median, pace.gpu_busy?.median);
+pub fn limit(frame_stats: &FrameTimeStats) -> Option<String> {
+    let (frame, busy) = (frame_stats.frame_time?.median, frame_stats.gpu_busy?.median);
     let mut facts = format!("the GPU is busy for {}", time(busy));
     // Work that queues up can take longer than the frames that submit it.
     if busy <= frame && frame > 0.0 {
         facts += &format!(" ({:.0}% of a frame)", 100.0 * busy / frame);
     }
-    facts.extend(pace.cpu_blocked_ns.map(|ns| format!(", and the CPU waits for {}", time(ns))));
-    let verdict = match (pace.limit?, pace.cpu_blocked_ns) {
+    facts.extend(
+        frame_stats.cpu_blocked_ns.map(|ns| format!(", and the CPU waits for {}", time(ns))),
+    );
+    let verdict = match (frame_stats.limit?, frame_stats.cpu_blocked_ns) {
         (Limit::Gpu, _) => "GPU-bound",
         (Limit::Cpu, Some(_)) => "CPU-bound",
         (Limit::Cpu, None) => "CPU-bound, or held back by vsync",
@@ -44,8 +48,8 @@ pub fn limit(pace: &FrameTimeStats) -> Option<String> {
 }
 
 /// Says which frames the timings come from.
-pub fn basis(pace: &FrameTimeStats) -> String {
-    match (pace.clean_frames, pace.frames) {
+pub fn basis(frame_stats: &FrameTimeStats) -> String {
+    match (frame_stats.clean_frames, frame_stats.frames) {
         (_, 0) => "the capture has no frames".into(),
         (0, all) => format!(
             "no clean frame, so timings come from {} and may be too high",

@@ -5,7 +5,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::output::printable;
 
-const WIDEST_CELL: usize = 72;
+const MAX_CELL_WIDTH: usize = 72;
 
 /// Rows of text, which can be printed as aligned columns or as Markdown.
 pub struct Table {
@@ -88,10 +88,10 @@ pub fn fitted(text: &str) -> String {
         chars.take_while(fits).collect()
     }
     let text = printable(text);
-    if text.width() <= WIDEST_CELL {
+    if text.width() <= MAX_CELL_WIDTH {
         return text;
     }
-    let first = part(text.chars(), WIDEST_CELL / 3);
-    let last = part(text.chars().rev(), WIDEST_CELL * 2 / 3 - 1);
+    let first = part(text.chars(), MAX_CELL_WIDTH / 3);
+    let last = part(text.chars().rev(), MAX_CELL_WIDTH * 2 / 3 - 1);
     first.into_iter().chain(['…']).chain(last.into_iter().rev()).collect()
 }

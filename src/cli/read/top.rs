@@ -11,7 +11,7 @@ use super::recent::Recent;
 use crate::call::{Call, program};
 use crate::output::{self, Failure, Result};
 
-const TICK: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn command() -> Command {
@@ -34,7 +34,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let (mut recent, mut shown, mut last_heard) = (Recent::default(), 0, Instant::now());
     let (screen, mut drawn) = (Term::stdout(), 0);
     while shown < arguments.get_one("count").copied().unwrap_or(u64::MAX) {
-        match call.next(TICK) {
+        match call.next(POLL_INTERVAL) {
             Ok(Some(Response::Live(live))) => recent.add(live),
             Ok(Some(Response::Failed { reason })) => return Err(fail(&reason)),
             // The timeout applies only to the first update, because a program that is stopped in a debugger comes
@@ -51,7 +51,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         let summary = recent.summary();
         let written = if arguments.get_flag("json") {
             let line = serde_json::to_string(&summary).expect("its keys are strings");
-            screen.write_line(&line.replace(output::steers, "\u{fffd}"))
+            screen.write_line(&line.replace(output::controls_terminal, "\u{fffd}"))
         } else {
             let mut lines = summary.lines(&name, &recent, screen.size().1.into());
             if let Some((rows, columns)) = screen.size_checked() {

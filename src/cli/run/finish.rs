@@ -9,8 +9,8 @@ use vkshutter::protocol::{Request, Response, STOP_TIMEOUT};
 use crate::call::{Call, is_started_by};
 use crate::output::note;
 
-const TICK: Duration = Duration::from_millis(20);
-const WORTH_A_WORD: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const NOTICE_DELAY: Duration = Duration::from_secs(1);
 
 /// Returns the running programs that this process started, and in which the layer listens.
 pub fn listeners() -> impl Iterator<Item = Endpoint> {
@@ -25,9 +25,9 @@ pub fn open_captures(is_cut_short: &mut dyn FnMut() -> bool) {
         Vec::from_iter(listeners().map(|endpoint| Call::new(endpoint, Request::Finish)));
     let (start, mut has_explained) = (Instant::now(), false);
     loop {
-        let is_slow = start.elapsed() > WORTH_A_WORD;
+        let is_slow = start.elapsed() > NOTICE_DELAY;
         calls.retain_mut(|call| {
-            matches!(call.next(TICK), Ok(None | Some(Response::Busy)))
+            matches!(call.next(POLL_INTERVAL), Ok(None | Some(Response::Busy)))
                 // A stopped program is not given up at once, because a shell continues a stopped job just after it
                 // signals it.
                 && !(is_slow && call.endpoint.process.is_stopped())

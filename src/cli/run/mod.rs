@@ -79,9 +79,10 @@ fn run(arguments: &ArgMatches) -> Result<ExitStatus> {
     }
 
     let listing = Listing::begin(&parsed);
-    let relay = SignalForwarder::spawn(command).map_err(|error| cannot_start(program, &error))?;
-    let pid = relay.pid();
-    let status = relay
+    let forwarder =
+        SignalForwarder::spawn(command).map_err(|error| cannot_start(program, &error))?;
+    let pid = forwarder.pid();
+    let status = forwarder
         .wait(finish::open_captures)
         .map_err(|error| Failure::new(format!("lost track of the program: {error}")))?;
     let processes = reports.map(|file| file.processes());

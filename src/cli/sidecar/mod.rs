@@ -23,7 +23,7 @@ use frame::read_frame;
 use json::{Json, MAX_FILE_BYTES};
 
 /// A smaller file is read too quickly for a progress bar to be of use.
-const WORTH_A_BAR: u64 = 32 << 20;
+const MIN_BYTES_FOR_PROGRESS_BAR: u64 = 32 << 20;
 
 /// Reads all of a sidecar, whatever the order of its fields, with a progress bar on a terminal.
 pub fn read(path: &Path, sink: &mut impl Sink) -> output::Result<Head> {
@@ -34,16 +34,20 @@ pub fn read(path: &Path, sink: &mut impl Sink) -> output::Result<Head> {
             return Err(json::too_large());
         }
         let style = ProgressStyle::with_template("reading {wide_bar} {bytes}/{total_bytes}");
-        let bar = if size < WORTH_A_BAR { ProgressBar::hidden() } else { ProgressBar::new(size) }
-            .with_style(style.expect("the template is valid"))
-            .with_finish(ProgressFinish::AndClear);
+        let bar = if size < MIN_BYTES_FOR_PROGRESS_BAR {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(size)
+        }
+        .with_style(style.expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear);
         read_fields(&mut Json::open(Box::new(bar.wrap_read(file)))?, sink)
     };
-    read().map_err(|flaw| refuse(path, &flaw))
+    read().map_err(|problem| refuse(path, &problem))
 }
 
-pub fn refuse(path: &Path, flaw: &str) -> Failure {
-    Failure::usage(vec![format!("{} {flaw}", path.display())])
+pub fn refuse(path: &Path, problem: &str) -> Failure {
+    Failure::usage(vec![format!("{} {problem}", path.display())])
 }
 
 fn read_fields(json: &mut Json, sink: &mut impl Sink) -> Result<Head, ParseError> {

@@ -1,10 +1,10 @@
-// The selection's counters, by pipeline stage.
+// Shows the selection's counters, by pipeline stage.
 
 import { data, head, valuesOf } from "./data.js";
 import { element, meter } from "./dom.js";
 import { amount } from "./format.js";
 
-/** A stage's busy time comes first, then its instruction counts. @param {number} key */
+/** Ranks a counter within its stage. Busy times come first, then instruction counts. @param {number} key */
 function counterRank(key) {
   const { name, unit } = head.counters[key];
   if (/Busy|Time$/.test(name) || unit === "nanoseconds") return 0;
@@ -34,8 +34,8 @@ export function counterPanel({ sample, pass }) {
     },
   ].filter(({ values }) => values.size > 0);
   if (sources.length === 0) {
-    const isWorthAWord = head.counters.length > 0 && (sample >= 0 || pass >= 0);
-    return isWorthAWord && element("p", { class: "faint" }, "No counters were measured for this.");
+    const expectsCounters = head.counters.length > 0 && (sample >= 0 || pass >= 0);
+    return expectsCounters && element("p", { class: "faint" }, "No counters were measured for this.");
   }
   const columns = sources.map(({ values }) => values);
   const keys = [...new Set(columns.flatMap((values) => [...values.keys()]))];

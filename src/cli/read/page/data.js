@@ -1,4 +1,4 @@
-// The capture, and look-ups in it.
+// Parses the capture's data, and looks things up in it.
 
 /** @returns {Data} */
 function parseData() {
@@ -18,7 +18,7 @@ export const frameCount = frames.index.length;
 export const hitchTexts = new Map(data.hitches.map(({ frame, text }) => [frame, text]));
 
 /**
- * The first number from `low` on for which `isPast` holds, or `high`.
+ * Returns the first number from `low` on for which `isPast` holds, or `high`.
  * @param {number} low @param {number} high @param {(at: number) => boolean} isPast
  */
 export function bisect(low, high, isPast) {
@@ -53,7 +53,10 @@ export function valueOf(values, item, key) {
   return undefined;
 }
 
-/** The names of what encloses an item, outermost first. @param {Columns<"parent" | "name">} table @param {number} item */
+/**
+ * Returns the names of what encloses an item, outermost first.
+ * @param {Columns<"parent" | "name">} table @param {number} item
+ */
 export function pathTo(table, item) {
   const path = [];
   for (let at = table.parent[item]; at >= 0; at = table.parent[at]) path.unshift(names[table.name[at]]);

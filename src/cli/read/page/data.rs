@@ -10,7 +10,7 @@ use vkshutter::model::{CpuKind, SampleKind};
 
 use crate::read::capture::{Values, word};
 use crate::read::passes::Profile;
-use crate::read::save::{Each, Inert, Plain};
+use crate::read::save::{EscapingWriter, LazyArray, ShortNumber};
 use crate::read::stage::{STAGES, is_minor, stage};
 use crate::read::summary;
 use crate::shaders::PageShaders;
@@ -18,7 +18,7 @@ use crate::shaders::PageShaders;
 /// Adds an array for each column, under the key "name.column".
 macro_rules! columns {
     ($map:ident, $name:literal, $items:expr, |$item:pat_param| { $($column:literal: $value:expr,)* }) => {
-        $($map.serialize_entry(concat!($name, ".", $column), &Each(|| $items.map(|$item| $value)))?;)*
+        $($map.serialize_entry(concat!($name, ".", $column), &LazyArray(|| $items.map(|$item| $value)))?;)*
     };
 }
 
@@ -32,8 +32,8 @@ pub fn write(
     sidecar: &Path,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let Profile { capture, pace, passes, .. } = profile;
-    let mut json = serde_json::Serializer::new(Inert(out));
+    let Profile { capture, frame_stats, passes, .. } = profile;
+    let mut json = serde_json::Serializer::new(EscapingWriter(out));
     let mut map = json.serialize_map(None)?;
 
     // The page may be passed on, so it names no folder.
@@ -43,23 +43,26 @@ pub fn write(
     });
     map.serialize_entry("head", &capture.head)?;
     map.serialize_entry("shaders", shaders)?;
-    map.serialize_entry("pace", pace)?;
-    map.serialize_entry("basis", &summary::basis(pace))?;
-    map.serialize_entry("limit", &summary::limit(pace))?;
+    map.serialize_entry("frameStats", frame_stats)?;
+    map.serialize_entry("basis", &summary::basis(frame_stats))?;
+    map.serialize_entry("limit", &summary::limit(frame_stats))?;
     map.serialize_entry("files", &files)?;
     map.serialize_entry("hitches", &hitches.collect::<Vec<_>>())?;
     map.serialize_entry("stages", &STAGES)?;
-    map.serialize_entry("counterStages", &Each(|| capture.head.counters.iter().map(stage)))?;
-    map.serialize_entry("counterIsMinor", &Each(|| capture.head.counters.iter().map(is_minor)))?;
-    map.serialize_entry("names", &Each(|| capture.names.all()))?;
-    map.serialize_entry("argumentNames", &Each(|| capture.arguments.names.all()))?;
+    map.serialize_entry("counterStages", &LazyArray(|| capture.head.counters.iter().map(stage)))?;
+    map.serialize_entry(
+        "counterIsMinor",
+        &LazyArray(|| capture.head.counters.iter().map(is_minor)),
+    )?;
+    map.serialize_entry("names", &LazyArray(|| capture.names.all()))?;
+    map.serialize_entry("argumentNames", &LazyArray(|| capture.arguments.names.all()))?;
 
     let mut sample_kinds = Kinds::<SampleKind>::default();
     let mut event_kinds = Kinds::<CpuKind>::default();
     capture.samples.iter().for_each(|sample| sample_kinds.add(sample.kind));
     capture.events.iter().for_each(|event| event_kinds.add(event.kind));
-    map.serialize_entry("sampleKinds", &Each(|| sample_kinds.0.iter().map(word)))?;
-    map.serialize_entry("eventKinds", &Each(|| event_kinds.0.iter().map(word)))?;
+    map.serialize_entry("sampleKinds", &LazyArray(|| sample_kinds.0.iter().map(word)))?;
+    map.serialize_entry("eventKinds", &LazyArray(|| event_kinds.0.iter().map(word)))?;
 
     columns!(map, "frames", capture.frames.iter(), |frame| {
         "index": frame.index,
@@ -99,7 +102,7 @@ pub fn write(
 
     let ids = || 0..passes.len() as u32;
     let times: Vec<_> = ids().map(|pass| profile.time(pass)).collect();
-    let figure = |value: Option<f64>| Plain(value.unwrap_or(-1.0));
+    let figure = |value: Option<f64>| ShortNumber(value.unwrap_or(-1.0));
     columns!(map, "passes", passes.iter(), |pass| {
         "parent": or_absent(pass.parent),
         "name": pass.name,
@@ -130,7 +133,7 @@ pub fn write(
         ("sampleArguments", &capture.arguments),
         ("passCounters", &pass_counters),
     ] {
-        let numbers = Each(|| values.numbers.iter().copied().map(Plain));
+        let numbers = LazyArray(|| values.numbers.iter().copied().map(ShortNumber));
         let ends = if values.keys.is_empty() { &[] } else { &values.ends[..] };
         map.serialize_entry(&format!("{name}.ends"), ends)?;
         map.serialize_entry(&format!("{name}.keys"), &values.keys)?;

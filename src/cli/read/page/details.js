@@ -1,4 +1,4 @@
-// The panels about what is selected.
+// Shows the panels that describe the selection.
 
 import { counterPanel } from "./counters.js";
 import { data, events, frames, head, hitchTexts, names, passes, pathTo, samples, threadName, valuesOf } from "./data.js";
@@ -7,7 +7,7 @@ import { amount, eventColour, passColour, percent, sampleColour, time } from "./
 import { shaderPanel } from "./shaders.js";
 import { follow, picked } from "./state.js";
 
-/** Each gives an element, or nothing if it has nothing to say. @type {((picked: Picked) => Node | false)[]} */
+/** Each panel returns an element, or false if it has nothing to show. @type {((picked: Picked) => Node | false)[]} */
 const PANELS = [callPanel, shaderPanel, counterPanel, eventPanel, framePanel, capturePanel];
 
 /** @param {number} ns */

@@ -1,4 +1,4 @@
-// Making elements. The program's names only ever become text nodes and attribute values.
+// Creates elements. The program's names only ever become text nodes and attribute values.
 
 /** @typedef {Node | string | undefined | false} Child */
 
@@ -33,10 +33,10 @@ export function byId(id) {
 /** @param {string} colour */
 export const swatch = (colour) => element("i", { class: "swatch", style: `background: ${colour}` });
 
-/** The attributes of a cell with a meter. @param {number} fraction */
+/** Returns the attributes of a cell whose background is a bar of this length. @param {number} fraction */
 export const meter = (fraction) => ({ class: "meter", style: `--fill: ${Math.min(fraction, 1) * 100}%` });
 
-/** Leaves out the terms that have no value. @param {[string, Child][]} pairs */
+/** Creates a description list, without the terms that have no value. @param {[string, Child][]} pairs */
 export function facts(pairs) {
   const known = pairs.filter(([, value]) => value);
   const list = element("dl", { class: "facts" });
@@ -58,13 +58,13 @@ export function hideTooltip() {
 }
 
 /**
- * Has `draw` paint a canvas in CSS pixels, whenever its size changes or the result is called.
+ * Makes `draw` paint a canvas in CSS pixels, whenever its size changes or the returned function is called.
  * @param {HTMLElement} canvas
- * @param {(pen: CanvasRenderingContext2D, width: number, height: number) => void} draw
+ * @param {(ctx: CanvasRenderingContext2D, width: number, height: number) => void} draw
  */
 export function painter(canvas, draw) {
-  const pen = canvas instanceof HTMLCanvasElement && canvas.getContext("2d");
-  if (!pen) throw new Error(`#${canvas.id} can't be drawn on`);
+  const ctx = canvas instanceof HTMLCanvasElement && canvas.getContext("2d");
+  if (!ctx) throw new Error(`#${canvas.id} can't be drawn on`);
   let isDue = false;
   const paint = () => {
     isDue = false;
@@ -72,10 +72,10 @@ export function painter(canvas, draw) {
     // Browsers refuse a canvas much taller than this.
     const scale = Math.min(devicePixelRatio, 16_000 / height);
     Object.assign(canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
-    pen.scale(scale, scale);
-    pen.font = "11px system-ui, sans-serif";
-    pen.textBaseline = "middle";
-    draw(pen, width, height);
+    ctx.scale(scale, scale);
+    ctx.font = "11px system-ui, sans-serif";
+    ctx.textBaseline = "middle";
+    draw(ctx, width, height);
   };
   const repaint = () => {
     if (!isDue) requestAnimationFrame(paint);
@@ -86,7 +86,7 @@ export function painter(canvas, draw) {
   return repaint;
 }
 
-/** @param {HTMLElement} target @param {Record<string, (() => void) | undefined>} actions By lower-case key. */
+/** @param {HTMLElement} target @param {Record<string, (() => void) | undefined>} actions The keys are in lower case. */
 export function onKeys(target, actions) {
   target.addEventListener("keydown", (event) => {
     // AltGr, which some layouts need for brackets, can look like Ctrl and Alt.

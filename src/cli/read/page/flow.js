@@ -1,11 +1,11 @@
-// A shader's control flow: its blocks in the listing's order, jumps ahead on the right and loops on the left.
+// Draws a shader's control flow, with its blocks in the listing's order, forward jumps on the right and loops on the left.
 
 import { shape } from "./dom.js";
 
 const BOX = { width: 176, height: 34, gap: 16, lane: 9 };
 
 /**
- * How far out each edge runs, so that none lies on another and the shorter ones are inside.
+ * Chooses how far out each edge runs, so that none lies on another and the shorter ones are inside.
  * @param {Edge[]} edges @param {number} blockCount
  */
 function edgeLanes(edges, blockCount) {

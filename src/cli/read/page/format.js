@@ -1,4 +1,4 @@
-// Numbers and colours.
+// Formats numbers, and chooses colours.
 
 import { data, events, names, passes, samples } from "./data.js";
 
@@ -16,7 +16,7 @@ function scaled(value, units) {
 /** @param {number} ns */
 export const time = (ns) => scaled(ns, ["ns", "µs", "ms", "s"]);
 
-/** For a column, whose digits should line up. @param {number} ns */
+/** Formats a time with three decimals, so that the digits of a column line up. @param {number} ns */
 export const milliseconds = (ns) => (ns / 1e6).toFixed(3);
 
 /** @param {number} fraction */
@@ -34,7 +34,7 @@ export function amount(value, unit) {
   return unit && !["items", "cycles", "ratio"].includes(unit) ? `${number} ${unit.replaceAll("_", " ")}` : number;
 }
 
-/** The least of 1, 2, 5, 10, 20 and so on that is at least this. @param {number} value */
+/** Rounds a value up to 1, 2, 5, 10, 20 and so on. @param {number} value */
 export function roundStep(value) {
   const power = 10 ** Math.floor(Math.log10(value));
   return power * ([1, 2, 5].find((step) => step * power >= value) ?? 10);
@@ -56,7 +56,7 @@ export function readPalette() {
 /** @param {number} hue */
 const barColour = (hue) => `hsl(${hue} ${palette["bar-tone"]})`;
 
-/** Red is left for trouble. */
+/** Red is left out, because it marks hitches and compilation. */
 const HUES = [212, 152, 36, 268, 184, 318, 92, 236, 18, 56];
 
 /** Each outermost pass and each label has a hue, which the work within it shares. */

@@ -1,4 +1,4 @@
-// The frame time graph, which picks a frame.
+// Draws the frame time graph, in which the user picks a frame.
 
 import { data, frameCount, frames, hitchTexts, names, partOf, samples } from "./data.js";
 import { byId, onKeys, painter, showTooltip } from "./dom.js";
@@ -6,7 +6,7 @@ import { palette, roundStep, time } from "./format.js";
 import { follow, picked, pickFrame } from "./state.js";
 
 const AXIS_WIDTH = 56;
-const WIDEST_BAR = 72;
+const MAX_BAR_WIDTH = 72;
 const graph = byId("graph");
 
 /** @param {number} frame */
@@ -29,7 +29,7 @@ function layOutBars() {
     }
     return longest;
   };
-  return { each, count, step: Math.min(room / count, WIDEST_BAR), frameOf };
+  return { each, count, step: Math.min(room / count, MAX_BAR_WIDTH), frameOf };
 }
 
 /** @param {number} frame */
@@ -42,51 +42,51 @@ function pickedPassTime(frame) {
   return total;
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
-function drawGraph(pen, width, height) {
-  const { frame_time: usual, gpu_busy: busy } = data.pace;
+/** @param {CanvasRenderingContext2D} ctx @param {number} width @param {number} height */
+function drawGraph(ctx, width, height) {
+  const { frame_time: usual, gpu_busy: busy } = data.frameStats;
   if (!usual) return;
   // A tool's frame or a long hitch would flatten the rest, so it runs off the top.
   const top = 1.1 * Math.max(Math.min(usual.max_ns, 6 * usual.median_ns), busy?.median_ns ?? 0, 1);
   const floor = height - 16;
   const rise = (/** @type {number} */ ns) => Math.min(ns / top, 1) * (floor - 4);
 
-  pen.textAlign = "right";
+  ctx.textAlign = "right";
   for (let gap = roundStep(top / 4.5), ns = gap; ns < top * 0.97; ns += gap) {
-    pen.fillStyle = palette.line;
-    pen.fillRect(AXIS_WIDTH, Math.round(floor - rise(ns)), width, 1);
-    pen.fillStyle = palette.faint;
-    pen.fillText(time(ns), AXIS_WIDTH - 6, floor - rise(ns) + 1);
+    ctx.fillStyle = palette.line;
+    ctx.fillRect(AXIS_WIDTH, Math.round(floor - rise(ns)), width, 1);
+    ctx.fillStyle = palette.faint;
+    ctx.fillText(time(ns), AXIS_WIDTH - 6, floor - rise(ns) + 1);
   }
 
   const { each, count, step, frameOf } = layOutBars();
   const thickness = step < 4 ? step : step - Math.ceil(step / 10);
   const pickedLeft = AXIS_WIDTH + Math.floor(picked.frame / each) * step;
-  pen.fillStyle = palette.tint;
-  pen.fillRect(pickedLeft - 2, 0, thickness + 4, height);
+  ctx.fillStyle = palette.tint;
+  ctx.fillRect(pickedLeft - 2, 0, thickness + 4, height);
   const labelEvery = Math.max(1, roundStep(60 / step));
-  pen.textAlign = "center";
+  ctx.textAlign = "center";
   for (let bar = 0; bar < count; bar++) {
     const [frame, left] = [frameOf(bar), AXIS_WIDTH + bar * step];
     const fill = (/** @type {number} */ ns, /** @type {string} */ colour, inset = 0) => {
-      pen.fillStyle = colour;
-      pen.fillRect(left + inset, floor - rise(ns), thickness - 2 * inset, rise(ns));
+      ctx.fillStyle = colour;
+      ctx.fillRect(left + inset, floor - rise(ns), thickness - 2 * inset, rise(ns));
     };
     const isDisturbed = frames.disturbedBy[frame] >= 0;
     fill(frames.duration[frame], palette[hitchTexts.has(frame) ? "hitch" : isDisturbed ? "disturbed" : "frame"]);
-    // Inset, so that the frame's bar shows behind GPU work that takes longer.
+    // The GPU's bars are inset, so that the frame's bar shows behind GPU work that takes longer.
     const inset = Math.floor(thickness / 5);
-    pen.globalAlpha = isDisturbed ? 0.4 : 1;
+    ctx.globalAlpha = isDisturbed ? 0.4 : 1;
     fill(Math.max(frames.busy[frame], 0), palette.gpu, inset);
     fill(pickedPassTime(frame), palette.chosen, inset);
-    pen.globalAlpha = 1;
+    ctx.globalAlpha = 1;
     if (bar % labelEvery === 0) {
-      pen.fillStyle = palette.faint;
-      pen.fillText(String(frames.index[bar * each]), left + thickness / 2, floor + 9);
+      ctx.fillStyle = palette.faint;
+      ctx.fillText(String(frames.index[bar * each]), left + thickness / 2, floor + 9);
     }
   }
-  pen.strokeStyle = palette.accent;
-  pen.strokeRect(pickedLeft - 1.5, 0.5, thickness + 3, floor + 1);
+  ctx.strokeStyle = palette.accent;
+  ctx.strokeRect(pickedLeft - 1.5, 0.5, thickness + 3, floor + 1);
 }
 
 export function showGraph() {

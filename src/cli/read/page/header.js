@@ -1,18 +1,18 @@
-// The capture's headline figures, hitches and warnings.
+// Shows the capture's headline figures, hitches and warnings.
 
 import { data, head } from "./data.js";
 import { byId, element } from "./dom.js";
 import { amount, time } from "./format.js";
 import { pickFrame } from "./state.js";
 
-const MOST_NOTICES = 100;
+const MAX_NOTICES = 100;
 
 export function showHeader() {
   document.title = `${head.application.name} · vkshutter`;
   byId("program").textContent = head.application.name;
   byId("device").textContent = `${head.device.name} · ${head.started_at}`;
 
-  const { frame_time: frame, gpu_busy: busy, low_1_percent_fps: low, limit } = data.pace;
+  const { frame_time: frame, gpu_busy: busy, low_1_percent_fps: low, limit } = data.frameStats;
   const fps = (/** @type {number} */ rate) => `${amount(Number(rate.toPrecision(3)))} fps`;
   const figures = [
     ["Median frame", frame && time(frame.median_ns), data.basis],
@@ -30,9 +30,9 @@ export function showHeader() {
   /** @param {"button" | "p"} tag @param {string} title @param {string} text */
   const notice = (tag, title, text) =>
     byId("notices").appendChild(element(tag, { class: "notice" }, element("b", {}, title), ` ${text}`));
-  for (const { frame, text } of data.hitches.slice(0, MOST_NOTICES)) {
+  for (const { frame, text } of data.hitches.slice(0, MAX_NOTICES)) {
     notice("button", "Hitch", text).onclick = () => pickFrame(frame);
   }
-  if (data.pace.clean_frames === 0) notice("p", "Warning", data.basis);
-  for (const warning of head.warnings.slice(0, MOST_NOTICES)) notice("p", "Warning", warning);
+  if (data.frameStats.clean_frames === 0) notice("p", "Warning", data.basis);
+  for (const warning of head.warnings.slice(0, MAX_NOTICES)) notice("p", "Warning", warning);
 }

@@ -1,20 +1,23 @@
-// A shader's instructions, beside a graph of the registers that are live at each.
+// Shows a shader's instructions, beside a graph of the registers that are live at each.
 
 import { element, shape } from "./dom.js";
 import { flowChart } from "./flow.js";
 
-/** As in the style sheet. */
+/** This must match the line height of `#isa pre` in the style sheet. */
 const LINE_HEIGHT = 16;
 const PRESSURE_WIDTH = 150;
 
-/** The outline of a bar for each count, `along` the axis "H" or "V". @param {number[]} counts @param {"H" | "V"} along */
+/**
+ * Returns the SVG path of a bar for each count, `along` the axis "H" or "V".
+ * @param {number[]} counts @param {"H" | "V"} along
+ */
 function staircase(counts, along) {
   const across = along === "H" ? "V" : "H";
   const steps = counts.map((count, at) => (count === counts[at - 1] ? "" : `${along}${at}${across}${count}`));
   return `M0 0${steps.join("")}${along}${counts.length}${across}0`;
 }
 
-/** Both kinds of register, on one scale. @param {number[][]} counts @param {"H" | "V"} along @param {number} most */
+/** Draws the live VGPRs and SGPRs on one scale. @param {number[][]} counts @param {"H" | "V"} along @param {number} most */
 function pressureGraph([vgprs, sgprs], along, most) {
   const viewBox = along === "H" ? `0 0 ${vgprs.length} ${most}` : `0 0 ${most} ${vgprs.length}`;
   return shape("svg", { viewBox, preserveAspectRatio: "none", class: `pressure ${along}` },

@@ -6,7 +6,7 @@ export const RULER_HEIGHT = 20;
 export const LANE_HEIGHT = 18;
 const TRACK_GAP = 4;
 /** Threads' events that overlap more deeply share the last lane. */
-const MOST_THREAD_LANES = 48;
+const MAX_THREAD_LANES = 48;
 
 /** @type {Lane[]} */
 export const lanes = [];
@@ -20,7 +20,7 @@ function addTrack(title, subtitle, source, rows) {
   tracks.push({ title, subtitle, top, bottom: top + rows.length * LANE_HEIGHT + 2 * TRACK_GAP });
 }
 
-/** The indices of each value in a column. @param {number[]} column */
+/** Maps each value in a column to the indices that hold it. @param {number[]} column */
 function groupBy(column) {
   /** @type {Map<number, number[]>} */
   const groups = new Map();
@@ -40,7 +40,7 @@ function threadRows(items) {
   const ends = [];
   for (const event of inTimeOrder(events, items)) {
     let row = 0;
-    while (ends[row] > events.begin[event] && row < MOST_THREAD_LANES - 1) row++;
+    while (ends[row] > events.begin[event] && row < MAX_THREAD_LANES - 1) row++;
     ends[row] = events.begin[event] + events.duration[event];
     (rows[row] ??= []).push(event);
   }
@@ -69,13 +69,13 @@ for (const [queue, items] of [...groupBy(samples.queue)].sort(([a], [b]) => a - 
   addTrack(`GPU ${name}`, `Queue ${family}.${index}`, "samples", queueRows(items));
 }
 
-/** The place in a lane of its first item that ends at or after a time. @param {Lane} lane @param {number} ns */
+/** Returns the position of a lane's first item that ends at or after a time. @param {Lane} lane @param {number} ns */
 export function firstReaching({ source, items }, ns, from = 0) {
   const { begin, duration } = data[source];
   return bisect(from, items.length, (at) => begin[items[at]] + duration[items[at]] >= ns);
 }
 
-/** The item nearest to a time, and how far from it that is. @param {Lane} lane @param {number} ns */
+/** Returns the item nearest to a time, and its distance from that time. @param {Lane} lane @param {number} ns */
 export function nearestIn(lane, ns) {
   const { begin, duration } = data[lane.source];
   const at = firstReaching(lane, ns);

@@ -17,15 +17,15 @@ function setTheme(theme) {
   pick({});
 }
 
-/** The hitch that triggered the capture, or else the most typical of the frames that timings come from. */
+/** Returns the hitch that triggered the capture, or else the most typical of the frames that timings come from. */
 function firstFrame() {
   if (head.trigger.frame !== undefined && frames.index.includes(head.trigger.frame)) {
     return frames.index.indexOf(head.trigger.frame);
   }
   const distance = (/** @type {number} */ frame) =>
-    frames.disturbedBy[frame] >= 0 && data.pace.clean_frames > 0
+    frames.disturbedBy[frame] >= 0 && data.frameStats.clean_frames > 0
       ? Infinity
-      : Math.abs(frames.duration[frame] - (data.pace.frame_time?.median_ns ?? 0));
+      : Math.abs(frames.duration[frame] - (data.frameStats.frame_time?.median_ns ?? 0));
   return frames.index.reduce((best, _, frame) => (distance(frame) < distance(best) ? frame : best), frameCount ? 0 : -1);
 }
 

@@ -43,7 +43,7 @@ pub fn save(
     target: &Path,
 ) -> Result<()> {
     let capture = &profile.capture;
-    for (count, most, what) in [
+    for (count, limit, what) in [
         (capture.samples.len() + capture.events.len(), MAX_BARS, "samples and CPU events"),
         (
             capture.counters.keys.len() + capture.arguments.keys.len(),
@@ -51,10 +51,10 @@ pub fn save(
             "counter values and arguments",
         ),
     ] {
-        if count > most {
-            let flaw =
-                format!("has {count} {what}, over a page's limit of {most}; capture fewer frames");
-            return Err(refuse(sidecar, &flaw));
+        if count > limit {
+            let problem =
+                format!("has {count} {what}, over a page's limit of {limit}; capture fewer frames");
+            return Err(refuse(sidecar, &problem));
         }
     }
     let shaders = shaders()?;

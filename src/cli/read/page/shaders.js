@@ -1,17 +1,17 @@
-// The pipelines that ran in the selection, and the dialog that shows what one compiles to.
+// Lists the pipelines that ran in the selection, and shows in a dialog what one compiles to.
 
 import { bisect, data, frames, head, partOf, samples } from "./data.js";
 import { byId, element, facts, onKeys } from "./dom.js";
 import { amount } from "./format.js";
 import { listingView } from "./isa.js";
 
-const MOST_PIPELINES_LISTED = 200;
+const MAX_PIPELINES_LISTED = 200;
 const compiled = new Map(data.shaders.compiled.map((shader) => [shader.pipeline, shader.builds]));
 
 /** The choices outlast the dialog, so that pipelines are compared on one architecture. */
 const wantedBuild = { arch: data.shaders.archs.at(-1), stage: "frag" };
 
-/** Those of a sample and all in it, or of a pass in every frame. @param {Picked} picked */
+/** Returns the pipelines of a sample and its descendants, or of a pass in every frame. @param {Picked} picked */
 function pipelinesIn({ frame, sample, pass }) {
   const { uses } = data;
   const [first, end] = sample < 0 ? [0, samples.parent.length] : partOf(frames.samplesEnd, frame);
@@ -27,7 +27,7 @@ function pipelinesIn({ frame, sample, pass }) {
 /** @param {Picked} picked */
 export function shaderPanel(picked) {
   const pipelines = picked.sample < 0 && picked.pass < 0 ? [] : pipelinesIn(picked);
-  const buttons = pipelines.slice(0, MOST_PIPELINES_LISTED).map((pipeline) => {
+  const buttons = pipelines.slice(0, MAX_PIPELINES_LISTED).map((pipeline) => {
     const stages = (pipeline.stages ?? []).map(({ stage }) => stage.replace("_", " ")).join(", ");
     const button = element("button", { class: "pipeline" }, element("bdi", {}, pipeline.name), element("span", { class: "faint" }, stages));
     button.onclick = () => openShaders(pipeline);
@@ -51,7 +51,7 @@ function choiceTabs(what, choices, current, pipeline) {
   }));
 }
 
-/** @param {Program["statistics"]} statistics */
+/** @param {Executable["statistics"]} statistics */
 function shaderFigures(statistics) {
   /** @type {[string, string][]} */
   const titles = [
@@ -76,22 +76,22 @@ function openShaders(pipeline) {
   const dialog = /** @type {HTMLDialogElement} */ (byId("shaders"));
   const builds = compiled.get(pipeline.id) ?? [];
   const build = builds.find(({ arch }) => arch === wantedBuild.arch);
-  const programs = build?.programs ?? [];
-  const program = programs.find(({ name }) => name === wantedBuild.stage) ?? programs.at(-1);
+  const executables = build?.programs ?? [];
+  const executable = executables.find(({ name }) => name === wantedBuild.stage) ?? executables.at(-1);
   const close = element("button", {}, "Close");
   close.onclick = () => dialog.close();
-  const notes = build ? [...build.error, ...(program?.notes ?? [])] : data.shaders.why;
+  const notes = build ? [...build.error, ...(executable?.notes ?? [])] : data.shaders.why;
   dialog.replaceChildren(element("div", {},
     element("header", {},
       element("h2", {}, element("bdi", {}, pipeline.name)),
-      choiceTabs("stage", programs.map(({ name }) => name), program?.name, pipeline),
+      choiceTabs("stage", executables.map(({ name }) => name), executable?.name, pipeline),
       element("output", {}, build?.compiler),
       choiceTabs("arch", builds.map(({ arch }) => arch), build?.arch, pipeline),
       close),
-    program && shaderFigures(program.statistics),
+    executable && shaderFigures(executable.statistics),
     notes.length > 0 && element("p", { class: "notice" }, notes.join("\n")),
     driverStatistics(pipeline),
-    program?.listing ? listingView(program.listing) : false));
+    executable?.listing ? listingView(executable.listing) : false));
   if (!dialog.open) dialog.showModal();
 }
 

@@ -1,14 +1,14 @@
-// What the table shows: the passes over all frames, or the calls of one.
+// Defines what the table can show: the passes over all frames, or the calls of one.
 
 import { data, frames, head, partOf, passes, present, samples, valueOf } from "./data.js";
 import { amount, milliseconds, passColour, percent, sampleColour } from "./format.js";
 import { picked, pickPass, pickSample } from "./state.js";
 
-/** The selection's panel has them all. */
-const MOST_COUNTER_COLUMNS = 64;
+/** The table shows only this many counters. The selection's panel has them all. */
+const MAX_COUNTER_COLUMNS = 64;
 
 /**
- * A column for each counter that is ever other than 0 in these items.
+ * Returns a column for each counter that is ever other than 0 in these items.
  * @param {Values} values @param {number} first @param {number} end @returns {Column[]}
  */
 function counterColumns(values, first, end) {
@@ -18,7 +18,7 @@ function counterColumns(values, first, end) {
   }
   const used = [...head.counters.entries()].filter(([key]) => isUsed[key]);
   used.sort(([a], [b]) => Number(data.counterIsMinor[a]) - Number(data.counterIsMinor[b]));
-  return used.slice(0, MOST_COUNTER_COLUMNS).map(([key, { name, description, unit }]) => ({
+  return used.slice(0, MAX_COUNTER_COLUMNS).map(([key, { name, description, unit }]) => ({
     title: name,
     hint: description,
     width: Math.min(Math.max(name.length * 6.5 + 22, 84), 240),

@@ -1,4 +1,4 @@
-// What is selected. Each part of the page changes it here, and follows it from here.
+// Holds the selection. Each part of the page changes it here, and follows it from here.
 
 import { frameCount, frames, ownerOf, partOf, samples } from "./data.js";
 
@@ -28,7 +28,7 @@ function firstSample(pass, frame) {
   return found < end ? found : -1;
 }
 
-/** The selected pass stays selected. @param {number} wanted */
+/** Selects a frame, and keeps the selected pass. @param {number} wanted */
 export function pickFrame(wanted) {
   const frame = Math.min(Math.max(wanted, 0), frameCount - 1);
   if (frame !== picked.frame) pick({ frame, event: -1, sample: firstSample(picked.pass, frame) });

@@ -1,4 +1,4 @@
-// A tree to fold, or a flat list when it is sorted or searched. Only the rows in view exist.
+// Shows the table as a tree that folds, or as a flat list when it is sorted or searched. Only the rows in view exist.
 
 import { names, pathTo } from "./data.js";
 import { byId, element, meter, onKeys, swatch } from "./dom.js";
@@ -10,7 +10,7 @@ import { fitSelection } from "./timeline.js";
 const ROW_HEIGHT = 22;
 const NAME_WIDTH = 260;
 /** Browsers limit an element's height, so a longer list scrolls by more than a row's height a row. */
-const TALLEST = 8_000_000;
+const MAX_TABLE_HEIGHT = 8_000_000;
 const SORT_MARK_WIDTH = 22;
 const NAME_TITLE = "Name";
 
@@ -28,7 +28,7 @@ const folded = new Set();
 let rows = [];
 let isTree = true;
 let topRow = 0;
-/** For each item, counted from the sheet's first. */
+/** The first child of each item, or -1. The index counts from the sheet's first item. */
 let firstChildren = new Int32Array();
 
 function treeRows() {
@@ -57,7 +57,7 @@ function treeRows() {
 /** @type {string[] | undefined} */
 let lowerNames;
 
-/** Absent values come last in either direction. @param {string} wanted */
+/** Returns the matching items, sorted. Absent values come last in either direction. @param {string} wanted */
 function flatRows(wanted) {
   const { first, end } = sheet;
   const lower = (lowerNames ??= names.map((name) => name.toLowerCase()));
@@ -86,7 +86,7 @@ function listRows() {
   rows = isTree ? treeRows() : flatRows(wanted);
   const all = amount(sheet.end - sheet.first);
   byId("row-count").textContent = `${wanted ? `${amount(rows.length)} of ` : ""}${all} ${sheet.noun}`;
-  byId("table-height").style.height = `${Math.min((rows.length + 1) * ROW_HEIGHT, TALLEST)}px`;
+  byId("table-height").style.height = `${Math.min((rows.length + 1) * ROW_HEIGHT, MAX_TABLE_HEIGHT)}px`;
   grid.ariaRowCount = String(rows.length + 1);
   drawRows();
 }

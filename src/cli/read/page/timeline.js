@@ -1,4 +1,4 @@
-// Threads and queues on one clock, to zoom and pan.
+// Draws threads and queues on one timeline, which the user can zoom and pan.
 
 import { data, frames, hitchTexts, names, partOf, samples } from "./data.js";
 import { byId, hideTooltip, onKeys, painter, showTooltip } from "./dom.js";
@@ -8,18 +8,18 @@ import { firstReaching, LANE_HEIGHT, lanes, nearestIn, RULER_HEIGHT, tracks } fr
 import { follow, picked, pickEvent, pickFrame, pickNothing, pickSample } from "./state.js";
 
 const GUTTER = 116;
-const SHORTEST_VIEW = 100;
+const MIN_VIEW_NS = 100;
 const timeline = byId("timeline");
 const view = { begin: 0, span: 1e6 };
 const captureEnd = lanes.reduce((end, { source, items }) => {
   const last = items.at(-1);
   return last === undefined ? end : Math.max(end, data[source].begin[last] + data[source].duration[last]);
-}, SHORTEST_VIEW);
+}, MIN_VIEW_NS);
 const repaintTimeline = painter(timeline, drawTimeline);
 
 const nsPerPixel = () => view.span / Math.max(timeline.clientWidth - GUTTER, 1);
 const timeAt = (/** @type {number} */ x) => view.begin + (x - GUTTER) * nsPerPixel();
-const limitSpan = (/** @type {number} */ span) => Math.min(Math.max(span, SHORTEST_VIEW), captureEnd * 1.1);
+const limitSpan = (/** @type {number} */ span) => Math.min(Math.max(span, MIN_VIEW_NS), captureEnd * 1.1);
 
 /** @param {number} begin @param {number} span */
 function setView(begin, span) {
@@ -37,7 +37,7 @@ function fit(begin, span, margin = 0.02) {
 
 export const fitCapture = () => fit(0, captureEnd);
 
-/** With its GPU work, which may run well after it. */
+/** Fits the view to the selected frame and its GPU work, which may run well after it. */
 export function fitFrame() {
   if (picked.frame < 0) return;
   const begin = frames.begin[picked.frame];
@@ -60,7 +60,7 @@ export function fitSelection() {
   else fitFrame();
 }
 
-/** About a time, or else about the selection if that is in view. @param {number} factor @param {number} [about] */
+/** Zooms about a time, or else about the selection if that is in view. @param {number} factor @param {number} [about] */
 export function zoom(factor, about) {
   const bar = pickedBar();
   const middle = bar ? bar.begin + bar.span / 2 : NaN;
@@ -69,7 +69,7 @@ export function zoom(factor, about) {
   setView(about - ((about - view.begin) * span) / view.span, span);
 }
 
-/** @param {number} fraction Of the view's width. */
+/** @param {number} fraction The distance, as a fraction of the view's width. */
 export const pan = (fraction) => setView(view.begin + fraction * view.span, view.span);
 
 /** @param {Lane["source"]} source @param {number} item */
@@ -81,18 +81,18 @@ function barFill(source, item) {
   return palette[item === picked.frame ? "tint" : frames.disturbedBy[item] >= 0 ? "disturbed" : "neutral"];
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {string} text @param {number} x @param {number} y @param {number} room */
-function drawFitted(pen, text, x, y, room) {
+/** @param {CanvasRenderingContext2D} ctx @param {string} text @param {number} x @param {number} y @param {number} room */
+function drawFitted(ctx, text, x, y, room) {
   // No letter is narrower than 3 pixels.
   let shown = text.slice(0, room / 3);
-  for (let width; shown && (width = pen.measureText(shown === text ? text : `${shown}…`).width) > room; ) {
+  for (let width; shown && (width = ctx.measureText(shown === text ? text : `${shown}…`).width) > room; ) {
     shown = shown.slice(0, Math.min(shown.length - 1, Math.ceil((shown.length * room) / width)));
   }
-  if (shown) pen.fillText(shown === text ? text : `${shown}…`, x, y);
+  if (shown) ctx.fillText(shown === text ? text : `${shown}…`, x, y);
 }
 
-/** Draws at most one bar for each pixel. @param {CanvasRenderingContext2D} pen @param {Lane} lane @param {number} width */
-function drawLane(pen, lane, width) {
+/** Draws at most one bar for each pixel. @param {CanvasRenderingContext2D} ctx @param {Lane} lane @param {number} width */
+function drawLane(ctx, lane, width) {
   const { source, items, top } = lane;
   const { begin, duration } = data[source];
   const scale = nsPerPixel();
@@ -103,31 +103,31 @@ function drawLane(pen, lane, width) {
     const left = Math.round(xOf(begin[item]));
     if (left > width) break;
     const size = Math.max(Math.round(xOf(begin[item] + duration[item])) - left, 1);
-    pen.globalAlpha = source === "frames" || (item >= first && item < end) ? 1 : 0.45;
-    pen.fillStyle = barFill(source, item);
-    pen.fillRect(left, top, size > 2 ? size - 1 : size, LANE_HEIGHT - 1);
+    ctx.globalAlpha = source === "frames" || (item >= first && item < end) ? 1 : 0.45;
+    ctx.fillStyle = barFill(source, item);
+    ctx.fillRect(left, top, size > 2 ? size - 1 : size, LANE_HEIGHT - 1);
     const isHitch = source === "frames" && hitchTexts.has(item);
-    pen.fillStyle = isHitch ? palette.hitch : palette.text;
-    if (isHitch) pen.fillRect(left, top + LANE_HEIGHT - 3, size, 2);
+    ctx.fillStyle = isHitch ? palette.hitch : palette.text;
+    if (isHitch) ctx.fillRect(left, top + LANE_HEIGHT - 3, size, 2);
     if (size > 28) {
       const [name, length] = [barName(source, item), time(duration[item])];
-      const hasRoom = pen.measureText(`${name}  ${length}`).width < size - 8;
-      drawFitted(pen, hasRoom ? `${name}  ${length}` : name, Math.max(left, GUTTER) + 4, top + LANE_HEIGHT / 2, size - 8);
+      const hasRoom = ctx.measureText(`${name}  ${length}`).width < size - 8;
+      drawFitted(ctx, hasRoom ? `${name}  ${length}` : name, Math.max(left, GUTTER) + 4, top + LANE_HEIGHT / 2, size - 8);
     }
     at = firstReaching(lane, view.begin + (left + size + 0.5 - GUTTER) * scale, at + 1);
   }
-  pen.globalAlpha = 1;
+  ctx.globalAlpha = 1;
 
   const bar = pickedBar();
   if (bar && placeOfPicked(lane) >= 0) {
     const left = xOf(bar.begin);
-    pen.strokeStyle = palette.text;
-    pen.lineWidth = 2;
-    pen.strokeRect(left, top, Math.max(xOf(bar.begin + bar.span) - left - 1, 1), LANE_HEIGHT - 1);
+    ctx.strokeStyle = palette.text;
+    ctx.lineWidth = 2;
+    ctx.strokeRect(left, top, Math.max(xOf(bar.begin + bar.span) - left - 1, 1), LANE_HEIGHT - 1);
   }
 }
 
-/** Where the selected bar is in a lane, or -1. @param {Lane} lane */
+/** Returns the position of the selected bar in a lane, or -1. @param {Lane} lane */
 function placeOfPicked(lane) {
   const bar = pickedBar();
   if (bar?.source !== lane.source) return -1;
@@ -138,35 +138,35 @@ function placeOfPicked(lane) {
   return -1;
 }
 
-/** Times count from the selected frame's begin. @param {CanvasRenderingContext2D} pen @param {number} height */
-function drawRuler(pen, height) {
+/** Times count from the selected frame's begin. @param {CanvasRenderingContext2D} ctx @param {number} height */
+function drawRuler(ctx, height) {
   const [origin, step] = [frames.begin[picked.frame] ?? 0, Math.max(roundStep(nsPerPixel() * 90), 1)];
   const decimals = Math.max(0, 6 - Math.floor(Math.log10(step)));
   for (let tick = Math.ceil((view.begin - origin) / step); origin + tick * step < view.begin + view.span; tick++) {
     const x = Math.round(GUTTER + (origin + tick * step - view.begin) / nsPerPixel());
-    pen.fillStyle = palette.line;
-    pen.fillRect(x, 4, 1, height);
-    pen.fillStyle = palette.faint;
-    pen.fillText(`${((tick * step) / 1e6).toFixed(decimals)} ms`, x + 4, RULER_HEIGHT / 2 + 1);
+    ctx.fillStyle = palette.line;
+    ctx.fillRect(x, 4, 1, height);
+    ctx.fillStyle = palette.faint;
+    ctx.fillText(`${((tick * step) / 1e6).toFixed(decimals)} ms`, x + 4, RULER_HEIGHT / 2 + 1);
   }
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
-function drawTimeline(pen, width, height) {
-  drawRuler(pen, height);
+/** @param {CanvasRenderingContext2D} ctx @param {number} width @param {number} height */
+function drawTimeline(ctx, width, height) {
+  drawRuler(ctx, height);
   const { scrollTop, clientHeight } = byId("timeline-scroller");
   for (const lane of lanes) {
-    if (lane.top + LANE_HEIGHT > scrollTop && lane.top < scrollTop + clientHeight) drawLane(pen, lane, width);
+    if (lane.top + LANE_HEIGHT > scrollTop && lane.top < scrollTop + clientHeight) drawLane(ctx, lane, width);
   }
-  pen.fillStyle = palette.stripe;
-  pen.fillRect(0, 0, GUTTER, height);
+  ctx.fillStyle = palette.stripe;
+  ctx.fillRect(0, 0, GUTTER, height);
   for (const { title, subtitle, top, bottom } of tracks) {
-    pen.fillStyle = palette.line;
-    pen.fillRect(0, top, width, 1);
-    pen.fillStyle = palette.text;
-    drawFitted(pen, title, 10, top + 13, GUTTER - 16);
-    pen.fillStyle = palette.faint;
-    if (bottom - top > 2 * LANE_HEIGHT) drawFitted(pen, subtitle, 10, top + 29, GUTTER - 16);
+    ctx.fillStyle = palette.line;
+    ctx.fillRect(0, top, width, 1);
+    ctx.fillStyle = palette.text;
+    drawFitted(ctx, title, 10, top + 13, GUTTER - 16);
+    ctx.fillStyle = palette.faint;
+    if (bottom - top > 2 * LANE_HEIGHT) drawFitted(ctx, subtitle, 10, top + 29, GUTTER - 16);
   }
 }
 
@@ -177,7 +177,7 @@ function barAt({ offsetX, offsetY }) {
   return lane && near && near.gap <= 3 * nsPerPixel() ? { source: lane.source, item: near.item } : undefined;
 }
 
-/** A pick made here leaves the view where it is. */
+/** This is set during a pick in the timeline itself, which must leave the view where it is. */
 let isPickingHere = false;
 
 /** @param {Lane["source"]} source @param {number} item */

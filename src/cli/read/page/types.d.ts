@@ -1,4 +1,4 @@
-// What data.rs writes. Times are nanoseconds, and -1 is a value that is absent.
+// Describes the data that data.rs writes. Times are nanoseconds, and an absent value is -1.
 
 type Columns<Name extends string> = Record<Name, number[]>;
 
@@ -28,7 +28,7 @@ interface Pipeline {
   executables?: { name: string; statistics: Record<string, number> }[];
 }
 
-/** Its ends index the blocks. */
+/** An edge of the control flow graph. `from` and `to` index the blocks. */
 interface Edge {
   from: number;
   to: number;
@@ -36,7 +36,7 @@ interface Edge {
   back: boolean;
 }
 
-/** The live counts are empty where they are not known. */
+/** A shader's instructions. The counts of live registers are empty where they are not known. */
 interface Listing {
   text: string[];
   vgprs: number[];
@@ -46,7 +46,7 @@ interface Listing {
 }
 
 /** What the hardware runs for one stage, or for several that it merges. */
-interface Program {
+interface Executable {
   name: string;
   statistics: Record<string, number>;
   notes: string[];
@@ -69,13 +69,13 @@ interface Data {
   };
   shaders: {
     archs: string[];
-    compiled: { pipeline: string; builds: { arch: string; compiler: string; error: string[]; programs: Program[] }[] }[];
-    /** Why the other pipelines were not compiled. */
+    compiled: { pipeline: string; builds: { arch: string; compiler: string; error: string[]; programs: Executable[] }[] }[];
+    /** These lines say why the other pipelines were not compiled. */
     why: string[];
   };
-  /** In the order of the samples. `pipeline` indexes `head.pipelines`. */
+  /** The pipelines that samples list, sorted by sample. `pipeline` indexes `head.pipelines`. */
   uses: Columns<"sample" | "pipeline">;
-  pace: {
+  frameStats: {
     clean_frames: number;
     frame_time: Distribution | null;
     low_1_percent_fps: number | null;
@@ -103,7 +103,7 @@ interface Data {
   passCounters: Values;
 }
 
-/** Indices into the columns. A pass may be selected though the frame has no sample of it. */
+/** The selection, as indices into the columns. A pass may be selected though the frame has no sample of it. */
 interface Picked {
   frame: number;
   sample: number;
