@@ -6,6 +6,7 @@ use std::io::Read;
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, IgnoredAny};
+use serde_json::Value;
 
 use super::error::{ParseError, invalid, shortened, unreadable};
 
@@ -107,13 +108,16 @@ impl Json {
         }
     }
 
-    /// Reads a value for a `Deserialize` impl that outlives the window, and so can't borrow from it. This is
-    /// slower than `value`.
+    /// Reads a value for a `Deserialize` impl that outlives the window, and so can't borrow from it.
     pub fn value_seed<'de, S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<S::Value, ParseError> {
-        self.peek()?;
+        // Most such values are numbers, which can take the faster way through a slice without allocating.
+        if self.peek()?.is_some_and(|first| first.is_ascii_digit()) {
+            let number: Value = self.value()?;
+            return seed.deserialize(number).map_err(|error| self.bad_value(&error));
+        }
         let mut parser = serde_json::Deserializer::from_reader(&self.window.as_bytes()[self.at..]);
         let value = seed.deserialize(&mut parser).map_err(|error| self.bad_value(&error))?;
         self.at += parser.into_iter::<IgnoredAny>().byte_offset();
