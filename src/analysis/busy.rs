@@ -1,20 +1,20 @@
-//! Time in which anything ran.
+//! Merges time intervals, so that work that overlaps is counted once.
 
 use std::ops::Range;
 
-/// Stretches of time, in order, none touching the next.
+/// The times at which anything ran, as sorted intervals that neither overlap nor touch.
 pub struct Busy(Vec<Range<u64>>);
 
 impl FromIterator<Range<u64>> for Busy {
-    fn from_iter<T: IntoIterator<Item = Range<u64>>>(stretches: T) -> Self {
-        let mut stretches = Vec::from_iter(stretches);
-        stretches.sort_unstable_by_key(|stretch| stretch.start);
-        stretches.dedup_by(|next, kept| {
+    fn from_iter<T: IntoIterator<Item = Range<u64>>>(intervals: T) -> Self {
+        let mut intervals = Vec::from_iter(intervals);
+        intervals.sort_unstable_by_key(|interval| interval.start);
+        intervals.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
             kept.end = if touches { kept.end.max(next.end) } else { kept.end };
             touches
         });
-        Self(stretches)
+        Self(intervals)
     }
 }
 
@@ -30,12 +30,12 @@ impl Busy {
             .sum()
     }
 
-    /// From the first begin to the last end.
+    /// Returns the range from the first interval's begin to the last one's end.
     pub fn span(&self) -> Option<Range<u64>> {
         Some(self.0.first()?.start..self.0.last()?.end)
     }
 
-    pub fn into_stretches(self) -> Vec<Range<u64>> {
+    pub fn into_intervals(self) -> Vec<Range<u64>> {
         self.0
     }
 }

@@ -1,20 +1,23 @@
-//! Which frames are hitches, and what grew in them.
+//! Detects hitches, and finds the kind of work whose time grew in each.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
-use super::{Busy, median, passes};
+use super::median::upper_median;
+use super::{Busy, passes};
 use crate::config::Threshold;
 use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Frame, Hitch, SampleKind};
 
-/// Programs load and compile as they start.
+/// Earlier frames are never hitches, because programs load and compile as they start.
 const FIRST_FRAME: u64 = 30;
-/// In a menu at 1,000 frames a second, nobody sees a frame that takes three times as long.
+/// A multiple of the median counts only with this much excess. In a menu at 1,000 frames a second, nobody sees a
+/// frame that takes three times as long.
 const MIN_EXCESS_NS: u64 = 8_000_000;
 const RECENT_FRAMES: usize = 60;
 const MAX_CONCURRENT: usize = 8;
 const OWN_CODE: &str = "the program's own code";
 
+/// Compares each frame's time with a threshold, which may be a multiple of the recent frames' median.
 pub struct Detector {
     threshold: Threshold,
     recent_ns: VecDeque<u64>,
@@ -27,14 +30,14 @@ impl Detector {
         Self { threshold, recent_ns: VecDeque::new() }
     }
 
-    /// For a hitch, gives how much longer it took than the recent median.
-    pub fn see(&mut self, frame: &Frame) -> Option<u64> {
-        // A tool's own stall is no news, and no measure for other frames.
+    /// Takes the next frame. If it is a hitch, returns how much longer it took than the recent median.
+    pub fn check_frame(&mut self, frame: &Frame) -> Option<u64> {
+        // A frame that a tool disturbed is expected to be slow, so it is no hitch and stays out of the median.
         if frame.disturbed_by.iter().any(|cause| cause != "counters") {
             return None;
         }
         let took_ns = frame.cpu_ns();
-        let usual_ns = || median(self.recent_ns.iter().copied());
+        let usual_ns = || upper_median(self.recent_ns.iter().copied());
         let is_long = match self.threshold {
             Threshold::Time { ns } => took_ns > ns,
             Threshold::TimesMedian(factor) => {
@@ -52,42 +55,48 @@ impl Detector {
     }
 }
 
-/// Judges the frame at `place` against those before it. Later ones hold the calls that outlasted it.
+/// Finds the cause of the hitch in `frames[place]` by comparing it with the frames before it. The later frames are
+/// needed because they hold the calls that outlasted it.
 pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
     let long = frames[place];
     // Where every frame is over the limit nothing has grown, and the cause is what takes the time.
     let has_grown = excess_ns >= long.cpu_ns() / 10;
     let first = if has_grown { place.saturating_sub(RECENT_FRAMES / 2) } else { place };
-    let case = Case::new(frames, first..place);
+    let context = HitchContext::new(frames, first..place);
     let to_explain_ns = if has_grown { excess_ns } else { long.cpu_ns() };
 
-    let on_path =
-        |kind| case.calls(|event| event.kind == kind && case.critical.contains(&event.thread));
-    let on_pacer = |kinds: [CpuKind; 2]| {
-        case.calls(|event| kinds.contains(&event.kind) && Some(event.thread) == case.pacer)
+    let on_path = |kind| {
+        context
+            .calls(|event| event.kind == kind && context.critical_threads.contains(&event.thread))
+    };
+    let on_frame_thread = |kinds: [CpuKind; 2]| {
+        context.calls(|event| {
+            kinds.contains(&event.kind) && Some(event.thread) == context.frame_thread
+        })
     };
     let (gpu, compile, allocation) =
-        (case.gpu(), on_path(CpuKind::Compile), on_path(CpuKind::Allocation));
-    let mut wait = on_pacer([CpuKind::Wait, CpuKind::Submit]);
-    let mut present = on_pacer([CpuKind::Present, CpuKind::Acquire]);
-    // Waiting for the GPU, or for another thread's work, is that work's fault.
-    let elsewhere = [&compile, &allocation].into_iter().filter(|work| work.thread != case.pacer);
+        (context.gpu(), on_path(CpuKind::Compile), on_path(CpuKind::Allocation));
+    let mut wait = on_frame_thread([CpuKind::Wait, CpuKind::Submit]);
+    let mut present = on_frame_thread([CpuKind::Present, CpuKind::Acquire]);
+    // Time spent waiting for the GPU or for another thread is attributed to the work that was awaited.
+    let elsewhere =
+        [&compile, &allocation].into_iter().filter(|work| work.thread != context.frame_thread);
     let mut awaited_ns = gpu.ns + elsewhere.map(|work| work.ns).sum::<u64>();
     for blocked in [&mut wait, &mut present] {
-        let excused_ns = blocked.ns.min(awaited_ns);
-        (blocked.ns, awaited_ns) = (blocked.ns - excused_ns, awaited_ns - excused_ns);
+        let attributed_ns = blocked.ns.min(awaited_ns);
+        (blocked.ns, awaited_ns) = (blocked.ns - attributed_ns, awaited_ns - attributed_ns);
     }
     let explained_ns = gpu.ns + compile.ns + allocation.ns + wait.ns + present.ns;
-    let own = case.own_code(to_explain_ns.saturating_sub(explained_ns));
+    let own = context.own_code(to_explain_ns.saturating_sub(explained_ns));
 
-    let suspects = [
+    let candidates = [
         (Cause::Present, present),
         (Cause::Wait, wait),
         (Cause::Gpu, gpu),
         (Cause::Allocation, allocation),
         (Cause::PipelineCompile, compile),
     ];
-    let (cause, Growth { ns, name, thread }) = suspects
+    let (cause, Growth { ns, name, thread }) = candidates
         .into_iter()
         .fold((Cause::Cpu, own), |most, one| if one.1.ns > most.1.ns { one } else { most });
     Hitch {
@@ -96,10 +105,11 @@ pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
         excess_ns,
         cause_ns: Some(ns),
         thread,
-        concurrent: case.concurrent(),
+        concurrent: context.concurrent(),
     }
 }
 
+/// The time by which one kind of work grew, with the call, scope or pass to blame.
 #[derive(Default)]
 struct Growth<'a> {
     ns: u64,
@@ -107,14 +117,15 @@ struct Growth<'a> {
     thread: Option<u64>,
 }
 
-struct Case<'a> {
+/// A hitch with the frames around it.
+struct HitchContext<'a> {
     frames: &'a [&'a Frame],
-    /// The frames that show what is usual. The long one comes next.
+    /// These frames are the baseline. The hitch is at `usual.end`.
     usual: Range<usize>,
-    /// The threads that record, submit or present.
-    critical: BTreeSet<u64>,
-    /// The one that ends frames.
-    pacer: Option<u64>,
+    /// These threads record, submit or present.
+    critical_threads: BTreeSet<u64>,
+    /// This thread made the hitch's last present, or else its last submission.
+    frame_thread: Option<u64>,
 }
 
 fn window(frame: &Frame) -> Range<u64> {
@@ -130,7 +141,8 @@ fn gpu_work(frame: &Frame) -> Busy {
     submissions.map(|sample| sample.gpu_begin_ns..sample.gpu_end_ns).collect()
 }
 
-/// Total time by name, with the longest's own. Digits are left out, as they may be a frame's number.
+/// Sums the parts' times by name, and keeps the longest part of each name. Names are compared without their digits,
+/// which may be a frame number.
 fn by_name<'a>(
     parts: impl Iterator<Item = (&'a str, u64, Option<u64>)>,
 ) -> BTreeMap<String, (u64, Growth<'a>)> {
@@ -146,7 +158,7 @@ fn by_name<'a>(
     totals
 }
 
-impl<'a> Case<'a> {
+impl<'a> HitchContext<'a> {
     fn new(frames: &'a [&'a Frame], usual: Range<usize>) -> Self {
         let is_critical = |event: &&CpuEvent| {
             matches!(event.kind, CpuKind::Recording | CpuKind::Submit | CpuKind::Present)
@@ -155,14 +167,16 @@ impl<'a> Case<'a> {
         let events = recent.iter().flat_map(|frame| &frame.cpu_events);
         let last = |kind| frames[usual.end].cpu_events.iter().rfind(|event| event.kind == kind);
         Self {
-            critical: events.filter(is_critical).map(|event| event.thread).collect(),
-            pacer: last(CpuKind::Present).or(last(CpuKind::Submit)).map(|event| event.thread),
+            critical_threads: events.filter(is_critical).map(|event| event.thread).collect(),
+            frame_thread: last(CpuKind::Present)
+                .or(last(CpuKind::Submit))
+                .map(|event| event.thread),
             frames,
             usual,
         }
     }
 
-    /// The chosen events that overlap a frame, each with how long.
+    /// Returns the chosen events that overlap a frame, each with the length of the overlap.
     fn during(
         &self,
         place: usize,
@@ -180,7 +194,7 @@ impl<'a> Case<'a> {
             .filter(|one| one.1 > 0)
     }
 
-    /// On the thread where the chosen calls grew most.
+    /// Returns the growth of the chosen calls on the thread where they grew most.
     fn calls(&self, chosen: impl Fn(&CpuEvent) -> bool) -> Growth<'a> {
         let totals = |place| {
             let mut totals = BTreeMap::<(u64, &str), u64>::new();
@@ -194,7 +208,7 @@ impl<'a> Case<'a> {
             let sum = |totals: &BTreeMap<_, u64>| {
                 totals.iter().filter(|one| is_counted(one.0)).map(|one| one.1).sum::<u64>()
             };
-            sum(&now).saturating_sub(median(usual.iter().map(sum)))
+            sum(&now).saturating_sub(upper_median(usual.iter().map(sum)))
         };
         let each = now.keys().map(|&(thread, name)| {
             (grown(&|key| key.0 == thread), grown(&|key| *key == (thread, name)), thread, name)
@@ -204,11 +218,12 @@ impl<'a> Case<'a> {
             .unwrap_or_default()
     }
 
-    /// The GPU runs behind, so the work that grew may be an earlier frame's. That it merely ran during
-    /// the long frame is not enough: a queue that drains is busy too.
+    /// Returns the growth of GPU work. The GPU runs behind, so the work that grew may be an earlier frame's. It is
+    /// not enough that work ran during the hitch, because a queue that drains is busy too.
     fn gpu(&self) -> Growth<'a> {
-        let usual_ns =
-            median(self.frames[self.usual.clone()].iter().map(|frame| gpu_work(frame).total_ns()));
+        let usual_ns = upper_median(
+            self.frames[self.usual.clone()].iter().map(|frame| gpu_work(frame).total_ns()),
+        );
         let window = window(self.frames[self.usual.end]);
         let grown: Vec<_> = (self.frames.iter())
             .map(|frame| {
@@ -241,7 +256,8 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Named after a scope, or a label that was being recorded, if one grew by as much.
+    /// Attributes `ns` to the program's own code. The result is named after a scope, or a label that was being
+    /// recorded, if one grew by at least half as much.
     fn own_code(&self, ns: u64) -> Growth<'a> {
         let totals = |place| {
             let marked =
@@ -254,10 +270,10 @@ impl<'a> Case<'a> {
 
     fn concurrent(&self) -> Vec<Concurrent> {
         let mut totals = BTreeMap::<(u64, &str), u64>::new();
-        let is_aside = |event: &CpuEvent| {
-            event.kind == CpuKind::Compile && !self.critical.contains(&event.thread)
+        let is_background = |event: &CpuEvent| {
+            event.kind == CpuKind::Compile && !self.critical_threads.contains(&event.thread)
         };
-        for (event, ns) in self.during(self.usual.end, is_aside) {
+        for (event, ns) in self.during(self.usual.end, is_background) {
             *totals.entry((event.thread, &event.name)).or_default() += ns;
         }
         let mut all: Vec<_> = (totals.into_iter())
@@ -273,7 +289,7 @@ impl<'a> Case<'a> {
     }
 }
 
-/// The shortest that grew by at least half of `grown_ns`. Whatever encloses it grew too.
+/// Returns the shortest entry that grew by at least half of `grown_ns`, because whatever encloses it grew too.
 fn innermost<'a>(
     now: BTreeMap<String, (u64, Growth<'a>)>,
     usual: impl Iterator<Item = BTreeMap<String, (u64, Growth<'a>)>>,
@@ -281,7 +297,8 @@ fn innermost<'a>(
 ) -> Option<Growth<'a>> {
     let usual = Vec::from_iter(usual);
     let has_grown = |(key, (total_ns, _)): &(String, (u64, _))| {
-        let usual_ns = median(usual.iter().map(|totals| totals.get(key).map_or(0, |one| one.0)));
+        let usual_ns =
+            upper_median(usual.iter().map(|totals| totals.get(key).map_or(0, |one| one.0)));
         total_ns.saturating_sub(usual_ns) >= grown_ns / 2
     };
     now.into_iter().filter(has_grown).map(|one| one.1).min_by_key(|one| one.0).map(|one| one.1)

@@ -1,20 +1,13 @@
-//! Verdicts on frames. Pure: the sidecar's types in, and out.
+//! Analyses frames for both the layer and the command. It works on the sidecar's types, and does no I/O.
 
 mod busy;
 mod hitch;
 mod live;
+mod median;
 mod passes;
 
 pub use busy::Busy;
 pub use hitch::{Detector, explain};
 pub use live::Live;
+pub use median::median;
 pub use passes::passes;
-
-/// The upper of two middle values, and 0 of none.
-fn median(values: impl Iterator<Item = u64>) -> u64 {
-    let mut values = Vec::from_iter(values);
-    match values.len() {
-        0 => 0,
-        count => *values.select_nth_unstable(count / 2).1,
-    }
-}

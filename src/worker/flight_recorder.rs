@@ -75,7 +75,7 @@ impl FlightRecorder {
 
     pub fn add(&mut self, mut built: BuiltFrame) {
         let index = built.frame.index;
-        if let Some(excess_ns) = self.detector.see(&built.frame) {
+        if let Some(excess_ns) = self.detector.check_frame(&built.frame) {
             crate::status::count(crate::status::Event::Hitch);
             let is_captured = self.captures_left > 0 || self.pending_hitch.is_some();
             if self.pending_hitch.is_none() && self.captures_left > 0 {

@@ -1,4 +1,4 @@
-//! Which running program a command is for.
+//! Chooses the running program that a command talks to.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use vkshutter::os::{Endpoint, Folders, Peer};
 use super::is_started_by;
 use crate::output::{Failure, Result};
 
-const TICK: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const SWITCH_ON: &str = "start the program with `vkshutter run -- PROGRAM`, or with VK_CAPTURE=1 \
     after `vkshutter install`, as this user; it listens once it begins to record or present";
 
@@ -28,7 +28,8 @@ pub fn count<T: TryFrom<u64>>(text: &str) -> std::result::Result<T, &'static str
     number.and_then(|number| number.try_into().ok()).ok_or("expected a whole number from 1 up")
 }
 
-/// `timeout` is for one that is named and still starting.
+/// Returns the program that `--pid` names, or else the only one with the layer on. A named program gets `timeout` to
+/// start listening.
 pub fn choose(arguments: &ArgMatches, timeout: Duration) -> Result<Endpoint> {
     match arguments.get_one("pid") {
         Some(&pid) => find(pid, timeout),
@@ -57,7 +58,7 @@ fn find(pid: u32, timeout: Duration) -> Result<Endpoint> {
                 "the layer does not listen in process {name} or in any that it started; {SWITCH_ON}"
             )));
         }
-        thread::sleep(TICK);
+        thread::sleep(POLL_INTERVAL);
     }
 }
 

@@ -1,5 +1,6 @@
-//! `vkshutter doctor`.
+//! `vkshutter doctor` shows what works on this machine, and what to do about the rest.
 
+mod checks;
 mod loading;
 mod vulkan;
 
@@ -15,6 +16,7 @@ use vkshutter::tools::{self, DeviceFacts};
 
 use crate::install::{self, State};
 use crate::output::{self, Result};
+use checks::{Check, Device, NamedCheck};
 pub use loading::{create_instance, instance_command};
 
 pub fn command() -> Command {
@@ -24,50 +26,18 @@ pub fn command() -> Command {
         .arg(json)
 }
 
+/// Everything that `doctor` found. `--json` prints it as it is.
 #[derive(Serialize)]
 struct Report {
     version: &'static str,
     layer: State,
-    /// Whether the layer loads, for each way to switch it on.
+    /// Each check says whether the layer loads when it is switched on in one way.
     loading: Vec<NamedCheck>,
     loader: Check,
     driver: Check,
     devices: Vec<Device>,
-    /// What is amiss in the `VK_CAPTURE_*` variables.
+    /// The mistakes in the `VK_CAPTURE_*` variables.
     warnings: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Device {
-    name: String,
-    driver: String,
-    api_version: String,
-    timestamps: Check,
-    calibrated_timestamps: Check,
-    tools: Vec<NamedCheck>,
-    counters: Vec<NamedCheck>,
-    #[serde(skip)]
-    facts: DeviceFacts,
-}
-
-#[derive(Clone, Serialize)]
-struct NamedCheck {
-    name: &'static str,
-    #[serde(flatten)]
-    check: Check,
-}
-
-#[derive(Clone, Serialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-enum Check {
-    Available { detail: String },
-    Unavailable(Unavailable),
-}
-
-impl From<std::result::Result<String, Unavailable>> for Check {
-    fn from(result: std::result::Result<String, Unavailable>) -> Self {
-        result.map_or_else(Self::Unavailable, |detail| Self::Available { detail })
-    }
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
@@ -99,7 +69,7 @@ fn examine() -> Report {
     for device in &mut devices {
         let check = |tool: Tool| NamedCheck {
             name: tool.name(),
-            check: probe_tool(tool, &parsed.settings, &device.facts).into(),
+            check: check_tool(tool, &parsed.settings, &device.facts).into(),
         };
         device.tools = Tool::ALL.map(check).into();
     }
@@ -164,7 +134,7 @@ fn layer_check(state: &State) -> Check {
 }
 
 /// Loads a tool as the layer would, and says what was found.
-fn probe_tool(
+fn check_tool(
     tool: Tool,
     settings: &Settings,
     device: &DeviceFacts,

@@ -1,4 +1,4 @@
-//! `vkshutter export`.
+//! `vkshutter export` writes a capture as CSV or as a Perfetto trace.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -8,9 +8,10 @@ use clap::{ArgMatches, Command, arg};
 use vkshutter::model::{CpuEvent, Frame, Head, Sample};
 use vkshutter::perfetto::Trace;
 
+use super::arguments::{path_argument, path_of};
 use super::load::load;
 use super::passes::Profile;
-use super::{path_argument, path_of, save, spreadsheet};
+use super::{save, spreadsheet};
 use crate::output::{Failure, Result};
 use crate::sidecar::{self, ParseError, Sink};
 
@@ -59,19 +60,20 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
 fn trace_of(sidecar: &Path) -> Result<(Trace, Head)> {
     let scratch = tempfile::tempfile()
         .map_err(|error| Failure::file("write to", &std::env::temp_dir(), error))?;
-    let mut tracer =
-        Tracer { trace: Trace::new(scratch), samples: Vec::new(), cpu_events: Vec::new() };
-    let head = sidecar::read(sidecar, &mut tracer)?;
-    Ok((tracer.trace, head))
+    let mut sink =
+        TraceSink { trace: Trace::new(scratch), samples: Vec::new(), cpu_events: Vec::new() };
+    let head = sidecar::read(sidecar, &mut sink)?;
+    Ok((sink.trace, head))
 }
 
-struct Tracer {
+/// Reassembles one frame at a time from the sidecar's reader, and adds it to a trace.
+struct TraceSink {
     trace: Trace,
     samples: Vec<Sample>,
     cpu_events: Vec<CpuEvent>,
 }
 
-impl Sink for Tracer {
+impl Sink for TraceSink {
     type Sample<'a> = Sample;
 
     fn sample(&mut self, sample: Sample) {

@@ -1,9 +1,10 @@
-//! From a sidecar to a `Capture`, checking all that the rest relies on.
+//! Loads a sidecar into a `Capture`, and checks everything that the other modules rely on.
 
 use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
@@ -11,37 +12,39 @@ use vkshutter::analysis::Busy;
 use vkshutter::model::{self, Counter, CpuEvent, CpuKind, Head, SampleKind};
 
 use super::capture::{Capture, Event, Frame, Sample, Values};
-use super::names::{Names, NumberMap};
-
+use super::names::Names;
 use crate::output;
 use crate::sidecar::{self, ParseError, Sink, invalid};
 
-/// The layer nests 256 labels, and a submission, a pass and a draw among them.
-const DEEPEST: u16 = 300;
+/// The limit on nesting. The layer nests up to 256 labels, with a submission, a pass and a draw among them.
+const MAX_DEPTH: u16 = 300;
 
 pub fn load(path: &Path) -> output::Result<Capture> {
-    let mut loader = Loader::default();
-    let head = sidecar::read(path, &mut loader)?;
-    loader.finish(head).map_err(|flaw| sidecar::refuse(path, &flaw))
+    let mut builder = CaptureBuilder::default();
+    let head = sidecar::read(path, &mut builder)?;
+    builder.finish(head).map_err(|problem| sidecar::refuse(path, &problem))
 }
 
+/// Builds a `Capture` from the pieces that the sidecar's reader delivers.
 #[derive(Default)]
-struct Loader {
+struct CaptureBuilder {
     names: Names,
     frames: Vec<Frame>,
     samples: Vec<Sample>,
     events: Vec<Event>,
     counters: Values,
     arguments: Values,
-    /// Samples, each with one of `pipeline_ids`.
+    /// Each pair is a sample's index and one of `pipeline_ids`.
     uses: Vec<(u32, u32)>,
     pipeline_ids: Names,
-    /// The samples that are submissions, with their numbers.
+    /// Each pair is the index of a submission's sample, and the submission's number.
     submissions: Vec<(usize, u64)>,
-    /// How long each submission's call took.
-    calls: NumberMap<u64, u64>,
+    /// The duration of each submission's call, by the submission's number.
+    calls: FxHashMap<u64, u64>,
 }
 
+/// A `model::Sample` that borrows its text from the reader, which saves several allocations for each sample. A test
+/// below keeps the two in step.
 #[derive(Deserialize)]
 #[serde(expecting = "a sample")]
 struct RawSample<'a> {
@@ -95,7 +98,7 @@ impl<'de: 'a, 'a> Visitor<'de> for Pairs<'a> {
 
 impl Values {
     fn add_sample(&mut self, pairs: Option<Pairs>) {
-        // Samples list the same names in the same order.
+        // Samples usually list the same names in the same order, so the next key is a good guess.
         let mut guess = 0;
         for (name, number) in pairs.map_or_else(Vec::new, |pairs| pairs.0) {
             let key = self.names.add_guessing(&name.0, guess);
@@ -111,7 +114,7 @@ impl Values {
     }
 }
 
-impl Sink for Loader {
+impl Sink for CaptureBuilder {
     type Sample<'a> = RawSample<'a>;
 
     fn sample(&mut self, raw: RawSample<'_>) {
@@ -153,11 +156,24 @@ impl Sink for Loader {
     }
 
     fn frame(&mut self, frame: model::Frame) -> Result<(), ParseError> {
+        // The pattern names every field, so that a new one doesn't compile until it is kept or ignored here.
+        let model::Frame {
+            index,
+            cpu_begin_ns,
+            cpu_end_ns,
+            disturbed_by,
+            gpu_busy_ns,
+            gpu_idle_ns,
+            submit_latency_ns,
+            hitch,
+            cpu_events: _,
+            samples: _,
+        } = frame;
         let last = self.frames.last();
         let (first, first_event) = last.map_or((0, 0), |last| (last.samples.end, last.events.end));
         let samples = &mut self.samples[first..];
-        let in_frame = |cause: String| invalid(format_args!("frame {} {cause}", frame.index));
-        if frame.cpu_end_ns < frame.cpu_begin_ns {
+        let in_frame = |cause: String| invalid(format_args!("frame {index} {cause}"));
+        if cpu_end_ns < cpu_begin_ns {
             return Err(in_frame("ends before it begins".into()));
         }
         link(samples, first as u32).map_err(in_frame)?;
@@ -167,21 +183,21 @@ impl Sink for Loader {
         let work = samples.iter().filter(|it| it.kind == SampleKind::Submit || !has_submissions);
         let work: Vec<_> = work.map(|sample| (sample.begin_ns, sample.end_ns)).collect();
         let gpu_span = work.iter().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let disturbed_by = (!frame.disturbed_by.is_empty()).then(|| frame.disturbed_by.join(" + "));
+        let disturbed_by = (!disturbed_by.is_empty()).then(|| disturbed_by.join(" + "));
         self.frames.push(Frame {
-            index: frame.index,
-            begin_ns: frame.cpu_begin_ns,
-            end_ns: frame.cpu_end_ns,
+            index,
+            begin_ns: cpu_begin_ns,
+            end_ns: cpu_end_ns,
             disturbed_by: disturbed_by.map(|text| self.names.add(&text)),
             gpu_span,
-            gpu_busy_ns: frame.gpu_busy_ns.or_else(|| {
+            gpu_busy_ns: gpu_busy_ns.or_else(|| {
                 gpu_span.map(|_| {
                     Busy::from_iter(work.iter().map(|&(begin, end)| begin..end)).total_ns()
                 })
             }),
-            gpu_idle_ns: frame.gpu_idle_ns,
-            submit_latency_ns: frame.submit_latency_ns,
-            hitch: frame.hitch.map(Box::new),
+            gpu_idle_ns,
+            submit_latency_ns,
+            hitch: hitch.map(Box::new),
             samples: first..self.samples.len(),
             events: first_event..self.events.len(),
         });
@@ -205,18 +221,18 @@ fn link(samples: &mut [Sample], first: u32) -> Result<(), String> {
         *parent = first + places[found].1;
     }
 
-    // 0 is a depth not yet known, as a parent may come after its child.
+    // A depth of 0 is not yet known, which happens when a parent comes after its child.
     let mut depths = vec![0; samples.len()];
     for (place, sample) in samples.iter().enumerate() {
         let (mut depth, mut above) = (1, sample.parent);
-        while let Some(parent) = above.filter(|_| depth <= DEEPEST) {
+        while let Some(parent) = above.filter(|_| depth <= MAX_DEPTH) {
             let parent = (parent - first) as usize;
             depth += depths[parent].max(1);
             above = samples[parent].parent.filter(|_| depths[parent] == 0);
         }
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err(format!(
-                "has samples nested in a circle, or past the limit of {DEEPEST} levels (id {})",
+                "has samples nested in a circle, or past the limit of {MAX_DEPTH} levels (id {})",
                 sample.id
             ));
         }
@@ -225,7 +241,7 @@ fn link(samples: &mut [Sample], first: u32) -> Result<(), String> {
     Ok(())
 }
 
-impl Loader {
+impl CaptureBuilder {
     fn finish(mut self, mut head: Head) -> Result<Capture, ParseError> {
         if let Some(sample) = self.samples.iter().find(|it| it.queue as usize >= head.queues.len())
         {
@@ -250,7 +266,7 @@ impl Loader {
     }
 }
 
-/// Makes the keys index `described`, which gains any counter that only samples name.
+/// Renumbers the keys so that they index `described`, and adds to that any counter that only samples name.
 fn order_counters(values: &mut Values, described: &mut Vec<Counter>) {
     let mut names = Names::default();
     described.retain(|counter| names.count() == names.add(&counter.name));
@@ -263,4 +279,45 @@ fn order_counters(values: &mut Values, described: &mut Vec<Counter>) {
     }));
     values.keys.iter_mut().for_each(|key| *key = keys[*key as usize]);
     values.names = names;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The literal names every field, so a new field of `model::Sample` fails to compile here. Add it to
+    /// `RawSample` too, unless no command needs it, as with `group`.
+    #[test]
+    fn a_raw_sample_reads_what_the_model_writes() {
+        let sample = model::Sample {
+            id: 1,
+            parent: Some(2),
+            kind: SampleKind::Draw,
+            name: "sky".into(),
+            queue: 3,
+            gpu_begin_ns: 4,
+            gpu_end_ns: 5,
+            open: true,
+            pipeline: Some("clouds".into()),
+            arguments: [("vertices".into(), 6)].into(),
+            counters: [("PSInvocations".into(), 7.into())].into(),
+            submission: Some(8),
+            group: None,
+            cpu_ns: Some(9),
+            pipelines: vec!["abc".into()],
+        };
+        let text = serde_json::to_string(&sample).unwrap();
+        let raw: RawSample = serde_json::from_str(&text).unwrap();
+        let object = |pairs: Option<Pairs>| {
+            let pairs = pairs.unwrap().0.into_iter();
+            serde_json::Value::from_iter(pairs.map(|(name, number)| (name.0, number)))
+        };
+        let read = serde_json::json!({
+            "id": raw.id, "parent": raw.parent, "kind": raw.kind, "name": raw.name.0, "queue": raw.queue,
+            "gpu_begin_ns": raw.gpu_begin_ns, "gpu_end_ns": raw.gpu_end_ns, "open": raw.open,
+            "pipeline": raw.pipeline.unwrap().0, "arguments": object(raw.arguments), "counters": object(raw.counters),
+            "submission": raw.submission, "cpu_ns": raw.cpu_ns, "pipelines": [raw.pipelines.unwrap()[0].0],
+        });
+        assert_eq!(read, serde_json::json!(sample));
+    }
 }

@@ -1,11 +1,11 @@
-//! The commands that read sidecars, and `top`, which shows the same live.
+//! The commands that read sidecars, and `top`, which shows similar figures for a running program.
 
-// A capture in memory.
+// These hold a capture in memory.
 mod capture;
 mod load;
 mod names;
 
-// What it comes to. These do no I/O.
+// These analyse it, and do no I/O.
 mod comparison;
 mod frame_times;
 mod numbering;
@@ -14,7 +14,7 @@ mod recent;
 mod stage;
 mod statistics;
 
-// Ways to show it.
+// These format and write the results.
 mod page;
 mod save;
 mod spreadsheet;
@@ -22,26 +22,18 @@ mod summary;
 mod table;
 mod units;
 
+// These are the commands.
+mod arguments;
 mod diff;
 mod export;
 pub mod report;
 mod top;
 
-use std::path::{Path, PathBuf};
+use crate::subcommand::Subcommand;
 
-use clap::{Arg, ArgMatches, value_parser};
-
-pub const SUBCOMMANDS: &[crate::Subcommand] = &[
+pub const SUBCOMMANDS: &[Subcommand] = &[
     (report::command, report::execute),
     (export::command, export::execute),
     (diff::command, diff::execute),
     (top::command, top::execute),
 ];
-
-fn path_argument(name: &'static str, help: &'static str) -> Arg {
-    Arg::new(name).required(true).value_parser(value_parser!(PathBuf)).help(help)
-}
-
-fn path_of<'a>(arguments: &'a ArgMatches, name: &str) -> &'a Path {
-    arguments.get_one::<PathBuf>(name).expect("clap requires it")
-}

@@ -1,47 +1,50 @@
-//! The same work in every frame, known by its path of names. A path leaves submissions out, and
-//! its repeats in a frame add up.
+//! Groups the samples of all frames into a tree of passes, each identified by its path of names. A path leaves
+//! submissions out, and the repeats of a path in one frame add up.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+use vkshutter::analysis::median;
 use vkshutter::model::{Combine, SampleKind};
 
 use super::capture::{Capture, Frame, Sample};
 use super::frame_times::FrameTimeStats;
-use super::names::{Name, NumberMap};
-use super::numbering::steady_names;
-use super::statistics::{Distribution, median};
+use super::names::Name;
+use super::numbering::stable_names;
+use super::statistics::Distribution;
 
-pub struct Pass {
-    /// It comes before this one.
+/// A label, render pass or command that is recognised across frames by its path.
+pub struct PassNode {
+    /// The parent always has a lower index than this node.
     pub parent: Option<u32>,
     pub name: Name,
     pub kind: SampleKind,
     pub depth: u16,
-    /// Its part of `Profile::members`.
+    /// The range of this node's samples in `Profile::members`.
     members: Range<u32>,
 }
 
-/// A capture, and what it comes to. A pass's figures are worked out when they are asked for.
+/// A capture with its frame statistics and its tree of passes. A pass's figures are computed on demand.
 pub struct Profile {
     pub capture: Capture,
-    pub pace: FrameTimeStats,
-    pub passes: Vec<Pass>,
-    /// For each sample. A submission has the pass that encloses it.
+    pub frame_stats: FrameTimeStats,
+    pub passes: Vec<PassNode>,
+    /// The pass of each sample. A submission has the pass that encloses it.
     enclosing: Vec<Option<u32>>,
-    /// The samples, pass by pass.
+    /// The indices of the samples, grouped by pass.
     members: Vec<u32>,
 }
 
 impl Profile {
     pub fn new(mut capture: Capture) -> Self {
-        let steady = steady_names(&mut capture);
+        let stable = stable_names(&mut capture);
         let samples = &capture.samples;
-        let mut finder = Finder {
+        let mut finder = PassFinder {
             samples,
-            steady: &steady,
+            stable: &stable,
             passes: Vec::new(),
-            by_path: NumberMap::default(),
+            by_path: FxHashMap::default(),
             found: vec![None; samples.len()],
         };
         let enclosing: Vec<_> = (0..samples.len()).map(|sample| finder.pass_of(sample)).collect();
@@ -61,14 +64,14 @@ impl Profile {
                 *end += 1;
             }
         }
-        Self { pace: FrameTimeStats::of(&capture), capture, passes, enclosing, members }
+        Self { frame_stats: FrameTimeStats::of(&capture), capture, passes, enclosing, members }
     }
 
     pub fn pass_of(&self, sample: usize) -> Option<u32> {
         self.enclosing[sample].filter(|_| self.capture.samples[sample].kind != SampleKind::Submit)
     }
 
-    pub fn pass(&self, pass: u32) -> &Pass {
+    pub fn pass(&self, pass: u32) -> &PassNode {
         &self.passes[pass as usize]
     }
 
@@ -76,7 +79,7 @@ impl Profile {
         &self.capture.names[self.pass(pass).name]
     }
 
-    /// From the outermost name in.
+    /// Returns the names on a pass's path, outermost first.
     pub fn path(&self, pass: u32) -> Vec<&str> {
         let upwards = std::iter::successors(Some(pass), |&pass| self.pass(pass).parent);
         let mut path: Vec<_> = upwards.map(|pass| self.name(pass)).collect();
@@ -84,7 +87,7 @@ impl Profile {
         path
     }
 
-    /// Every pass, each followed by those inside it.
+    /// Returns every pass, each followed by those inside it.
     pub fn in_tree_order(&self) -> Vec<u32> {
         let mut sizes = vec![1; self.passes.len()];
         for (place, pass) in self.passes.iter().enumerate().rev() {
@@ -92,7 +95,7 @@ impl Profile {
                 sizes[parent as usize] += sizes[place];
             }
         }
-        // Where the next child of each pass goes, and the next root.
+        // These hold the position of each pass's next child, and of the next root.
         let (mut next, mut next_root) = (vec![0; sizes.len()], 0);
         let mut order = vec![0; sizes.len()];
         for (place, pass) in self.passes.iter().enumerate() {
@@ -103,33 +106,34 @@ impl Profile {
         order
     }
 
-    /// Its GPU time in each of the frames that timings come from, where it ran at all.
+    /// Returns the distribution of a pass's GPU time per frame, over the timed frames in which it ran.
     pub fn time(&self, pass: u32) -> Option<Distribution> {
         let total =
             |samples: &[u32]| samples.iter().map(|&it| self.sample(it).gpu_ns() as f64).sum();
         Distribution::of(&mut self.timed(pass).map(total).collect::<Vec<_>>())
     }
 
-    /// How often it runs in a frame that has it.
+    /// Returns the median number of times that a pass runs in a frame that has it.
     pub fn calls(&self, pass: u32) -> Option<f64> {
         median(&mut self.timed(pass).map(|samples| samples.len() as f64).collect::<Vec<_>>())
     }
 
-    /// The fraction of the GPU's busy time that goes into a pass, given its `time`.
+    /// Returns the fraction of the GPU's busy time that goes into a pass, given its `time`.
     pub fn share(&self, pass: u32, time: &Distribution) -> Option<f64> {
-        let busy = self.pace.gpu_busy?;
+        let busy = self.frame_stats.gpu_busy?;
         let share = if time.frames == busy.frames {
             time.median / busy.median
         } else {
-            // Its frames may be unlike the rest, above all where each submission is a frame.
+            // The frames that have the pass may be unlike the rest, above all where each submission is a frame.
             let busy = self.timed(pass).filter_map(|samples| self.frame(samples).gpu_busy_ns);
             let mut busy: Vec<_> = busy.map(|ns| ns as f64).collect();
-            time.median / median(&mut busy)? * busy.iter().sum::<f64>() / self.pace.total_busy_ns
+            time.median / median(&mut busy)? * busy.iter().sum::<f64>()
+                / self.frame_stats.total_busy_ns
         };
         share.is_finite().then_some(share)
     }
 
-    /// Each counter's median over the frames that have it, clean or not.
+    /// Returns each counter's median over the frames that have it, clean or not.
     pub fn counters(&self, pass: u32) -> Vec<(Name, f64)> {
         let mut values: BTreeMap<Name, Vec<f64>> = BTreeMap::new();
         for samples in self.by_frame(pass) {
@@ -140,7 +144,7 @@ impl Profile {
         values.into_iter().filter_map(|(key, mut all)| Some((key, median(&mut all)?))).collect()
     }
 
-    /// The counters of one frame's repeats. One that some of them lack is not known for all.
+    /// Combines the counters of a pass's repeats in one frame. A counter that some repeats lack is left out.
     fn combined(&self, samples: &[u32]) -> Vec<(Name, f64)> {
         let counters = &self.capture.counters;
         if let [only] = *samples {
@@ -183,27 +187,28 @@ impl Profile {
         members.chunk_by(|&a, &b| self.sample(a).frame == self.sample(b).frame)
     }
 
-    /// Of samples that `by_frame` gave.
+    /// Returns the frame of a group of samples from `by_frame`.
     fn frame(&self, samples: &[u32]) -> &Frame {
         &self.capture.frames[self.sample(samples[0]).frame as usize]
     }
 
     fn timed(&self, pass: u32) -> impl Iterator<Item = &[u32]> {
-        self.by_frame(pass).filter(|samples| self.pace.is_timed(self.frame(samples)))
+        self.by_frame(pass).filter(|samples| self.frame_stats.is_timed(self.frame(samples)))
     }
 }
 
-struct Finder<'a> {
+/// Assigns each sample to a pass, and creates the passes as it goes.
+struct PassFinder<'a> {
     samples: &'a [Sample],
-    steady: &'a [Name],
-    /// Their `members` only count for now.
-    passes: Vec<Pass>,
-    by_path: NumberMap<(Option<u32>, Name), u32>,
+    stable: &'a [Name],
+    /// At this stage, each `members` range holds only a count.
+    passes: Vec<PassNode>,
+    by_path: FxHashMap<(Option<u32>, Name), u32>,
     found: Vec<Option<Option<u32>>>,
 }
 
-impl Finder<'_> {
-    /// Loading has limited how deep this goes.
+impl PassFinder<'_> {
+    /// Returns a sample's pass. The recursion is bounded, because loading limits how deeply samples nest.
     fn pass_of(&mut self, place: usize) -> Option<u32> {
         if let Some(known) = self.found[place] {
             return known;
@@ -212,10 +217,10 @@ impl Finder<'_> {
         let parent = parent.and_then(|parent| self.pass_of(parent as usize));
         let mut found = parent;
         if kind != SampleKind::Submit {
-            let name = self.steady[name as usize];
+            let name = self.stable[name as usize];
             let pass = *self.by_path.entry((parent, name)).or_insert_with(|| {
                 let depth = parent.map_or(0, |parent| self.passes[parent as usize].depth + 1);
-                self.passes.push(Pass { parent, name, kind, depth, members: 0..0 });
+                self.passes.push(PassNode { parent, name, kind, depth, members: 0..0 });
                 self.passes.len() as u32 - 1
             });
             self.passes[pass as usize].members.end += 1;

@@ -1,4 +1,4 @@
-//! `vkshutter report`.
+//! `vkshutter report` sums up a capture as text, as JSON or as a page.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,16 +9,17 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use vkshutter::model::{Application, Counter, Device, Hitch, SampleKind, Trigger};
 
+use super::arguments::{Extent, path_argument, path_of};
 use super::capture::word;
 use super::frame_times::FrameTimeStats;
 use super::load::load;
 use super::names::Name;
 use super::passes::Profile;
-use super::save::{self, Each, Plain};
+use super::save::{self, LazyArray, ShortNumber};
 use super::stage::is_minor;
 use super::statistics::Distribution;
 use super::table::Table;
-use super::{page, path_argument, path_of, summary, units};
+use super::{page, summary, units};
 use crate::output::{self, Result};
 use crate::shaders::PageShaders;
 
@@ -73,24 +74,24 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     } else if arguments.get_flag("json") {
         print_json(&profile, path)?;
     } else {
-        output::print_lines(&lines(&profile, path, arguments.get_flag("all")))?;
+        output::print_lines(&lines(&profile, path, Extent::of(arguments)))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// The report's top few lines.
+/// Returns the report's top few lines.
 pub fn headline(sidecar: &Path) -> Result<Vec<String>> {
     Ok(top_lines(&Profile::new(load(sidecar)?)))
 }
 
 fn top_lines(profile: &Profile) -> Vec<String> {
-    let Profile { capture, pace, .. } = profile;
+    let Profile { capture, frame_stats, .. } = profile;
     let hitches = summary::hitches(capture);
     let more = hitches.len().saturating_sub(MAX_HITCHES);
     let mut facts = vec![
-        ("Frame time", summary::frame_time(pace)),
-        ("", Some(summary::basis(pace))),
-        ("Limit", summary::limit(pace)),
+        ("Frame time", summary::frame_time(frame_stats)),
+        ("", Some(summary::basis(frame_stats))),
+        ("Limit", summary::limit(frame_stats)),
         ("Slowest", summary::slowest(profile)),
     ];
     let listed = hitches.into_iter().take(MAX_HITCHES);
@@ -103,7 +104,7 @@ fn titled(title: &str, text: &str) -> String {
     format!("{title:<10}  {text}")
 }
 
-fn lines(profile: &Profile, path: &Path, all: bool) -> Vec<String> {
+fn lines(profile: &Profile, path: &Path, extent: Extent) -> Vec<String> {
     let capture = &profile.capture;
     let head = &capture.head;
     let frames = match &capture.frames[..] {
@@ -124,27 +125,27 @@ fn lines(profile: &Profile, path: &Path, all: bool) -> Vec<String> {
     let mut parts = vec![
         title,
         top_lines(profile),
-        tree(profile, all),
+        tree(profile, extent),
         files.chain(loaded).chain(warnings).collect(),
     ];
     parts.retain(|part| !part.is_empty());
     parts.join(&String::new())
 }
 
-fn tree(profile: &Profile, all: bool) -> Vec<String> {
+fn tree(profile: &Profile, extent: Extent) -> Vec<String> {
     if profile.passes.is_empty() {
         return vec!["The capture has no labels or passes.".into()];
     }
-    let shown = if all { profile.in_tree_order() } else { largest(profile) };
+    let shown = if extent == Extent::All { profile.in_tree_order() } else { largest(profile) };
     let values: Vec<_> = shown.iter().map(|&pass| profile.counters(pass)).collect();
-    let (counters, hidden_counters) = counter_columns(profile, &values, all);
+    let (counters, hidden_counters) = counter_columns(profile, &values, extent);
     let names = counters.iter().map(|&key| &*profile.capture.counter(key).name);
     let headings = ["<Pass", "Median ms", "Spread", "Share", "<", "Calls", "Frames"];
     let mut table = Table::new(&headings.into_iter().chain(names).collect::<Vec<_>>());
     for (&pass, values) in shown.iter().zip(values) {
         let time = profile.time(pass);
         let share = time.and_then(|time| profile.share(pass, &time));
-        let (ran, timed) = (time.map_or(0, |time| time.frames), profile.pace.timed_frames());
+        let (ran, timed) = (time.map_or(0, |time| time.frames), profile.frame_stats.timed_frames());
         let indent = "  ".repeat(profile.pass(pass).depth.min(16).into());
         let figures = [
             Some(indent + profile.name(pass)),
@@ -171,7 +172,7 @@ fn tree(profile: &Profile, all: bool) -> Vec<String> {
     lines
 }
 
-/// The passes with the most time, and those that enclose them, in tree order.
+/// Returns the passes with the most time, and those that enclose them, in tree order.
 fn largest(profile: &Profile) -> Vec<u32> {
     let total = |pass| profile.time(pass).map_or(0.0, |time| time.median * time.frames as f64);
     let mut totals: Vec<_> = (0..profile.passes.len() as u32).map(|it| (total(it), it)).collect();
@@ -186,18 +187,18 @@ fn largest(profile: &Profile) -> Vec<u32> {
     profile.in_tree_order().into_iter().filter(|&pass| is_shown[pass as usize]).collect()
 }
 
-/// The counters to show, and how many others are among the passes' `values`.
+/// Returns the counters to show, and how many others are among the passes' `values`.
 fn counter_columns(
     profile: &Profile,
     values: &[Vec<(Name, f64)>],
-    all: bool,
+    extent: Extent,
 ) -> (Vec<Name>, usize) {
     let mut is_zero = BTreeMap::new();
     for &(key, value) in values.iter().flatten() {
         *is_zero.entry(key).or_insert(true) &= value == 0.0;
     }
     let mut keys: Vec<_> = is_zero.keys().copied().collect();
-    if !all && keys.len() > MAX_COUNTERS {
+    if extent == Extent::Limited && keys.len() > MAX_COUNTERS {
         keys.retain(|key| !is_zero[key]);
         keys.sort_by_key(|&key| is_minor(profile.capture.counter(key)));
         let major = keys.iter().filter(|&&key| !is_minor(profile.capture.counter(key))).count();
@@ -219,7 +220,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         device: &'a Device,
         trigger: Trigger,
         #[serde(flatten)]
-        pace: &'a FrameTimeStats,
+        frame_stats: &'a FrameTimeStats,
         hitches: Vec<Value>,
         files: Vec<summary::ToolFile>,
         loaded_tools: &'a [String],
@@ -229,7 +230,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
     }
 
     #[derive(Serialize)]
-    struct Pass<'a> {
+    struct PassReport<'a> {
         name: &'a str,
         path: Vec<&'a str>,
         kind: SampleKind,
@@ -238,22 +239,24 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         #[serde(skip_serializing_if = "Option::is_none")]
         share: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        calls: Option<Plain>,
-        counters: BTreeMap<&'a str, Plain>,
+        calls: Option<ShortNumber>,
+        counters: BTreeMap<&'a str, ShortNumber>,
     }
 
     let capture = &profile.capture;
     let head = &capture.head;
     let pass = |pass| {
         let (time, counters) = (profile.time(pass), profile.counters(pass).into_iter());
-        Pass {
+        PassReport {
             name: profile.name(pass),
             path: profile.path(pass),
             kind: profile.pass(pass).kind,
             time,
             share: time.and_then(|time| profile.share(pass, &time)),
-            calls: profile.calls(pass).map(Plain),
-            counters: counters.map(|(key, it)| (&*capture.counter(key).name, Plain(it))).collect(),
+            calls: profile.calls(pass).map(ShortNumber),
+            counters: counters
+                .map(|(key, it)| (&*capture.counter(key).name, ShortNumber(it)))
+                .collect(),
         }
     };
     let hitch = |(frame, hitch): (&super::capture::Frame, &Hitch)| {
@@ -266,12 +269,12 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         application: &head.application,
         device: &head.device,
         trigger: head.trigger,
-        pace: &profile.pace,
+        frame_stats: &profile.frame_stats,
         hitches: summary::hitches(capture).into_iter().map(hitch).collect(),
         files: summary::files(capture, path, path),
         loaded_tools: &head.loaded_tools,
         warnings: &head.warnings,
         counters: &head.counters,
-        passes: Each(|| profile.in_tree_order().into_iter().map(pass)),
+        passes: LazyArray(|| profile.in_tree_order().into_iter().map(pass)),
     })
 }

@@ -1,4 +1,4 @@
-//! The variables that `run` sets beside those that bring the layer in.
+//! Sets the program's variables, other than those that load the layer.
 
 use std::env;
 use std::ffi::OsString;
@@ -7,6 +7,7 @@ use std::process::Command;
 
 use vkshutter::config::Settings;
 
+use crate::loading::is_bare_name;
 use crate::output::{Failure, Result};
 
 /// Makes paths absolute, since a launcher may change folder before it starts the game.
@@ -23,7 +24,7 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
     ];
     for (variable, library) in libraries {
         if let Some(library) = library
-            && (library.exists() || !super::is_bare_name(library))
+            && (library.exists() || !is_bare_name(library))
         {
             program.env(variable, absolute(library)?);
         }
@@ -31,7 +32,7 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Has DXVK and vkd3d-proton pass a Direct3D game's labels on to Vulkan.
+/// Makes DXVK and vkd3d-proton pass a Direct3D game's labels on to Vulkan.
 pub fn switch_labels_on(program: &mut Command) {
     program.envs(label_variables(env::var_os));
 }

@@ -2,23 +2,26 @@
 //! to serde_json, which is several times faster on a slice than on a reader.
 
 use std::fmt::Display;
-use std::io::{self, Read};
+use std::io::Read;
 
 use serde::Deserialize;
+use serde::de::{DeserializeSeed, IgnoredAny};
+use serde_json::Value;
 
-use super::ParseError;
+use super::error::{ParseError, invalid, shortened, unreadable};
 
 pub const MAX_FILE_BYTES: u64 = 4 << 30;
-/// The window always holds this much of what is to come.
+/// The window always holds this much of the unread text, so it is also the limit on one value's size.
 const MAX_VALUE_BYTES: usize = 16 << 20;
 const TRUNCATED: &str = "is truncated: it ends in the middle of its JSON";
 
+/// A cursor in a JSON file, of which only a sliding window is in memory.
 pub struct Json {
-    /// `None` once the rest of the file is in the window.
+    /// This is `None` once the rest of the file is in the window.
     source: Option<Box<dyn Read>>,
-    /// As text, which spares serde_json from checking each string.
+    /// The window is kept as text, which spares serde_json from checking each string for UTF-8.
     window: String,
-    /// What has been read past the window: a part of a character.
+    /// These bytes were read but are not yet in the window, such as the first part of a character.
     unchecked: Vec<u8>,
     at: usize,
     bytes_before: u64,
@@ -26,7 +29,7 @@ pub struct Json {
 }
 
 impl Json {
-    /// Stops at the object that the file has to begin with.
+    /// Checks that the file is UTF-8 text that begins with an object, and stops at that object.
     pub fn open(mut source: Box<dyn Read>) -> Result<Self, ParseError> {
         const NO_OBJECT: &str =
             "is not a sidecar: it doesn't begin with a JSON object; give a capture's .json";
@@ -56,25 +59,42 @@ impl Json {
         }
     }
 
-    /// `member` gets each key, and has to read its value.
+    /// Walks an object. `member` gets each key, and has to read its value.
     pub fn object(
         &mut self,
         mut member: impl FnMut(&mut Self, String) -> Result<(), ParseError>,
     ) -> Result<(), ParseError> {
-        self.list(*b"{}", |json| {
-            let key = json.value()?;
-            json.expect(b':')?;
-            member(json, key)
-        })
+        for position in 0.. {
+            let Some(key) = self.next_key(position)? else { break };
+            member(self, key)?;
+        }
+        Ok(())
     }
 
+    /// Reads the key of an object's member, or the object's end. `position` counts the members read so far.
+    pub fn next_key(&mut self, position: usize) -> Result<Option<String>, ParseError> {
+        if !self.has_item(*b"{}", position)? {
+            return Ok(None);
+        }
+        let key = self.value()?;
+        self.expect(b':')?;
+        Ok(Some(key))
+    }
+
+    /// Walks an array. `item` has to read one value each time that it is called.
     pub fn array(
         &mut self,
-        item: impl FnMut(&mut Self) -> Result<(), ParseError>,
+        mut item: impl FnMut(&mut Self) -> Result<(), ParseError>,
     ) -> Result<(), ParseError> {
-        self.list(*b"[]", item)
+        let mut position = 0;
+        while self.has_item(*b"[]", position)? {
+            item(self)?;
+            position += 1;
+        }
+        Ok(())
     }
 
+    /// Reads a value, which may borrow from the window.
     pub fn value<'a, T: Deserialize<'a>>(&'a mut self) -> Result<T, ParseError> {
         self.peek()?;
         let mut values = serde_json::Deserializer::from_str(&self.window[self.at..]).into_iter();
@@ -83,20 +103,25 @@ impl Json {
                 self.at += values.byte_offset();
                 Ok(value)
             }
-            Some(Err(error)) if !error.is_eof() => {
-                // Its own position counts from the value's start.
-                let place = format!(" at line {} column {}", error.line(), error.column());
-                let cause = shortened(error.to_string().trim_end_matches(&place));
-                let line = self.line() + error.line().saturating_sub(1);
-                Err(invalid(format_args!("{cause}, on line {line}")))
-            }
-            _ if self.source.is_some() => Err(format!(
-                "has a value on line {} that is over the limit of {} MB",
-                self.line(),
-                MAX_VALUE_BYTES >> 20
-            )),
-            _ => Err(TRUNCATED.into()),
+            Some(Err(error)) => Err(self.bad_value(&error)),
+            None => Err(self.unfinished_value()),
         }
+    }
+
+    /// Reads a value for a `Deserialize` impl that outlives the window, and so can't borrow from it.
+    pub fn value_seed<'de, S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<S::Value, ParseError> {
+        // Most such values are numbers, which can take the faster way through a slice without allocating.
+        if self.peek()?.is_some_and(|first| first.is_ascii_digit()) {
+            let number: Value = self.value()?;
+            return seed.deserialize(number).map_err(|error| self.bad_value(&error));
+        }
+        let mut parser = serde_json::Deserializer::from_reader(&self.window.as_bytes()[self.at..]);
+        let value = seed.deserialize(&mut parser).map_err(|error| self.bad_value(&error))?;
+        self.at += parser.into_iter::<IgnoredAny>().byte_offset();
+        Ok(value)
     }
 
     pub fn end(&mut self) -> Result<(), ParseError> {
@@ -107,20 +132,38 @@ impl Json {
         invalid(format_args!("{cause}, on line {}", self.line()))
     }
 
-    fn list(
-        &mut self,
-        [open, close]: [u8; 2],
-        mut item: impl FnMut(&mut Self) -> Result<(), ParseError>,
-    ) -> Result<(), ParseError> {
-        self.expect(open)?;
-        if self.peek()? != Some(close) {
-            item(self)?;
-            while self.peek()? == Some(b',') {
-                self.at += 1;
-                item(self)?;
-            }
+    fn bad_value(&self, error: &serde_json::Error) -> ParseError {
+        if error.is_eof() {
+            return self.unfinished_value();
         }
-        self.expect(close)
+        // The error's own position counts from the value's start.
+        let place = format!(" at line {} column {}", error.line(), error.column());
+        let cause = shortened(error.to_string().trim_end_matches(&place));
+        let line = self.line() + error.line().saturating_sub(1);
+        invalid(format_args!("{cause}, on line {line}"))
+    }
+
+    /// Explains a value that runs past the end of the window.
+    fn unfinished_value(&self) -> ParseError {
+        if self.source.is_none() {
+            return TRUNCATED.into();
+        }
+        let (line, limit) = (self.line(), MAX_VALUE_BYTES >> 20);
+        format!("has a value on line {line} that is over the limit of {limit} MB")
+    }
+
+    /// Reads the bracket or comma before the item at `position`. If there is no such item, reads the closing bracket.
+    fn has_item(&mut self, [open, close]: [u8; 2], position: usize) -> Result<bool, ParseError> {
+        if position == 0 {
+            self.expect(open)?;
+            if self.peek()? != Some(close) {
+                return Ok(true);
+            }
+        } else if self.peek()? == Some(b',') {
+            self.at += 1;
+            return Ok(true);
+        }
+        self.expect(close).map(|()| false)
     }
 
     fn expect(&mut self, wanted: u8) -> Result<(), ParseError> {
@@ -131,7 +174,7 @@ impl Json {
         Ok(())
     }
 
-    /// Skips white space.
+    /// Skips white space, and returns the next byte.
     fn peek(&mut self) -> Result<Option<u8>, ParseError> {
         loop {
             self.fill()?;
@@ -179,25 +222,6 @@ impl Json {
     }
 }
 
-pub fn invalid(cause: impl Display) -> ParseError {
-    format!("is not a valid sidecar: {}", shortened(&cause.to_string()))
-}
-
-pub fn unreadable(error: io::Error) -> ParseError {
-    format!("can't be read: {error}")
-}
-
 pub fn too_large() -> ParseError {
     format!("is over the limit of {} GB; capture fewer frames", MAX_FILE_BYTES >> 30)
-}
-
-/// serde quotes a wrong value in full.
-fn shortened(cause: &str) -> String {
-    const END: usize = 120;
-    if cause.len() <= 3 * END {
-        return cause.into();
-    }
-    let (first, last) =
-        (cause.floor_char_boundary(END), cause.ceil_char_boundary(cause.len() - END));
-    format!("{}…{}", &cause[..first], &cause[last..])
 }

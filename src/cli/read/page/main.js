@@ -10,22 +10,22 @@ import { pick, picked, pickFrame, pickNothing } from "./state.js";
 import { showTable } from "./table.js";
 import { fitCapture, fitFrame, fitSelection, pan, showTimeline, zoom } from "./timeline.js";
 
-/** @param {boolean} isDark */
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+/** @param {"dark" | "light"} theme */
+function setTheme(theme) {
+  document.documentElement.dataset.theme = theme;
   readPalette();
   pick({});
 }
 
-/** The hitch that triggered the capture, or else the most typical of the frames that timings come from. */
+/** Returns the hitch that triggered the capture, or else the most typical of the frames that timings come from. */
 function firstFrame() {
   if (head.trigger.frame !== undefined && frames.index.includes(head.trigger.frame)) {
     return frames.index.indexOf(head.trigger.frame);
   }
   const distance = (/** @type {number} */ frame) =>
-    frames.disturbedBy[frame] >= 0 && data.pace.clean_frames > 0
+    frames.disturbedBy[frame] >= 0 && data.frameStats.clean_frames > 0
       ? Infinity
-      : Math.abs(frames.duration[frame] - (data.pace.frame_time?.median_ns ?? 0));
+      : Math.abs(frames.duration[frame] - (data.frameStats.frame_time?.median_ns ?? 0));
   return frames.index.reduce((best, _, frame) => (distance(frame) < distance(best) ? frame : best), frameCount ? 0 : -1);
 }
 
@@ -34,7 +34,7 @@ function pickNextHitch() {
   if (hitch) pickFrame(hitch.frame);
 }
 
-const switchTheme = () => setTheme(document.documentElement.dataset.theme !== "dark");
+const switchTheme = () => setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark");
 const showKeys = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
 byId("theme").onclick = switchTheme;
 byId("show-keys").onclick = showKeys;
@@ -53,5 +53,6 @@ showTable();
 showDetails();
 picked.frame = firstFrame();
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-prefersDark.onchange = () => setTheme(prefersDark.matches);
-setTheme(prefersDark.matches);
+const followSystemTheme = () => setTheme(prefersDark.matches ? "dark" : "light");
+prefersDark.onchange = followSystemTheme;
+followSystemTheme();

@@ -1,5 +1,7 @@
-//! Reading sidecars.
+//! Reads a sidecar as a stream, so that a file of gigabytes never has to be in memory.
 
+mod error;
+mod frame;
 mod json;
 
 use std::fmt;
@@ -8,53 +10,44 @@ use std::io::{self, BufReader};
 use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
 use serde_json::{Map, Value};
-use vkshutter::model::{CpuEvent, FORMAT_VERSION, Frame, Head};
+use vkshutter::model::{FORMAT_VERSION, Head};
 
 use crate::output::{self, Failure};
-pub use json::invalid;
+use error::unreadable;
+pub use error::{ParseError, invalid};
+pub use frame::Sink;
+use frame::read_frame;
 use json::{Json, MAX_FILE_BYTES};
 
-/// Smaller files are read before a bar could be.
-const WORTH_A_BAR: u64 = 32 << 20;
-
-/// What is wrong with a file, to follow its name: "is cut short".
-pub type ParseError = String;
-
-/// Takes a sidecar's frames piece by piece, so that none has to be held whole.
-pub trait Sink {
-    /// `model::Sample`, or something leaner.
-    type Sample<'a>: Deserialize<'a>;
-
-    fn sample(&mut self, sample: Self::Sample<'_>);
-
-    fn cpu_event(&mut self, event: CpuEvent);
-
-    /// Follows the frame's samples and CPU events, and comes without them.
-    fn frame(&mut self, frame: Frame) -> Result<(), ParseError>;
-}
+/// A smaller file is read too quickly for a progress bar to be of use.
+const MIN_BYTES_FOR_PROGRESS_BAR: u64 = 32 << 20;
 
 /// Reads all of a sidecar, whatever the order of its fields, with a progress bar on a terminal.
 pub fn read(path: &Path, sink: &mut impl Sink) -> output::Result<Head> {
     let mut read = || {
-        let file = File::open(path).map_err(json::unreadable)?;
-        let size = file.metadata().map_err(json::unreadable)?.len();
+        let file = File::open(path).map_err(unreadable)?;
+        let size = file.metadata().map_err(unreadable)?.len();
         if size > MAX_FILE_BYTES {
             return Err(json::too_large());
         }
         let style = ProgressStyle::with_template("reading {wide_bar} {bytes}/{total_bytes}");
-        let bar = if size < WORTH_A_BAR { ProgressBar::hidden() } else { ProgressBar::new(size) }
-            .with_style(style.expect("the template is valid"))
-            .with_finish(ProgressFinish::AndClear);
+        let bar = if size < MIN_BYTES_FOR_PROGRESS_BAR {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(size)
+        }
+        .with_style(style.expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear);
         read_fields(&mut Json::open(Box::new(bar.wrap_read(file)))?, sink)
     };
-    read().map_err(|flaw| refuse(path, &flaw))
+    read().map_err(|problem| refuse(path, &problem))
 }
 
-pub fn refuse(path: &Path, flaw: &str) -> Failure {
-    Failure::usage(vec![format!("{} {flaw}", path.display())])
+pub fn refuse(path: &Path, problem: &str) -> Failure {
+    Failure::usage(vec![format!("{} {problem}", path.display())])
 }
 
 fn read_fields(json: &mut Json, sink: &mut impl Sink) -> Result<Head, ParseError> {
@@ -92,39 +85,12 @@ fn check_version(version: &Value) -> Result<(), ParseError> {
     }
 }
 
-fn read_frame<S: Sink>(json: &mut Json, sink: &mut S) -> Result<(), ParseError> {
-    const REQUIRED: [&str; 5] = ["index", "cpu_begin_ns", "cpu_end_ns", "disturbed_by", "samples"];
-    let (mut frame, mut missing) = (Frame::default(), REQUIRED.map(Some));
-    json.object(|json, key| {
-        if let Some(place) = REQUIRED.iter().position(|name| *name == key) {
-            missing[place] = None;
-        }
-        match &*key {
-            "index" => frame.index = json.value()?,
-            "cpu_begin_ns" => frame.cpu_begin_ns = json.value()?,
-            "cpu_end_ns" => frame.cpu_end_ns = json.value()?,
-            "disturbed_by" => frame.disturbed_by = json.value()?,
-            "gpu_busy_ns" => frame.gpu_busy_ns = json.value()?,
-            "gpu_idle_ns" => frame.gpu_idle_ns = json.value()?,
-            "submit_latency_ns" => frame.submit_latency_ns = json.value()?,
-            "hitch" => frame.hitch = json.value()?,
-            "cpu_events" => json.array(|json| json.value().map(|event| sink.cpu_event(event)))?,
-            "samples" => json.array(|json| json.value().map(|sample| sink.sample(sample)))?,
-            _ => _ = json.value::<IgnoredAny>()?,
-        }
-        Ok(())
-    })?;
-    match missing.into_iter().flatten().next() {
-        Some(name) => Err(json.invalid_here(format_args!("a frame has no `{name}`"))),
-        None => sink.frame(frame),
-    }
-}
-
 /// Reads as far as `frames`, which the layer writes last and which can be huge.
 pub fn read_head(path: &Path) -> io::Result<Head> {
     let mut fields = Map::new();
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(File::open(path)?));
-    // Stopping early is an error to the parser. A real one shows below, as a missing field.
+    // The parser takes stopping early for an error, so its result is ignored. A real error shows below, as a missing
+    // field.
     let _ = json.deserialize_map(UntilFrames(&mut fields));
     Ok(serde_json::from_value(Value::Object(fields))?)
 }
