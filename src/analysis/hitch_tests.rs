@@ -196,5 +196,5 @@ fn a_frame_that_a_tool_stalled_is_no_hitch() {
         disturbed_by: vec!["renderdoc".into()],
         ..Frame::default()
     };
-    assert_eq!(Detector::new(Threshold::Time { ns: MS }).see(&frame), None);
+    assert_eq!(Detector::new(Threshold::Time { ns: MS }).check_frame(&frame), None);
 }
