@@ -33,7 +33,7 @@ impl Detector {
     /// Takes the next frame. If it is a hitch, returns how much longer it took than the recent median.
     pub fn check_frame(&mut self, frame: &Frame) -> Option<u64> {
         // A frame that a tool disturbed is expected to be slow, so it is no hitch and stays out of the median.
-        if frame.disturbed_by.iter().any(|cause| cause != "counters") {
+        if frame.is_disturbed_by_tool() {
             return None;
         }
         let took_ns = frame.cpu_ns();

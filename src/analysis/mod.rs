@@ -4,10 +4,12 @@ mod busy;
 mod hitch;
 mod live;
 mod median;
+mod overlap;
 mod passes;
 
 pub use busy::Busy;
 pub use hitch::{Detector, explain};
 pub use live::Live;
 pub use median::median;
+pub use overlap::group_name;
 pub use passes::passes;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -10,7 +11,7 @@ use crate::counters::CounterPlan;
 use crate::gpu::QueueLock;
 use crate::model::{self, Unavailable};
 use crate::tools;
-use crate::track::Ticks;
+use crate::track::{Budget, Costs, Ticks};
 
 /// The facts about a device that its session and its worker share.
 pub struct DeviceContext {
@@ -37,6 +38,9 @@ pub struct DeviceContext {
     pub frames_are_presents: bool,
     /// The engine is DXVK, whose labels need special handling.
     pub is_dxvk: bool,
+    pub budget: Arc<Budget>,
+    /// What our timestamps and queries cost this device.
+    pub costs: Costs,
 }
 
 impl DeviceContext {

@@ -85,6 +85,9 @@ settings! {
     /// What is timed: submit for submissions alone, pass for labels and passes too, or draw for each
     /// draw, dispatch and copy as well.
     DETAIL => detail: Detail = "pass";
+    /// Times every label by itself, even where the program lets work overlap, which can slow the GPU
+    /// many times over. Counters and a detail of draw do the same in their frames.
+    ISOLATE => isolate: bool = "0";
     /// Keeps the SPIR-V of the pipelines that a capture used, for `vkshutter shaders` and the report.
     SHADERS => shaders: bool = "0";
     /// The folder for captures, created when first needed.

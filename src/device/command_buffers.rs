@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 
+use super::reuse::BufferHabit;
 use super::state::Device;
 use crate::gpu::quirks::PushConstants;
 use crate::gpu::{DriverCommandBuffer, Family, Recorder, Recording};
@@ -40,6 +41,7 @@ pub struct CommandBuffer {
     pub device: &'static Device,
     /// This is what was recorded, once an instrumented command buffer has ended.
     pub recording: Option<Arc<Recording>>,
+    pub habit: BufferHabit,
     pub recorder: Recorder,
     /// The render pass and subpass that are being recorded.
     pub subpass: (vk::RenderPass, u32),
@@ -49,6 +51,18 @@ pub struct CommandBuffer {
 }
 
 impl CommandBuffer {
+    /// Runs before a label opens, and returns its name. From a label that `LABEL` names on, everything is measured.
+    #[inline(always)]
+    pub fn before_label<'a>(&mut self, name: &'a [u8]) -> &'a [u8] {
+        if self.recorder.awaits_label()
+            && let Some(timing) =
+                self.device.session.as_ref().and_then(|session| session.label_recorded(name))
+        {
+            self.recorder.leave_budget(&self.device.gpu, timing);
+        }
+        name
+    }
+
     /// Pushes the buffer's constants again, on a driver whose queries disturb them.
     ///
     /// # Safety
@@ -175,6 +189,7 @@ impl CommandBuffers {
                     device,
                     recorder,
                     recording: None,
+                    habit: BufferHabit::default(),
                     subpass: Default::default(),
                     push_constants: PushConstants::default(),
                     handle,
@@ -232,7 +247,10 @@ impl CommandBuffers {
 unsafe fn retire(entry: &'static Entry) -> Option<CommandBuffer> {
     entry.handle.store(0, Ordering::Release);
     // SAFETY: the program is done with the command buffer, so nothing else refers to the entry's contents.
-    let buffer = unsafe { (*entry.buffer.get()).take() };
+    let mut buffer = unsafe { (*entry.buffer.get()).take() };
+    if let Some(CommandBuffer { habit, device, recording, .. }) = &mut buffer {
+        habit.discard(&device.habit, recording.as_deref());
+    }
     FREE_ENTRIES.lock().push(entry);
     buffer
 }

@@ -124,6 +124,7 @@ unsafe fn new_device(
             layers_above: settings.and_then(|_| guard(LayersAbove::find)).unwrap_or_default(),
             interposed,
             has_debug_marker: extensions.contains(&vk::EXT_DEBUG_MARKER_NAME),
+            habit: Default::default(),
             has_unknown_commands: AtomicBool::new(false),
             boundaries: FrameBoundaries::new(if has_boundaries {
                 boundary_support

@@ -10,6 +10,7 @@ mod lifetime;
 pub mod present;
 mod queues;
 pub mod recording;
+mod reuse;
 mod session_start;
 mod state;
 pub mod submit;

@@ -3,11 +3,12 @@
 use std::sync::atomic::Ordering;
 
 use super::command_buffers::{self, CommandBuffer};
+use super::reuse::Level;
 use super::state::{DEVICES, Device};
 use crate::config::Detail;
-use crate::gpu::{BeginGuard, BeginInfo, Command, CounterPass, Recorder};
+use crate::gpu::{BeginGuard, BeginInfo, Command, CounterPass, Recorder, Timing};
 use crate::guard::{self, guard};
-use crate::track::{Problem, Signature};
+use crate::track::{Problem, Reuse, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 /// Makes a call on a command buffer. `describe` runs only if the buffer is instrumented.
@@ -118,28 +119,34 @@ unsafe fn record_instrumented<'a>(
     }
 }
 
-/// A command buffer's counter pass, with the guard that its source needs while the buffer is begun, or the reason why
-/// it has none.
-pub struct ChosenCounters(Result<(&'static dyn CounterPass, Option<BeginGuard>), Problem>);
+/// How a command buffer is to be measured, as decided before it is begun.
+pub struct Plan {
+    reuse: Reuse,
+    timing: Timing,
+    /// The counter pass, with the guard that its source needs while the buffer is begun, or the reason why there is none.
+    counters: Result<(&'static dyn CounterPass, Option<BeginGuard>), Problem>,
+}
 
-/// Chooses the counter pass for a command buffer that is about to be begun.
+/// Decides how to measure a command buffer that is about to be begun.
 ///
 /// # Safety
 /// The arguments are those of a `vkBeginCommandBuffer` that has not gone down yet.
 #[inline]
-pub unsafe fn choose_counters(handle: vk::CommandBuffer, usage: Usage) -> Option<ChosenCounters> {
+pub unsafe fn plan(handle: vk::CommandBuffer, usage: Usage) -> Option<Plan> {
     // SAFETY: the program is beginning `handle` on this thread, so no other thread uses it.
     let buffer = unsafe { command_buffers::recording_into(handle) }?;
-    let device = buffer.device;
-    let mut counter_pass = device.session.as_ref()?.counter_pass(usage);
+    let (device, target) = (buffer.device, buffer.recorder.target());
+    let level = if target.is_secondary { Level::Secondary } else { Level::Primary };
+    let reuse = buffer.habit.begin(&device.habit, usage, level, buffer.recording.as_deref());
+    let (timing, mut counter_pass) = device.session.as_ref()?.plan_recording(reuse);
     if device.gpu.capabilities.quirks.flushes_at_queries
         && device.has_unknown_commands.load(Ordering::Relaxed)
     {
         counter_pass = counter_pass.and(Err(Problem::UnknownCommands));
     }
-    Some(ChosenCounters(counter_pass.and_then(|counter_pass| {
-        Ok((counter_pass, counter_pass.begin_guard(buffer.recorder.target(), usage)?))
-    })))
+    let counters = counter_pass
+        .and_then(|counter_pass| Ok((counter_pass, counter_pass.begin_guard(target, usage)?)));
+    Some(Plan { reuse, timing, counters })
 }
 
 /// Starts the recorder after a `vkBeginCommandBuffer` that succeeded.
@@ -149,17 +156,18 @@ pub unsafe fn choose_counters(handle: vk::CommandBuffer, usage: Usage) -> Option
 pub unsafe fn begin(
     handle: vk::CommandBuffer,
     info: &vk::CommandBufferBeginInfo,
-    choice: Option<ChosenCounters>,
+    plan: Option<Plan>,
 ) {
     // SAFETY: `handle` is recording on this thread, and `info` is valid. Its inheritance info is read only for a
     // secondary, since a primary's may be garbage.
     unsafe {
         let Some(buffer) = command_buffers::recording_into(handle) else { return };
         let device = buffer.device;
-        let (Some(session), Some(ChosenCounters(chosen))) = (&device.session, &choice) else {
+        let (Some(session), &Some(Plan { reuse, timing, ref counters })) = (&device.session, &plan)
+        else {
             return;
         };
-        let runs_once = info.flags.contains(Usage::ONE_TIME_SUBMIT);
+        let runs_once = reuse == Reuse::Once;
         let is_near = session.is_instrumenting();
         // A buffer that can be resubmitted may be in a capture at any later time.
         let is_wanted = is_near || !runs_once;
@@ -178,8 +186,10 @@ pub unsafe fn begin(
             inherits_statistics: inherited
                 .is_some_and(|inherited| !inherited.pipeline_statistics.is_empty()),
             detail,
+            timing,
+            reuse,
             is_near,
-            counter_pass: chosen.as_ref().map(|chosen| chosen.0).map_err(|&problem| problem),
+            counter_pass: counters.as_ref().map(|chosen| chosen.0).map_err(|&problem| problem),
             frame: session.frame_if_near_capture().filter(|_| runs_once),
         };
         buffer.push_constants.clear();
@@ -222,6 +232,10 @@ pub unsafe fn execute(
             return call(secondaries);
         };
         push_constants.clear();
+        for secondary in secondaries.iter().filter_map(|&handle| command_buffers::recorded(handle))
+        {
+            secondary.habit.execute(&device.habit);
+        }
         let recording = |&handle: &vk::CommandBuffer| command_buffers::recording(handle);
         let runs_alone = |handle: &vk::CommandBuffer| Recorder::runs_alone(recording(handle));
         for group in secondaries.chunk_by(|one, other| !runs_alone(one) && !runs_alone(other)) {

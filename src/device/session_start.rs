@@ -94,6 +94,8 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
         queue_lock: QueueLock::default(),
         submissions_are_frames,
         frames_are_presents: has_swapchain && !submissions_are_frames,
+        budget: gpu.budget.clone(),
+        costs: gpu.capabilities.quirks.costs(),
         is_dxvk: instance.engine_name == "DXVK",
     };
     let session = session::start(context, attached, read_counter);

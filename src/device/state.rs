@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use super::frame_boundaries::FrameBoundaries;
 use super::layers_above::LayersAbove;
 use super::queues::Queues;
+use super::reuse::DeviceHabit;
 use super::swapchains::Swapchains;
 use crate::config::Detail;
 use crate::gpu::{Gpu, Markers};
@@ -45,6 +46,7 @@ pub struct Device {
     pub session: Option<Arc<Session>>,
     /// Command buffers are recorded with this detail. A label trigger needs their logs even if no sample does.
     pub detail: Detail,
+    pub habit: DeviceHabit,
     pub objects: Objects,
     pub queues: Queues,
     pub swapchains: Swapchains,

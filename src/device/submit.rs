@@ -42,15 +42,21 @@ pub unsafe fn submit<S: SubmitInfo>(
     session.progress.count_submission();
     // SAFETY: the batches are valid, and the call has not gone down, so their command buffers are executable.
     unsafe {
-        let mut recordings = submit
+        let mut has_queries = false;
+        for buffer in submit
             .batches
             .iter()
             .flat_map(|batch| batch.buffers())
-            .filter_map(|handle| recording(handle));
+            .filter_map(|handle| command_buffers::recorded(handle))
+        {
+            buffer.habit.execute(&device.habit);
+            has_queries |=
+                buffer.recording.as_ref().is_some_and(|recording| recording.has_queries());
+        }
         let is_plain = device.boundaries.support == Support::Off
             && !session.follows_waits
             && !queue.has_submits_in_flight()
-            && !recordings.any(|recording| recording.has_queries());
+            && !has_queries;
         if is_plain && session.try_fast_submit() {
             let result = device.on_queue(|| pass_down(submit.batches, submit.fence));
             guard(|| check_for_loss(device, session, result));

@@ -9,7 +9,7 @@ use super::Capabilities;
 use super::driver::Driver;
 use super::pages::{ChunkAllocator, ResultPage};
 use super::quirks::Placeholders;
-use crate::track::Calibration;
+use crate::track::{Budget, Calibration};
 use crate::vk::loader::SetDeviceLoaderData;
 use crate::{os, vk};
 
@@ -22,6 +22,7 @@ const CALIBRATION_LIFE_NS: u64 = 100_000_000;
 pub struct Gpu {
     pub device: vk::Device,
     pub capabilities: Capabilities,
+    pub budget: Arc<Budget>,
     pub vk: vk::DeviceFunctions,
     /// Looks up functions in the layers beneath.
     pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
@@ -61,6 +62,7 @@ impl Gpu {
                     .and_then(|name| vk::load(lookup, name)),
                 set_object_tag: vk::load(lookup, c"vkSetDebugUtilsObjectTagEXT"),
                 capabilities,
+                budget: Arc::default(),
                 set_loader_data,
                 get_proc_addr,
                 queries: Arc::new(ChunkAllocator::of(Default::default())),

@@ -83,8 +83,8 @@ pub unsafe fn begin(
     let (handle, info) = call.arguments;
     // SAFETY: the begin info is valid, and no other thread uses the command buffer during this call.
     unsafe {
-        let counters = guard(|| recording::choose_counters(handle, (*info).flags)).flatten();
-        on_success(call.pass_down(), || recording::begin(handle, &*info, counters))
+        let plan = guard(|| recording::plan(handle, (*info).flags)).flatten();
+        on_success(call.pass_down(), || recording::begin(handle, &*info, plan))
     }
 }
 

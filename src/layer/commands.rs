@@ -13,41 +13,6 @@ pub fn work<A>(_: &mut CommandBuffer, _: A) -> Command<'static> {
     Command::Work
 }
 
-/// This serves the commands on events that move no data.
-pub fn synchronization<A>(_: &mut CommandBuffer, _: A) -> Command<'static> {
-    Command::Barrier
-}
-
-type BarrierArguments<'a> =
-    (u32, u32, u32, u32, Pointer, u32, Pointer, u32, *const vk::ImageMemoryBarrier<'a>);
-
-pub unsafe fn barrier(
-    _: &mut CommandBuffer,
-    (.., count, first): BarrierArguments,
-) -> Command<'static> {
-    // SAFETY: the program passes `count` image barriers.
-    barrier_with_layouts(
-        unsafe { items(first, count) }.iter().map(|image| (image.old_layout, image.new_layout)),
-    )
-}
-
-pub unsafe fn barrier2(
-    _: &mut CommandBuffer,
-    (info,): (*const vk::DependencyInfo,),
-) -> Command<'static> {
-    // SAFETY: the program passes a valid struct, which has this many image barriers.
-    let images =
-        unsafe { items((*info).p_image_memory_barriers, (*info).image_memory_barrier_count) };
-    barrier_with_layouts(images.iter().map(|image| (image.old_layout, image.new_layout)))
-}
-
-/// A change of layout can decompress a whole image, and so counts as work.
-fn barrier_with_layouts(
-    mut layouts: impl Iterator<Item = (vk::ImageLayout, vk::ImageLayout)>,
-) -> Command<'static> {
-    if layouts.any(|(old, new)| old != new) { Command::Work } else { Command::Barrier }
-}
-
 pub unsafe fn begin_render_pass(
     buffer: &mut CommandBuffer,
     (info, contents): (*const vk::RenderPassBeginInfo, vk::SubpassContents),

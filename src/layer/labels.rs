@@ -38,14 +38,14 @@ pub unsafe fn with_name((label,): (Label,)) -> (Label,) {
 }
 
 #[inline]
-pub unsafe fn open<'a>(_: &mut CommandBuffer, (label,): (Label,)) -> Command<'a> {
+pub unsafe fn open<'a>(buffer: &mut CommandBuffer, (label,): (Label,)) -> Command<'a> {
     // SAFETY: the label and its name are valid until the hook returns.
-    Command::OpenLabel(unsafe { name_bytes((*label).p_label_name) })
+    Command::OpenLabel(buffer.before_label(unsafe { name_bytes((*label).p_label_name) }))
 }
 
-pub unsafe fn insert<'a>(_: &mut CommandBuffer, (label,): (Label,)) -> Command<'a> {
+pub unsafe fn insert<'a>(buffer: &mut CommandBuffer, (label,): (Label,)) -> Command<'a> {
     // SAFETY: the label and its name are valid until the hook returns.
-    Command::InsertLabel(unsafe { name_bytes((*label).p_label_name) })
+    Command::InsertLabel(buffer.before_label(unsafe { name_bytes((*label).p_label_name) }))
 }
 
 #[inline]
@@ -53,14 +53,14 @@ pub fn close(_: &mut CommandBuffer, (): ()) -> Command<'static> {
     Command::CloseLabel
 }
 
-pub unsafe fn open_marker<'a>(_: &mut CommandBuffer, (marker,): (Marker,)) -> Command<'a> {
+pub unsafe fn open_marker<'a>(buffer: &mut CommandBuffer, (marker,): (Marker,)) -> Command<'a> {
     // SAFETY: the marker and its name are valid until the hook returns.
-    Command::OpenLabel(unsafe { name_bytes((*marker).p_marker_name) })
+    Command::OpenLabel(buffer.before_label(unsafe { name_bytes((*marker).p_marker_name) }))
 }
 
-pub unsafe fn insert_marker<'a>(_: &mut CommandBuffer, (marker,): (Marker,)) -> Command<'a> {
+pub unsafe fn insert_marker<'a>(buffer: &mut CommandBuffer, (marker,): (Marker,)) -> Command<'a> {
     // SAFETY: the marker and its name are valid until the hook returns.
-    Command::InsertLabel(unsafe { name_bytes((*marker).p_marker_name) })
+    Command::InsertLabel(buffer.before_label(unsafe { name_bytes((*marker).p_marker_name) }))
 }
 
 pub unsafe fn open_on_queue(call: Call<(vk::Queue, Label)>) {

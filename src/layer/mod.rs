@@ -12,6 +12,7 @@
 
 mod api;
 mod api_table;
+mod barriers;
 mod call;
 mod command_buffers;
 mod commands;

@@ -19,8 +19,9 @@ pub struct Frame {
     pub index: u64,
     pub cpu_begin_ns: u64,
     pub cpu_end_ns: u64,
-    /// What may have slowed the frame besides timestamps: a tool's name, `counters` or `settling`. The list is empty
-    /// in a clean frame.
+    /// What may have slowed the frame: a tool's name, `settling`, `counters`, `timestamps` or `overhead`. With
+    /// `timestamps`, ours split work that the program let overlap. With `overhead`, there were so many that they slowed
+    /// the GPU by over 10%. The list is empty in a clean frame.
     pub disturbed_by: Vec<String>,
     /// How long any queue ran the frame's submissions. This and `gpu_idle_ns` are absent unless all the submissions
     /// were timed.
@@ -34,6 +35,13 @@ pub struct Frame {
     /// device without calibrated timestamps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submit_latency_ns: Option<u64>,
+    /// An estimate of how much of `gpu_busy_ns` went on our own timestamps and queries, from their number.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub measuring_ns: u64,
+    /// Where our timestamps split work that the program let overlap, the most that this can have added to
+    /// `gpu_busy_ns`. It added less if that work fills the GPU by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_lost_overlap_ns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hitch: Option<Hitch>,
     /// The events that ended in this frame, and the recordings that it was the first to run, sorted by their begin.
@@ -43,7 +51,22 @@ pub struct Frame {
     pub samples: Vec<Sample>,
 }
 
+fn is_zero(ns: &u64) -> bool {
+    *ns == 0
+}
+
 impl Frame {
+    /// These are the entries of `disturbed_by` that our own measuring causes.
+    pub const COUNTERS: &str = "counters";
+    pub const SPLIT_BY_TIMESTAMPS: &str = "timestamps";
+    pub const SLOWED_BY_OVERHEAD: &str = "overhead";
+
+    /// Returns whether a tool captured the frame, or had only just done so.
+    pub fn is_disturbed_by_tool(&self) -> bool {
+        let ours = [Self::COUNTERS, Self::SPLIT_BY_TIMESTAMPS, Self::SLOWED_BY_OVERHEAD];
+        self.disturbed_by.iter().any(|cause| !ours.contains(&cause.as_str()))
+    }
+
     pub fn cpu_ns(&self) -> u64 {
         self.cpu_end_ns.saturating_sub(self.cpu_begin_ns)
     }
@@ -66,6 +89,13 @@ pub struct Sample {
     /// The sample is a label that was still open at the frame's end, and was cut there.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub open: bool,
+    /// It ran together with its neighbours, and its times are those of them all. Such siblings have equal times, and a
+    /// sum must count them once.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overlapped: bool,
+    /// It stands for this many labels or passes in a row, which were too short to be timed all the time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stands_for: Option<u32>,
     /// The pipeline that a draw or dispatch used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<Arc<str>>,

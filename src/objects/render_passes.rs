@@ -108,6 +108,7 @@ impl Objects {
             name_source: Some(name_source),
             subpass: self.subpass(info.render_pass, 0, contents),
             suspends: false,
+            area: info.render_area.extent,
         }
     }
 
@@ -136,6 +137,7 @@ impl Objects {
                 secondaries_only: contents == Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS,
             },
             suspends: info.flags.contains(Flags::SUSPENDING),
+            area: info.render_area.extent,
         }
     }
 

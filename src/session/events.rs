@@ -7,23 +7,23 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::counter_forecast::{CounterForecast, FrameUse};
+use super::forecast::{Forecast, FrameUse, NextCapture};
 use super::state::{State, Work};
 use super::tools::{ReadCounter, Tools};
 use crate::capture::{CaptureId, DeviceContext, EndReason, Submission, WorkerMessage};
 use crate::config::Tool;
 use crate::counters::CounterPlan;
 use crate::cpu::{self, Call};
-use crate::gpu::{CounterPass, Readback};
+use crate::gpu::{CounterPass, Readback, Timing};
 use crate::guard;
 use crate::os::{self, Owner};
 use crate::process::exit;
 use crate::process::requests::REQUESTS;
 use crate::status::DeviceProgress;
 use crate::tools::{Attached, Urgency, needs_presents};
-use crate::track::{Execution, LabelEdge, Problem, Waits};
+use crate::track::{Execution, LabelEdge, Problem, Reuse, Waits};
 use crate::trigger::Activity;
-use crate::vk::{CommandBufferUsageFlags, Queue};
+use crate::vk::Queue;
 use crate::worker::{Pause, SessionLink, Worker};
 
 /// A tool that is starting or stopping on another thread may hold the state for this long.
@@ -52,7 +52,9 @@ pub struct Session {
     worker: Worker,
     /// This is a copy of the schedule's `is_near`, for threads that don't take the lock.
     instrumenting: AtomicBool,
-    forecast: CounterForecast,
+    forecast: Forecast,
+    /// This is a copy of the schedule's `lead`.
+    lead: u64,
     pub progress: DeviceProgress,
     /// This many more submissions only need counting, which takes no lock. The state adds them up when it is next
     /// locked.
@@ -100,7 +102,8 @@ impl Session {
                 owner: Owner::this_process(),
                 worker,
                 instrumenting: AtomicBool::new(false),
-                forecast: CounterForecast::default(),
+                forecast: Forecast::default(),
+                lead: state.schedule.lead(),
                 fast_submit_budget: AtomicU64::new(0),
                 follows_waits: state.tools.idle_device(),
                 has_tools: state.tools.count() > 0,
@@ -124,28 +127,64 @@ impl Session {
         self.instrumenting.load(Ordering::Relaxed) || REQUESTS.wants_attention()
     }
 
-    /// Returns the counter pass for a command buffer that is begun now, or the reason why it gets none.
+    /// Returns how to time a command buffer that is begun now, and its counter pass or the reason why it gets none.
     #[inline]
-    pub fn counter_pass(
-        &self,
-        usage: CommandBufferUsageFlags,
-    ) -> Result<&dyn CounterPass, Problem> {
-        let runs_once = usage.contains(CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        let CounterPlan { query_passes, is_named, .. } = &self.context.counters;
+    pub fn plan_recording(&self, reuse: Reuse) -> (Timing, Result<&dyn CounterPass, Problem>) {
+        let CounterPlan { query_passes, sampler, is_named, .. } = &self.context.counters;
+        let wanted = self.wanted_counter_pass(reuse);
+        let next = match REQUESTS.has_requests() || REQUESTS.is_begun() {
+            true => NextCapture::Near,
+            false => self.forecast.next_capture(self.lead),
+        };
+        let is_in_capture =
+            next == NextCapture::Near || next == NextCapture::Later && reuse == Reuse::Resubmitted;
+        let timing = match wanted {
+            _ if self.context.settings.isolate => Timing::Isolated,
+            _ if !is_in_capture && !is_named && self.forecast.awaits_label() => {
+                Timing::AwaitingLabel
+            }
+            Ok(_) if sampler.is_some() => Timing::Isolated,
+            _ if is_in_capture || *is_named && self.forecast.awaits_label() => Timing::Overlapping,
+            _ => Timing::Budgeted,
+        };
+        let counter_pass = match query_passes.len() {
+            0 => Err(Problem::NotForecast),
+            count => wanted.map(|pass| &*query_passes[pass % count]),
+        };
+        (timing, counter_pass)
+    }
+
+    /// Checks a label as it is recorded. If it will trigger a capture, returns how to time the rest of its buffer.
+    pub fn label_recorded(&self, name: &[u8]) -> Option<Timing> {
+        self.context
+            .settings
+            .label
+            .as_ref()
+            .filter(|glob| glob.matches(&String::from_utf8_lossy(name)))?;
+        self.forecast.label_recorded();
+        Some(if self.context.counters.sampler.is_some() {
+            Timing::Isolated
+        } else {
+            Timing::Overlapping
+        })
+    }
+
+    #[inline]
+    fn wanted_counter_pass(&self, reuse: Reuse) -> Result<usize, Problem> {
         // Where each submission is a frame, a request captures the next submission, which may well hold this command
         // buffer.
         let is_awaited = || {
             REQUESTS.is_begun() || REQUESTS.has_requests() && self.context.submissions_are_frames
         };
-        let pass = match self.forecast.frame_use() {
-            _ if query_passes.is_empty() => return Err(Problem::NotForecast),
-            _ if !runs_once && !is_named => return Err(Problem::Resubmittable),
-            FrameUse::CounterPass(pass) => pass as usize,
-            FrameUse::Unscheduled if is_awaited() => 0,
-            _ if runs_once => return Err(Problem::NotForecast),
-            _ => self.forecast.frame().unwrap_or(0) as usize,
-        };
-        Ok(&*query_passes[pass % query_passes.len()])
+        match self.forecast.frame_use() {
+            _ if reuse == Reuse::Resubmitted && !self.context.counters.is_named => {
+                Err(Problem::Resubmittable)
+            }
+            FrameUse::CounterPass(pass) => Ok(pass as usize),
+            FrameUse::Unscheduled if is_awaited() => Ok(0),
+            _ if reuse == Reuse::Once => Err(Problem::NotForecast),
+            _ => Ok(self.forecast.frame().unwrap_or(0) as usize),
+        }
     }
 
     #[inline]
@@ -349,6 +388,7 @@ impl Session {
         self.progress.set_finished_frames(state.schedule.frame());
         self.fast_submit_budget.store(state.grant_fast_submits(), Ordering::Relaxed);
         self.update_instrumenting(&state);
+        self.forecast.publish_outlook(state.schedule.next_capture(), state.schedule.labels_left());
         match self.is_instrumenting() {
             true => {
                 self.forecast.publish(Some(state.schedule.frame()), state.forecast_near_capture())

@@ -4,8 +4,8 @@
 //! come here to end captures, and so does the worker, through [`crate::worker::SessionLink`].
 
 mod all;
-mod counter_forecast;
 mod events;
+mod forecast;
 mod schedule;
 mod startup;
 mod state;

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use super::counter_forecast::FrameUse;
+use super::forecast::{FrameUse, NextCapture};
 use crate::capture::{CaptureId, EndReason, Ending, Extent};
 use crate::config::{Settings, Span};
 use crate::model::TriggerKind;
@@ -131,15 +131,29 @@ impl Schedule {
     /// Returns whether a capture is near, which means that a command buffer recorded now may end up in it.
     #[inline]
     pub fn is_near(&self) -> bool {
-        self.is_continuous
-            || self.is_partial_near()
-            || self.ranges.front().is_some_and(|range| range.first <= self.frame + self.lead())
+        self.is_continuous || self.labels_left > 0 || self.next_capture() == NextCapture::Near
+    }
+
+    #[inline]
+    pub fn next_capture(&self) -> NextCapture {
+        let is_range_near =
+            self.ranges.front().is_some_and(|range| range.first <= self.frame + self.lead());
+        match is_range_near || self.is_partial_near() {
+            true => NextCapture::Near,
+            false if self.ranges.is_empty() && self.wanted_submissions.is_empty() => {
+                NextCapture::Unknown
+            }
+            false => NextCapture::Later,
+        }
+    }
+
+    pub fn labels_left(&self) -> u64 {
+        self.labels_left
     }
 
     #[inline]
     fn is_partial_near(&self) -> bool {
-        self.labels_left > 0
-            || !self.partials.is_empty()
+        !self.partials.is_empty()
             || self
                 .wanted_submissions
                 .front()
@@ -194,7 +208,7 @@ impl Schedule {
         let Some(range) = range.filter(|_| counter_passes > 0) else {
             return match counter_passes {
                 0 => FrameUse::Unscheduled,
-                _ if self.is_partial_near() => FrameUse::CounterPass(0),
+                _ if self.labels_left > 0 || self.is_partial_near() => FrameUse::CounterPass(0),
                 passes if self.limits.keeps_history => {
                     FrameUse::CounterPass((frame % passes) as u32)
                 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Once};
 use std::time::{Duration, SystemTime};
 
-use super::counter_forecast::{FrameUse, RecordToSubmitLag};
+use super::forecast::{FrameUse, RecordToSubmitLag};
 use super::schedule::{Schedule, ScheduleLimits, Step};
 use super::tools::{Scope, ToolContext, Tools};
 use super::unreached;

@@ -65,3 +65,16 @@ pub struct Action {
     /// An index into [`super::CommandLog::arguments`].
     pub first_argument: u32,
 }
+
+impl Signature {
+    /// Returns how many workgroups a dispatch has, or 0 if the call doesn't say.
+    #[inline]
+    pub fn groups(&self, arguments: &[i64]) -> u64 {
+        match (self.role, arguments) {
+            (Role::Compute, &[.., x, y, z]) => {
+                (x as u64).saturating_mul(y as u64).saturating_mul(z as u64)
+            }
+            _ => 0,
+        }
+    }
+}

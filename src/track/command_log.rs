@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Action, Columns, Problem, Problems, RecordingTimes, Signature};
+use super::{Action, Columns, Instruments, Problem, Problems, RecordingTimes, Signature};
 use crate::model::PipelineResult;
 
 /// Label names are cut to this many bytes.
@@ -31,6 +31,15 @@ impl<Name> LabelEdge<Name> {
     }
 }
 
+/// Why an edge has no timestamp, although one would be legal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unstamped {
+    /// A timestamp would have drained work that the program lets overlap.
+    Overlap,
+    /// The work is too short to be worth one.
+    Budget,
+}
+
 /// One entry of a [`CommandLog`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Event {
@@ -48,6 +57,10 @@ pub enum Event {
     Uncounted(Problem),
     /// Something ran, or may have, since the last event.
     Work,
+    /// The edges since the last work have no timestamp, unless one comes before the next work.
+    Unstamped(Unstamped),
+    /// The latest timestamp kept the next work from overlapping the work before it.
+    Split,
     /// A label opens. Its name is this part of [`CommandLog::text`].
     OpenLabel {
         start: u32,
@@ -94,6 +107,11 @@ pub struct CommandLog {
     pub times: RecordingTimes,
     /// Why an edge has no timestamp of its own.
     pub problems: Problems,
+    /// What we added to it and to its secondaries, apart from a timestamp after its last work.
+    pub instruments: Instruments,
+    pub closing_timestamp: Option<Instruments>,
+    /// If it was recorded under the budget, the key of each label, pass and run in the order in which they opened.
+    pub keys: Option<Vec<u32>>,
 }
 
 /// One execution of a secondary command buffer.
@@ -121,6 +139,9 @@ impl Default for CommandLog {
             frame: None,
             times: RecordingTimes::default(),
             problems: Problems::default(),
+            instruments: Instruments::default(),
+            closing_timestamp: None,
+            keys: None,
         }
     }
 }
@@ -128,6 +149,10 @@ impl Default for CommandLog {
 impl CommandLog {
     pub fn has_counters(&self) -> bool {
         self.columns.is_ok() || self.secondaries.iter().any(|one| one.log.has_counters())
+    }
+
+    pub fn is_budgeted(&self) -> bool {
+        self.keys.is_some()
     }
 
     /// Empties the log, and keeps its memory.
@@ -196,6 +221,8 @@ impl CommandLog {
     pub fn execute(&mut self, secondary: Secondary) {
         self.events.push(Event::Execute(self.secondaries.len() as u32));
         self.secondary_bytes = self.secondary_bytes.saturating_add(secondary.log.bytes());
+        let closing = secondary.log.closing_timestamp.unwrap_or_default();
+        self.instruments = self.instruments + secondary.log.instruments + closing;
         self.secondaries.push(secondary);
     }
 
@@ -211,6 +238,7 @@ impl CommandLog {
             + size_of_val(&self.times.labels[..])
             + size_of_val(&self.pipeline_results[..])
             + size_of_val(&self.names[..])
+            + self.keys.as_deref().map_or(0, size_of_val)
             + self.text.len()
             + self.value_count as usize * size_of::<u64>();
         own.saturating_add(self.secondary_bytes)

@@ -2,27 +2,34 @@
 //! calls.
 
 mod action;
+mod budget;
 mod clock;
 mod command_log;
+mod cost;
 mod counter_segments;
 mod dxvk_labels;
+mod execution;
 mod interner;
 mod label_matcher;
 mod problem;
 mod recording_times;
+mod stretches;
 mod timeline;
 mod tree;
 mod values;
 mod waits;
 
 pub use action::{Action, BindPoint, Role, Signature};
+pub use budget::{Allotment, Budget, EdgeNeed, Guess, Learner, Reuse};
 pub use clock::{Calibration, QueueClock, Ticks};
-pub use command_log::{CommandLog, Event, LabelEdge, MAX_NAME_BYTES, Secondary};
+pub use command_log::{CommandLog, Event, LabelEdge, MAX_NAME_BYTES, Secondary, Unstamped};
+pub use cost::{Costs, Instruments};
 pub use counter_segments::Columns;
+pub use execution::Execution;
 pub use interner::Interner;
 pub use label_matcher::LabelMatcher;
 pub use problem::{Problem, Problems};
 pub use recording_times::RecordingTimes;
-pub use timeline::{Execution, Size, Timeline};
+pub use timeline::{Size, Timeline};
 pub use values::{MISSING, SUBMIT_STAMPS, Values};
 pub use waits::{Operation, Waits};

@@ -12,6 +12,8 @@ macro_rules! problems {
 problems! {
     NotInstrumented: "a command buffer was recorded for one submission before the capture was near, so it \
         counts in its submission's time but its labels and passes are absent",
+    OverBudget: "short labels and passes are absent, and one sample stands for each series of them, because timing \
+        them all the time would cost over 1% of the GPU's time; VK_CAPTURE_FRAME or VK_CAPTURE_ISOLATE=1 times every one",
     NoTimestamps: "work on a queue that has no timestamps is absent",
     NoHostReset: "work on a transfer or video queue is absent, because the device can't reset queries from the host",
     Protected: "protected submissions are absent, because they may hold no queries",

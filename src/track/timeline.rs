@@ -5,11 +5,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::cost::LostOverlap;
 use super::counter_segments::CounterSegments;
 use super::dxvk_labels::DxvkLabelJoiner;
+use super::stretches::{self, Stretch};
 use super::tree::{self, Span};
 use super::{
-    Action, CommandLog, Event, Interner, MISSING, Problem, Problems, SUBMIT_STAMPS, Values,
+    Action, CommandLog, Event, Execution, Interner, MISSING, Problem, Problems, SUBMIT_STAMPS,
+    Unstamped, Values,
 };
 use crate::model::{NamedPipeline, Sample, SampleKind};
 
@@ -22,14 +25,6 @@ const PIPELINE_BYTES: usize = 1024;
 pub struct Size {
     pub samples: usize,
     pub bytes: usize,
-}
-
-/// One execution of a primary command buffer.
-pub struct Execution {
-    /// This is `None` if the buffer was not instrumented.
-    pub log: Option<Arc<CommandLog>>,
-    /// The queue may have stood idle just before, waiting for the batch's semaphores.
-    pub starts_batch: bool,
 }
 
 /// The begin or end of the span at this index.
@@ -58,8 +53,8 @@ struct Labels {
 }
 
 /// Builds one queue's samples for a frame, from its submissions' logs and values. An edge takes the
-/// time of a neighbouring timestamp with no work between them, so an edge without its own timestamp is
-/// either exact or absent.
+/// time of a neighbouring timestamp with no work between them, and is then exact. An edge that the recorder
+/// chose to leave without one takes the timestamps around it. Any other is absent.
 #[derive(Default)]
 pub struct Timeline {
     spans: Vec<Span>,
@@ -82,6 +77,12 @@ pub struct Timeline {
     waiting: Vec<Edge>,
     /// Spans that have opened at the newest timestamp, with nothing in them yet.
     just_opened: Vec<usize>,
+    /// Why the waiting edges may get no timestamp.
+    unstamped: Option<Unstamped>,
+    stretches: Vec<Stretch>,
+    /// The spans from this one on have opened since the last work.
+    first_empty: usize,
+    lost_overlap: LostOverlap,
     segments: CounterSegments,
     /// Why work went uncounted in this frame, which matters only if it was to have counters.
     pub uncounted: Problems,
@@ -106,8 +107,17 @@ impl Timeline {
 
     /// Returns how much the timeline holds. The bytes are an estimate.
     pub fn size(&self) -> Size {
-        let own = size_of_val(&self.spans[..]) + self.names.bytes_made + self.segments.bytes();
+        let own = size_of_val(&self.spans[..])
+            + size_of_val(&self.stretches[..])
+            + self.names.bytes_made
+            + self.segments.bytes();
         Size { samples: self.spans.len(), bytes: own.saturating_add(self.held_bytes) }
+    }
+
+    /// Returns the most time that our timestamps can have cost this frame by splitting work that would have overlapped,
+    /// or `None` if they split none.
+    pub fn max_lost_overlap_ns(&self) -> Option<u64> {
+        self.lost_overlap.total_ns()
     }
 
     /// Limits the timeline's size until the frame ends.
@@ -195,6 +205,7 @@ impl Timeline {
         {
             Some(span) => {
                 (self.spans[span].end_ns, self.spans[span].is_rejoined) = (MISSING, true);
+                (self.spans[span].stretches[1], self.spans[span].is_empty) = (None, false);
                 self.waiting.retain(|&edge| edge != Edge::End(span));
                 span
             }
@@ -240,6 +251,9 @@ impl Timeline {
         if spans.iter().all(|span| span.kind != SampleKind::Submit) {
             self.possible_causes.add(Problem::NoBuffers);
         }
+        if !self.stretches.is_empty() {
+            stretches::resolve(&mut spans, &self.stretches, &mut self.problems);
+        }
         let (count, segments) = (spans.len(), std::mem::take(&mut self.segments));
         spans.retain(|span| span.begin_ns != MISSING && span.end_ns != MISSING);
         if spans.len() < count {
@@ -279,6 +293,8 @@ impl Timeline {
                     self.segments.gap();
                 }
                 Event::Work => self.work_in(log),
+                Event::Unstamped(why) => self.unstamped = self.unstamped.max(Some(why)),
+                Event::Split => self.lost_overlap.split(),
                 Event::OpenLabel { start, length } => {
                     let span = self.push_label(Owner::Buffer, log.label_name(start, length));
                     if let (Some(span), Some(label)) =
@@ -383,8 +399,15 @@ impl Timeline {
             }
             return self.work();
         };
+        if let Some(latest_ns) = self.latest_ns.filter(|_| !self.latest_is_now) {
+            self.lost_overlap.add_piece(time.saturating_sub(latest_ns));
+        }
         // Bottom-of-pipe timestamps are in order, but for rounding between a GPU's units.
         self.latest_ns = self.latest_ns.max(Some(time));
+        if let Some(open) = self.stretches.last_mut().filter(|stretch| stretch.end_ns == MISSING) {
+            open.end_ns = self.latest_ns.unwrap_or(time);
+        }
+        self.unstamped = None;
         self.segments.stamp(time);
         self.latest_is_now = true;
         self.maybe_idle = false;
@@ -394,9 +417,32 @@ impl Timeline {
     fn work(&mut self) {
         self.dxvk_labels.iter_mut().for_each(DxvkLabelJoiner::work);
         self.segments.work();
+        if let Some(why) = self.unstamped.take().filter(|_| !self.waiting.is_empty()) {
+            self.leave_in_stretch(why);
+        }
         self.latest_is_now = false;
+        self.first_empty = self.spans.len();
         self.waiting.clear();
         self.just_opened.clear();
+    }
+
+    /// Places the waiting edges between the latest timestamp and the next.
+    fn leave_in_stretch(&mut self, why: Unstamped) {
+        match self.stretches.last_mut().filter(|stretch| stretch.end_ns == MISSING) {
+            Some(open) => open.why = open.why.max(why),
+            None => self.stretches.push(Stretch {
+                begin_ns: self.latest_ns.unwrap_or(MISSING),
+                end_ns: MISSING,
+                why,
+            }),
+        }
+        let stretch = Some(self.stretches.len() as u32 - 1);
+        for &edge in &self.waiting {
+            match edge {
+                Edge::Begin(span) => self.spans[span].stretches[0] = stretch,
+                Edge::End(span) => self.spans[span].stretches[1] = stretch,
+            }
+        }
     }
 
     fn resolve_waiting(&mut self) {
@@ -423,6 +469,7 @@ impl Timeline {
     fn close(&mut self, span: usize) {
         self.closed += 1;
         self.spans[span].closes = self.closed;
+        self.spans[span].is_empty = span >= self.first_empty;
         self.spans[span].positions[1] = self.segments.position();
         self.just_opened.clear();
         self.waiting.push(Edge::End(span));

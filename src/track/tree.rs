@@ -14,6 +14,12 @@ pub struct Span {
     pub closes: u32,
     pub begin_ns: u64,
     pub end_ns: u64,
+    /// For an edge without a timestamp, the index of the stretch that it lies in.
+    pub stretches: [Option<u32>; 2],
+    /// No work lies between the edges.
+    pub is_empty: bool,
+    /// The span stands for this many that the budget left untimed.
+    pub stands_for: Option<u32>,
     pub cut: bool,
     /// The span is a run of dispatches.
     pub is_run: bool,
@@ -37,6 +43,9 @@ impl Span {
             closes: 0,
             begin_ns: MISSING,
             end_ns: MISSING,
+            stretches: [None; 2],
+            is_empty: false,
+            stands_for: None,
             cut: false,
             is_run: false,
             action: None,
@@ -61,6 +70,7 @@ pub fn samples(
 ) -> impl ExactSizeIterator<Item = Sample> {
     drop_needless_runs(&mut spans);
     let parents = parents(&spans);
+    share_times(&mut spans, &parents);
     spans.into_iter().zip(parents).zip(first_id..u32::MAX).map(move |((span, parent), id)| {
         let action = span.action.as_ref().map(|(log, index)| (log.actions[*index as usize], log));
         Sample {
@@ -71,6 +81,8 @@ pub fn samples(
             gpu_begin_ns: span.begin_ns,
             gpu_end_ns: span.end_ns,
             open: span.cut,
+            overlapped: span.stretches != [None; 2],
+            stands_for: span.stands_for,
             pipeline: action.and_then(|(action, log)| action.pipeline(log)),
             arguments: action.map(|(action, log)| action.arguments(log)).unwrap_or_default(),
             name: span.name,
@@ -81,6 +93,24 @@ pub fn samples(
             pipelines: span.pipelines.iter().map(|&at| pipeline_ids[at as usize].clone()).collect(),
         }
     })
+}
+
+/// Gives the same times to siblings that overlap, directly or through others between them.
+fn share_times(spans: &mut [Span], parents: &[Option<u32>]) {
+    let mut overlapped =
+        Vec::from_iter((0..spans.len()).filter(|&index| spans[index].stretches != [None; 2]));
+    overlapped.sort_by_key(|&index| parents[index]);
+    let times = Vec::from_iter(
+        overlapped.iter().map(|&index| (index, spans[index].begin_ns..spans[index].end_ns)),
+    );
+    for group in times.chunk_by(|(one, earlier), (next, later)| {
+        parents[*one] == parents[*next] && later.start < earlier.end
+    }) {
+        let (begin_ns, end_ns) = (group[0].1.start, group[group.len() - 1].1.end);
+        group.iter().for_each(|&(index, _)| {
+            (spans[index].begin_ns, spans[index].end_ns) = (begin_ns, end_ns)
+        });
+    }
 }
 
 /// Drops each run of dispatches that is the only pass or label in a label, since the program has

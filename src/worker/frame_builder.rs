@@ -10,8 +10,10 @@ use crate::counters::{Sampler, SamplingGuard};
 use crate::cpu::Reader;
 use crate::gpu::Measured;
 use crate::model::{CpuEvent, Frame, NamedPipeline, Sample, SampleKind, Thread};
-use crate::track::{LabelEdge, Problem, Problems, Size, Timeline, Values};
+use crate::track::{Costs, Execution, LabelEdge, Problem, Problems, Size, Timeline, Values};
 
+/// A clean frame takes at most 1.10 times as long as without us, so at most one part in this many is our measuring.
+const MAX_CLEAN_SLOWDOWN_PARTS: u64 = 11;
 const MAX_SAMPLES: usize = 1_000_000;
 const MAX_CPU_EVENTS: usize = 250_000;
 /// The limit on a frame's samples. Its CPU events may take half as much again.
@@ -150,7 +152,7 @@ impl<'a> FrameBuilder<'a> {
             finished;
         self.warnings.problems.add_all(measured.problems);
         if counts.is_some() {
-            self.disturb("counters");
+            self.disturb(Frame::COUNTERS);
         }
         if self.overflow().is_some() {
             self.gpu_work = None;
@@ -162,6 +164,8 @@ impl<'a> FrameBuilder<'a> {
                 }
                 self.gpu_work.iter_mut().for_each(|work| work.push(begin_ns..end_ns));
                 self.latest_gpu_ns = self.latest_gpu_ns.max(end_ns);
+                let cost_ns = self.context.costs.of(Execution::instruments(&submission.executions));
+                self.frame.measuring_ns += cost_ns.min(end_ns.saturating_sub(begin_ns));
             }
             _ => self.gpu_work = None,
         }
@@ -219,9 +223,15 @@ impl<'a> FrameBuilder<'a> {
         let contents = if self.overflow().is_some() { Contents::Partial } else { self.contents };
         (self.contents, self.cpu_event_bytes) = (Contents::Whole, 0);
         let pipelines = self.timelines.iter_mut().flat_map(|it| it.pipelines.drain(..)).collect();
+        self.frame.max_lost_overlap_ns = self
+            .timelines
+            .iter()
+            .filter_map(Timeline::max_lost_overlap_ns)
+            .reduce(u64::saturating_add);
         self.collect_samples();
         self.add_sampled_counters();
         self.measure_gpu();
+        self.judge_measuring();
         self.frame
             .cpu_events
             .sort_by_key(|event| (event.begin_ns, std::cmp::Reverse(event.end_ns)));
@@ -288,7 +298,7 @@ impl<'a> FrameBuilder<'a> {
 
     fn add_sampled_counters(&mut self) {
         let Some(sampler) = self.sampler() else { return };
-        self.disturb("counters");
+        self.disturb(Frame::COUNTERS);
         for sample in &mut self.frame.samples {
             match sampler.over(sample.gpu_begin_ns..sample.gpu_end_ns) {
                 Ok(counters) => sample.counters.extend(counters),
@@ -297,6 +307,21 @@ impl<'a> FrameBuilder<'a> {
         }
         let first_ns = self.frame.samples.iter().map(|sample| sample.gpu_begin_ns).min();
         sampler.frame_is_done(first_ns.unwrap_or(self.latest_gpu_ns)..self.latest_gpu_ns);
+    }
+
+    /// Marks a frame that our timestamps changed too much to call it clean.
+    fn judge_measuring(&mut self) {
+        let Frame { measuring_ns, gpu_busy_ns, max_lost_overlap_ns, .. } = self.frame;
+        self.frame.measuring_ns = measuring_ns.min(gpu_busy_ns.unwrap_or(u64::MAX));
+        if max_lost_overlap_ns.is_some() {
+            self.disturb(Frame::SPLIT_BY_TIMESTAMPS);
+        }
+        // On a software driver the cost depends on the machine and its load, so the estimate can't decide this.
+        let is_costly = self.context.costs == Costs::GPU
+            && gpu_busy_ns.is_some_and(|ns| measuring_ns > ns / MAX_CLEAN_SLOWDOWN_PARTS);
+        if is_costly && self.frame.disturbed_by.is_empty() {
+            self.disturb(Frame::SLOWED_BY_OVERHEAD);
+        }
     }
 
     fn measure_gpu(&mut self) {

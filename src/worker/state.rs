@@ -17,7 +17,7 @@ use crate::gpu::Measured;
 use crate::os;
 use crate::process::exit;
 use crate::process::requests::{DeviceRole, REQUESTS};
-use crate::track::{Problem, QueueClock};
+use crate::track::{Learner, Problem, QueueClock};
 
 const SHORT_PAUSE: Duration = Duration::from_secs(2);
 const LONG_PAUSE: Duration = Duration::from_secs(10);
@@ -46,6 +46,7 @@ pub struct WorkerState<'a> {
     continuous: Option<FrameBuilder<'a>>,
     flight_recorder: Option<FlightRecorder>,
     clocks: Vec<Option<QueueClock>>,
+    learner: Learner,
     cpu: Reader,
     pub last_progress: Instant,
     /// This many more numbered captures must be written before `QUIT` applies.
@@ -62,6 +63,7 @@ impl<'a> WorkerState<'a> {
             continuous: None,
             flight_recorder: FlightRecorder::new(context),
             clocks: context.queues.iter().map(|(_, ticks)| ticks.map(QueueClock::new)).collect(),
+            learner: Learner::default(),
             cpu: Reader::default(),
             last_progress: Instant::now(),
             captures_until_quit: context.settings.frames.len() + context.settings.submits.len(),
@@ -204,6 +206,7 @@ impl<'a> WorkerState<'a> {
                 }
             }
         }
+        self.learner.add(&self.context.budget, &submission.executions, &measured.values);
         self.distribute_cpu_events(submission.cpu_ns);
         let returned_ns = measured.returned_ns.unwrap_or(submission.cpu_ns);
         let finished = FinishedSubmission {

@@ -1,5 +1,6 @@
 //! The one list of the drivers' quirks.
 
+use crate::track::Costs;
 use crate::vk;
 
 /// The ways in which a device's driver needs special treatment.
@@ -23,6 +24,18 @@ pub struct Quirks {
 }
 
 impl Quirks {
+    /// Returns what our timestamps and queries cost. Each flush of lavapipe's wakes its threads.
+    pub fn costs(&self) -> Costs {
+        match self.late_timestamps {
+            true => Costs {
+                draining_timestamp_ns: 30_000,
+                graphics_timestamp_ns: 30_000,
+                counter_query_ns: 30_000,
+            },
+            false => Costs::GPU,
+        }
+    }
+
     pub fn of(properties: &vk::PhysicalDeviceProperties, driver: vk::DriverId) -> Self {
         let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32
             && properties.device_type == vk::PhysicalDeviceType::CPU;

@@ -3,8 +3,21 @@
 use crate::config::Detail;
 use crate::gpu::CounterPass;
 use crate::model::Stage;
-use crate::track::{BindPoint, Problem, Signature};
+use crate::track::{BindPoint, Problem, Reuse, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
+
+/// Which edges of a command buffer get a timestamp.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Timing {
+    /// Every edge gets one, even where it drains work that would have overlapped.
+    Isolated,
+    /// Every edge gets one, unless it would drain such work.
+    Overlapping,
+    /// Of those edges, only the ones that the budget can afford get one.
+    Budgeted,
+    /// It is budgeted, and has no counters, until [`Recorder::leave_budget`](super::Recorder::leave_budget).
+    AwaitingLabel,
+}
 
 /// How a buffer is to be recorded.
 pub struct BeginInfo<'a> {
@@ -14,6 +27,9 @@ pub struct BeginInfo<'a> {
     /// The buffer is a secondary that may run inside one of the program's statistics queries.
     pub inherits_statistics: bool,
     pub detail: Detail,
+    pub timing: Timing,
+    /// This only guides what is worth measuring. A buffer without `ONE_TIME_SUBMIT` may always run again.
+    pub reuse: Reuse,
     /// The counters to measure, or the reason why the buffer gets none.
     pub counter_pass: Result<&'a dyn CounterPass, Problem>,
     /// A capture is near, so the recording itself is timed.
@@ -63,15 +79,17 @@ pub enum Command<'a> {
         name_source: Option<NameSource>,
         subpass: Subpass,
         suspends: bool,
+        area: vk::Extent2D,
     },
     NextSubpass(Subpass),
     EndPass,
     /// The new handle at each [`BindPoint`] that the command changes.
     Bind([Option<u64>; BindPoint::COUNT]),
     Action(&'static Signature, &'a [i64]),
-    /// Synchronisation that moves no data. The timestamp before it has already waited for the same
-    /// work.
-    Barrier,
+    /// Synchronisation that moves no data. Later commands wait for the earlier work in these stages.
+    Barrier(vk::PipelineStageFlags2),
+    /// A barrier that also changes the layout of an image. That can decompress the whole image, and so counts as work.
+    Transition(vk::PipelineStageFlags2),
     /// One of the program's own queries begins or ends.
     Query {
         begins: bool,
@@ -79,4 +97,17 @@ pub enum Command<'a> {
     },
     /// Any other action or synchronisation command.
     Work,
+}
+
+impl NameSource {
+    /// Returns a number that tells a render pass from others in the same command buffer.
+    pub(super) fn identity(&self) -> u64 {
+        use vk::Handle;
+        let mix = |hash: u64, view: &vk::ImageView| hash.rotate_left(23) ^ view.as_raw();
+        match self {
+            Self::Pipeline(_, handle, _) => *handle,
+            Self::Framebuffer { handle, views } => views.iter().fold(handle.as_raw(), mix),
+            Self::Attachments { views, .. } => views.iter().fold(0, mix),
+        }
+    }
 }

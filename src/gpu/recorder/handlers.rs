@@ -2,13 +2,13 @@
 
 use super::command::{Command, NameSource};
 use super::counting::AppQuery;
-use super::state::{Bound, Last, PassEnd, Place, Recorder};
+use super::state::{Bound, Last, PassEnd, Place, Recorder, Untimed};
 use crate::config::Detail;
 use crate::cpu;
 use crate::gpu::Gpu;
 use crate::gpu::recording::Suspension;
 use crate::model::Stage;
-use crate::track::{BindPoint, Event, Role, Signature};
+use crate::track::{Allotment, BindPoint, EdgeNeed, Event, Guess, Role, Signature};
 use crate::vk;
 
 impl Recorder {
@@ -26,13 +26,21 @@ impl Recorder {
                 Command::CloseLabel => self.close_label(gpu),
                 Command::InsertLabel(name) => {
                     self.open_label(gpu, name);
+                    self.need(Allotment::close_label);
                     self.log_close_label();
                 }
                 Command::BeginPass { name_source: None, .. } => self.on_resume(),
-                Command::BeginPass { name_source: Some(name_source), subpass, suspends } => {
+                Command::BeginPass { name_source: Some(name_source), subpass, suspends, area } => {
+                    self.end_overlap(gpu);
                     self.end_run(gpu);
                     self.on_action(gpu);
-                    self.timestamp_edge(gpu);
+                    let guess =
+                        Guess::of_render_pass(u64::from(area.width) * u64::from(area.height));
+                    let need = self.need(|allotment| {
+                        allotment.open_pass(&gpu.budget, name_source.identity(), guess)
+                    });
+                    self.timestamp_edge(gpu, need);
+                    self.allotment.iter_mut().for_each(|allotment| allotment.add_work(guess));
                     self.log.events.push(Event::OpenPass(self.name_sources.len() as u32));
                     self.name_sources.push(std::mem::replace(
                         name_source,
@@ -65,14 +73,18 @@ impl Recorder {
                     }
                 }
                 Command::Action(signature, arguments) => self.action(gpu, signature, arguments),
-                Command::Barrier => {
+                &mut Command::Barrier(stages) => {
                     self.on_action(gpu);
+                    self.on_barrier(gpu, stages);
                     if self.last == Last::OpenLabel {
                         self.last = Last::BarrierInLabel;
                     }
                 }
-                Command::Work => {
+                Command::Transition(_) | Command::Work => {
                     self.on_action(gpu);
+                    if let Command::Transition(stages) = *command {
+                        self.on_barrier(gpu, stages);
+                    }
                     self.count_work(gpu);
                     self.log_work();
                 }
@@ -86,7 +98,7 @@ impl Recorder {
         // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             match (command, self.place) {
-                (Command::BeginPass { name_source, subpass, suspends }, _) => {
+                (Command::BeginPass { name_source, subpass, suspends, .. }, _) => {
                     self.place = Place::Inside { subpass: *subpass, end: PassEnd::of(*suspends) };
                     if name_source.is_none() {
                         // This times the labels that began or ended while the pass was suspended, here
@@ -102,8 +114,8 @@ impl Recorder {
                 }
                 (Command::EndPass, _) => {
                     self.place = Place::Outside(Suspension::No);
-                    self.timestamp(gpu);
-                    self.close_segment(gpu);
+                    let need = self.need(Allotment::close_pass);
+                    self.timestamp_edge(gpu, need);
                     self.log.events.push(Event::ClosePass);
                 }
                 (Command::Action(..), _) if self.detail == Detail::Draw => {
@@ -131,13 +143,21 @@ impl Recorder {
         }
     }
 
+    /// Returns whether an edge is to have a timestamp. Without a budget, every edge is.
+    #[inline(always)]
+    fn need(&mut self, ask: impl FnOnce(&mut Allotment) -> EdgeNeed) -> EdgeNeed {
+        self.allotment.as_mut().map_or(EdgeNeed::Wanted, ask)
+    }
+
     #[inline]
     unsafe fn open_label(&mut self, gpu: &Gpu, name: &[u8]) {
         // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             self.end_run(gpu);
-            self.timestamp_edge(gpu);
+            let need = self.need(|allotment| allotment.open_label(&gpu.budget, name));
+            self.timestamp_edge(gpu, need);
         }
+        self.unstamped_opens_label = true;
         self.log.open_label(name);
         if self.log.times.thread.is_some() {
             self.log.times.open_label(cpu::ticks(), cpu::group());
@@ -156,7 +176,8 @@ impl Recorder {
         // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             self.end_run(gpu);
-            self.timestamp_edge(gpu);
+            let need = self.need(Allotment::close_label);
+            self.timestamp_edge(gpu, need);
         }
         self.log_close_label();
     }
@@ -182,19 +203,35 @@ impl Recorder {
             if self.run != run.map(|run| run.1) {
                 self.end_run(gpu);
                 if let Some((point, handle)) = run {
-                    self.timestamp_edge(gpu);
+                    let need = self.need(|allotment| {
+                        let groups = signature.groups(arguments);
+                        allotment.open_pass(
+                            &gpu.budget,
+                            handle ^ groups.rotate_right(20),
+                            Guess::of_dispatch(groups),
+                        )
+                    });
+                    self.timestamp_edge(gpu, need);
                     let name_source = self.name_source(point);
                     self.log.events.push(Event::OpenRun(name_source));
                     self.run = Some(handle);
                 }
             }
             if self.detail == Detail::Draw {
-                self.timestamp_edge(gpu);
+                self.timestamp_edge(gpu, EdgeNeed::Wanted);
             }
             if signature.role == Role::Mesh {
                 self.skip_mesh_draw(gpu);
             }
             self.count_work(gpu);
+        }
+        if matches!(self.place, Place::Outside(_)) {
+            self.start_running(signature.role);
+            if let Some(allotment) = &mut self.allotment {
+                allotment.add_work(Guess::of_dispatch(signature.groups(arguments)));
+            }
+        } else {
+            self.untimed = Untimed::Graphics;
         }
         if self.detail != Detail::Draw {
             self.log_work();
@@ -220,8 +257,9 @@ impl Recorder {
     #[inline]
     pub(super) unsafe fn end_run(&mut self, gpu: &Gpu) {
         if self.run.take().is_some() {
+            let need = self.need(Allotment::close_pass);
             // SAFETY: the buffer is recording, and no other thread uses it or its pool.
-            unsafe { self.timestamp_edge(gpu) };
+            unsafe { self.timestamp_edge(gpu, need) };
             self.log.events.push(Event::ClosePass);
         }
     }

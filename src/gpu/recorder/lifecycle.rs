@@ -2,24 +2,33 @@
 
 use std::sync::Arc;
 
-use super::command::{BeginInfo, NameSource};
+use super::command::{BeginInfo, NameSource, Timing};
 use super::counting::{AppQuery, Counting};
-use super::state::{PassEnd, Place, Recorder};
+use super::state::{PassEnd, Place, Recorder, Untimed};
 use crate::config::Detail;
-use crate::cpu;
 use crate::gpu::ops::Op;
 use crate::gpu::recording::Suspension;
 use crate::gpu::{Gpu, Recording, ResultPath};
 use crate::model::PipelineResult;
-use crate::track::{Event, Problem};
+use crate::track::{Allotment, EdgeNeed, Event, Problem, Reuse};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
+use crate::{cpu, os};
 
 impl Recorder {
     /// Follows `vkBeginCommandBuffer`. `earlier` is the buffer's previous recording, whose memory is
     /// reused.
     pub unsafe fn begin(&mut self, gpu: &Gpu, how: BeginInfo, earlier: Option<Arc<Recording>>) {
-        let BeginInfo { usage, subpass, inherits_statistics, detail, counter_pass, frame, is_near } =
-            how;
+        let BeginInfo {
+            usage,
+            subpass,
+            inherits_statistics,
+            detail,
+            timing,
+            reuse,
+            counter_pass,
+            frame,
+            is_near,
+        } = how;
         let Ok((_, path)) = self.target.family.timing else { return };
         let may_suspend = gpu.capabilities.dynamic_rendering
             && self.target.family.flags.contains(vk::QueueFlags::GRAPHICS);
@@ -28,6 +37,8 @@ impl Recorder {
         let has_commands = self.target.family.has_query_commands();
         *self = Self {
             detail,
+            timing,
+            reuse,
             usage,
             path: if simultaneous && has_commands { ResultPath::Commands } else { path },
             // The previous command buffer may hold only labels and so have no timestamp, because it
@@ -64,10 +75,25 @@ impl Recorder {
                     }
                     Err(problem) => self.log.columns = Err(problem),
                 }
+                if detail == Detail::Draw
+                    || self.counting.is_some() && timing != Timing::AwaitingLabel
+                {
+                    self.timing = Timing::Isolated;
+                }
+                if matches!(self.timing, Timing::Budgeted | Timing::AwaitingLabel) {
+                    self.allotment = Some(Allotment::new(&gpu.budget, reuse, os::now_ns()));
+                }
             }
             self.timestamp_secondary_boundary(gpu);
             self.count_unseen_draws(gpu);
         }
+    }
+
+    /// Times the rest of the buffer as `timing` says, and starts its counters.
+    #[cold]
+    pub fn leave_budget(&mut self, gpu: &Gpu, timing: Timing) {
+        self.timing = if self.counting.is_some() { Timing::Isolated } else { timing };
+        self.allotment.take().map(|allotment| allotment.finish(&gpu.budget, os::now_ns));
     }
 
     /// Finishes the recording, before `vkEndCommandBuffer`. Returns `None` if neither the buffer nor
@@ -81,13 +107,22 @@ impl Recorder {
             self.log_unseen_draws();
             // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe {
+                self.end_overlap(gpu);
                 self.end_run(gpu);
                 self.timestamp_secondary_boundary(gpu);
                 if self.times_submission() && self.place == Place::Outside(Suspension::No) {
-                    self.timestamp_edge(gpu);
+                    self.timestamp_edge(gpu, EdgeNeed::Wanted);
                 }
                 self.close_segment(gpu);
             }
+            self.log_unstamped();
+            if let Some(inner) =
+                self.log.closing_timestamp.take_if(|_| self.untimed != Untimed::Nothing)
+            {
+                self.log.instruments = self.log.instruments + inner;
+            }
+            self.log.keys =
+                self.allotment.take().map(|allotment| allotment.finish(&gpu.budget, os::now_ns));
         } else if self.slots.secondaries.is_empty() {
             return None;
         } else {
@@ -148,6 +183,6 @@ impl Recorder {
         self.is_instrumented()
             && self.path == ResultPath::Host
             && !self.target.is_secondary
-            && self.usage.contains(Usage::ONE_TIME_SUBMIT)
+            && self.reuse == Reuse::Once
     }
 }

@@ -11,6 +11,7 @@
 
 mod command;
 mod counting;
+mod edges;
 mod handlers;
 mod lifecycle;
 mod secondaries;
@@ -20,5 +21,5 @@ mod state;
 mod tests;
 mod timestamps;
 
-pub use command::{BeginInfo, Command, NameSource, Subpass};
+pub use command::{BeginInfo, Command, NameSource, Subpass, Timing};
 pub use state::Recorder;

@@ -7,8 +7,7 @@ use super::state::{Last, Place, Recorder};
 use crate::gpu::ops::{Op, Source};
 use crate::gpu::recording::Suspension;
 use crate::gpu::{Gpu, Recording};
-use crate::track::{Event, Problem, Secondary};
-use crate::vk::CommandBufferUsageFlags as Usage;
+use crate::track::{EdgeNeed, Event, Problem, Reuse, Secondary};
 
 impl Recorder {
     /// Runs before a secondary is executed. If the secondary [needs a call of its
@@ -16,11 +15,13 @@ impl Recorder {
     pub unsafe fn before_execute(&mut self, gpu: &Gpu, secondary: Option<&Arc<Recording>>) {
         // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
+            self.end_overlap(gpu);
             self.end_run(gpu);
             self.close_segment(gpu);
         }
         let Some(secondary) = secondary else {
             if self.is_instrumented() {
+                self.log_unstamped();
                 self.log.events.push(Event::Lost(Problem::NotInstrumented));
                 self.last = Last::Work;
                 if matches!(self.place, Place::Outside(_)) && gpu.capabilities.dynamic_rendering {
@@ -36,7 +37,7 @@ impl Recorder {
                 Suspension::No if self.is_instrumented() => self.on_action(gpu),
                 Suspension::Yes => self.on_resume(),
                 _ if secondary.holds_only_labels() && self.is_instrumented() => {
-                    self.timestamp_edge(gpu)
+                    self.timestamp_edge(gpu, EdgeNeed::Wanted)
                 }
                 _ => {}
             }
@@ -56,6 +57,7 @@ impl Recorder {
             return;
         }
         self.log_unseen_draws();
+        self.log_unstamped();
         self.last = Last::Nothing;
         if matches!(self.place, Place::Outside(_)) && secondary.starts != Suspension::Maybe {
             self.place = Place::Outside(secondary.ends);
@@ -108,11 +110,13 @@ impl Recorder {
 
     /// Writes a timestamp at the begin or end of a one-time secondary that continues a render pass.
     /// Labels around `vkCmdExecuteCommands` in a subpass can get their times only from these. A
-    /// reusable secondary gets none, because it would pay for them at every execution.
+    /// reusable secondary gets none, because it would pay for them at every execution, and nor does one
+    /// under the budget.
     pub(super) unsafe fn timestamp_secondary_boundary(&mut self, gpu: &Gpu) {
         if self.is_instrumented()
             && matches!(self.place, Place::Inside { .. })
-            && self.usage.contains(Usage::ONE_TIME_SUBMIT)
+            && self.reuse == Reuse::Once
+            && self.allotment.is_none()
         {
             // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.timestamp(gpu) };

@@ -1,9 +1,9 @@
 //! Cuts a buffer's work into segments for its counters. Each lasts from one edge to the next, because
 //! only one query of a type may be active (VUID-vkCmdBeginQuery-queryPool-01922).
 
-use super::Subpass;
 use super::counting::{AppQuery, Counting, Segment};
 use super::state::{Last, PassEnd, Place, Recorder};
+use super::{Subpass, Timing};
 use crate::config::Detail;
 use crate::gpu::Gpu;
 use crate::gpu::counter_pass::{CounterBackend, QueryScope, SharedVendorQueries};
@@ -141,7 +141,9 @@ impl Recorder {
         }
         self.log.first_count = self.log.value_count;
         self.log.value_count += rows * width;
-        self.log.columns = Ok(counters.columns);
+        if self.timing != Timing::AwaitingLabel {
+            self.log.columns = Ok(counters.columns);
+        }
     }
 
     #[cold]
@@ -165,6 +167,7 @@ impl Recorder {
         let counting = self.counting.as_mut().ok_or(Problem::OutOfResources)?;
         counting.stopped.map_or(Ok(()), Err)?;
         let views = match self.place {
+            _ if self.timing == Timing::AwaitingLabel => Err(Problem::NotForecast),
             _ if self.forbids_queries => Err(Problem::SimultaneousUse),
             Place::Outside(Suspension::No) => Ok(1),
             Place::Outside(_) => Err(Problem::Suspended),
@@ -211,6 +214,7 @@ impl Recorder {
                 }
             }
         };
+        self.log.instruments.counter_queries += 1;
         let rows = query.map_or(1, |range| range.count);
         self.log.events.push(Event::Counted { first_row: counting.rows, rows: rows as u8 });
         counting.rows += rows;

@@ -1,11 +1,11 @@
 //! What a recorder knows about its command buffer at each point of the recording.
 
-use super::command::{NameSource, Stages, Subpass};
+use super::command::{NameSource, Stages, Subpass, Timing};
 use super::counting::Counting;
 use crate::config::Detail;
 use crate::gpu::recording::{Slots, Suspension};
 use crate::gpu::{DriverCommandBuffer, ResultPath};
-use crate::track::{BindPoint, CommandLog};
+use crate::track::{Allotment, BindPoint, CommandLog, EdgeNeed, Instruments, Reuse};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 /// What the command that ends the current render pass will do to it.
@@ -40,6 +40,34 @@ pub(super) enum Last {
     Work,
 }
 
+/// The dispatch or copy that later commands may still overlap.
+#[derive(Clone, Copy)]
+pub(super) struct Running {
+    /// A barrier waits for it if it names one of these stages.
+    pub(super) stages: vk::PipelineStageFlags2,
+    /// A timestamp of ours has waited for it.
+    pub(super) is_drained: bool,
+}
+
+/// What the latest work since the latest timestamp was, which decides what the next timestamp costs.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Untimed {
+    Nothing,
+    Graphics,
+    DispatchOrCopy,
+}
+
+impl Untimed {
+    #[inline]
+    pub fn timestamp(self) -> Instruments {
+        Instruments {
+            draining_timestamps: (self == Self::DispatchOrCopy).into(),
+            graphics_timestamps: (self == Self::Graphics).into(),
+            counter_queries: 0,
+        }
+    }
+}
+
 /// The pipeline or shader object at one bind point.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Bound {
@@ -58,6 +86,16 @@ pub struct Recorder {
     pub(super) last: Last,
     /// An edge is waiting for the first place at which a timestamp is legal.
     pub(super) timestamp_pending: bool,
+    pub(super) timing: Timing,
+    pub(super) reuse: Reuse,
+    /// Edges since the last work have no timestamp yet, and this is the greatest of their needs.
+    pub(super) unstamped: Option<EdgeNeed>,
+    /// The latest of those edges opened a label.
+    pub(super) unstamped_opens_label: bool,
+    pub(super) untimed: Untimed,
+    pub(super) running: Option<Running>,
+    /// This is there while the timing is budgeted.
+    pub(super) allotment: Option<Allotment>,
     /// The buffer may run twice with no legal place for a reset in between, so it writes no queries.
     pub(super) forbids_queries: bool,
     /// The log has outgrown its limit, so its contents are discarded.
@@ -87,6 +125,13 @@ impl Recorder {
             place: Place::Outside(Suspension::No),
             last: Last::Nothing,
             timestamp_pending: false,
+            timing: Timing::Overlapping,
+            reuse: Reuse::Resubmitted,
+            unstamped: None,
+            unstamped_opens_label: false,
+            untimed: Untimed::Nothing,
+            running: None,
+            allotment: None,
             forbids_queries: false,
             has_overflowed: false,
             usage: Usage::empty(),
@@ -111,6 +156,11 @@ impl Recorder {
     /// Returns whether a counter query may still begin in the buffer.
     pub fn is_counting(&self) -> bool {
         self.counting.as_ref().is_some_and(|counting| counting.stopped.is_none())
+    }
+
+    #[inline(always)]
+    pub fn awaits_label(&self) -> bool {
+        self.timing == Timing::AwaitingLabel
     }
 
     #[inline(always)]

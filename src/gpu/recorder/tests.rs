@@ -6,7 +6,7 @@ mod dispatch;
 
 use std::sync::Arc;
 
-use super::{BeginInfo, Command, NameSource, Recorder, Subpass};
+use super::{BeginInfo, Command, NameSource, Recorder, Subpass, Timing};
 use crate::config::Detail;
 use crate::gpu::ops::Source;
 use crate::gpu::recording::Suspension;
@@ -15,8 +15,10 @@ use crate::gpu::{
     ResultPath, Statistics,
 };
 use crate::model::{Combine, Counter};
-use crate::track::{Columns, Event, Problem, Problems, Role, Signature, Ticks};
-use crate::vk::{self, CommandBufferUsageFlags as Usage, Handle};
+use crate::track::{
+    Columns, Event, Instruments, Problem, Problems, Reuse, Role, Signature, Ticks, Unstamped,
+};
+use crate::vk::{self, CommandBufferUsageFlags as Usage, Handle, PipelineStageFlags2 as Stages};
 
 const INLINE: Subpass = Subpass { views: 1, secondaries_only: false };
 
@@ -25,11 +27,13 @@ fn command(name: &str) -> Command<'static> {
     const DRAW: Signature = Signature { name: "draw", role: Role::Draw, arguments: &[] };
     const MESH: Signature = Signature { role: Role::Mesh, ..DRAW };
     const DISPATCH: Signature = Signature { role: Role::Compute, ..DRAW };
+    const COPY: Signature = Signature { role: Role::Copy, ..DRAW };
     let attachments = NameSource::Attachments { views: Vec::new(), area: Default::default() };
     let begin = |name_source, subpass| Command::BeginPass {
         name_source,
         subpass,
         suspends: name.ends_with("to suspend"),
+        area: vk::Extent2D { width: 16, height: 16 },
     };
     match name {
         "open" => Command::OpenLabel(b"label"),
@@ -48,7 +52,12 @@ fn command(name: &str) -> Command<'static> {
         "draw" => Command::Action(&DRAW, &[]),
         "draw mesh" => Command::Action(&MESH, &[]),
         "dispatch" => Command::Action(&DISPATCH, &[]),
-        "barrier" => Command::Barrier,
+        "large dispatch" => Command::Action(&DISPATCH, &[240, 135, 1]),
+        "copy" => Command::Action(&COPY, &[]),
+        "barrier" => Command::Barrier(Stages::ALL_COMMANDS),
+        "compute barrier" => Command::Barrier(Stages::COMPUTE_SHADER),
+        "transition" => Command::Transition(Stages::COMPUTE_SHADER),
+        "transition of a new image" => Command::Transition(Stages::TOP_OF_PIPE),
         "work" => Command::Work,
         "begin own statistics" => Command::Query { begins: true, is_statistics: true },
         "end own statistics" => Command::Query { begins: false, is_statistics: true },
@@ -78,6 +87,7 @@ struct Harness {
     queue: vk::QueueFlags,
     usage: Usage,
     detail: Detail,
+    timing: Timing,
     is_secondary: bool,
     /// The subpass that a secondary continues.
     subpass: Option<Subpass>,
@@ -110,6 +120,7 @@ impl Harness {
             queue: vk::QueueFlags::GRAPHICS,
             usage: Usage::empty(),
             detail: Detail::Pass,
+            timing: Timing::Overlapping,
             is_secondary: false,
             subpass: None,
             inherits_statistics: false,
@@ -145,6 +156,12 @@ impl Harness {
             subpass: self.subpass,
             inherits_statistics: self.inherits_statistics,
             detail: self.detail,
+            timing: self.timing,
+            reuse: if self.usage.contains(Usage::ONE_TIME_SUBMIT) {
+                Reuse::Once
+            } else {
+                Reuse::Resubmitted
+            },
             counter_pass: self.statistics.as_ref().map(|one| one as _).ok_or(Problem::NotForecast),
             is_near: false,
             frame: None,
@@ -153,7 +170,9 @@ impl Harness {
         let recording = unsafe {
             recorder.begin(gpu, info, None);
             for name in commands.split(", ") {
-                if name == "execute" {
+                if name == "wanted" {
+                    recorder.leave_budget(gpu, Timing::Overlapping);
+                } else if name == "execute" {
                     recorder.before_execute(gpu, self.secondary.as_ref());
                     dispatch::log(name);
                     let alone = self.secondary.iter().filter(|one| Recorder::runs_alone(Some(one)));
@@ -218,7 +237,7 @@ fn a_barrier_parts_two_edges_only_when_it_is_alone_in_a_label() {
 
 #[test]
 fn a_run_of_dispatches_lasts_until_the_pipeline_changes() {
-    Harness::new().check(
+    Harness { timing: Timing::Isolated, ..Harness::new() }.check(
         "bind a, dispatch, barrier, bind a, dispatch, bind b, dispatch",
         "bind a, timestamp 0, dispatch, barrier, bind a, dispatch, bind b, timestamp 1, dispatch, timestamp 2",
     );
@@ -492,4 +511,111 @@ fn a_statistics_query_ends_before_a_mesh_draw() {
         "timestamp 0, begin pass, begin query 0, end query 0, draw mesh, end pass, timestamp 1",
     );
     assert!(recording.log.events.contains(&Event::Uncounted(Problem::MeshDraw)));
+}
+
+#[test]
+fn a_timestamp_after_a_dispatch_waits_for_the_programs_barrier() {
+    for barrier in ["barrier", "compute barrier", "transition"] {
+        let recording = Harness::new().check(
+            &format!("open, dispatch, close, open, {barrier}, dispatch, close"),
+            &format!("timestamp 0, open, dispatch, close, open, timestamp 1, {barrier}, dispatch, close, timestamp 2"),
+        );
+        assert!(
+            !recording
+                .log
+                .events
+                .iter()
+                .any(|event| matches!(event, Event::Unstamped(_) | Event::Split))
+        );
+    }
+    Harness::new().check(
+        "open, dispatch, barrier, close, open, copy, close, begin pass, end pass",
+        "timestamp 0, open, dispatch, barrier, timestamp 1, close, open, copy, close, timestamp 2, begin pass, end pass, timestamp 3",
+    );
+}
+
+#[test]
+fn no_timestamp_parts_work_that_the_program_lets_overlap() {
+    for (first, between) in [
+        ("dispatch", "bind b"),
+        ("dispatch", "transition of a new image"),
+        ("copy", "compute barrier"),
+    ] {
+        let commands = format!("open, {first}, close, {between}, open, dispatch, close");
+        let recording =
+            Harness::new().check(&commands, &format!("timestamp 0, {commands}, timestamp 1"));
+        assert!(recording.log.events.contains(&Event::Unstamped(Unstamped::Overlap)));
+    }
+}
+
+#[test]
+fn isolation_is_logged_only_where_it_splits_work() {
+    let splits = |harness: &Harness, commands| {
+        harness
+            .record(commands)
+            .1
+            .unwrap()
+            .log
+            .events
+            .iter()
+            .filter(|&&event| event == Event::Split)
+            .count()
+    };
+    let isolated = Harness { timing: Timing::Isolated, ..Harness::new() };
+    for harness in
+        [isolated, Harness { detail: Detail::Draw, ..Harness::new() }, Harness::with_statistics()]
+    {
+        assert_eq!(
+            splits(&harness, "open, dispatch, close, open, dispatch, close, open, copy, close"),
+            2
+        );
+        assert_eq!(
+            splits(
+                &harness,
+                "open, dispatch, close, barrier, open, dispatch, close, begin pass, draw, draw, end pass"
+            ),
+            0
+        );
+    }
+}
+
+#[test]
+fn timestamps_are_counted_by_what_they_follow() {
+    let (_, recording) = Harness::new()
+        .record("open, dispatch, close, barrier, begin pass, end pass, open, dispatch, close");
+    let log = &recording.unwrap().log;
+    let one = |draining_timestamps, graphics_timestamps| Instruments {
+        draining_timestamps,
+        graphics_timestamps,
+        counter_queries: 0,
+    };
+    assert_eq!((log.instruments, log.closing_timestamp), (one(1, 1), Some(one(1, 0))));
+}
+
+#[test]
+fn a_buffer_that_is_recorded_for_good_times_a_few_small_kernels_and_every_large_one() {
+    let timestamps = |dispatch: &str| {
+        let commands = vec![format!("open, {dispatch}, close, barrier"); 200].join(", ");
+        Harness { timing: Timing::Budgeted, ..Harness::new() }
+            .record(&commands)
+            .1
+            .unwrap()
+            .log
+            .value_count
+    };
+    assert_eq!((timestamps("dispatch"), timestamps("large dispatch")), (12, 201));
+}
+
+#[test]
+fn counters_and_isolation_start_at_the_awaited_label() {
+    let harness = Harness { timing: Timing::AwaitingLabel, ..Harness::with_statistics() };
+    let recording =
+        harness.check("open, dispatch, close", "timestamp 0, open, dispatch, close, timestamp 1");
+    assert!(!recording.log.has_counters());
+    drop(recording);
+    let recording = harness.check(
+        "open, dispatch, close, wanted, open, dispatch, close",
+        "timestamp 0, open, dispatch, close, timestamp 1, open, begin query 0, timestamp 2, dispatch, timestamp 3, end query 0, close",
+    );
+    assert!(recording.log.has_counters());
 }

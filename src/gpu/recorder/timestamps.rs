@@ -1,10 +1,10 @@
 //! Writes a timestamp wherever one is both needed and legal.
 
-use super::state::{Last, Place, Recorder};
+use super::state::{Last, Place, Recorder, Untimed};
 use crate::config::Detail;
 use crate::gpu::recording::Suspension;
 use crate::gpu::{Gpu, ResultPath};
-use crate::track::{Event, Problem};
+use crate::track::{Costs, Event, Problem};
 use crate::vk::CommandBufferUsageFlags as Usage;
 
 impl Recorder {
@@ -40,6 +40,10 @@ impl Recorder {
     #[inline]
     pub(super) fn log_work(&mut self) {
         if self.last != Last::Work {
+            self.log_unstamped();
+            if self.untimed == Untimed::Nothing {
+                self.untimed = Untimed::Graphics;
+            }
             self.last = Last::Work;
             self.log.events.push(Event::Work);
         }
@@ -55,18 +59,6 @@ impl Recorder {
         {
             self.log_work();
         }
-    }
-
-    /// Gives an edge its timestamp. Edges with no work between them share one.
-    #[inline]
-    pub(super) unsafe fn timestamp_edge(&mut self, gpu: &Gpu) {
-        self.log_unseen_draws();
-        if matches!(self.last, Last::Nothing | Last::Work) {
-            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
-            unsafe { self.timestamp(gpu) };
-        }
-        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
-        unsafe { self.close_segment(gpu) };
     }
 
     /// Writes a timestamp that replaces the begin time of the samples that have just opened.
@@ -100,13 +92,26 @@ impl Recorder {
         match views.and_then(|views| unsafe { self.write_timestamp(gpu, views) }) {
             Ok(()) => {
                 self.log.events.push(Event::Stamp(value));
-                (self.last, self.timestamp_pending) = (Last::Stamp, false);
+                (self.last, self.timestamp_pending, self.unstamped) = (Last::Stamp, false, None);
+                self.count_timestamp();
             }
             Err(problem) => {
                 self.log.problems.add(problem);
                 // Work after this edge must be logged again, or the edge would take a later time.
-                self.last = Last::Nothing;
+                (self.last, self.unstamped) = (Last::Nothing, None);
             }
+        }
+    }
+
+    /// Keeps account of what the timestamp that was just written costs.
+    #[inline(always)]
+    fn count_timestamp(&mut self) {
+        let timestamp = std::mem::replace(&mut self.untimed, Untimed::Nothing).timestamp();
+        self.log.instruments = self.log.instruments
+            + self.log.closing_timestamp.replace(timestamp).unwrap_or_default();
+        self.running.iter_mut().for_each(|running| running.is_drained = true);
+        if let Some(allotment) = &mut self.allotment {
+            allotment.timestamp_written(Costs::GPU.of(timestamp) as u32);
         }
     }
 

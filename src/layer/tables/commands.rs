@@ -10,7 +10,7 @@
 use super::hook::{COMMANDS, hook_table};
 use crate::device::recording::record;
 use crate::layer::call::{Handle, Pointer};
-use crate::layer::{commands, labels};
+use crate::layer::{barriers, commands, labels};
 use crate::vk;
 
 macro_rules! command_hook {
@@ -75,11 +75,11 @@ hook_table! { command_hook;
     Passes vkCmdPipelineBarrier(
         from: u32, to: u32, flags: u32, memory_count: u32, memory: Pointer, buffer_count: u32, buffers: Pointer,
         image_count: u32, images: *const vk::ImageMemoryBarrier
-    ) => commands::barrier;
-    Passes vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR(info: *const vk::DependencyInfo) => commands::barrier2;
-    Passes vkCmdSetEvent | vkCmdResetEvent(event: Handle, stages: u32) => commands::synchronization;
-    Passes vkCmdSetEvent2 | vkCmdSetEvent2KHR(event: Handle, info: Pointer) => commands::synchronization;
-    Passes vkCmdResetEvent2 | vkCmdResetEvent2KHR(event: Handle, stages: u64) => commands::synchronization;
+    ) => barriers::barrier;
+    Passes vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR(info: *const vk::DependencyInfo) => barriers::barrier2;
+    Passes vkCmdSetEvent | vkCmdResetEvent(event: Handle, stages: u32) => barriers::event;
+    Passes vkCmdSetEvent2 | vkCmdSetEvent2KHR(event: Handle, info: Pointer) => barriers::event;
+    Passes vkCmdResetEvent2 | vkCmdResetEvent2KHR(event: Handle, stages: u64) => barriers::event;
     Passes vkCmdUpdatePipelineIndirectBufferNV(pipeline_bind_point: u32, pipeline: Handle) => commands::work;
     Passes vkCmdWaitEvents(
         event_count: u32, events: Pointer, src_stage_mask: u32, dst_stage_mask: u32, memory_barrier_count: u32,

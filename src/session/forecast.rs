@@ -1,9 +1,9 @@
-//! Predicts which counter pass a command buffer needs.
+//! Predicts which timestamps and which counter pass a command buffer needs.
 //!
-//! Counter queries go into a command buffer as it is recorded, which may be several frames before it is submitted.
+//! Queries go into a command buffer as it is recorded, which may be several frames before it is submitted.
 
 use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 
 /// What a frame is used for, as far as counters go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,15 @@ pub enum FrameUse {
     Clean,
     /// The frame measures the counter pass with this index.
     CounterPass(u32),
+}
+
+/// How soon the next capture that was asked for comes. Hitches and `top` don't count.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NextCapture {
+    Unknown,
+    /// Frames or submissions were asked for by number, and are still far off.
+    Later,
+    Near,
 }
 
 /// How many frames lay between the begin of a command buffer and its submission.
@@ -49,14 +58,20 @@ impl RecordToSubmitLag {
 
 /// The session's latest prediction, which recording threads read without a lock.
 #[derive(Default)]
-pub struct CounterForecast {
+pub struct Forecast {
     /// This is the current frame's index plus one, or 0 while no capture is near.
     frame: AtomicU64,
     /// This is a [`FrameUse`], encoded by [`Self::publish`].
     frame_use: AtomicU64,
+    /// This is a [`NextCapture`] in the low bits, with [`AWAITS_LABEL`].
+    outlook: AtomicU8,
+    /// A label that `LABEL` names has been recorded but not submitted. This is the frame's index plus one, or else 0.
+    label_recorded_in: AtomicU64,
 }
 
-impl CounterForecast {
+const AWAITS_LABEL: u8 = 0x80;
+
+impl Forecast {
     pub fn publish(&self, frame: Option<u64>, frame_use: FrameUse) {
         let frame_use = match frame_use {
             FrameUse::Unscheduled => 0,
@@ -71,6 +86,36 @@ impl CounterForecast {
                 place.store(value, Ordering::Relaxed);
             }
         }
+    }
+
+    /// `labels_left` is the number of captures that `LABEL` may still trigger.
+    pub fn publish_outlook(&self, next: NextCapture, labels_left: u64) {
+        let outlook = next as u8 | if labels_left > 0 { AWAITS_LABEL } else { 0 };
+        let before = self.outlook.load(Ordering::Relaxed);
+        if before != outlook {
+            self.outlook.store(outlook, Ordering::Relaxed);
+            self.label_recorded_in.store(0, Ordering::Relaxed);
+        }
+    }
+
+    pub fn label_recorded(&self) {
+        self.label_recorded_in.store(self.frame.load(Ordering::Relaxed), Ordering::Relaxed);
+    }
+
+    /// A wanted label counts as a capture that is near for `lead` frames, in case it is never submitted.
+    #[inline]
+    pub fn next_capture(&self, lead: u64) -> NextCapture {
+        let recorded_in = self.label_recorded_in.load(Ordering::Relaxed);
+        if recorded_in > 0 && self.frame.load(Ordering::Relaxed) <= recorded_in + lead {
+            return NextCapture::Near;
+        }
+        let next = self.outlook.load(Ordering::Relaxed) & !AWAITS_LABEL;
+        [NextCapture::Unknown, NextCapture::Later, NextCapture::Near][usize::from(next)]
+    }
+
+    #[inline]
+    pub fn awaits_label(&self) -> bool {
+        self.outlook.load(Ordering::Relaxed) & AWAITS_LABEL != 0
     }
 
     /// Returns the current frame's index, if a capture is near.

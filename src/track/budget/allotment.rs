@@ -1,0 +1,188 @@
+//! Decides, as one command buffer is recorded, which of its edges are worth a timestamp.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Budget;
+use crate::track::Costs;
+
+/// A buffer that is resubmitted pays for its timestamps at every execution, so it may spend only this much on work of
+/// unknown length.
+const RESUBMITTED_ALLOWANCE_NS: u32 = 8 * Costs::GPU.draining_timestamp_ns;
+/// Labels that are nested deeper are never worth a timestamp.
+const MAX_DEPTH: usize = 256;
+
+/// How often a recording is expected to run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reuse {
+    Once,
+    Resubmitted,
+}
+
+/// Whether an edge is to have a timestamp.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum EdgeNeed {
+    /// It takes a neighbour's timestamp if there is one.
+    Optional,
+    Wanted,
+}
+
+/// How long work is taken to last until it has been measured. Each guess is low, since a high one wastes GPU time.
+#[derive(Clone, Copy)]
+pub struct Guess(u32);
+
+impl Guess {
+    pub const SMALL: Self = Self(2_500);
+
+    #[inline]
+    pub fn of_dispatch(groups: u64) -> Self {
+        Self::SMALL.plus(groups.saturating_mul(5))
+    }
+
+    pub fn of_render_pass(pixels: u64) -> Self {
+        Self::SMALL.plus(pixels / 10)
+    }
+
+    #[inline]
+    fn plus(self, ns: u64) -> Self {
+        Self(self.0.saturating_add(ns.try_into().unwrap_or(u32::MAX)))
+    }
+}
+
+/// A label, pass or run that is open.
+#[derive(Clone, Copy)]
+struct Open {
+    key: u32,
+    need: EdgeNeed,
+    /// The time of all work before it, by [`Allotment::elapsed_ns`].
+    began_ns: u64,
+    known_ns: Option<u32>,
+}
+
+/// One recording's share of the [`Budget`].
+///
+/// Both edges of a label, pass or run are wanted if it took longer than the threshold before. So outer labels and long
+/// work come first. Among short ones, an end is wanted each time that they add up to the threshold.
+pub struct Allotment {
+    reuse: Reuse,
+    threshold_ns: u64,
+    /// What is left for work that has not been measured, and what there was at first.
+    allowance_ns: u32,
+    first_allowance_ns: u32,
+    /// The next timestamp is one that only the allowance justifies.
+    draws_on_allowance: bool,
+    labels: Vec<Open>,
+    too_deep: usize,
+    pass: Option<Open>,
+    /// The predicted time of the work so far, and its value at the latest timestamp.
+    elapsed_ns: u64,
+    stamped_ns: u64,
+    /// The key of each label, pass and run, in the order in which they opened.
+    keys: Vec<u32>,
+}
+
+impl Allotment {
+    pub fn new(budget: &Budget, reuse: Reuse, now_ns: u64) -> Self {
+        let allowance_ns = match reuse {
+            Reuse::Once => budget.burst_ns(now_ns),
+            Reuse::Resubmitted => RESUBMITTED_ALLOWANCE_NS,
+        };
+        Self {
+            reuse,
+            threshold_ns: budget.threshold_ns().into(),
+            allowance_ns,
+            first_allowance_ns: allowance_ns,
+            draws_on_allowance: false,
+            labels: Vec::new(),
+            too_deep: 0,
+            pass: None,
+            elapsed_ns: 0,
+            stamped_ns: 0,
+            keys: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn open_label(&mut self, budget: &Budget, name: &[u8]) -> EdgeNeed {
+        let open = self.open(budget, xxh3_64(name), Guess(0));
+        if self.labels.len() == MAX_DEPTH {
+            self.too_deep += 1;
+            return EdgeNeed::Optional;
+        }
+        self.labels.push(open);
+        open.need
+    }
+
+    #[inline]
+    pub fn close_label(&mut self) -> EdgeNeed {
+        if self.too_deep > 0 {
+            self.too_deep -= 1;
+            return EdgeNeed::Optional;
+        }
+        let open = self.labels.pop();
+        self.close(open)
+    }
+
+    /// Opens a render pass or a run. `identity` tells it from the others in the same label.
+    #[inline]
+    pub fn open_pass(&mut self, budget: &Budget, identity: u64, guess: Guess) -> EdgeNeed {
+        let open = self.open(budget, identity, guess);
+        self.pass.insert(open).need
+    }
+
+    #[inline]
+    pub fn close_pass(&mut self) -> EdgeNeed {
+        let open = self.pass.take();
+        self.close(open)
+    }
+
+    /// Adds work to the open labels. The guess counts only until one of them has been measured.
+    #[inline]
+    pub fn add_work(&mut self, guess: Guess) {
+        if self.pass.or(self.labels.last().copied()).is_none_or(|open| open.known_ns.is_none()) {
+            self.elapsed_ns += u64::from(guess.0);
+        }
+    }
+
+    #[inline]
+    pub fn timestamp_written(&mut self, cost_ns: u32) {
+        self.stamped_ns = self.elapsed_ns;
+        if std::mem::take(&mut self.draws_on_allowance) {
+            self.allowance_ns = self.allowance_ns.saturating_sub(cost_ns);
+        }
+    }
+
+    /// Pays for the unknown work that was timed, and returns the keys for the [`Learner`](super::Learner).
+    pub fn finish(self, budget: &Budget, now_ns: impl FnOnce() -> u64) -> Vec<u32> {
+        let spent_ns = self.first_allowance_ns - self.allowance_ns;
+        if self.reuse == Reuse::Once && spent_ns > 0 {
+            budget.spend_burst(now_ns(), spent_ns);
+        }
+        self.keys
+    }
+
+    #[inline]
+    fn open(&mut self, budget: &Budget, identity: u64, guess: Guess) -> Open {
+        let parent = self.pass.or(self.labels.last().copied()).map_or(0, |parent| parent.key);
+        let mixed =
+            (identity ^ u64::from(parent).rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        // An empty slot of the budget's table has the key 0.
+        let key = ((mixed >> 32) as u32).max(1);
+        self.keys.push(key);
+        let known_ns = budget.duration_ns(key);
+        let is_long = u64::from(known_ns.unwrap_or(guess.0)) >= self.threshold_ns;
+        let is_allowed = !is_long && known_ns.is_none() && self.allowance_ns > 0;
+        self.draws_on_allowance |= is_allowed;
+        let need = if is_long || is_allowed { EdgeNeed::Wanted } else { EdgeNeed::Optional };
+        Open { key, need, began_ns: self.elapsed_ns, known_ns }
+    }
+
+    /// `open` is `None` for what began in an earlier buffer, which is likely to be long.
+    #[inline]
+    fn close(&mut self, open: Option<Open>) -> EdgeNeed {
+        let Some(Open { need, began_ns, known_ns, .. }) = open else { return EdgeNeed::Wanted };
+        self.elapsed_ns = self.elapsed_ns.max(began_ns + u64::from(known_ns.unwrap_or(0)));
+        self.draws_on_allowance |= need == EdgeNeed::Wanted && known_ns.is_none();
+        let is_due = self.elapsed_ns - self.stamped_ns.min(began_ns) >= self.threshold_ns;
+        if is_due { EdgeNeed::Wanted } else { need }
+    }
+}

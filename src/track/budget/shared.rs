@@ -1,0 +1,69 @@
+//! What the worker has learnt about a device's work, which the recording threads read without a lock.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use crate::track::Costs;
+
+/// Our timestamps may take one part in this many of the GPU's busy time.
+pub(super) const BUSY_NS_PER_SPENT_NS: u64 = 100;
+/// They may always take one part in this many of the time that passes, so that a GPU with little to do has it all timed.
+pub(super) const WALL_NS_PER_SPENT_NS: u64 = 500;
+/// Work that has never been seen may be timed in bursts that cost this much.
+const MAX_BURST_NS: u64 = 512 * Costs::GPU.draining_timestamp_ns as u64;
+const SLOTS: usize = 8192;
+
+/// A device's budget for timestamps.
+pub struct Budget {
+    /// Each slot has a key in its upper half and that key's duration in the lower. A key evicts any other from its slot.
+    durations: OnceLock<Box<[AtomicU64]>>,
+    threshold_ns: AtomicU32,
+    /// Timestamps for unknown work are paid for with passing time, and those so far are paid for at this time.
+    paid_until_ns: AtomicU64,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            durations: OnceLock::new(),
+            threshold_ns: (Costs::GPU.draining_timestamp_ns * BUSY_NS_PER_SPENT_NS as u32).into(),
+            paid_until_ns: AtomicU64::new(0),
+        }
+    }
+}
+
+impl Budget {
+    /// Returns how long the work with this key has taken lately.
+    #[inline]
+    pub(super) fn duration_ns(&self, key: u32) -> Option<u32> {
+        let slot = self.durations.get()?.get(key as usize % SLOTS)?.load(Ordering::Relaxed);
+        ((slot >> 32) as u32 == key).then_some(slot as u32)
+    }
+
+    pub(super) fn set_duration(&self, key: u32, ns: u32) {
+        let slots = self.durations.get_or_init(|| (0..SLOTS).map(|_| AtomicU64::new(0)).collect());
+        slots[key as usize % SLOTS].store(u64::from(key) << 32 | u64::from(ns), Ordering::Relaxed);
+    }
+
+    /// Returns how long work has to be to get timestamps of its own.
+    pub(super) fn threshold_ns(&self) -> u32 {
+        self.threshold_ns.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_threshold(&self, ns: u32) {
+        self.threshold_ns.store(ns, Ordering::Relaxed);
+    }
+
+    /// Returns how much may be spent on unknown work.
+    pub(super) fn burst_ns(&self, now_ns: u64) -> u32 {
+        let debt_ns = self.paid_until_ns.load(Ordering::Relaxed).saturating_sub(now_ns);
+        MAX_BURST_NS.saturating_sub(debt_ns / WALL_NS_PER_SPENT_NS) as u32
+    }
+
+    /// Buffers that are recorded at the same time may spend the same burst. The debt then delays the next one.
+    pub(super) fn spend_burst(&self, now_ns: u64, spent_ns: u32) {
+        self.paid_until_ns.update(Ordering::Relaxed, Ordering::Relaxed, |paid_until_ns| {
+            paid_until_ns.max(now_ns) + u64::from(spent_ns) * WALL_NS_PER_SPENT_NS
+        });
+    }
+}
