@@ -166,6 +166,8 @@ impl Sink for CaptureBuilder {
             gpu_idle_ns,
             submit_latency_ns,
             hitch,
+            measuring_ns: _,
+            max_lost_overlap_ns: _,
             cpu_events: _,
             samples: _,
         } = frame;
@@ -298,6 +300,8 @@ mod tests {
             gpu_begin_ns: 4,
             gpu_end_ns: 5,
             open: true,
+            overlapped: false,
+            stands_for: None,
             pipeline: Some("clouds".into()),
             arguments: [("vertices".into(), 6)].into(),
             counters: [("PSInvocations".into(), 7.into())].into(),
