@@ -4,9 +4,10 @@
 //! returns the `VkResult` in the file. Each call is also told on standard error, as `faults: NAME`.
 //! If the file holds `SIGTERM` instead, the call is interrupted by that signal.
 //!
-//! It can also play other [`hardware`].
+//! It can also play other [`hardware`], and keep [`counts`] of timestamps.
 
 mod commands;
+mod counts;
 mod hardware;
 mod late_results;
 mod queues;
@@ -205,7 +206,9 @@ unsafe extern "system" fn get_device_proc_addr(
         }
         let function = next(device, name).or_else(|| Some(cast(commands::newer(text)?)))?;
         let function = hardware::device_hook(text).map_or(function, |hook| cast(hook));
-        let Some((key, hook)) = device_hook(text) else { return Some(function) };
+        let Some((key, hook)) = counts::hook(text).or_else(|| device_hook(text)) else {
+            return Some(function);
+        };
         NEXT.lock().insert(key, function);
         cast(hook)
     }

@@ -3,6 +3,7 @@
 mod harness;
 
 mod api;
+mod budget;
 mod by_label;
 mod by_submission;
 mod control;
@@ -28,6 +29,7 @@ mod more_programs;
 mod naming;
 mod no_capture;
 mod nsight;
+mod overlap;
 mod own_renderdoc;
 mod perfetto;
 mod performance_queries;

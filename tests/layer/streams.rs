@@ -16,6 +16,7 @@ use std::ops::RangeInclusive;
 use vkshutter::model::{Frame, SampleKind};
 
 use crate::harness::{Capture, Outcome, RIGS, Rig, Run, Switch};
+use compare::Overlap;
 use generate::{Feature, generate};
 use stream::{Step, Stream};
 
@@ -51,6 +52,7 @@ struct Case {
     rig: Rig,
     seed: u64,
     is_validated: bool,
+    isolates: bool,
     stream: Stream,
 }
 
@@ -61,12 +63,19 @@ fn cases(rigs: &[Rig], is_validated: bool) -> impl Iterator<Item = Case> {
 
 impl Case {
     fn new(rig: Rig, seed: u64, is_validated: bool) -> Self {
-        Self { rig, seed, is_validated, stream: generate(seed, FRAMES, beyond(rig, is_validated)) }
+        Self {
+            rig,
+            seed,
+            is_validated,
+            isolates: false,
+            stream: generate(seed, FRAMES, beyond(rig, is_validated)),
+        }
     }
 
     fn run(&self) -> Run {
         println!("VKSHUTTER_TEST_SEEDS={}", self.seed);
-        let run = Run::scenario(self.rig, "stream");
+        let run =
+            Run::scenario(self.rig, "stream").set("ISOLATE", if self.isolates { "1" } else { "0" });
         let json = serde_json::to_vec(&self.stream).unwrap();
         std::fs::write(run.cwd().join("stream.json"), json).unwrap();
         if self.is_validated { run.validated() } else { run }
@@ -84,6 +93,12 @@ impl Case {
             Vec::from_iter(FIRST_CAPTURED..self.stream.frames.len())
         );
         let model = model::expect(&self.stream);
+        let has_counters = !captures[0].head.counters.is_empty();
+        let overlap = if detail == "draw" || has_counters || self.isolates {
+            Overlap::Isolated
+        } else {
+            Overlap::Kept
+        };
         let mut failures = Vec::new();
         for Capture { head, frames, .. } in &captures {
             for frame in frames {
@@ -93,7 +108,12 @@ impl Case {
                     "pass" => !sample.is_action(),
                     _ => true,
                 });
-                let fault = compare::compare(&expected, &frame.samples, &head.warnings);
+                let fault = compare::compare(&expected, &frame.samples, &head.warnings, overlap);
+                let may_split = overlap == Overlap::Isolated
+                    && expected.iter().any(|one| one.begin.is_amid_work || one.end.is_amid_work);
+                let is_split = frame.disturbed_by.iter().any(|cause| cause == "timestamps");
+                let fault =
+                    fault.or((is_split && !may_split).then(|| "nothing was there to split".into()));
                 failures.extend(fault.map(|fault| (self.describe(frame), fault, &head.warnings)));
             }
         }
@@ -163,7 +183,47 @@ fn submissions_match_the_model() {
 #[test]
 fn labels_and_passes_match_the_model() {
     for case in cases(&RIGS, true) {
-        case.check("pass", case.run().timings(&capture_per_frame()));
+        let captures = case.check("pass", case.run().timings(&capture_per_frame()));
+        assert!(
+            captures.iter().flat_map(Capture::samples).filter(|sample| sample.overlapped).count()
+                > 20
+        );
+    }
+}
+
+#[test]
+fn isolated_labels_and_passes_match_the_model() {
+    for case in cases(&[Rig::New], true).map(|case| Case { isolates: true, ..case }) {
+        let captures = case.check("pass", case.run().timings(&one_capture()));
+        assert!(
+            captures[0].frames.iter().filter(|frame| frame.disturbed_by == ["timestamps"]).count()
+                > 10
+        );
+    }
+}
+
+/// The harness checks each sidecar's tree and times, and that validation is silent.
+#[test]
+fn streams_under_the_budget_are_legal_and_name_only_what_ran() {
+    for case in cases(&RIGS, true) {
+        let (outcome, model) = (
+            case.run().set("HITCH", "0.001ms").set("LIMIT", "100").succeed(),
+            model::expect(&case.stream),
+        );
+        let captures = outcome.captures();
+        for frame in captures.iter().flat_map(|capture| &capture.frames) {
+            let mut expected = model[frame.index as usize].iter();
+            for sample in frame.samples.iter().filter(|sample| sample.stands_for.is_none()) {
+                assert!(
+                    expected.any(|one| one.name == *sample.name),
+                    "{sample:?} in {}",
+                    case.describe(frame)
+                );
+            }
+        }
+        assert!(
+            captures.iter().flat_map(Capture::samples).any(|sample| sample.stands_for.is_some())
+        );
     }
 }
 
@@ -196,7 +256,7 @@ fn samples_match_the_model_above_renderdoc() {
             .set("TOOLS", "renderdoc")
             .set("COUNTERS", "CSInvocations,InputVertices");
         let captures = case.check("draw", run);
-        assert_eq!(captures[0].frames[0].disturbed_by, ["renderdoc", "counters"]);
+        assert_eq!(captures[0].frames[0].disturbed_by[..2], ["renderdoc", "counters"]);
     }
 }
 

@@ -515,7 +515,7 @@ fn a_statistics_query_ends_before_a_mesh_draw() {
 
 #[test]
 fn a_timestamp_after_a_dispatch_waits_for_the_programs_barrier() {
-    for barrier in ["barrier", "compute barrier", "transition"] {
+    for barrier in ["barrier", "compute barrier"] {
         let recording = Harness::new().check(
             &format!("open, dispatch, close, open, {barrier}, dispatch, close"),
             &format!("timestamp 0, open, dispatch, close, open, timestamp 1, {barrier}, dispatch, close, timestamp 2"),
@@ -528,6 +528,10 @@ fn a_timestamp_after_a_dispatch_waits_for_the_programs_barrier() {
                 .any(|event| matches!(event, Event::Unstamped(_) | Event::Split))
         );
     }
+    Harness::new().check(
+        "open, dispatch, close, transition",
+        "timestamp 0, open, dispatch, close, timestamp 1, transition",
+    );
     Harness::new().check(
         "open, dispatch, barrier, close, open, copy, close, begin pass, end pass",
         "timestamp 0, open, dispatch, barrier, timestamp 1, close, open, copy, close, timestamp 2, begin pass, end pass, timestamp 3",

@@ -11,12 +11,14 @@ pub(super) const BUSY_NS_PER_SPENT_NS: u64 = 100;
 pub(super) const WALL_NS_PER_SPENT_NS: u64 = 500;
 /// Work that has never been seen may be timed in bursts that cost this much.
 const MAX_BURST_NS: u64 = 512 * Costs::GPU.draining_timestamp_ns as u64;
-const SLOTS: usize = 8192;
+const SETS: usize = 2048;
+/// With this many slots in a set, the keys of a frame seldom evict each other.
+const WAYS: usize = 4;
 
 /// A device's budget for timestamps.
 pub struct Budget {
-    /// Each slot has a key in its upper half and that key's duration in the lower. A key evicts any other from its slot.
-    durations: OnceLock<Box<[AtomicU64]>>,
+    /// Each slot has a key in its upper half and that key's duration in the lower.
+    durations: OnceLock<Box<[[AtomicU64; WAYS]]>>,
     threshold_ns: AtomicU32,
     /// Timestamps for unknown work are paid for with passing time, and those so far are paid for at this time.
     paid_until_ns: AtomicU64,
@@ -36,13 +38,21 @@ impl Budget {
     /// Returns how long the work with this key has taken lately.
     #[inline]
     pub(super) fn duration_ns(&self, key: u32) -> Option<u32> {
-        let slot = self.durations.get()?.get(key as usize % SLOTS)?.load(Ordering::Relaxed);
-        ((slot >> 32) as u32 == key).then_some(slot as u32)
+        let set = self.durations.get()?.get(key as usize % SETS)?;
+        set.iter()
+            .map(|slot| slot.load(Ordering::Relaxed))
+            .find(|slot| (slot >> 32) as u32 == key)
+            .map(|slot| slot as u32)
     }
 
+    /// A new key in a full set evicts one that is chosen by chance, so that none stays for ever.
     pub(super) fn set_duration(&self, key: u32, ns: u32) {
-        let slots = self.durations.get_or_init(|| (0..SLOTS).map(|_| AtomicU64::new(0)).collect());
-        slots[key as usize % SLOTS].store(u64::from(key) << 32 | u64::from(ns), Ordering::Relaxed);
+        let sets = self.durations.get_or_init(|| (0..SETS).map(|_| Default::default()).collect());
+        let set = &sets[key as usize % SETS];
+        let holding =
+            |key: u32| set.iter().find(|slot| (slot.load(Ordering::Relaxed) >> 32) as u32 == key);
+        let slot = holding(key).or(holding(0)).unwrap_or(&set[(key >> 16 ^ ns) as usize % WAYS]);
+        slot.store(u64::from(key) << 32 | u64::from(ns), Ordering::Relaxed);
     }
 
     /// Returns how long work has to be to get timestamps of its own.

@@ -56,6 +56,11 @@ pub fn check_sidecar(text: &str) -> Sidecar {
 
 fn check_frame(frame: &Frame, queues: usize) {
     assert!(frame.cpu_begin_ns <= frame.cpu_end_ns, "{frame:?}");
+    assert!(frame.measuring_ns <= frame.gpu_busy_ns.unwrap_or(u64::MAX), "{frame:?}");
+    assert_eq!(
+        frame.max_lost_overlap_ns.is_some(),
+        frame.disturbed_by.iter().any(|cause| cause == "timestamps")
+    );
     let mut seen = BTreeMap::<u32, &Sample>::new();
     for sample in &frame.samples {
         let holds = |rule: bool, what| assert!(rule, "frame {}: {what}: {sample:?}", frame.index);

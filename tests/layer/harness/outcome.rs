@@ -52,6 +52,21 @@ impl Outcome {
         self.stderr.lines().filter(|line| line.strip_prefix("faults: ") == Some(function)).count()
     }
 
+    /// The number of timestamps in each submission. Needs `Run::counting`.
+    pub fn timestamps(&self) -> Vec<u32> {
+        self.submitted(0)
+    }
+
+    /// The number of counter queries in each submission. Needs `Run::counting`.
+    pub fn queries(&self) -> Vec<u32> {
+        self.submitted(1)
+    }
+
+    fn submitted(&self, column: usize) -> Vec<u32> {
+        let lines = self.stderr.lines().filter_map(|line| line.strip_prefix("faults: submitted "));
+        lines.map(|line| line.split(' ').nth(column).unwrap().parse().unwrap()).collect()
+    }
+
     /// The layers of the first device, from the top. Needs `VK_LOADER_DEBUG=layer`.
     pub fn layer_stack(&self) -> Vec<&str> {
         let (_, stack) = self.stderr.split_once("vkCreateDevice layer callstack").unwrap();

@@ -121,6 +121,11 @@ impl Run {
         Self { faulty: true, ..self }
     }
 
+    /// Has `tests/faults` count what is submitted, for `Outcome::timestamps` and `Outcome::queries`.
+    pub fn counting(self) -> Self {
+        self.faulty().env("FAULTS_COUNT", "1")
+    }
+
     /// Puts a layer beneath all others. `data` is the `XDG_DATA_DIRS` entry that holds it.
     pub fn above(self, layer: &'static str, data: &Path) -> Self {
         Self { lowest: Some((layer, data.into())), ..self }

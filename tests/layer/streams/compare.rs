@@ -2,9 +2,24 @@
 
 use vkshutter::model::{Sample, SampleKind as Kind};
 
-use super::model::Expected;
+use super::model::{Edge, Expected};
+
+/// Whether the layer was to time every label by itself.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Overlap {
+    Kept,
+    Isolated,
+}
 
 impl Expected {
+    fn is_amid_work(&self) -> bool {
+        self.begin.is_amid_work || self.end.is_amid_work
+    }
+
+    fn is_overlapped(&self, overlap: Overlap) -> bool {
+        overlap == Overlap::Kept && self.is_amid_work() && self.begin.gap != self.end.gap
+    }
+
     pub fn is_action(&self) -> bool {
         matches!(self.kind, Kind::Draw | Kind::Dispatch | Kind::Copy)
     }
@@ -32,6 +47,7 @@ impl Expected {
 struct Search<'a> {
     samples: &'a [Sample],
     warnings: &'a [String],
+    overlap: Overlap,
     /// The counterpart of each sample so far.
     shown: Vec<&'a Expected>,
     /// Runs that could be timed, so must be ones that a label has named.
@@ -41,9 +57,15 @@ struct Search<'a> {
 }
 
 /// A sample that may be absent can look like the next, so each way to pair them off is tried.
-pub fn compare(expected: &[&Expected], samples: &[Sample], warnings: &[String]) -> Option<String> {
+pub fn compare(
+    expected: &[&Expected],
+    samples: &[Sample],
+    warnings: &[String],
+    overlap: Overlap,
+) -> Option<String> {
     let complaint = Default::default();
-    let mut search = Search { samples, warnings, shown: vec![], hidden: vec![], complaint };
+    let mut search =
+        Search { samples, warnings, overlap, shown: vec![], hidden: vec![], complaint };
     (!search.pair_off(expected)).then_some(search.complaint.1)
 }
 
@@ -55,11 +77,14 @@ impl<'a> Search<'a> {
             let fault = surplus
                 .or_else(|| self.wrong_run())
                 .or_else(|| self.wrong_time())
+                .or_else(|| self.wrong_group())
                 .or_else(|| self.wrong_count());
             return fault.map(|fault| self.complain(1, fault)).is_none();
         };
         let parent = next.parent(&self.shown).map(|at| self.samples[at].id);
-        if sample.is_some_and(|sample| is_alike(next, parent, sample)) {
+        if sample.is_some_and(|sample| {
+            is_alike(next, parent, sample) && sample.overlapped == next.is_overlapped(self.overlap)
+        }) {
             self.shown.push(next);
             if self.pair_off(rest) {
                 return true;
@@ -107,26 +132,59 @@ impl<'a> Search<'a> {
                 && (count("CSInvocations") != end.invocations - begin.invocations
                     || !(vertices..=vertices * 3).contains(&count("InputVertices")))
         };
-        self.shown
-            .iter()
-            .copied()
-            .zip(self.samples)
-            .find(is_wrong)
-            .map(|pair| format!("wrong counts: {pair:?}"))
+        self.pairs().find(is_wrong).map(|pair| format!("wrong counts: {pair:?}"))
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (&'a Expected, &'a Sample)> + Clone {
+        self.shown.iter().copied().zip(self.samples)
+    }
+
+    /// Returns the edges of the samples that have their own times, in command order.
+    fn exact_edges(&self) -> Vec<(Edge, u64, &'static str, u32)> {
+        let mut edges = Vec::new();
+        for (expected, sample) in self.pairs() {
+            if self.overlap == Overlap::Isolated || !expected.is_amid_work() {
+                edges.push((expected.begin, sample.gpu_begin_ns, "begin", sample.id));
+                edges.push((expected.end, sample.gpu_end_ns, "end", sample.id));
+            }
+        }
+        edges.sort_by_key(|(edge, ..)| edge.order);
+        edges
+    }
+
+    /// Siblings that meet amid work have equal times. A group's times hold all that lies among its members, and reach
+    /// no further than the exact edges around it.
+    fn wrong_group(&self) -> Option<String> {
+        let (edges, overlapped) =
+            (self.exact_edges(), self.pairs().filter(|pair| pair.1.overlapped));
+        let times = |sample: &Sample| sample.gpu_begin_ns..=sample.gpu_end_ns;
+        let is_wrong = |(expected, sample): &(&Expected, &Sample)| {
+            let siblings = overlapped.clone().filter(|other| other.1.parent == sample.parent);
+            let meets =
+                |next: &Expected| next.begin.is_amid_work && next.begin.gap == expected.end.gap;
+            let group = siblings.clone().filter(|other| times(other.1) == times(sample));
+            let first = group.clone().map(|member| member.0.begin.order).min().unwrap();
+            let last = group.map(|member| member.0.end.order).max().unwrap();
+            let is_misplaced = |&(edge, ns, ..): &(Edge, u64, _, _)| match edge.order {
+                order if order < first => ns > sample.gpu_begin_ns,
+                order if order > last => ns < sample.gpu_end_ns,
+                _ => !times(sample).contains(&ns),
+            };
+            siblings.clone().any(|next| meets(next.0) && times(next.1) != times(sample))
+                || edges.iter().any(is_misplaced)
+        };
+        overlapped.clone().find(is_wrong).map(|pair| format!("wrong times for its group: {pair:?}"))
     }
 
     /// Time never goes back along the command order, and moves on across any work. So no two
     /// executions have the same times.
     fn wrong_time(&self) -> Option<String> {
-        let mut edges = Vec::new();
-        for (expected, sample) in self.shown.iter().zip(self.samples) {
-            if expected.is_inserted && sample.gpu_ns() > 0 {
-                return Some(format!("an inserted label has a length: {sample:?}"));
-            }
-            edges.push((expected.begin, sample.gpu_begin_ns, "begin", sample.id));
-            edges.push((expected.end, sample.gpu_end_ns, "end", sample.id));
+        if let Some(pair) =
+            self.pairs().find(|(expected, sample)| expected.is_inserted && sample.gpu_ns() > 0)
+        {
+            return Some(format!("an inserted label has a length: {pair:?}"));
         }
-        edges.sort_by_key(|(edge, ..)| edge.order);
+        let edges = self.exact_edges();
         let wrong = edges.array_windows().find(|[(one, earlier_ns, ..), (next, later_ns, ..)]| {
             *later_ns < earlier_ns + u64::from(one.work < next.work)
         });

@@ -25,7 +25,9 @@ pub struct Edge {
     pub invocations: u64,
     pub vertices: u64,
     /// Nothing takes time within one gap, so a timestamp anywhere in it will do.
-    gap: usize,
+    pub gap: usize,
+    /// Work on both sides of it may overlap, so it has a timestamp only in isolation.
+    pub is_amid_work: bool,
     pub excuse: Option<Excuse>,
 }
 
@@ -49,6 +51,10 @@ struct Model {
     here: Edge,
     /// Gaps that have a legal place, though their labels' own are not.
     rescued: HashSet<usize>,
+    /// A dispatch or copy has come since the last barrier, render pass or edge of a buffer.
+    is_running: bool,
+    /// Gaps between such work and the next.
+    amid_work: HashSet<usize>,
     submissions: u32,
     /// The buffers' open labels, and the queue's. `None` was cut at an earlier frame's end.
     labels: [Vec<Option<usize>>; 2],
@@ -86,6 +92,7 @@ impl Model {
         let is_idle = samples.iter().all(|sample| sample.kind != Kind::Submit);
         for edge in samples.iter_mut().flat_map(|sample| [&mut sample.begin, &mut sample.end]) {
             let excuse = edge.excuse.filter(|_| !self.rescued.contains(&edge.gap));
+            edge.is_amid_work = self.amid_work.contains(&edge.gap);
             edge.excuse = if is_idle { Some(NO_BUFFER) } else { excuse };
         }
         samples
@@ -111,9 +118,11 @@ impl Model {
             buffer.level == Level::Secondary && last_pass_suspends == Some(true);
         self.is_untimable |= buffer.reuse == Reuse::Simultaneous
             && (is_in_pass || self.is_suspended || returns_suspended);
+        self.is_running = false;
         self.secondary_boundary(buffer, 0, 1);
         buffer.commands.iter().for_each(|command| self.command(stream, command));
         self.end_run();
+        self.is_running = false;
         self.secondary_boundary(buffer, 1, 0);
         (self.is_untimable, self.secondaries_only) = callers;
     }
@@ -135,6 +144,15 @@ impl Model {
             (Command::Barrier | Command::Timestamp, _) => {}
             (Command::Dispatch { kernel, .. }, Some((running, _))) if *kernel == running => {}
             _ => self.end_run(),
+        }
+        match command {
+            // The program's own timestamp comes with a reset, which counts as work.
+            Command::Dispatch { .. } | Command::Fill { .. } | Command::Timestamp => {
+                self.amid_work.extend(self.is_running.then_some(self.here.gap));
+                self.is_running |= !matches!(command, Command::Timestamp);
+            }
+            Command::Label(_) => {}
+            _ => self.is_running = false,
         }
         match *command {
             Command::Label(ref label) => self.label(0, label),
