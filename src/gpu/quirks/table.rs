@@ -12,6 +12,9 @@ pub struct Quirks {
     /// lavapipe takes a timestamp only when it next flushes, which is after the work that follows.
     /// Version 26.2 still does, in a render pass and after one. So we force a flush after each.
     pub late_timestamps: bool,
+    /// After a multiview pass has ended, lavapipe still writes each timestamp to a query for every view. So this many
+    /// queries after one of ours must be ours too, and unused so far.
+    pub queries_spilled_into: u32,
     /// lavapipe counts a whole multiview pass in the first view's query. Version 22.3 never writes the others.
     pub first_view_counts_all: bool,
     /// When a query begins, lavapipe applies pending state to whichever pipeline is bound. So push
@@ -42,6 +45,7 @@ impl Quirks {
         Self {
             query_results_block: is_lavapipe,
             late_timestamps: is_lavapipe,
+            queries_spilled_into: if is_lavapipe { 7 } else { 0 },
             first_view_counts_all: is_lavapipe,
             flushes_at_queries: is_lavapipe,
             needs_placeholders: is_lavapipe

@@ -445,6 +445,14 @@ fn a_multiview_timestamp_never_straddles_two_pools() {
 }
 
 #[test]
+fn a_timestamp_that_may_spill_keeps_clear_of_other_buffers_queries() {
+    let mut harness = Harness::new();
+    harness.gpu.capabilities.quirks.queries_spilled_into = 7;
+    let recording = harness.record(&labels(59)).1.unwrap();
+    assert_eq!(read_back(&recording)[55..], [55, 56, 64, 65]);
+}
+
+#[test]
 fn without_a_new_pool_timestamps_stop_until_a_recording_is_dropped() {
     let harness = Harness::new();
     dispatch::STATE.with_borrow_mut(|state| state.max_query_pools = Some(1));

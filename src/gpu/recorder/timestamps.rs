@@ -122,6 +122,7 @@ impl Recorder {
         let repeats =
             if views.is_some() && gpu.capabilities.quirks.late_timestamps { 2 } else { 1 };
         let count = views.unwrap_or(1);
+        let room = count + gpu.capabilities.quirks.queries_spilled_into;
 
         for _ in 0..repeats {
             // SAFETY: the buffer is recording where a timestamp is legal, and the range has a slot for
@@ -129,7 +130,7 @@ impl Recorder {
             unsafe {
                 let range = self
                     .prepare_resetter(gpu)
-                    .then(|| self.slots.queries.take(gpu.driver(), &gpu.queries, count, count));
+                    .then(|| self.slots.queries.take(gpu.driver(), &gpu.queries, room, count));
                 let range = range.flatten().ok_or(Problem::OutOfResources)?;
                 match views {
                     None => gpu.timestamp_outside_pass(self.target.buffer, range),

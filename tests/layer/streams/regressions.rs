@@ -29,8 +29,13 @@ fn tree(buffers: Vec<Buffer>) -> String {
     let submit = |batch| Step::Submit { by_submit2: false, batches: vec![batch] };
     let mut frames = Vec::from_iter((0..FIRST_CAPTURED).map(|_| vec![submit(Vec::new())]));
     frames.push(batch.iter().map(|&id| Step::Record(id)).chain([submit(batch.clone())]).collect());
-    let case =
-        Case { rig: Rig::New, seed: 0, is_validated: true, stream: Stream { buffers, frames } };
+    let case = Case {
+        rig: Rig::New,
+        seed: 0,
+        is_validated: true,
+        isolates: false,
+        stream: Stream { buffers, frames },
+    };
     case.check("pass", case.run().timings(&one_capture()))[0].frames[0].tree()
 }
 
