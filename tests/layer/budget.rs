@@ -1,24 +1,25 @@
 //! What is always on writes few timestamps. `tests/faults` counts those that reach the driver.
 
+use std::time::Instant;
+
 use vkshutter::model::{Cause, SampleKind};
 
-use crate::harness::{FrameExt, Outcome, Rig, Run};
-
-/// Of a frame of 200 small kernels between barriers, no more than this many may be timed. On lavapipe a timestamp itself
-/// takes so long that the budget affords more of them than on a GPU.
-const FEW: u32 = 40;
+use crate::harness::{FrameExt, Rig, Run};
 
 fn overlap(arguments: &str) -> Run {
-    Run::scenario(Rig::New, &format!("overlap frames=80 {arguments}"))
-        .counting()
-        .env("LP_NUM_THREADS", "0")
+    let run = Run::scenario(Rig::New, &format!("overlap frames=80 {arguments}"));
+    run.counting().set("TOOLS", "none").env("LP_NUM_THREADS", "0")
 }
 
-/// Returns the median number of timestamps in the later submissions.
-fn usual(outcome: &Outcome) -> u32 {
-    let mut later = outcome.timestamps().split_off(20);
-    later.sort_unstable();
-    later[later.len() / 2]
+/// Checks that the timestamps, at 1.4 µs each, cost no more than one part in `parts` of the run's time. The first burst
+/// comes on top, and so do a few in each frame. lavapipe is so slow that it affords many more than a GPU would.
+#[track_caller]
+fn assert_within(parts: u128, run: Run) {
+    let began = Instant::now();
+    let outcome = run.succeed();
+    let allowed = 512 + 80 * 8 + began.elapsed().as_nanos() / parts / 1400;
+    assert!(u128::from(outcome.timestamps().iter().sum::<u32>()) <= allowed, "{allowed}: {:?}", outcome.timestamps());
+    assert_eq!(outcome.queries(), [0; 80]);
 }
 
 #[test]
@@ -46,7 +47,6 @@ fn a_frame_asked_for_by_number_has_every_label_of_a_buffer_that_is_recorded_once
 fn a_buffer_that_is_resubmitted_after_all_stays_legal() {
     let outcome = overlap("usage=settles barriers count=5")
         .set("FRAME", "19")
-        .set("TOOLS", "none")
         .validated()
         .succeed();
     assert!(outcome.capture().frames.iter().all(|frame| frame.samples.len() == 7));
@@ -54,22 +54,17 @@ fn a_buffer_that_is_resubmitted_after_all_stays_legal() {
 
 #[test]
 fn a_label_that_never_comes_costs_few_timestamps_and_no_queries() {
-    for (arguments, most) in [
-        ("", 2),
-        ("usage=unflagged", 2),
-        ("usage=once", 2),
-        ("barriers", 13),
-        ("barriers usage=once", 13),
-    ] {
-        let outcome = overlap(arguments).set("LABEL", "never").set("TOOLS", "none").succeed();
-        assert!(usual(&outcome) <= most, "{arguments}: {:?}", outcome.timestamps());
+    for (arguments, most) in [("", 2), ("usage=unflagged", 2), ("usage=once", 2), ("barriers usage=once", 13)] {
+        let outcome = overlap(arguments).set("LABEL", "never").succeed();
+        assert!(outcome.timestamps().iter().all(|&count| count <= most), "{arguments}: {:?}", outcome.timestamps());
         assert_eq!(outcome.queries(), [0; 80]);
     }
+    assert_within(500, overlap("barriers").set("LABEL", "never"));
 }
 
 #[test]
 fn from_the_wanted_label_on_everything_is_timed_and_counted() {
-    let run = overlap("barriers rare=60").set("LABEL", "rare").set("TOOLS", "none");
+    let run = overlap("barriers rare=60").set("LABEL", "rare").env("VKSHUTTER_THRESHOLD_NS", "50000");
     let capture = run.validated().succeed().capture();
     capture.assert_warning("short labels and passes are absent");
     let samples = &capture.frame(60).samples;
@@ -87,22 +82,17 @@ fn from_the_wanted_label_on_everything_is_timed_and_counted() {
 
 #[test]
 fn the_flight_recorder_writes_few_timestamps() {
-    for (arguments, most) in [
-        ("", 4),
-        ("usage=unflagged", 4),
-        ("usage=once", 4),
-        ("barriers", FEW),
-        ("barriers usage=once", FEW),
-    ] {
+    for (arguments, most) in [("", 4), ("usage=unflagged", 4), ("usage=once", 4), ("barriers usage=once", 15)] {
         let outcome = overlap(arguments).set("HITCH", "1000s").succeed();
-        assert!(usual(&outcome) <= most, "{arguments}: {:?}", outcome.timestamps());
+        assert!(outcome.timestamps().iter().all(|&count| count <= most), "{arguments}: {:?}", outcome.timestamps());
     }
+    assert_within(100, overlap("barriers").set("HITCH", "1000s"));
 }
 
 #[test]
 fn a_hitch_among_untimed_labels_is_named_and_the_outer_and_long_ones_are_timed() {
     let captures = overlap("barriers long=150 spike=70")
-        .set("HITCH", "100ms")
+        .set("HITCH", "100ms").env("VKSHUTTER_THRESHOLD_NS", "1000000")
         .set("HISTORY", "3")
         .succeed()
         .captures();

@@ -207,7 +207,7 @@ fn isolated_labels_and_passes_match_the_model() {
 fn streams_under_the_budget_are_legal_and_name_only_what_ran() {
     for case in cases(&RIGS, true) {
         let (outcome, model) = (
-            case.run().set("HITCH", "0.001ms").set("LIMIT", "100").succeed(),
+            case.run().set("HITCH", "0.001ms").env("VKSHUTTER_THRESHOLD_NS", "200000").set("LIMIT", "100").succeed(),
             model::expect(&case.stream),
         );
         let captures = outcome.captures();

@@ -1,6 +1,7 @@
 //! What the worker has learnt about a device's work, which the recording threads read without a lock.
 
-use std::sync::OnceLock;
+use std::env;
+use std::sync::{LazyLock, OnceLock};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::track::Costs;
@@ -14,6 +15,12 @@ const MAX_BURST_NS: u64 = 512 * Costs::GPU.draining_timestamp_ns as u64;
 const SETS: usize = 2048;
 /// With this many slots in a set, the keys of a frame seldom evict each other.
 const WAYS: usize = 4;
+
+/// Lets the tests fix a debug build's threshold and leave it no burst. On lavapipe, both depend on the machine's load.
+fn fixed_threshold_ns() -> Option<u32> {
+    static FIXED: LazyLock<Option<u32>> = LazyLock::new(|| env::var("VKSHUTTER_THRESHOLD_NS").ok()?.parse().ok());
+    if cfg!(debug_assertions) { *FIXED } else { None }
+}
 
 /// A device's budget for timestamps.
 pub struct Budget {
@@ -57,7 +64,7 @@ impl Budget {
 
     /// Returns how long work has to be to get timestamps of its own.
     pub(super) fn threshold_ns(&self) -> u32 {
-        self.threshold_ns.load(Ordering::Relaxed)
+        fixed_threshold_ns().unwrap_or(self.threshold_ns.load(Ordering::Relaxed))
     }
 
     pub(super) fn set_threshold(&self, ns: u32) {
@@ -66,6 +73,9 @@ impl Budget {
 
     /// Returns how much may be spent on unknown work.
     pub(super) fn burst_ns(&self, now_ns: u64) -> u32 {
+        if fixed_threshold_ns().is_some() {
+ return 0;
+}
         let debt_ns = self.paid_until_ns.load(Ordering::Relaxed).saturating_sub(now_ns);
         MAX_BURST_NS.saturating_sub(debt_ns / WALL_NS_PER_SPENT_NS) as u32
     }
