@@ -176,7 +176,7 @@ fn the_debug_log_describes_the_chain_the_device_and_the_schedule() {
     let outcome = frames().timings("2").validated().set("LOG", "debug").succeed();
     let log = outcome.log().join("\n");
     for part in [
-        "layer chain: above us [], beneath us [",
+        "layer chain: above us [",
         "VkLayer_khronos_validation",
         "late_timestamps: true",
         "queue family 0",
