@@ -10,6 +10,7 @@ use crate::config::{Settings, Tool};
 use crate::counters::CounterPlan;
 use crate::gpu::QueueLock;
 use crate::model::{self, Unavailable};
+use crate::renderdoc::Hidden;
 use crate::tools;
 use crate::track::{Budget, Costs, Ticks};
 
@@ -24,11 +25,13 @@ pub struct DeviceContext {
     pub queues: Vec<(model::Queue, Option<Ticks>)>,
     /// Each tool that was asked for is listed, with the reason if it can't work.
     pub tools: Vec<(Tool, Option<Unavailable>)>,
-    /// The names of the tools that are loaded, which slow the program even while they capture nothing.
+    /// The names of the tools that this device's calls pass through, which slow it even while they capture nothing.
     pub loaded_tools: Vec<String>,
     pub counters: CounterPlan,
     /// The warnings that every sidecar of this device gets.
-    pub warnings: Vec<&'static str>,
+    pub warnings: Vec<String>,
+    /// What RenderDoc hides of this device from the program. It is among the warnings too.
+    pub hidden: Option<Hidden>,
     /// The libraries of layers above ours that have been seen to make command buffers of their own.
     pub layers_with_own_work: Mutex<BTreeSet<String>>,
     pub queue_lock: QueueLock,

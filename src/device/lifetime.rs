@@ -19,7 +19,9 @@ use crate::guard::guard;
 use crate::instance::{INSTANCES, Instance};
 use crate::objects::{Objects, PipelineStore};
 use crate::process::exit;
-use crate::renderdoc::{DeviceArguments, DeviceCreator, PendingCall, Route, with_pending_call};
+use crate::renderdoc::{
+    Chosen, DeviceArguments, DeviceCreator, PendingCall, Route, with_pending_call,
+};
 use crate::tools::Urgency;
 use crate::vk::{self, FAILED};
 
@@ -94,8 +96,17 @@ unsafe fn new_device(
             || vk::load(|name| instance.driver.lookup(name), c"vkSetDebugUtilsObjectTagEXT");
         let set_tag = instance.vendors.use_markers().then(|| gpu.set_object_tag.or_else(by_driver));
         let markers = set_tag.flatten().map(|set_tag| Arc::new(Markers::new(gpu.clone(), set_tag)));
+        let chosen = Chosen {
+            physical,
+            driver: &instance.driver,
+            api_version: instance.api_version,
+            placed_by: instance.renderdoc_placed_by,
+            is_offered: Creation::offers,
+        };
+        let hidden = instance.setup.and_then(|_| guard(|| chosen.hidden_by(&instance.renderdoc))?);
         let new = NewDevice {
             instance,
+            hidden,
             gpu: &gpu,
             markers: markers.as_ref(),
             sources,
@@ -169,8 +180,10 @@ pub unsafe fn destroy(handle: vk::Device, allocator: *const vk::AllocationCallba
         with_pending_call(PendingCall::Destroy(allocator), || {
             next.inspect(|next| next(handle, allocator))
         });
-        if let Interposed::RenderDoc(splice) = &device.interposed {
-            splice.forget_device(key);
+        match &device.interposed {
+            Interposed::RenderDoc(splice) => splice.forget_device(key),
+            Interposed::Bypassed(splice, physical) => splice.forget_bypassed_device(*physical),
+            Interposed::Nothing => {}
         }
         guard(|| DEVICES.remove(key));
     }

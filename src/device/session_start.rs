@@ -12,7 +12,7 @@ use crate::counters::{CounterPlan, OpenSources, PreparedSources};
 use crate::gpu::{Gpu, Markers, QueueLock};
 use crate::instance::Instance;
 use crate::log::log;
-use crate::renderdoc::{Addresses, CONCEALED_ADDRESSES_WARNING, Placement, Route};
+use crate::renderdoc::{Addresses, CONCEALED_ADDRESSES_WARNING, Hidden, Placement, Route};
 use crate::session::{self, ReadCounter, Session};
 use crate::tools::{Attach, Attached};
 use crate::vk::{self, Handle};
@@ -31,13 +31,23 @@ pub struct NewDevice<'a> {
     pub extensions: &'a [&'a CStr],
     /// This is there if the instance has RenderDoc spliced in.
     pub route: Option<&'a Route>,
+    pub hidden: Option<Hidden>,
     pub read_counter: ReadCounter,
 }
 
 /// Returns `None` if the layer is idle.
 pub fn start(new: NewDevice) -> Option<Arc<Session>> {
-    let NewDevice { instance, gpu, markers, sources, queues, extensions, route, read_counter } =
-        new;
+    let NewDevice {
+        instance,
+        gpu,
+        markers,
+        sources,
+        queues,
+        extensions,
+        route,
+        hidden,
+        read_counter,
+    } = new;
     let setup = instance.setup.filter(|_| !guard::is_switched_off())?;
     guard::fault_point("session");
     let renderdoc = match route {
@@ -48,12 +58,9 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
     let vendors = instance.vendors.attach(&attach);
     let working_vendors =
         vendors.iter().filter(|(_, capture)| capture.is_ok()).map(|(tool, _)| *tool);
-    let loaded = instance
-        .renderdoc
-        .is_loaded()
-        .then_some(Tool::RenderDoc)
-        .into_iter()
-        .chain(working_vendors);
+    // A device that goes past RenderDoc makes no call through it, and so is not slowed by it.
+    let has_renderdoc = instance.renderdoc.is_in_chain() && !matches!(route, Some(Route::Past(_)));
+    let loaded = has_renderdoc.then_some(Tool::RenderDoc).into_iter().chain(working_vendors);
     let loaded_tools = loaded.map(|tool| tool.name().into()).collect();
     let mut attached: Vec<Attached> =
         renderdoc.map(|capture| (Tool::RenderDoc, capture)).into_iter().chain(vendors).collect();
@@ -89,7 +96,13 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
         counters: sources
             .map(|sources| CounterPlan::new(sources, gpu, choice, OpenSources::Needed))
             .unwrap_or_default(),
-        warnings: warnings.into_iter().flatten().collect(),
+        warnings: warnings
+            .into_iter()
+            .flatten()
+            .map(Into::into)
+            .chain(hidden.as_ref().map(Hidden::sentence))
+            .collect(),
+        hidden,
         layers_with_own_work: Mutex::default(),
         queue_lock: QueueLock::default(),
         submissions_are_frames,

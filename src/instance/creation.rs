@@ -10,7 +10,7 @@ use crate::guard::guard;
 use crate::log::log;
 use crate::os;
 use crate::process::setup;
-use crate::renderdoc::{Links, PendingCall, Placement, with_pending_call};
+use crate::renderdoc::{Links, PendingCall, PlacedBy, Placement, Side, with_pending_call};
 use crate::status::{self, Event};
 use crate::vk::{self, FAILED, InstanceDispatch};
 
@@ -33,7 +33,10 @@ pub unsafe fn create(
     let wanted_with = setup
         .map(|setup| &setup.settings)
         .filter(|settings| settings.wanted_tools().contains(&Tool::RenderDoc));
-    let mut renderdoc = guard(|| Placement::find(wanted_with)).unwrap_or(Placement::NotWanted);
+    // SAFETY: the create info is valid.
+    let asked = unsafe { vk::names(info.pp_enabled_extension_names, info.enabled_extension_count) };
+    let mut renderdoc =
+        guard(|| Placement::find(wanted_with, &asked)).unwrap_or(Placement::NotWanted);
     // SAFETY: the create info is valid, and its chain holds the loader's links.
     unsafe {
         let s_type = vk::StructureType::LOADER_INSTANCE_CREATE_INFO;
@@ -41,8 +44,10 @@ pub unsafe fn create(
             Links::take(info.p_next, s_type, renderdoc.loaders_renderdoc()).ok_or(FAILED)?;
         links.skip_left_out_lookups(renderdoc.loaders_renderdoc());
         if links.had_renderdoc && matches!(renderdoc, Placement::NotWanted) {
-            renderdoc = Placement::Unused;
+            renderdoc = Placement::Unused(Side::Beneath);
         }
+        let is_ours = matches!(renderdoc, Placement::ToSplice(_)) && !links.had_renderdoc;
+        let renderdoc_placed_by = if is_ours { PlacedBy::Us } else { PlacedBy::User };
         let next = links.next();
         let lookup =
             |name: &CStr| (next.get_instance_proc_addr)(vk::Instance::null(), name.as_ptr());
@@ -60,7 +65,6 @@ pub unsafe fn create(
             (is_splicing || vendors.use_markers()).then_some(vk::EXT_DEBUG_UTILS_NAME),
             is_splicing.then_some(vk::EXT_DEBUG_REPORT_NAME),
         ];
-        let asked = vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
         let added = needed.into_iter().flatten().filter(|name| !asked.contains(name));
         let extensions = Vec::from_iter(asked.iter().copied().chain(added).map(CStr::as_ptr));
         links.lead_down(info.p_next);
@@ -82,6 +86,7 @@ pub unsafe fn create(
             next,
             driver,
             renderdoc,
+            renderdoc_placed_by,
             vendors,
             api_version,
             application_name,

@@ -43,10 +43,14 @@ pub unsafe fn beneath(
         || os::callers().any(|caller| caller.is("vulkan") && caller.is_inside("vkCreateDevice"));
     // SAFETY: each handle goes to the functions of the layer that it belongs to.
     unsafe {
-        let (dispatch, physical) = match instance.renderdoc.splice().filter(|_| is_loaders_check())
-        {
-            Some(splice) => (&splice.driver, splice.unwrap_physical(physical)?),
-            None => (&instance.next, physical),
+        let (dispatch, physical) = match instance.renderdoc.splice() {
+            Some(splice) if is_loaders_check() => {
+                (&splice.driver, splice.unwrap_physical(physical)?)
+            }
+            splice => {
+                splice.inspect(|splice| splice.note_listing(physical));
+                instance.queried(physical)
+            }
         };
         vk::enumerate(|count, out| {
             (dispatch.functions.enumerate_device_extensions)(physical, std::ptr::null(), count, out)

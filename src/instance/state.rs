@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use super::vendors::Vendors;
 use crate::gpu::Physical;
 use crate::process::setup::Setup;
-use crate::renderdoc::Placement;
+use crate::renderdoc::{PlacedBy, Placement};
 use crate::vk::{self, InstanceDispatch, Registry};
 
 pub static INSTANCES: Registry<Instance> = Registry::empty();
@@ -19,6 +19,8 @@ pub struct Instance {
     /// These are the layers that the loader put beneath us.
     pub driver: InstanceDispatch,
     pub renderdoc: Placement,
+    /// This means something only while RenderDoc is in the chain.
+    pub renderdoc_placed_by: PlacedBy,
     pub vendors: Vendors,
     /// The Vulkan version that the program asked for.
     pub api_version: u32,
@@ -43,16 +45,53 @@ impl Instance {
         })
     }
 
+    /// Returns the layer that answers the program's queries about a physical device, and the handle that it takes.
+    ///
+    /// # Safety
+    /// `physical` is one of this instance's, as the program has it.
+    pub unsafe fn queried(
+        &self,
+        physical: vk::PhysicalDevice,
+    ) -> (&InstanceDispatch, vk::PhysicalDevice) {
+        // SAFETY: the program's handle is RenderDoc's if there is a splice.
+        let real =
+            self.renderdoc.splice().and_then(|splice| unsafe { splice.queried_past(physical) });
+        real.map_or((&self.next, physical), |real| (&self.driver, real))
+    }
+
+    /// Looks up a query in the layer that answers it for this physical device, and returns the handle to pass it.
+    ///
+    /// # Safety
+    /// `physical` is as the program has it, and `F` is the function pointer type that goes with `name`.
+    pub unsafe fn query_function<F>(
+        &self,
+        physical: vk::PhysicalDevice,
+        name: &CStr,
+    ) -> Option<(F, vk::PhysicalDevice)> {
+        // SAFETY: the handle and the type are as the caller promises.
+        unsafe {
+            let (layer, physical) = self.queried(physical);
+            Some((kept_function(layer, name)?, physical))
+        }
+    }
+
     /// Looks up one of the next layer's functions.
     ///
     /// # Safety
     /// `F` is the function pointer type that goes with `name`.
     pub unsafe fn next_function<F>(&self, name: &CStr) -> Option<F> {
-        debug_assert!(
-            InstanceDispatch::is_kept(name),
-            "an old loader would answer {name:?} with our own hook"
-        );
         // SAFETY: `F` is the function pointer type that goes with `name`.
-        unsafe { vk::load(|name| self.next.lookup(name), name) }
+        unsafe { kept_function(&self.next, name) }
     }
+}
+
+/// # Safety
+/// `F` is the function pointer type that goes with `name`.
+unsafe fn kept_function<F>(layer: &InstanceDispatch, name: &CStr) -> Option<F> {
+    debug_assert!(
+        InstanceDispatch::is_kept(name),
+        "an old loader would answer {name:?} with our own hook"
+    );
+    // SAFETY: `F` is the function pointer type that goes with `name`.
+    unsafe { vk::load(|name| layer.lookup(name), name) }
 }

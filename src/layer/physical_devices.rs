@@ -19,9 +19,10 @@ pub unsafe extern "system" fn get_properties(
 ) {
     // SAFETY: the loader passes a live physical device and a place for the result.
     unsafe {
-        INSTANCES
-            .get(physical)
-            .inspect(|instance| (instance.next.functions.get_properties)(physical, out));
+        if let Some(instance) = INSTANCES.get(physical) {
+            let (layer, handle) = instance.queried(physical);
+            (layer.functions.get_properties)(handle, out);
+        }
         show_drivers_version(physical, &mut (*out).api_version);
     }
 }
@@ -34,9 +35,9 @@ pub unsafe extern "system" fn get_properties2<const NAME: usize>(
     // SAFETY: the loader passes a live physical device and a valid chain, and the name goes with the type.
     unsafe {
         let next = INSTANCES.get(physical).and_then(|instance| {
-            instance.next_function::<vk::PFN_vkGetPhysicalDeviceProperties2>(name)
+            instance.query_function::<vk::PFN_vkGetPhysicalDeviceProperties2>(physical, name)
         });
-        next.inspect(|next| next(physical, out));
+        next.inspect(|(next, handle)| next(*handle, out));
         show_drivers_version(physical, &mut (*out).properties.api_version);
     }
 }
@@ -59,12 +60,13 @@ pub unsafe extern "system" fn get_features2<const NAME: usize>(
     // SAFETY: the loader passes a live physical device and a valid chain, and the name goes with the type.
     unsafe {
         let Some(instance) = INSTANCES.get(physical) else { return };
-        let Some(next) = instance.next_function::<vk::PFN_vkGetPhysicalDeviceFeatures2>(name)
+        let Some((next, handle)) =
+            instance.query_function::<vk::PFN_vkGetPhysicalDeviceFeatures2>(physical, name)
         else {
             return;
         };
         frame_boundaries::answer_feature_query(out, || {
-            next(physical, out);
+            next(handle, out);
             instance
                 .renderdoc
                 .splice()
@@ -111,9 +113,10 @@ pub unsafe extern "system" fn get_tools<const NAME: usize>(
     // SAFETY: the loader passes valid arguments, and the name goes with the type.
     let answered = guard(|| unsafe {
         let instance = INSTANCES.get(physical)?;
-        let next = instance.next_function::<vk::PFN_vkGetPhysicalDeviceToolProperties>(name);
+        let next =
+            instance.query_function::<vk::PFN_vkGetPhysicalDeviceToolProperties>(physical, name);
         let mut all = next
-            .and_then(|next| vk::enumerate(|count, out| next(physical, count, out)).ok())
+            .and_then(|(next, handle)| vk::enumerate(|count, out| next(handle, count, out)).ok())
             .unwrap_or_default();
         all.insert(0, ourselves()?);
         Some(vk::answer(&all, count, out, |one, place| {

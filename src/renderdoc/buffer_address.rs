@@ -4,10 +4,12 @@
 //! device that has it. So the program is shown the feature, RenderDoc is not told that it is on, and
 //! the driver is not asked for replayable addresses. The capture replays unless addresses are used.
 
+use std::ffi::CStr;
+
 use super::pending_call::Addresses;
 use super::splice::Splice;
 use crate::gpu::Request;
-use crate::vk::{self, TaggedStructure, chain};
+use crate::vk::{self, InstanceDispatch, TaggedStructure, chain};
 
 type Core<'a> = vk::PhysicalDeviceVulkan12Features<'a>;
 type Ext<'a> = vk::PhysicalDeviceBufferDeviceAddressFeaturesEXT<'a>;
@@ -16,27 +18,39 @@ type Khr<'a> = vk::PhysicalDeviceBufferDeviceAddressFeatures<'a>;
 pub const CONCEALED_ADDRESSES_WARNING: &str = "the program enabled buffer addresses, which this driver can't \
     replay: if it uses them, a .rdc holds its calls but does not replay";
 
-/// Asks the driver, beneath RenderDoc, what it supports of buffer addresses.
+/// RenderDoc hides these where the driver can't replay addresses, but it accepts them.
+pub const EXTENSIONS: [&CStr; 2] =
+    [vk::KHR_BUFFER_DEVICE_ADDRESS_NAME, vk::EXT_BUFFER_DEVICE_ADDRESS_NAME];
+
+/// Asks the driver what it supports of buffer addresses, in an instance of this Vulkan version.
 ///
+/// # Safety
+/// `physical` is a live handle of `driver`'s.
+pub unsafe fn drivers_features(
+    driver: &InstanceDispatch,
+    api_version: u32,
+    physical: vk::PhysicalDevice,
+) -> Option<Khr<'static>> {
+    let mut real = Khr::default();
+    let name = match api_version >= vk::API_VERSION_1_1 {
+        true => c"vkGetPhysicalDeviceFeatures2",
+        false => c"vkGetPhysicalDeviceFeatures2KHR",
+    };
+    // SAFETY: the name goes with the type, and a driver skips a struct that it doesn't know.
+    unsafe {
+        let get: vk::PFN_vkGetPhysicalDeviceFeatures2 = vk::load(|name| driver.lookup(name), name)?;
+        get(physical, &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut real));
+    }
+    Some(real)
+}
+
 /// # Safety
 /// `physical` is RenderDoc's, in this instance.
 unsafe fn real_features(splice: &Splice, physical: vk::PhysicalDevice) -> Option<Khr<'static>> {
-    let mut real = Khr::default();
-    // SAFETY: `physical` is RenderDoc's, so it can be unwrapped. The name goes with the type, and a driver skips a
-    // struct that it doesn't know.
+    // SAFETY: `physical` is RenderDoc's, so it unwraps to the driver's.
     unsafe {
-        let name = match splice.api_version >= vk::API_VERSION_1_1 {
-            true => c"vkGetPhysicalDeviceFeatures2",
-            false => c"vkGetPhysicalDeviceFeatures2KHR",
-        };
-        let get: vk::PFN_vkGetPhysicalDeviceFeatures2 =
-            vk::load(|name| splice.driver.lookup(name), name)?;
-        get(
-            splice.unwrap_physical(physical)?,
-            &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut real),
-        );
+        drivers_features(&splice.driver, splice.api_version, splice.unwrap_physical(physical)?)
     }
-    Some(real)
 }
 
 impl Splice {

@@ -3,15 +3,13 @@
 use std::ffi::CStr;
 use std::sync::atomic::Ordering;
 
-use super::library::LIBRARY;
 use super::links::Links;
 use super::pending_call::{Addresses, PendingCall, with_pending_call};
 use super::splice::{Splice, internal_fault};
-use super::{buffer_address, lower};
+use super::{buffer_address, lower, refusals};
 use crate::gpu::Request;
 use crate::guard::{self, guard};
 use crate::model::Unavailable;
-use crate::os;
 use crate::vk::{self, FAILED, chain};
 
 type DeviceLinks = Links<vk::PFN_vkGetDeviceProcAddr>;
@@ -65,16 +63,33 @@ impl Splice {
     ) -> vk::Fallible<(C::Created, Route)> {
         // SAFETY: both ways take the loader's arguments, and the first leaves them as they were if it fails.
         unsafe {
-            let through = match self.has_device.swap(true, Ordering::AcqRel) {
-                true => Err(Unavailable::new(
+            // This comes first, because it holds whatever other devices there are.
+            let checked = guard(|| {
+                guard::fault_point("device-check");
+                self.check_physical(arguments.physical)
+            });
+            let through = match checked.unwrap_or_else(|| Err(internal_fault())) {
+                Err(why) => Err(why),
+                Ok(()) if self.has_device.swap(true, Ordering::AcqRel) => Err(Unavailable::new(
                     "RenderDoc takes only one live device in an instance, and this is a second",
                     "for a .rdc, give the device an instance of its own",
                 )),
-                false => self
+                Ok(()) => self
                     .create_through(creator, &mut arguments)
                     .inspect_err(|_| self.has_device.store(false, Ordering::Release)),
             };
-            through.or_else(|why| Ok((self.create_past(creator, arguments)?, Route::Past(why))))
+            let physical = arguments.physical;
+            match through {
+                Ok(made) => {
+                    self.views.lock().add_captured(physical);
+                    Ok(made)
+                }
+                Err(why) => {
+                    let created = self.create_past(creator, arguments)?;
+                    self.views.lock().add_bypassed(physical);
+                    Ok((created, Route::Past(why)))
+                }
+            }
         }
     }
 
@@ -85,7 +100,13 @@ impl Splice {
     pub unsafe fn forget_device(&self, key: usize) {
         // SAFETY: RenderDoc makes no more calls on the device.
         unsafe { lower::LOWER_DEVICES.remove(key) };
+        self.views.lock().remove_captured();
         self.has_device.store(false, Ordering::Release);
+    }
+
+    /// Notes that a device which went past RenderDoc has been destroyed.
+    pub fn forget_bypassed_device(&self, physical: vk::PhysicalDevice) {
+        self.views.lock().remove_bypassed(physical);
     }
 
     unsafe fn create_through<C: DeviceCreator>(
@@ -101,12 +122,11 @@ impl Splice {
         // SAFETY: the program's create info is valid, and so is the one that RenderDoc makes from it.
         unsafe {
             let mut request = Request::new(info);
-            let checked = guard(|| {
-                self.check_version(physical)?;
+            let addresses = guard(|| {
                 C::leave_out_offered(&mut request);
-                Ok(buffer_address::conceal(self, physical, &mut request))
+                buffer_address::conceal(self, physical, &mut request)
             });
-            let addresses = checked.unwrap_or_else(|| Err(internal_fault()))?;
+            let addresses = addresses.ok_or_else(internal_fault)?;
             let create: vk::PFN_vkCreateDevice =
                 vk::load(|name| self.upper.lookup(name), c"vkCreateDevice")
                     .ok_or_else(internal_fault)?;
@@ -177,29 +197,6 @@ impl Splice {
         }
     }
 
-    /// Fails if the device has a Vulkan version that RenderDoc doesn't know.
-    ///
-    /// RenderDoc hands a device function that it doesn't know straight to the driver, which then crashes on RenderDoc's
-    /// handles. It hides unknown extensions for that reason, but not unknown versions.
-    unsafe fn check_version(&self, physical: vk::PhysicalDevice) -> Result<(), Unavailable> {
-        guard::fault_point("device-check");
-        // SAFETY: `physical` comes from the loader's arguments, and so is RenderDoc's.
-        let version = unsafe { self.drivers_version(physical) }.unwrap_or(0).min(self.api_version);
-        let owner = self
-            .upper
-            .lookup(c"vkMapMemory2")
-            .and_then(|function| os::code_owner(function as usize));
-        if version < vk::make_api_version(0, 1, 4, 0)
-            || owner.is_some_and(|owner| owner.is(LIBRARY))
-        {
-            return Ok(());
-        }
-        Err(Unavailable::new(
-            "the program uses Vulkan 1.4, which this RenderDoc does not know",
-            "for a .rdc, use a newer RenderDoc, or have the program ask for Vulkan 1.3",
-        ))
-    }
-
     /// Says why RenderDoc turned the device down without asking the driver.
     unsafe fn explain_refusal<C: DeviceCreator>(
         &self,
@@ -222,27 +219,17 @@ impl Splice {
                 vk::names(info.pp_enabled_extension_names, info.enabled_extension_count),
             )
         };
-        // RenderDoc hides these where the driver can't replay addresses, but it accepts them.
-        let accepted = [vk::KHR_BUFFER_DEVICE_ADDRESS_NAME, vk::EXT_BUFFER_DEVICE_ADDRESS_NAME];
         unknown.retain(|&name| {
             !C::offers(name)
-                && !accepted.contains(&name)
+                && !buffer_address::EXTENSIONS.contains(&name)
                 && !known.iter().any(|one| one.extension_name_as_c_str() == Ok(name))
         });
-        let names = Vec::from_iter(unknown.iter().map(|name| name.to_string_lossy())).join(", ");
-        match (result, unknown.len()) {
-            (vk::Result::ERROR_EXTENSION_NOT_PRESENT, 1) => Unavailable::new(
-                format!("RenderDoc does not support the device extension {names}"),
-                "for a .rdc, use a RenderDoc that supports it, or have the program do without it",
-            ),
-            (vk::Result::ERROR_EXTENSION_NOT_PRESENT, 2..) => Unavailable::new(
-                format!("RenderDoc does not support the device extensions {names}"),
-                "for a .rdc, use a RenderDoc that supports them, or have the program do without them",
-            ),
-            _ => Unavailable::new(
+        let named = refusals::unsupported_extensions("device", &unknown);
+        named.filter(|_| result == vk::Result::ERROR_EXTENSION_NOT_PRESENT).unwrap_or_else(|| {
+            Unavailable::new(
                 format!("RenderDoc refused this device ({result:?})"),
                 "its log says why if you name a file in RENDERDOC_DEBUG_LOG_FILE",
-            ),
-        }
+            )
+        })
     }
 }

@@ -17,7 +17,7 @@ use crate::{os, vk};
 
 /// The start of the library's file name, after any `lib`.
 pub const LIBRARY: &str = "renderdoc";
-const FILE_NAME: &str = os::linux_or_windows("librenderdoc.so", "renderdoc.dll");
+pub(super) const FILE_NAME: &str = os::linux_or_windows("librenderdoc.so", "renderdoc.dll");
 const HOW_TO_GET_IT: &str = os::linux_or_windows(
     "install it (Debian and Ubuntu: apt install librenderdoc; others: renderdoc.org), or name its library in VK_CAPTURE_RENDERDOC_LIB",
     "install it from renderdoc.org, or name its renderdoc.dll in VK_CAPTURE_RENDERDOC_LIB",

@@ -4,8 +4,11 @@
 
 mod buffer_address;
 mod capture;
+mod comparison;
 mod device;
 mod forwarding;
+mod hidden;
+mod known_extensions;
 mod library;
 mod links;
 mod lower;
@@ -13,15 +16,19 @@ mod pending_call;
 mod placement;
 mod program_api;
 mod rdc;
+mod refusals;
 mod splice;
+mod views;
 
 pub(crate) use buffer_address::CONCEALED_ADDRESSES_WARNING;
+pub(crate) use comparison::Chosen;
 pub(crate) use device::{DeviceArguments, DeviceCreator, Route};
 pub(crate) use forwarding::{instance_function, unknown_physical_device_function};
+pub(crate) use hidden::{Hidden, PlacedBy};
 pub(crate) use library::LIBRARY;
 pub use library::probe;
 pub(crate) use links::Links;
 pub(crate) use pending_call::{Addresses, PendingCall, with_pending_call};
-pub(crate) use placement::Placement;
+pub(crate) use placement::{Placement, Side};
 pub(crate) use program_api::{is_capturing, on_program_capture};
 pub(crate) use splice::Splice;

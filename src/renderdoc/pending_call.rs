@@ -11,6 +11,8 @@ use crate::vk::{self, InstanceDispatch};
 pub enum PendingCall<'a, 'device> {
     /// RenderDoc gets this instance, which exists already, in place of a new one.
     CreateInstance(&'a InstanceDispatch),
+    /// RenderDoc is to let go of its instance, which lives on in the layers beneath.
+    KeepInstance,
     CreateDevice(&'a mut CreateDevice<'a>),
     /// This is the program's allocator for the instance or device that is being destroyed. RenderDoc may pass none.
     Destroy(*const vk::AllocationCallbacks<'a>),

@@ -1,11 +1,13 @@
 //! Where RenderDoc stands in an instance's layer chain.
 
+use std::ffi::CStr;
 use std::sync::Arc;
 
 use super::forwarding::{FORWARDED, Forwarded};
 use super::library::{LIBRARY, Library};
 use super::links::LoadersRenderDoc;
 use super::lower::LOWER_INSTANCES;
+use super::refusals;
 use super::splice::{Splice, internal_fault};
 use crate::config::Settings;
 use crate::guard::{self, guard};
@@ -14,17 +16,24 @@ use crate::os;
 use crate::tools::FrameCapture;
 use crate::vk::{self, InstanceDispatch};
 
+/// The side of our hooks on which the loader has put RenderDoc.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Above,
+    Beneath,
+}
+
 /// Where RenderDoc is in one instance.
 pub enum Placement {
     /// The settings don't ask for RenderDoc, and it is not in the chain.
     NotWanted,
     /// The settings don't ask for RenderDoc, but the user has put it into the chain.
-    Unused,
+    Unused(Side),
     /// RenderDoc is wanted, but could not be loaded.
     Missing(Unavailable),
     /// RenderDoc is loaded, and is to be spliced in once the instance exists.
     ToSplice(&'static Library),
-    /// RenderDoc is loaded, but refused the instance.
+    /// RenderDoc is loaded, but is not in the chain, since it refuses the instance or all of its physical devices.
     Refused(Unavailable),
     /// RenderDoc lies directly beneath our hooks.
     Spliced(Arc<Splice>),
@@ -34,16 +43,17 @@ pub enum Placement {
 
 impl Placement {
     /// This is called inside `vkCreateInstance`, where a RenderDoc above us shows in the call stack.
-    /// `wanted_with` are the settings, if they ask for RenderDoc.
-    pub fn find(wanted_with: Option<&Settings>) -> Self {
+    /// `wanted_with` are the settings, if they ask for RenderDoc. `extensions` are those that the program asks for.
+    pub fn find(wanted_with: Option<&Settings>, extensions: &[&CStr]) -> Self {
         guard::fault_point("renderdoc");
         let is_above = os::callers().any(|caller| caller.is(LIBRARY));
         match wanted_with.map(Library::get) {
-            None if is_above => Self::Unused,
+            None if is_above => Self::Unused(Side::Above),
             None => Self::NotWanted,
             Some(Err(why)) => Self::Missing(why),
             Some(Ok(library)) if is_above => Self::Above(library),
-            Some(Ok(library)) => Self::ToSplice(library),
+            Some(Ok(library)) => refusals::check_instance(extensions)
+                .map_or_else(Self::Refused, |()| Self::ToSplice(library)),
         }
     }
 
@@ -86,8 +96,8 @@ impl Placement {
         if let Self::Spliced(splice) = self { Some(splice) } else { None }
     }
 
-    pub fn is_loaded(&self) -> bool {
-        !matches!(self, Self::NotWanted | Self::Missing(_))
+    pub fn is_in_chain(&self) -> bool {
+        matches!(self, Self::Unused(_) | Self::Spliced(_) | Self::Above(_))
     }
 
     pub fn loaders_renderdoc(&self) -> LoadersRenderDoc {
@@ -100,7 +110,7 @@ impl Placement {
     /// Returns RenderDoc as a tool for one of the instance's devices, or `None` if it is not wanted.
     pub fn tool(&self) -> Option<Result<Box<dyn FrameCapture>, Unavailable>> {
         match self {
-            Self::NotWanted | Self::Unused | Self::ToSplice(_) => None,
+            Self::NotWanted | Self::Unused(_) | Self::ToSplice(_) => None,
             Self::Missing(why) | Self::Refused(why) => Some(Err(why.clone())),
             // SAFETY: the instance is live while a device is created in it.
             Self::Spliced(splice) => Some(Ok(splice
@@ -114,7 +124,7 @@ impl Placement {
     pub fn describe(&self) -> String {
         match self {
             Self::NotWanted => "not wanted".into(),
-            Self::Unused => "in the chain, but not wanted".into(),
+            Self::Unused(_) => "in the chain, but not wanted".into(),
             Self::Missing(why) | Self::Refused(why) => format!("left out ({})", why.reason),
             Self::ToSplice(_) | Self::Spliced(_) => "spliced in beneath us".into(),
             Self::Above(_) => "above us".into(),

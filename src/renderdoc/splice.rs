@@ -1,12 +1,16 @@
 //! An instance with RenderDoc directly beneath our hooks, and our [`lower`] half beneath RenderDoc.
 
 use std::ffi::{CStr, c_void};
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::atomic::AtomicBool;
+
+use parking_lot::Mutex;
 
 use super::library::Library;
 use super::lower;
 use super::pending_call::{PendingCall, with_pending_call};
+use super::refusals::{self, ProgramsVersion};
+use super::views::{View, Views};
 use crate::model::Unavailable;
 use crate::vk::loader::{InstanceLink, LayerInfo};
 use crate::vk::{self, InstanceDispatch};
@@ -23,10 +27,14 @@ pub struct Splice {
     pub(super) api_version: u32,
     /// RenderDoc takes only one live device in an instance.
     pub(super) has_device: AtomicBool,
+    pub(super) version: ProgramsVersion,
+    /// No call goes down while this is locked.
+    pub(super) views: Mutex<Views>,
 }
 
 impl Splice {
-    /// Has RenderDoc take up an instance that exists already.
+    /// Has RenderDoc take up an instance that exists already. If it could capture on none of the physical devices, it
+    /// is made to let go again before the program has seen anything of it.
     ///
     /// # Safety
     /// `driver` was just created from `info` and `allocator`.
@@ -53,17 +61,8 @@ impl Splice {
         let chain = LayerInfo::leading_to(&mut lower, (&raw const messenger).cast());
         // SAFETY: `info` and `allocator` are valid, and the link, the messenger and `message` outlive RenderDoc's call.
         unsafe {
-            // Only the loader acts on the portability extension, and RenderDoc 1.24 doesn't know it.
-            let mut extensions =
-                vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
-            extensions.retain(|&name| name != vk::KHR_PORTABILITY_ENUMERATION_NAME);
-            // Zink and wgpu enable every kind of surface there is, whichever they go on to use.
-            let has_x11 = [vk::KHR_XCB_SURFACE_NAME, vk::KHR_XLIB_SURFACE_NAME]
-                .iter()
-                .any(|name| extensions.contains(name));
-            if has_x11 && !os::has_wayland_compositor() {
-                extensions.retain(|&name| name != vk::KHR_WAYLAND_SURFACE_NAME);
-            }
+            let asked = vk::names(info.pp_enabled_extension_names, info.enabled_extension_count);
+            let extensions = refusals::extensions_for_renderdoc(&asked);
             let extensions: Vec<_> = extensions.into_iter().map(CStr::as_ptr).collect();
             let info = vk::InstanceCreateInfo { p_next: (&raw const chain).cast(), ..*info }
                 .flags(Default::default())
@@ -82,14 +81,63 @@ impl Splice {
             let upper = made
                 .and_then(|handle| InstanceDispatch::new(handle, upper))
                 .ok_or_else(|| refusal(&message))?;
+            let version = ProgramsVersion::new(api_version, &upper);
+            refusals::check_any_physical(driver, version).inspect_err(|_| {
+                with_pending_call(PendingCall::KeepInstance, || {
+                    (upper.functions.destroy_instance)(upper.handle, null())
+                })
+            })?;
             Ok(Self {
                 library,
                 upper,
                 driver: *driver,
                 api_version,
                 has_device: AtomicBool::new(false),
+                version,
+                views: Mutex::default(),
             })
         }
+    }
+
+    /// Fails if RenderDoc can take no device on this physical device.
+    ///
+    /// # Safety
+    /// `physical` is RenderDoc's, in this instance.
+    pub(super) unsafe fn check_physical(
+        &self,
+        physical: vk::PhysicalDevice,
+    ) -> Result<(), Unavailable> {
+        // SAFETY: the unwrapped handle is the driver's.
+        unsafe {
+            let real = self.unwrap_physical(physical).ok_or_else(internal_fault)?;
+            refusals::check_physical(&self.driver, real, self.version)
+        }
+    }
+
+    /// Returns who is to answer the program's queries. RenderDoc hides nothing where it won't capture.
+    ///
+    /// # Safety
+    /// `physical` is RenderDoc's, in this instance.
+    pub(super) unsafe fn view(&self, physical: vk::PhysicalDevice) -> View {
+        // SAFETY: `physical` is RenderDoc's.
+        match unsafe { self.check_physical(physical) } {
+            Ok(()) => self.views.lock().get(physical),
+            Err(_) => View::Driver,
+        }
+    }
+
+    /// Returns the driver's handle if the program's queries about this physical device go past RenderDoc.
+    ///
+    /// # Safety
+    /// `physical` is RenderDoc's, in this instance.
+    pub unsafe fn queried_past(&self, physical: vk::PhysicalDevice) -> Option<vk::PhysicalDevice> {
+        // SAFETY: `physical` is RenderDoc's.
+        unsafe { (self.view(physical) == View::Driver).then(|| self.unwrap_physical(physical))? }
+    }
+
+    /// Notes that the program lists a physical device's extensions.
+    pub fn note_listing(&self, physical: vk::PhysicalDevice) {
+        self.views.lock().note_listing(physical);
     }
 
     /// Returns the driver's handle, which the lower half sees on its way down through a harmless call.
@@ -151,15 +199,9 @@ pub fn internal_fault() -> Unavailable {
     Unavailable::new("vkshutter had an internal fault", "please report it")
 }
 
-/// Turns RenderDoc's message into a reason and a remedy. Only the message's text names the extension that RenderDoc
-/// refused.
+/// Turns RenderDoc's message into a reason and a remedy, for a refusal that could not be foreseen.
 fn refusal(message: &str) -> Unavailable {
-    let remedy = match message.contains("VK_KHR_wayland_surface") {
-        true => {
-            "for a .rdc, run the program through XWayland, for most by starting it with an empty WAYLAND_DISPLAY="
-        }
-        false => "for a .rdc, use a RenderDoc that supports it, or have the program do without it",
-    };
+    let remedy = "for a .rdc, use a RenderDoc that supports it, or have the program do without it";
     let reason = if message.is_empty() {
         "RenderDoc refused the program's instance"
     } else {

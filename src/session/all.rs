@@ -44,6 +44,7 @@ pub fn start(
     drop(sessions);
     startup::log_start_up_line(session.context());
     startup::warn_of_unavailable_tools(session.context());
+    startup::warn_of_hidden_extensions(session.context());
     session
 }
 

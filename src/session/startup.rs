@@ -8,6 +8,7 @@ use crate::capture::DeviceContext;
 use crate::config::{Settings, quoted};
 use crate::log::log;
 use crate::model::Unavailable;
+use crate::renderdoc::Hidden;
 
 /// Logs the start-up line, once in a process. It comes with the first device, since many instances only list the GPUs.
 pub fn log_start_up_line(context: &DeviceContext) {
@@ -15,15 +16,11 @@ pub fn log_start_up_line(context: &DeviceContext) {
     LOGGED.call_once(|| {
         let plan = match plans(context.settings) {
             plans if plans.is_empty() => "waiting for a trigger".into(),
-            plans => format!("will capture {} into {}", plans.join(" and "), context.folder.display()),
+            plans => {
+                format!("will capture {} into {}", plans.join(" and "), context.folder.display())
+            }
         };
-        let tools = match context.loaded_tools.is_empty() {
-            true => "no tool loaded".into(),
-            false => format!(
-                "loaded {}, which slows every frame and can change what the driver offers (VK_CAPTURE_TOOLS=none leaves it out)",
-                context.loaded_tools.join(", ")
-            ),
-        };
+        let tools = describe_tools(context);
         let key = context.settings.hotkey.0.as_ref().filter(|_| context.frames_are_presents);
         let key = key.map(|key| format!("; {key} captures a frame")).unwrap_or_default();
         log!(Info, "on in {}, {plan}{key}; {tools}", context.application.executable);
@@ -31,6 +28,20 @@ pub fn log_start_up_line(context: &DeviceContext) {
             context.counters.warnings.iter().for_each(|warning| log!(Warn, "{warning}"));
         }
     });
+}
+
+fn describe_tools(context: &DeviceContext) -> String {
+    let loaded = context.loaded_tools.join(", ");
+    match (&context.hidden, loaded.is_empty()) {
+        (None, true) => "no tool loaded".into(),
+        (None, false) => format!(
+            "loaded {loaded}, which slows every frame and can change what the driver offers (VK_CAPTURE_TOOLS=none leaves it out)"
+        ),
+        (Some(hidden), true) => hidden.sentence(),
+        (Some(hidden), false) => {
+            format!("loaded {loaded}, which slows every frame; {}", hidden.sentence())
+        }
+    }
 }
 
 fn plans(settings: &Settings) -> Vec<String> {
@@ -60,5 +71,16 @@ pub fn warn_of_unavailable_tools(context: &DeviceContext) {
             log!(Warn, "there will be no {} capture: {why}", tool.name());
             logged.push(why.clone());
         }
+    }
+}
+
+/// Warns if RenderDoc hides what changes performance, since the program may then run at a fraction of its speed.
+pub fn warn_of_hidden_extensions(context: &DeviceContext) {
+    static LOGGED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let mut logged = LOGGED.lock();
+    let warning = context.hidden.as_ref().and_then(Hidden::warning);
+    if let Some(warning) = warning.filter(|warning| !logged.contains(warning)) {
+        log!(Warn, "{warning}");
+        logged.push(warning);
     }
 }

@@ -61,8 +61,6 @@ pub struct CaptureWriter<'a> {
 impl<'a> CaptureWriter<'a> {
     pub fn new(context: &'a DeviceContext, info: CaptureInfo) -> Self {
         let folder = &context.folder;
-        let mut warnings = Warnings::default();
-        context.warnings.iter().for_each(|warning| warnings.warn(warning));
         Self {
             context,
             info,
@@ -73,7 +71,7 @@ impl<'a> CaptureWriter<'a> {
             measured_counters: BTreeSet::new(),
             pipelines: Vec::new(),
             pipeline_ids: HashSet::new(),
-            warnings,
+            warnings: Warnings::default(),
         }
     }
 
@@ -191,10 +189,11 @@ impl<'a> CaptureWriter<'a> {
             counters,
             threads: self.threads.into_iter().map(|(id, name)| Thread { id, name }).collect(),
             pipelines: describe(&self.pipelines, &output.shaders_folder()),
-            warnings: self
+            warnings: context
                 .warnings
-                .lines()
-                .map(Into::into)
+                .iter()
+                .cloned()
+                .chain(self.warnings.lines().map(Into::into))
                 .chain(context.counters.warnings.iter().cloned())
                 .chain(context.layer_warnings())
                 .collect(),

@@ -17,6 +17,7 @@ mod executions;
 mod gpa;
 mod guest;
 mod hardware;
+mod hiding;
 mod hitches;
 mod hotkey;
 mod iree;

@@ -18,6 +18,7 @@ mod keys;
 mod labels;
 mod lifetimes;
 mod naming;
+mod offered;
 mod own_renderdoc;
 mod pipelines;
 mod process;
@@ -86,6 +87,7 @@ fn main() {
         "thread-io" => process::thread_io,
         "ending" => endings::ending,
         "captures-from-the-side" => endings::captures_from_the_side,
+        "offered" => offered::offered,
         "own-renderdoc" => own_renderdoc::own_renderdoc,
         "shared-queue" => shared_queue::shared_queue,
         "address-features" => splice::address_features,

@@ -69,6 +69,9 @@ unsafe extern "system" fn destroy_instance(
 ) {
     // SAFETY: RenderDoc passes a live instance, which was created with the program's allocator.
     unsafe {
+        if matches!(pending_call(), Some(PendingCall::KeepInstance)) {
+            return;
+        }
         LOWER_INSTANCES.get(instance).inspect(|driver| {
             (driver.functions.destroy_instance)(instance, programs_allocator(allocator))
         })

@@ -9,9 +9,14 @@ use vkshutter::model::{Frame, Head, Sample, SampleKind, Sidecar, ToolOutcome};
 use super::rdc::Rdc;
 use super::{Rig, check_sidecar};
 
+/// How the warnings of what RenderDoc hides begin.
+pub const HIDES: &str = "RenderDoc hides ";
+
 pub struct Capture {
     pub path: PathBuf,
     pub head: Head,
+    /// The warning of what RenderDoc hides, which is taken out of `head`, since it hides something on every rig.
+    pub hidden: Option<String>,
     pub frames: Vec<Frame>,
     rig: Rig,
 }
@@ -36,8 +41,10 @@ impl Capture {
     /// Also checks that the folder holds nothing but whole captures.
     pub(super) fn load_all(folder: &Path, rig: Rig) -> Vec<Self> {
         let load = |path: PathBuf| {
-            let Sidecar { head, frames } = check_sidecar(&fs::read_to_string(&path).unwrap());
-            Self { path, head, frames, rig }
+            let Sidecar { mut head, frames } = check_sidecar(&fs::read_to_string(&path).unwrap());
+            let at = head.warnings.iter().position(|warning| warning.starts_with(HIDES));
+            let hidden = at.map(|at| head.warnings.remove(at));
+            Self { path, head, hidden, frames, rig }
         };
         let mut captures: Vec<_> = sidecars_in(folder).into_iter().map(load).collect();
         let mut named: Vec<_> = captures.iter().flat_map(Self::files).collect();

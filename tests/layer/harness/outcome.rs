@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
+use super::capture::HIDES;
 use super::run::Sandbox;
 use super::{Capture, Rig};
 
@@ -24,11 +25,17 @@ impl Outcome {
         self.stderr.lines().filter_map(|line| line.strip_prefix("vkshutter: ")).collect()
     }
 
-    /// The layer's warnings and errors.
+    /// The layer's warnings and errors, apart from those of `hiding_warnings`.
     pub fn complaints(&self) -> Vec<&str> {
         let mut lines = self.log();
         lines.retain(|line| line.starts_with("warning: ") || line.starts_with("error: "));
+        lines.retain(|line| !is_of_hiding(line));
         lines
+    }
+
+    /// The warnings that RenderDoc hides what changes performance, as it does on the newer rig.
+    pub fn hiding_warnings(&self) -> Vec<&str> {
+        self.log().into_iter().filter(|line| is_of_hiding(line)).collect()
     }
 
     /// Checks that the layer complained just once, in a line with all of these in it.
@@ -72,4 +79,8 @@ impl Outcome {
         assert_eq!(captures.len(), 1, "the number of captures");
         captures.remove(0)
     }
+}
+
+fn is_of_hiding(line: &str) -> bool {
+    line.strip_prefix("warning: ").is_some_and(|warning| warning.starts_with(HIDES))
 }
