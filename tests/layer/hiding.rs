@@ -152,6 +152,14 @@ fn what_the_users_own_renderdoc_hides_is_counted_where_it_can_be() {
                 _ => format!("{amount},"),
             };
             let hidden = outcome.capture().hidden.unwrap();
+            // The loader adds the extensions of implicit layers to the driver's, so the totals differ.
+            let [expected, hidden] =
+                [expected, hidden].map(|text| match text.split_once(" extensions") {
+                    Some((count, rest)) if count.contains(" of ") => {
+                        format!("{}{rest}", count.trim_end_matches(|c: char| c.is_ascii_digit()))
+                    }
+                    _ => text,
+                });
             assert!(
                 hidden.starts_with(&format!("RenderDoc hides {expected}")),
                 "{expected}: {hidden}"
