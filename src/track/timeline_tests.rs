@@ -1,7 +1,8 @@
 use super::*;
 
 /// One buffer from words: `name(` and `)` are a label, `[` and `]` a pass, `{` and `}` a run of
-/// dispatches, `w` is work, and a number is a timestamp with that time.
+/// dispatches, `w` is work, and a number is a timestamp with that time. The edges before `~` have no
+/// timestamp because of overlap, and those before `$` because of the budget.
 fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
     let mut log = CommandLog { names: vec!["pass".into(), "run".into()], ..CommandLog::default() };
     log.problems.add(Problem::Suspended);
@@ -13,6 +14,8 @@ fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
                 times.push(time);
             }
             ("w", _) => log.events.push(Event::Work),
+            ("~", _) => log.events.push(Event::Unstamped(Unstamped::Overlap)),
+            ("$", _) => log.events.push(Event::Unstamped(Unstamped::Budget)),
             (")", _) => log.events.push(Event::CloseLabel),
             ("[", _) => log.events.push(Event::OpenPass(0)),
             ("{", _) => log.events.push(Event::OpenRun(1)),
@@ -35,7 +38,11 @@ fn finish(timeline: &mut Timeline) -> Vec<String> {
     let line = |sample: &Sample| {
         let parent = sample.parent.map_or("", |parent| &samples[parent as usize].name);
         let open = if sample.open { " open" } else { "" };
-        format!("{parent}/{} {}-{}{open}", sample.name, sample.gpu_begin_ns, sample.gpu_end_ns)
+        let shared = if sample.overlapped { " ~" } else { "" };
+        format!(
+            "{parent}/{} {}-{}{open}{shared}",
+            sample.name, sample.gpu_begin_ns, sample.gpu_end_ns
+        )
     };
     samples.iter().map(line).collect()
 }
@@ -206,4 +213,44 @@ fn a_label_that_is_open_across_unseen_work_is_absent() {
     timeline.skip_unseen_work();
     submit(&mut timeline, 5, (50, 59), &["51 whole( w 52 ) w 53 )"]);
     assert_eq!(finish(&mut timeline), ["/submit 0 0-9", "/submit 5 50-59", "submit 5/whole 51-52"]);
+}
+
+fn one_buffer(script: &str) -> (Vec<String>, Problems) {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (0, 99), &[script]);
+    let lines = finish(&mut timeline).split_off(1);
+    (
+        lines.iter().map(|line| line.trim_start_matches("submit 0/").into()).collect(),
+        timeline.problems,
+    )
+}
+
+#[test]
+fn labels_that_overlap_have_the_times_of_their_group() {
+    let (samples, problems) = one_buffer("10 a( w ) mark( ) b( ~ w ) 20 c( w ) 30");
+    assert_eq!(samples, ["a 10-20 ~", "mark 10-10", "b 10-20 ~", "c 20-30"]);
+    assert_eq!(problems, Problems::default());
+}
+
+#[test]
+fn a_group_reaches_across_the_barriers_inside_its_members() {
+    let (samples, _) = one_buffer("10 a( x( w ) 20 y( w ) ) b( ~ w ) 30");
+    assert_eq!(samples, ["a 10-30 ~", "a/x 10-20", "a/y 20-30 ~", "b 10-30 ~"]);
+}
+
+#[test]
+fn one_sample_stands_for_each_series_that_the_budget_left_untimed() {
+    let (samples, problems) =
+        one_buffer("10 all( a( { w } ) b( ~ w ) c( $ w ) 20 d( w ) 50 w e( $ w ) ) 60");
+    assert_eq!(
+        samples,
+        ["all 10-60", "all/a + b + c 10-20", "all/d 20-50", "all/e + other work 50-60"]
+    );
+    assert!(problems.contains(Problem::OverBudget));
+}
+
+#[test]
+fn a_label_with_one_untimed_edge_is_absent_and_its_timed_children_stay() {
+    let (samples, _) = one_buffer("10 a( w ) outer( b( $ w ) 20 c( w ) ) 30");
+    assert_eq!(samples, ["a + b 10-20", "c 20-30"]);
 }

@@ -18,7 +18,11 @@ fn assert_within(parts: u128, run: Run) {
     let began = Instant::now();
     let outcome = run.succeed();
     let allowed = 512 + 80 * 8 + began.elapsed().as_nanos() / parts / 1400;
-    assert!(u128::from(outcome.timestamps().iter().sum::<u32>()) <= allowed, "{allowed}: {:?}", outcome.timestamps());
+    assert!(
+        u128::from(outcome.timestamps().iter().sum::<u32>()) <= allowed,
+        "{allowed}: {:?}",
+        outcome.timestamps()
+    );
     assert_eq!(outcome.queries(), [0; 80]);
 }
 
@@ -45,18 +49,22 @@ fn a_frame_asked_for_by_number_has_every_label_of_a_buffer_that_is_recorded_once
 
 #[test]
 fn a_buffer_that_is_resubmitted_after_all_stays_legal() {
-    let outcome = overlap("usage=settles barriers count=5")
-        .set("FRAME", "19")
-        .validated()
-        .succeed();
+    let outcome =
+        overlap("usage=settles barriers count=5").set("FRAME", "19").validated().succeed();
     assert!(outcome.capture().frames.iter().all(|frame| frame.samples.len() == 7));
 }
 
 #[test]
 fn a_label_that_never_comes_costs_few_timestamps_and_no_queries() {
-    for (arguments, most) in [("", 2), ("usage=unflagged", 2), ("usage=once", 2), ("barriers usage=once", 13)] {
+    for (arguments, most) in
+        [("", 2), ("usage=unflagged", 2), ("usage=once", 2), ("barriers usage=once", 13)]
+    {
         let outcome = overlap(arguments).set("LABEL", "never").succeed();
-        assert!(outcome.timestamps().iter().all(|&count| count <= most), "{arguments}: {:?}", outcome.timestamps());
+        assert!(
+            outcome.timestamps().iter().all(|&count| count <= most),
+            "{arguments}: {:?}",
+            outcome.timestamps()
+        );
         assert_eq!(outcome.queries(), [0; 80]);
     }
     assert_within(500, overlap("barriers").set("LABEL", "never"));
@@ -64,7 +72,8 @@ fn a_label_that_never_comes_costs_few_timestamps_and_no_queries() {
 
 #[test]
 fn from_the_wanted_label_on_everything_is_timed_and_counted() {
-    let run = overlap("barriers rare=60").set("LABEL", "rare").env("VKSHUTTER_THRESHOLD_NS", "50000");
+    let run =
+        overlap("barriers rare=60").set("LABEL", "rare").env("VKSHUTTER_THRESHOLD_NS", "50000");
     let capture = run.validated().succeed().capture();
     capture.assert_warning("short labels and passes are absent");
     let samples = &capture.frame(60).samples;
@@ -82,9 +91,15 @@ fn from_the_wanted_label_on_everything_is_timed_and_counted() {
 
 #[test]
 fn the_flight_recorder_writes_few_timestamps() {
-    for (arguments, most) in [("", 4), ("usage=unflagged", 4), ("usage=once", 4), ("barriers usage=once", 15)] {
+    for (arguments, most) in
+        [("", 4), ("usage=unflagged", 4), ("usage=once", 4), ("barriers usage=once", 15)]
+    {
         let outcome = overlap(arguments).set("HITCH", "1000s").succeed();
-        assert!(outcome.timestamps().iter().all(|&count| count <= most), "{arguments}: {:?}", outcome.timestamps());
+        assert!(
+            outcome.timestamps().iter().all(|&count| count <= most),
+            "{arguments}: {:?}",
+            outcome.timestamps()
+        );
     }
     assert_within(100, overlap("barriers").set("HITCH", "1000s"));
 }
@@ -92,7 +107,8 @@ fn the_flight_recorder_writes_few_timestamps() {
 #[test]
 fn a_hitch_among_untimed_labels_is_named_and_the_outer_and_long_ones_are_timed() {
     let captures = overlap("barriers long=150 spike=70")
-        .set("HITCH", "100ms").env("VKSHUTTER_THRESHOLD_NS", "1000000")
+        .set("HITCH", "100ms")
+        .env("VKSHUTTER_THRESHOLD_NS", "1000000")
         .set("HISTORY", "3")
         .succeed()
         .captures();

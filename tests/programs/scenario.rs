@@ -18,6 +18,7 @@ mod keys;
 mod labels;
 mod lifetimes;
 mod naming;
+mod offered;
 mod overlap;
 mod own_renderdoc;
 mod pipelines;
@@ -88,6 +89,7 @@ fn main() {
         "ending" => endings::ending,
         "captures-from-the-side" => endings::captures_from_the_side,
         "overlap" => overlap::overlap,
+        "offered" => offered::offered,
         "own-renderdoc" => own_renderdoc::own_renderdoc,
         "shared-queue" => shared_queue::shared_queue,
         "address-features" => splice::address_features,

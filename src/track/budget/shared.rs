@@ -1,8 +1,8 @@
 //! What the worker has learnt about a device's work, which the recording threads read without a lock.
 
 use std::env;
-use std::sync::{LazyLock, OnceLock};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
 use crate::track::Costs;
 
@@ -18,7 +18,8 @@ const WAYS: usize = 4;
 
 /// Lets the tests fix a debug build's threshold and leave it no burst. On lavapipe, both depend on the machine's load.
 fn fixed_threshold_ns() -> Option<u32> {
-    static FIXED: LazyLock<Option<u32>> = LazyLock::new(|| env::var("VKSHUTTER_THRESHOLD_NS").ok()?.parse().ok());
+    static FIXED: LazyLock<Option<u32>> =
+        LazyLock::new(|| env::var("VKSHUTTER_THRESHOLD_NS").ok()?.parse().ok());
     if cfg!(debug_assertions) { *FIXED } else { None }
 }
 
@@ -74,8 +75,8 @@ impl Budget {
     /// Returns how much may be spent on unknown work.
     pub(super) fn burst_ns(&self, now_ns: u64) -> u32 {
         if fixed_threshold_ns().is_some() {
- return 0;
-}
+            return 0;
+        }
         let debt_ns = self.paid_until_ns.load(Ordering::Relaxed).saturating_sub(now_ns);
         MAX_BURST_NS.saturating_sub(debt_ns / WALL_NS_PER_SPENT_NS) as u32
     }
