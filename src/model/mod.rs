@@ -41,7 +41,7 @@ pub struct Head {
     pub trigger: Trigger,
     /// What became of each tool that was asked for.
     pub tools: Vec<ToolReport>,
-    /// The tools that were in the process. A loaded tool slows every frame, clean ones too.
+    /// The tools that the device's calls passed through. A loaded tool slows every frame, clean ones too.
     pub loaded_tools: Vec<String>,
     pub queues: Vec<Queue>,
     /// The counters that samples may carry.
