@@ -1,10 +1,12 @@
 //! Detects hitches, and finds the kind of work whose time grew in each.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
+use super::families::{Families, without_digits};
 use super::median::upper_median;
-use super::{Busy, passes};
+use super::{Busy, Folded, passes};
 use crate::config::Threshold;
 use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Frame, Hitch, SampleKind};
 
@@ -113,7 +115,7 @@ pub fn explain(frames: &[&Frame], place: usize, excess_ns: u64) -> Hitch {
 #[derive(Default)]
 struct Growth<'a> {
     ns: u64,
-    name: &'a str,
+    name: Cow<'a, str>,
     thread: Option<u64>,
 }
 
@@ -141,18 +143,18 @@ fn gpu_work(frame: &Frame) -> Busy {
     submissions.map(|sample| sample.gpu_begin_ns..sample.gpu_end_ns).collect()
 }
 
+/// The total time of each name, and its longest part.
+type Totals<'a> = BTreeMap<String, (u64, Growth<'a>)>;
+
 /// Sums the parts' times by name, and keeps the longest part of each name. Names are compared without their digits,
 /// which may be a frame number.
-fn by_name<'a>(
-    parts: impl Iterator<Item = (&'a str, u64, Option<u64>)>,
-) -> BTreeMap<String, (u64, Growth<'a>)> {
-    let mut totals = BTreeMap::<_, (u64, Growth)>::new();
+fn by_name<'a>(parts: impl Iterator<Item = (&'a str, u64, Option<u64>)>) -> Totals<'a> {
+    let mut totals = Totals::new();
     for (name, ns, thread) in parts {
-        let (total_ns, longest) =
-            totals.entry(name.replace(|c: char| c.is_ascii_digit(), "")).or_default();
+        let (total_ns, longest) = totals.entry(without_digits(name)).or_default();
         *total_ns += ns;
         if ns >= longest.ns {
-            *longest = Growth { ns, name, thread };
+            *longest = Growth { ns, name: name.into(), thread };
         }
     }
     totals
@@ -214,7 +216,7 @@ impl<'a> HitchContext<'a> {
             (grown(&|key| key.0 == thread), grown(&|key| *key == (thread, name)), thread, name)
         });
         each.max()
-            .map(|(ns, _, thread, name)| Growth { ns, name, thread: Some(thread) })
+            .map(|(ns, _, thread, name)| Growth { ns, name: name.into(), thread: Some(thread) })
             .unwrap_or_default()
     }
 
@@ -234,26 +236,8 @@ impl<'a> HitchContext<'a> {
         let Some(&(most_ns, &frame)) = grown.iter().max_by_key(|one| one.0) else {
             return Growth::default();
         };
-        let totals = |frame| {
-            by_name(passes(frame).map(|(sample, _)| (&*sample.name, sample.gpu_ns(), None)))
-        };
-        let named = innermost(
-            totals(frame),
-            self.frames[self.usual.clone()].iter().map(|frame| totals(frame)),
-            most_ns,
-        );
-        let longest = || {
-            frame
-                .samples
-                .iter()
-                .max_by_key(|sample| sample.gpu_ns())
-                .map_or("", |sample| &sample.name)
-        };
-        Growth {
-            ns: grown.iter().map(|one| one.0).sum(),
-            name: named.map_or_else(longest, |pass| pass.name),
-            thread: None,
-        }
+        let name = grown_pass(frame, &self.frames[self.usual.clone()], most_ns);
+        Growth { ns: grown.iter().map(|one| one.0).sum(), name: name.into(), thread: None }
     }
 
     /// Attributes `ns` to the program's own code. The result is named after a scope, or a label that was being
@@ -264,8 +248,9 @@ impl<'a> HitchContext<'a> {
                 self.during(place, |event| matches!(event.kind, CpuKind::Scope | CpuKind::Label));
             by_name(marked.map(|(event, ns)| (&*event.name, ns, Some(event.thread))))
         };
-        let named = innermost(totals(self.usual.end), self.usual.clone().map(totals), ns);
-        Growth { ns, ..named.unwrap_or(Growth { ns, name: OWN_CODE, thread: None }) }
+        let named =
+            innermost(totals(self.usual.end), &Vec::from_iter(self.usual.clone().map(totals)), ns);
+        Growth { ns, ..named.unwrap_or(Growth { ns, name: OWN_CODE.into(), thread: None }) }
     }
 
     fn concurrent(&self) -> Vec<Concurrent> {
@@ -289,13 +274,38 @@ impl<'a> HitchContext<'a> {
     }
 }
 
+/// Names the pass or group in `frame` that accounts for its growth by `grown_ns`, or else its longest sample.
+fn grown_pass(frame: &Frame, usual: &[&Frame], grown_ns: u64) -> String {
+    let frame = Folded::new(&frame.samples);
+    let usual = Vec::from_iter(usual.iter().map(|frame| Folded::new(&frame.samples)));
+    let families = Families::of(usual.iter().chain([&frame]));
+    let totals =
+        |frame| by_name(passes(frame).map(|(sample, _)| (&*sample.name, sample.gpu_ns(), None)));
+    let (mut now, usual) = (totals(&frame), Vec::from_iter(usual.iter().map(totals)));
+
+    // Work that is only grouped in a new way has a new name, and so would seem to have grown from nothing.
+    let by_family = |totals: &Totals| {
+        let mut sums = BTreeMap::<usize, u64>::new();
+        for (name, (ns, _)) in totals {
+            families.find(name).inspect(|&family| *sums.entry(family).or_default() += ns);
+        }
+        sums
+    };
+    let (mut grown, usual_sums) = (by_family(&now), Vec::from_iter(usual.iter().map(by_family)));
+    grown.retain(|family, ns| {
+        let usual_ns = upper_median(usual_sums.iter().map(|sums| *sums.get(family).unwrap_or(&0)));
+        ns.saturating_sub(usual_ns) >= grown_ns / 2
+    });
+    now.retain(|name, _| families.find(name).is_none_or(|family| grown.contains_key(&family)));
+
+    let longest =
+        || frame.samples.iter().max_by_key(|it| it.gpu_ns()).map(|it| it.name.to_string());
+    let named = innermost(now, &usual, grown_ns).map(|pass| pass.name.into_owned());
+    named.or_else(longest).unwrap_or_default()
+}
+
 /// Returns the shortest entry that grew by at least half of `grown_ns`, because whatever encloses it grew too.
-fn innermost<'a>(
-    now: BTreeMap<String, (u64, Growth<'a>)>,
-    usual: impl Iterator<Item = BTreeMap<String, (u64, Growth<'a>)>>,
-    grown_ns: u64,
-) -> Option<Growth<'a>> {
-    let usual = Vec::from_iter(usual);
+fn innermost<'a>(now: Totals<'a>, usual: &[Totals], grown_ns: u64) -> Option<Growth<'a>> {
     let has_grown = |(key, (total_ns, _)): &(String, (u64, _))| {
         let usual_ns =
             upper_median(usual.iter().map(|totals| totals.get(key).map_or(0, |one| one.0)));

@@ -198,3 +198,45 @@ fn a_frame_that_a_tool_stalled_is_no_hitch() {
     };
     assert_eq!(Detector::new(Threshold::Time { ns: MS }).check_frame(&frame), None);
 }
+
+/// Makes a frame of stretches, each with its milliseconds. Several names are a group, and `*` marks a stand-in.
+fn stretches(stretches: &[(&[&str], u64)]) -> Frame {
+    let (mut samples, mut now) = (Vec::new(), 0);
+    for &(names, ms) in stretches {
+        for name in names {
+            let stands_for = name.starts_with('*').then_some(9);
+            let fields = json!({
+                "id": samples.len(), "kind": if stands_for.is_some() { "pass" } else { "label" }, "queue": 0,
+                "name": name.trim_start_matches('*'), "gpu_begin_ns": now, "gpu_end_ns": now + ms * MS,
+                "overlapped": names.len() > 1, "stands_for": stands_for,
+            });
+            samples.push(serde_json::from_value(fields).unwrap());
+        }
+        now += ms * MS;
+    }
+    Frame { samples, ..Frame::default() }
+}
+
+#[test]
+fn a_gpu_hitch_in_a_group_is_named_by_the_group() {
+    let usual = stretches(&[(&["cull 1", "skin 2"], 2), (&["shade"], 9)]);
+    let long = stretches(&[(&["cull 1", "skin 2"], 42), (&["shade"], 9)]);
+    assert_eq!(grown_pass(&long, &[&usual], 40 * MS), "cull 1 + skin 2");
+    let apart = stretches(&[(&["cull 1"], 1), (&["skin 2"], 41), (&["shade"], 9)]);
+    assert_eq!(grown_pass(&apart, &[&usual], 40 * MS), "skin 2");
+}
+
+#[test]
+fn work_that_is_only_grouped_differently_is_not_blamed() {
+    let usual =
+        stretches(&[(&["a", "b"], 9), (&["c"], 1), (&["*p … t (9 in all)"], 10), (&["shade"], 9)]);
+    let long = stretches(&[(&["a", "b", "c"], 10), (&["*q … u (8 in all)"], 10), (&["shade"], 25)]);
+    assert_eq!(grown_pass(&long, &[&usual], 16 * MS), "shade");
+}
+
+#[test]
+fn the_stand_in_that_grew_is_named_with_its_numbers() {
+    let usual = stretches(&[(&["*k1 … k9 (9 in all)"], 3), (&["*k10 … k20 (11 in all)"], 3)]);
+    let long = stretches(&[(&["*k1 … k7 (7 in all)"], 2), (&["*k8 … k20 (13 in all)"], 44)]);
+    assert_eq!(grown_pass(&long, &[&usual], 40 * MS), "k8 … k20 (13 in all)");
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::passes;
+use super::{Folded, passes};
 use crate::model::Frame;
 
 /// These limits keep a message within the protocol's size limit.
@@ -31,8 +31,10 @@ pub struct Live {
 impl Live {
     pub fn add(&mut self, frame: &Frame) {
         self.add_times(frame);
-        for (sample, own_ns) in passes(frame) {
-            let name = &sample.name[..sample.name.floor_char_boundary(MAX_NAME_BYTES)];
+        let folded = Folded::new(&frame.samples);
+        for (sample, own_ns) in passes(&folded) {
+            let name = folded.name_across_frames(sample.id as usize);
+            let name = &name[..name.floor_char_boundary(MAX_NAME_BYTES)];
             if let Some(total_ns) = self.passes.get_mut(name) {
                 *total_ns += own_ns;
             } else if self.passes.len() < MAX_NAMES {

@@ -19,3 +19,9 @@ pub fn group_name<'a>(members: impl IntoIterator<Item = &'a str>) -> String {
         _ => names.join(" + "),
     }
 }
+
+/// Names a group for adding up its time over frames. Repeats are left out, as their number may vary with the frame.
+pub fn group_name_across_frames<'a>(members: impl IntoIterator<Item = &'a str>) -> String {
+    let mut seen = HashSet::new();
+    group_name(members.into_iter().filter(|name| seen.insert(*name)))
+}

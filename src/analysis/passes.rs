@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Frame, Sample, SampleKind};
+use super::folded::Folded;
+use crate::model::{Sample, SampleKind};
 
 /// Returns each label and pass with its exclusive GPU time, which leaves out the labels and passes inside it. A pass
 /// that is a label's only child counts as that label.
 ///
 /// Each sample's id must be its index in the frame, as it is in every frame that the layer builds.
-pub fn passes(frame: &Frame) -> impl Iterator<Item = (&Sample, u64)> {
+pub fn passes<'a>(frame: &'a Folded) -> impl Iterator<Item = (&'a Sample, u64)> {
     let is_named = |sample: &&Sample| matches!(sample.kind, SampleKind::Label | SampleKind::Pass);
     let parent = |sample: &Sample| frame.samples.get(sample.parent? as usize);
     let owner =

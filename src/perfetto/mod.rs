@@ -12,7 +12,8 @@ use std::io::{self, BufWriter, Seek, Write};
 
 use prost::Message;
 
-use crate::model::{Frame, Head};
+use crate::analysis::Folded;
+use crate::model::{Frame, Head, Sample};
 use lanes::{Edge, Lanes};
 use proto::{COUNTER, SLICE_END, TracePacket, TrackEvent};
 use slices::Slice;
@@ -44,7 +45,8 @@ impl Trace {
     }
 
     pub fn add(&mut self, frame: &Frame) {
-        let mut slices = Vec::from_iter(Slice::all_of(frame));
+        let folded = Folded::new(&frame.samples);
+        let mut slices = Vec::from_iter(Slice::all_of(frame, &folded));
         // The sort is stable, so that a parent stays before a child with the same times.
         slices.sort_by_key(|slice| {
             (slice.track(), slice.time_ns().start, Reverse(slice.time_ns().end))
@@ -68,7 +70,7 @@ impl Trace {
                 .for_each(|&slice| lanes.place(slice.time_ns(), &mut |edge| emit(slice, edge)));
             lanes.end_frame(&mut |edge| emit(slices[0], edge));
         }
-        self.add_counters(frame);
+        self.add_counters(frame, &folded.samples);
     }
 
     pub fn finish(self, head: &Head, out: &mut impl Write) -> io::Result<()> {
@@ -93,7 +95,7 @@ impl Trace {
     }
 
     /// A GPU counter's track shows the innermost samples that have it, and 0 between them.
-    fn add_counters(&mut self, frame: &Frame) {
+    fn add_counters(&mut self, frame: &Frame, samples: &[Sample]) {
         let mut plot = |track: &Track, ns, value| {
             self.events.add(
                 track,
@@ -114,9 +116,8 @@ impl Trace {
         ] {
             ns.inspect(|&ns| plot(&Track::FrameMetric(name), frame.cpu_begin_ns, ns as f64 / 1e6));
         }
-        let counted = || {
-            frame.samples.iter().filter(|sample| !sample.counters.is_empty() && sample.gpu_ns() > 0)
-        };
+        let counted =
+            || samples.iter().filter(|sample| !sample.counters.is_empty() && sample.gpu_ns() > 0);
         let parents: HashSet<_> = counted().filter_map(|sample| sample.parent).collect();
         for sample in counted().filter(|sample| !parents.contains(&sample.id)) {
             for (name, value) in &sample.counters {

@@ -1,5 +1,6 @@
 //! Turns frames, CPU events and samples into a trace's slices.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::Serialize;
@@ -7,7 +8,8 @@ use serde_json::Number;
 
 use super::proto::{DebugAnnotation, SLICE_BEGIN, TrackEvent};
 use super::tracks::Track;
-use crate::model::{CpuEvent, CpuKind, Frame, Sample};
+use crate::analysis::Folded;
+use crate::model::{CpuEvent, CpuKind, Frame};
 
 /// Anything that is drawn as a bar in the trace.
 #[derive(Clone, Copy)]
@@ -15,7 +17,8 @@ pub enum Slice<'a> {
     Frame(&'a Frame),
     Hitch(&'a Frame),
     Cpu(&'a CpuEvent),
-    Gpu(&'a Sample),
+    /// This is one of a frame's folded samples, by its index.
+    Gpu(&'a Folded<'a>, usize),
 }
 
 /// A kind of flow. Perfetto's arrows join the slices that carry the same flow id, in the order of their times.
@@ -33,10 +36,10 @@ impl Flow {
 }
 
 impl<'a> Slice<'a> {
-    pub fn all_of(frame: &'a Frame) -> impl Iterator<Item = Self> {
+    pub fn all_of(frame: &'a Frame, folded: &'a Folded<'a>) -> impl Iterator<Item = Self> {
         let hitch = frame.hitch.as_ref().map(|_| Self::Hitch(frame));
-        let (cpu, gpu) =
-            (frame.cpu_events.iter().map(Self::Cpu), frame.samples.iter().map(Self::Gpu));
+        let cpu = frame.cpu_events.iter().map(Self::Cpu);
+        let gpu = (0..folded.samples.len()).map(|place| Self::Gpu(folded, place));
         [Self::Frame(frame)].into_iter().chain(hitch).chain(cpu).chain(gpu)
     }
 
@@ -47,7 +50,7 @@ impl<'a> Slice<'a> {
                 Track::Recordings(thread)
             }
             Self::Cpu(event) => Track::Calls(event.thread),
-            Self::Gpu(sample) => Track::Queue(sample.queue),
+            Self::Gpu(folded, place) => Track::Queue(folded.samples[place].queue),
         }
     }
 
@@ -55,7 +58,9 @@ impl<'a> Slice<'a> {
         let (begin_ns, end_ns) = match self {
             Self::Frame(frame) | Self::Hitch(frame) => (frame.cpu_begin_ns, frame.cpu_end_ns),
             Self::Cpu(event) => (event.begin_ns, event.end_ns),
-            Self::Gpu(sample) => (sample.gpu_begin_ns, sample.gpu_end_ns),
+            Self::Gpu(folded, place) => {
+                (folded.samples[place].gpu_begin_ns, folded.samples[place].gpu_end_ns)
+            }
         };
         begin_ns..end_ns.max(begin_ns)
     }
@@ -93,7 +98,8 @@ impl<'a> Slice<'a> {
                     .extend(cpu.recordings.iter().map(|&recording| Flow::Recording.id(recording)));
                 (cpu.submission, cpu.group)
             }
-            Self::Gpu(sample) => {
+            Self::Gpu(folded, place) => {
+                let (sample, members) = (&folded.samples[place], folded.members(place));
                 (event.name, event.category) =
                     (sample.name.to_string(), format!("gpu.{}", word(sample.kind)));
                 details
@@ -102,6 +108,15 @@ impl<'a> Slice<'a> {
                     sample.arguments.iter().map(|(name, &value)| number(name, &value.into())),
                 );
                 details.extend(sample.counters.iter().map(|(name, value)| number(name, value)));
+                details.extend(sample.overlapped.then(|| number("overlapped", &1.into())));
+                details.extend(sample.stands_for.map(|count| number("stands_for", &count.into())));
+                if members.len() > 1 {
+                    let names = Vec::from_iter(members.clone().map(|member| &*member.name));
+                    details.push(text("members", names.join(", ")));
+                    let scope_groups =
+                        BTreeSet::from_iter(members.filter_map(|member| member.group));
+                    event.flow_ids.extend(scope_groups.into_iter().map(|it| Flow::Group.id(it)));
+                }
                 (sample.submission, sample.group)
             }
         };

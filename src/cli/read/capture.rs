@@ -4,9 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_json::Number;
-use vkshutter::model::{Counter, CpuKind, Head, Hitch, Pipeline, SampleKind};
+use vkshutter::model::{self, Counter, CpuKind, Head, Hitch, Pipeline, SampleKind};
 
 use super::names::{Name, Names};
+
+/// This stands between the causes in a frame's `disturbed_by`.
+pub const CAUSE_SEPARATOR: &str = " + ";
 
 /// A loaded sidecar. Its frames, samples and events lie in flat arrays, and their names are interned in `names`.
 pub struct Capture {
@@ -31,17 +34,41 @@ pub struct Frame {
     pub end_ns: u64,
     /// The frame's disturbances, joined into one text. A clean frame has `None`.
     pub disturbed_by: Option<Name>,
+    pub disturbance: Disturbance,
     /// The begin of the frame's first GPU work, and the end of its last.
     pub gpu_span: Option<(u64, u64)>,
     pub gpu_busy_ns: Option<u64>,
     pub gpu_idle_ns: Option<u64>,
     pub submit_latency_ns: Option<u64>,
+    pub measuring_ns: u64,
+    pub max_lost_overlap_ns: Option<u64>,
     pub hitch: Option<Box<Hitch>>,
     pub samples: Range<usize>,
     pub events: Range<usize>,
 }
 
+/// The worst of a frame's disturbances, in ascending order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Disturbance {
+    None,
+    Overhead,
+    Timestamps,
+    Counters,
+    Tool,
+}
+
+/// What else a sample's time covers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Overlap {
+    None,
+    /// The sample ran with work that has no sample.
+    OtherWork,
+    /// The sample was folded from several that ran together.
+    Group,
+}
+
 /// The compact form of `model::Sample`.
+#[derive(Clone, Copy)]
 pub struct Sample {
     pub begin_ns: u64,
     pub end_ns: u64,
@@ -55,6 +82,11 @@ pub struct Sample {
     pub queue: u32,
     pub kind: SampleKind,
     pub open: bool,
+    /// A sample is never a group until the capture is folded.
+    pub overlap: Overlap,
+    pub stands_for: Option<u32>,
+    /// How many calls of its pass the sample counts as. Only a group whose members have one name has several.
+    pub calls: u32,
 }
 
 /// The compact form of `model::CpuEvent`.
@@ -94,6 +126,17 @@ impl Values {
     }
 }
 
+impl Disturbance {
+    pub fn of(cause: &str) -> Self {
+        match cause {
+            model::Frame::SLOWED_BY_OVERHEAD => Self::Overhead,
+            model::Frame::SPLIT_BY_TIMESTAMPS => Self::Timestamps,
+            model::Frame::COUNTERS => Self::Counters,
+            _ => Self::Tool,
+        }
+    }
+}
+
 impl Frame {
     pub fn duration_ns(&self) -> u64 {
         self.end_ns - self.begin_ns
@@ -120,6 +163,17 @@ impl Capture {
         }
         times.sort_by_key(|&(time, _)| std::cmp::Reverse(time));
         times.into_iter().map(|(_, pipeline)| pipeline).collect()
+    }
+
+    /// Returns the entries of a frame's `disturbed_by`.
+    pub fn causes(&self, frame: &Frame) -> impl Iterator<Item = &str> {
+        frame.disturbed_by.into_iter().flat_map(|name| self.names[name].split(CAUSE_SEPARATOR))
+    }
+
+    /// Returns whether our timestamps split work in a frame that the program let overlap.
+    pub fn is_split(&self, frame: &Frame) -> bool {
+        frame.max_lost_overlap_ns.is_some()
+            || self.causes(frame).any(|cause| cause == model::Frame::SPLIT_BY_TIMESTAMPS)
     }
 
     pub fn events_of(&self, frame: &Frame) -> &[Event] {

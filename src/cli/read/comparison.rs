@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use vkshutter::model::SampleKind;
 
+use super::capture::Overlap;
 use super::passes::Profile;
 use super::statistics::{Distribution, noise};
 
@@ -25,6 +27,8 @@ pub enum Verdict {
     TooFewFrames,
     Added,
     Removed,
+    /// The two times cover different work, or only one of them was slowed by our timestamps.
+    NotComparable,
 }
 
 /// One timing in both captures, and how it changed.
@@ -70,6 +74,10 @@ impl Change {
         let change = (old.median > 0.0 || new.median == 0.0).then_some(change);
         Self { before, after, change, noise, verdict, fails }
     }
+
+    fn not_comparable(self) -> Self {
+        Self { change: None, noise: None, verdict: Verdict::NotComparable, fails: false, ..self }
+    }
 }
 
 /// A pass's index in each capture that has it.
@@ -89,6 +97,12 @@ pub struct Row<'a> {
     pub time: Change,
     /// Only the counters that both captures have are listed.
     pub counters: Vec<CounterChange<'a>>,
+    /// In either capture, the time is that of work that ran together.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub overlapped: bool,
+    /// The pass is a member of a group in both captures, and so has no time to compare.
+    #[serde(skip)]
+    pub is_folded_away: bool,
 }
 
 #[derive(Serialize)]
@@ -104,7 +118,60 @@ pub struct Comparison<'a> {
     pub before: &'a Profile,
     pub after: &'a Profile,
     pub threshold: Option<f64>,
+    /// This capture's timestamps split work that the other's let overlap, so their totals can't be compared.
+    pub only_split: Option<Side>,
     pairs: Vec<Pair>,
+    /// What is known of each capture's passes.
+    facts: [Vec<PassFacts>; 2],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Before,
+    After,
+}
+
+impl Side {
+    pub fn ordinal(self) -> &'static str {
+        if self == Self::Before { "first" } else { "second" }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct PassFacts {
+    /// The other capture has the pass too.
+    is_matched: bool,
+    /// The pass is, or holds, work whose time depends on whether our timestamps split it.
+    can_be_split: bool,
+}
+
+fn has_overlap(profile: &Profile) -> bool {
+    profile.unfolded.is_some()
+        && (0..profile.passes.len() as u32).any(|pass| profile.overlap(pass) != Overlap::None)
+}
+
+/// Returns whether our timestamps split work in a capture's timed frames.
+fn is_split(profile: &Profile, other: &Profile) -> bool {
+    let Profile { capture, frame_stats, .. } = profile;
+    // A release that wrote no `measuring_ns` timed every label by itself, and didn't say so.
+    let is_old = profile.unfolded.is_none()
+        && !profile.passes.is_empty()
+        && capture.frames.iter().all(|frame| frame.measuring_ns == 0);
+    capture.frames.iter().any(|frame| frame_stats.is_timed(frame) && capture.is_split(frame))
+        || (is_old && has_overlap(other))
+}
+
+fn pass_facts(profile: &Profile, matched: impl Iterator<Item = u32>) -> Vec<PassFacts> {
+    let mut facts = vec![PassFacts::default(); profile.passes.len()];
+    matched.for_each(|pass| facts[pass as usize].is_matched = true);
+    for (pass, node) in profile.passes.iter().enumerate().rev() {
+        let is_command = !matches!(node.kind, SampleKind::Label | SampleKind::Pass);
+        facts[pass].can_be_split |= is_command || profile.overlap(pass as u32) != Overlap::None;
+        if let Some(parent) = node.parent {
+            facts[parent as usize].can_be_split |= facts[pass].can_be_split;
+        }
+    }
+    facts
 }
 
 impl<'a> Comparison<'a> {
@@ -121,21 +188,37 @@ impl<'a> Comparison<'a> {
         let kept = after.in_tree_order().into_iter();
         let kept = kept.map(|id| Pair { before: matches[id as usize], after: Some(id) });
         let removed = removed.into_iter().map(|id| Pair { before: Some(id), after: None });
-        Self { before, after, threshold, pairs: kept.chain(removed).collect() }
+        let pairs = Vec::from_iter(kept.chain(removed));
+        let matched = pairs.iter().filter_map(|pair| pair.before.zip(pair.after));
+        let facts = [
+            pass_facts(before, matched.clone().map(|pair| pair.0)),
+            pass_facts(after, matched.map(|pair| pair.1)),
+        ];
+        let only_split = match (is_split(before, after), is_split(after, before)) {
+            (true, false) => Some(Side::Before),
+            (false, true) => Some(Side::After),
+            _ => None,
+        };
+        Self { before, after, threshold, only_split, pairs, facts }
     }
 
     /// Compares the frame times. They never fail `--fail-over`, since a display or a busy machine may set them.
     pub fn frame_time(&self) -> Change {
-        Change::new(self.before.frame_stats.frame_time, self.after.frame_stats.frame_time, None)
+        self.total(Change::new(
+            self.before.frame_stats.frame_time,
+            self.after.frame_stats.frame_time,
+            None,
+        ))
     }
 
     /// Compares the GPU's busy times, which also cover new passes and work outside any pass.
     pub fn gpu_busy(&self) -> Change {
-        Change::new(
-            self.before.frame_stats.gpu_busy,
-            self.after.frame_stats.gpu_busy,
-            self.threshold,
-        )
+        let [before, after] = [self.before, self.after].map(|it| it.frame_stats.gpu_busy);
+        self.total(Change::new(before, after, self.threshold))
+    }
+
+    fn total(&self, change: Change) -> Change {
+        if self.only_split.is_some() { change.not_comparable() } else { change }
     }
 
     /// Returns the later capture's passes in tree order, and then the removed ones.
@@ -152,11 +235,9 @@ impl<'a> Comparison<'a> {
         let Self { before, after, .. } = *self;
         let old = pair.before.and_then(|pass| before.time(pass));
         let new = pair.after.and_then(|pass| after.time(pass));
-        let shares = [
-            pair.before.zip(old).and_then(|(pass, time)| before.share(pass, &time)),
-            pair.after.zip(new).and_then(|(pass, time)| after.share(pass, &time)),
-        ];
-        let share = shares.into_iter().flatten().fold(0.0, f64::max);
+        let sides = || self.sides(pair);
+        let share =
+            sides().filter_map(|(profile, pass, _)| profile.share(pass)).fold(0.0, f64::max);
         let mut time = Change::new(old, new, self.threshold);
         time.fails &= share >= MIN_SHARE;
         // A pass may have run only in frames that timings don't come from.
@@ -166,9 +247,51 @@ impl<'a> Comparison<'a> {
             _ if old.is_none() || new.is_none() => Verdict::TooFewFrames,
             _ => time.verdict,
         };
+        if !self.is_comparable(pair) {
+            time = time.not_comparable();
+        }
         let path = pair.after.map(|it| after.path(it)).or(pair.before.map(|it| before.path(it)));
         let counters = pair.before.zip(pair.after).map(|(old, new)| self.counters(old, new));
-        Row { path: path.unwrap_or_default(), share, time, counters: counters.unwrap_or_default() }
+        Row {
+            path: path.unwrap_or_default(),
+            share,
+            time,
+            counters: counters.unwrap_or_default(),
+            overlapped: sides().any(|(profile, pass, _)| profile.overlap(pass) != Overlap::None),
+            is_folded_away: sides()
+                .filter(|(profile, pass, _)| profile.is_folded_away(*pass))
+                .count()
+                == 2,
+        }
+    }
+
+    /// Returns the pass in each capture that has it, with that capture and its facts.
+    fn sides(&self, pair: Pair) -> impl Iterator<Item = (&'a Profile, u32, &[PassFacts])> {
+        let both =
+            [(self.before, pair.before), (self.after, pair.after)].into_iter().zip(&self.facts);
+        both.filter_map(|((profile, pass), facts)| Some((profile, pass?, &facts[..])))
+    }
+
+    /// Returns whether a pass's times cover the same work, measured in the same way.
+    fn is_comparable(&self, pair: Pair) -> bool {
+        let Some((old, new)) = pair.before.zip(pair.after) else {
+            // A group is neither new nor gone if the other capture has any of its members.
+            return self.sides(pair).all(|(profile, pass, facts)| {
+                let mut origins = profile.members(pass).iter().flat_map(|member| &member.origins);
+                !origins.any(|origin| facts[origin.pass as usize].is_matched)
+            });
+        };
+        let grouping = |profile: &Profile, pass| {
+            (
+                profile.overlap(pass) != Overlap::None,
+                profile.folded_into(pass).is_some(),
+                profile.is_folded_away(pass),
+            )
+        };
+        let can_be_split =
+            self.sides(pair).any(|(_, pass, facts)| facts[pass as usize].can_be_split);
+        grouping(self.before, old) == grouping(self.after, new)
+            && !(can_be_split && self.only_split.is_some())
     }
 
     fn counters(&self, old: u32, new: u32) -> Vec<CounterChange<'a>> {
@@ -207,6 +330,27 @@ impl<'a> Comparison<'a> {
                     "the {which} capture has no clean frame, so its timings come from disturbed ones"
                 ));
             }
+            if profile.capture.samples.iter().any(|sample| sample.stands_for.is_some()) {
+                warnings.push(format!(
+                    "the {which} capture left short passes untimed, so a pass's time may lack some of its calls"
+                ));
+            }
+        }
+        let grouped = match (has_overlap(self.before), has_overlap(self.after)) {
+            (true, false) => Some(Side::Before),
+            (false, true) => Some(Side::After),
+            _ => None,
+        };
+        if let Some(side) = self.only_split.map(Side::ordinal) {
+            warnings.push(format!(
+                "only the {side} capture timed each piece of overlapping work by itself, which slows the GPU; \
+                 capture both with the same release, --isolate, --detail and --counters"
+            ));
+        } else if let Some(side) = grouped.map(Side::ordinal) {
+            warnings.push(format!(
+                "only the {side} capture has passes that ran together, so those are compared only as part of \
+                 what encloses them"
+            ));
         }
         warnings
     }

@@ -9,15 +9,18 @@ use serde::Serialize;
 use super::arguments::{Extent, path_argument, path_of};
 use super::comparison::{Change, Comparison, CounterChange, MIN_SHARE, Row, Verdict};
 use super::load::load;
+use super::measuring::Measuring;
 use super::passes::Profile;
 use super::save::{self, LazyArray};
 use super::statistics::{Distribution, MIN_FRAMES};
 use super::table::{Table, code, fitted};
-use super::units;
+use super::{summary, units};
 use crate::output::{self, Result};
 use crate::sidecar::refuse;
 
 const MAX_ROWS: usize = 60;
+/// The check could not be made, which is neither a pass nor a failure.
+const NOT_JUDGED: u8 = 2;
 const MAX_NAMED: usize = 5;
 /// A counter that moves by less is not listed.
 const MIN_COUNTER_CHANGE: f64 = 0.01;
@@ -61,7 +64,16 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         let format = if arguments.get_flag("markdown") { Format::Markdown } else { Format::Text };
         output::print_lines(&findings.lines(&comparison, format))?;
     }
-    Ok(ExitCode::from(u8::from(!findings.failures.is_empty())))
+    Ok(ExitCode::from(match findings.failures[..] {
+        [] if is_unjudged(&comparison) => NOT_JUDGED,
+        [] => 0,
+        _ => 1,
+    }))
+}
+
+/// Without the GPU's busy time, a check that finds no slower pass may have missed one.
+fn is_unjudged(comparison: &Comparison) -> bool {
+    comparison.threshold.is_some() && comparison.only_split.is_some()
 }
 
 /// Loads a capture. With a threshold, refuses one that has too few frames to judge by.
@@ -96,6 +108,8 @@ struct Findings<'a> {
     failures: Vec<(String, Option<f64>)>,
     /// The timings that grew by more than the threshold, but not by more than the noise.
     inconclusive: Vec<(String, Option<f64>)>,
+    /// The number of passes that are large enough to fail, but can't be compared.
+    not_compared: usize,
 }
 
 impl<'a> Findings<'a> {
@@ -113,11 +127,14 @@ impl<'a> Findings<'a> {
         let max_rows = if extent == Extent::All { usize::MAX } else { MAX_ROWS };
         let mut counters = Table::new(&["<Pass", "<Counter", "Before", "After", "Change"]);
         let (mut ranks, mut changed_counters) = (Vec::new(), 0usize);
+        let (mut is_shown, mut not_compared) = (Vec::new(), 0);
         for (place, row) in comparison.rows().enumerate() {
             if row.share >= MIN_SHARE {
                 judge(&|| name(&row), &row.time);
+                not_compared += usize::from(row.time.verdict == Verdict::NotComparable);
             }
-            ranks.push((rank(&row), row.share, place));
+            is_shown.push(false);
+            ranks.extend((!row.is_folded_away).then(|| (rank(&row), row.share, place)));
             for counter in row.counters.iter().filter(|it| has_changed(it)) {
                 changed_counters += 1;
                 if changed_counters <= max_rows {
@@ -130,7 +147,6 @@ impl<'a> Findings<'a> {
         failures.sort_by(|a, b| size(b.1).total_cmp(&size(a.1)));
 
         ranks.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)).then(a.2.cmp(&b.2)));
-        let mut is_shown = vec![false; ranks.len()];
         ranks.iter().take(max_rows).for_each(|&(.., place)| is_shown[place] = true);
         Self {
             rows: comparison.chosen_rows(&is_shown).collect(),
@@ -139,6 +155,7 @@ impl<'a> Findings<'a> {
             hidden_counters: changed_counters.saturating_sub(max_rows),
             failures,
             inconclusive,
+            not_compared,
         }
     }
 
@@ -147,7 +164,10 @@ impl<'a> Findings<'a> {
         let mut times = Table::new(&headings);
         times.add(cells("Frame time".into(), &comparison.frame_time(), 1.0));
         times.add(cells("GPU busy".into(), &comparison.gpu_busy(), 1.0));
-        self.rows.iter().for_each(|row| times.add(cells(name(row), &row.time, row.share)));
+        for row in &self.rows {
+            let mark = if row.overlapped { " [together]" } else { "" };
+            times.add(cells(name(row) + mark, &row.time, row.share));
+        }
 
         let quote =
             |text: &str| if format == Format::Markdown { code(text) } else { text.to_owned() };
@@ -161,9 +181,13 @@ impl<'a> Findings<'a> {
             notes
                 .extend((count > 0).then(|| format!("--all adds {}.", units::count(count, thing))));
         }
+        for (side, profile) in [("Before", comparison.before), ("After", comparison.after)] {
+            let measuring = profile.frame_stats.measuring.as_ref().map(summary::measuring);
+            notes.extend(measuring.map(|(share, _)| format!("{side}, {share}.")));
+        }
         let warnings = comparison.warnings().into_iter();
         notes.extend(warnings.map(|warning| format!("Warning: {}", quote(&warning))));
-        let outcome = self.outcome(comparison.threshold, &quote);
+        let outcome = self.outcome(comparison, &quote);
 
         let lines = |table: &Table, names| match format {
             _ if table.is_empty() => Vec::new(),
@@ -182,8 +206,9 @@ impl<'a> Findings<'a> {
         parts.join(&String::new())
     }
 
-    fn outcome(&self, threshold: Option<f64>, quote: &dyn Fn(&str) -> String) -> Vec<String> {
-        let Some(limit) = threshold.map(|it| format!("{}%", (it * 1e8).round() / 1e6)) else {
+    fn outcome(&self, comparison: &Comparison, quote: &dyn Fn(&str) -> String) -> Vec<String> {
+        let Some(limit) = comparison.threshold.map(|it| format!("{}%", (it * 1e8).round() / 1e6))
+        else {
             return Vec::new();
         };
         let list = |all: &[(String, Option<f64>)]| {
@@ -198,6 +223,9 @@ impl<'a> Findings<'a> {
             named.chain(more.map(|more| format!("and {more} more"))).collect::<Vec<_>>().join(", ")
         };
         let mut lines = vec![match self.failures.is_empty() {
+            true if is_unjudged(comparison) => {
+                "Not judged: the captures were measured in different ways, so their GPU times can't be compared.".into()
+            }
             true => format!("Passed: nothing is measurably slower by more than {limit}."),
             false => format!("Failed: slower by more than {limit}: {}.", list(&self.failures)),
         }];
@@ -205,6 +233,12 @@ impl<'a> Findings<'a> {
             let inconclusive = list(&self.inconclusive);
             lines.push(format!(
                 "Past {limit} but not past the noise, so capture more frames: {inconclusive}."
+            ));
+        }
+        if self.not_compared > 0 && !is_unjudged(comparison) {
+            lines.push(format!(
+                "The captures group their work differently, so GPU busy stands in for {}.",
+                units::count(self.not_compared, "pass")
             ));
         }
         lines
@@ -236,6 +270,7 @@ fn cells(name: String, time: &Change, share: f64) -> [String; 6] {
         Verdict::TooFewFrames => "too few frames",
         Verdict::Added => "added",
         Verdict::Removed => "removed",
+        Verdict::NotComparable => "not comparable",
     };
     let noise = time.noise.map(|noise| format!("±{}", units::percent(noise)));
     let change = time.change.map(units::change);
@@ -262,15 +297,26 @@ fn print_json(comparison: &Comparison, findings: &Findings) -> Result<()> {
     struct Diff<P> {
         threshold: Option<f64>,
         failed: bool,
+        /// The captures were measured in the same way.
+        comparable: bool,
         warnings: Vec<String>,
+        measuring: Sides,
         frame_time: Change,
         gpu_busy: Change,
         passes: P,
     }
+    #[derive(Serialize)]
+    struct Sides {
+        before: Option<Measuring>,
+        after: Option<Measuring>,
+    }
+    let [before, after] = [comparison.before, comparison.after].map(|it| it.frame_stats.measuring);
     save::print_json(&Diff {
         threshold: comparison.threshold,
         failed: !findings.failures.is_empty(),
+        comparable: comparison.only_split.is_none(),
         warnings: comparison.warnings(),
+        measuring: Sides { before, after },
         frame_time: comparison.frame_time(),
         gpu_busy: comparison.gpu_busy(),
         passes: LazyArray(|| comparison.rows()),

@@ -4,7 +4,8 @@ use serde::Serialize;
 use vkshutter::analysis::{Busy, median};
 use vkshutter::model::CpuKind;
 
-use super::capture::{Capture, Frame};
+use super::capture::{Capture, Disturbance, Frame};
+use super::measuring::Measuring;
 use super::statistics::{Distribution, low_fps};
 
 /// A processor that is busy for this share of a frame counts as saturated.
@@ -14,8 +15,13 @@ const SATURATED: f64 = 0.85;
 #[derive(Serialize)]
 pub struct FrameTimeStats {
     pub frames: usize,
-    /// Timings come from the clean frames alone, unless there are none.
     pub clean_frames: usize,
+    /// Timings come from the frames with the least disturbance, which is this.
+    #[serde(skip)]
+    pub disturbance: Disturbance,
+    /// This is the least disturbance of the other frames in which our timestamps split work.
+    #[serde(skip)]
+    alone_disturbance: Option<Disturbance>,
     pub frame_time: Option<Distribution>,
     pub low_1_percent_fps: Option<f64>,
     /// This is present only with 1,000 timed frames or more.
@@ -26,6 +32,8 @@ pub struct FrameTimeStats {
     /// The median time for which the thread that ends a frame waits, acquires and presents.
     pub cpu_blocked_ns: Option<f64>,
     pub limit: Option<Limit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measuring: Option<Measuring>,
 }
 
 /// What limits the frame rate.
@@ -42,9 +50,12 @@ impl FrameTimeStats {
     pub fn of(capture: &Capture) -> Self {
         let frames = &capture.frames;
         let clean_frames = frames.iter().filter(|frame| frame.disturbed_by.is_none()).count();
+        let disturbance = frames.iter().map(|it| it.disturbance).min().unwrap_or(Disturbance::None);
+        let (timed, others): (Vec<_>, Vec<_>) =
+            frames.iter().partition(|it| is_timed(it, disturbance));
+        let split = others.into_iter().filter(|frame| capture.is_split(frame));
         let each = |figure: &dyn Fn(&Frame) -> Option<u64>| -> Vec<f64> {
-            let timed = frames.iter().filter(|frame| is_timed(frame, clean_frames));
-            timed.filter_map(figure).map(|ns| ns as f64).collect()
+            timed.iter().filter_map(|frame| figure(frame)).map(|ns| ns as f64).collect()
         };
         let mut times = each(&|frame| Some(frame.duration_ns()));
         let frame_time = Distribution::of(&mut times);
@@ -55,6 +66,8 @@ impl FrameTimeStats {
         Self {
             frames: frames.len(),
             clean_frames,
+            disturbance,
+            alone_disturbance: split.map(|frame| frame.disturbance).min(),
             frame_time,
             low_1_percent_fps: low_fps(&times, 100),
             low_01_percent_fps: low_fps(&times, 1000).filter(|_| times.len() >= 1000),
@@ -62,11 +75,17 @@ impl FrameTimeStats {
             total_busy_ns: busy.iter().sum(),
             cpu_blocked_ns,
             limit: both.map(|(frame, gpu)| limit(frame.median, gpu.median, cpu_blocked_ns)),
+            measuring: Measuring::of(capture, &timed),
         }
     }
 
     pub fn is_timed(&self, frame: &Frame) -> bool {
-        is_timed(frame, self.clean_frames)
+        is_timed(frame, self.disturbance)
+    }
+
+    /// Returns whether the own times of a group's members come from a frame.
+    pub fn is_timed_alone(&self, capture: &Capture, frame: &Frame) -> bool {
+        Some(frame.disturbance) == self.alone_disturbance && capture.is_split(frame)
     }
 
     pub fn timed_frames(&self) -> usize {
@@ -74,8 +93,9 @@ impl FrameTimeStats {
     }
 }
 
-fn is_timed(frame: &Frame, clean_frames: usize) -> bool {
-    frame.disturbed_by.is_none() || clean_frames == 0
+/// Counters and tools can each slow a frame many times over, so neither is preferred to the other.
+fn is_timed(frame: &Frame, least: Disturbance) -> bool {
+    frame.disturbance == least || least >= Disturbance::Counters
 }
 
 fn blocked_ns(capture: &Capture, frame: &Frame) -> Option<u64> {

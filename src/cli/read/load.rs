@@ -11,7 +11,9 @@ use serde_json::Number;
 use vkshutter::analysis::Busy;
 use vkshutter::model::{self, Counter, CpuEvent, CpuKind, Head, SampleKind};
 
-use super::capture::{Capture, Event, Frame, Sample, Values};
+use super::capture::{
+    CAUSE_SEPARATOR, Capture, Disturbance, Event, Frame, Overlap, Sample, Values,
+};
 use super::names::Names;
 use crate::output;
 use crate::sidecar::{self, ParseError, Sink, invalid};
@@ -58,6 +60,9 @@ struct RawSample<'a> {
     gpu_end_ns: u64,
     #[serde(default)]
     open: bool,
+    #[serde(default)]
+    overlapped: bool,
+    stands_for: Option<u32>,
     #[serde(borrow)]
     pipeline: Option<Text<'a>>,
     #[serde(borrow)]
@@ -138,6 +143,9 @@ impl Sink for CaptureBuilder {
             queue: raw.queue,
             kind: raw.kind,
             open: raw.open,
+            overlap: if raw.overlapped { Overlap::OtherWork } else { Overlap::None },
+            stands_for: raw.stands_for,
+            calls: 1,
         });
     }
 
@@ -166,8 +174,8 @@ impl Sink for CaptureBuilder {
             gpu_idle_ns,
             submit_latency_ns,
             hitch,
-            measuring_ns: _,
-            max_lost_overlap_ns: _,
+            measuring_ns,
+            max_lost_overlap_ns,
             cpu_events: _,
             samples: _,
         } = frame;
@@ -185,12 +193,14 @@ impl Sink for CaptureBuilder {
         let work = samples.iter().filter(|it| it.kind == SampleKind::Submit || !has_submissions);
         let work: Vec<_> = work.map(|sample| (sample.begin_ns, sample.end_ns)).collect();
         let gpu_span = work.iter().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let disturbed_by = (!disturbed_by.is_empty()).then(|| disturbed_by.join(" + "));
+        let disturbance = disturbed_by.iter().map(|cause| Disturbance::of(cause)).max();
+        let disturbed_by = (!disturbed_by.is_empty()).then(|| disturbed_by.join(CAUSE_SEPARATOR));
         self.frames.push(Frame {
             index,
             begin_ns: cpu_begin_ns,
             end_ns: cpu_end_ns,
             disturbed_by: disturbed_by.map(|text| self.names.add(&text)),
+            disturbance: disturbance.unwrap_or(Disturbance::None),
             gpu_span,
             gpu_busy_ns: gpu_busy_ns.or_else(|| {
                 gpu_span.map(|_| {
@@ -199,6 +209,8 @@ impl Sink for CaptureBuilder {
             }),
             gpu_idle_ns,
             submit_latency_ns,
+            measuring_ns,
+            max_lost_overlap_ns,
             hitch: hitch.map(Box::new),
             samples: first..self.samples.len(),
             events: first_event..self.events.len(),
@@ -300,8 +312,8 @@ mod tests {
             gpu_begin_ns: 4,
             gpu_end_ns: 5,
             open: true,
-            overlapped: false,
-            stands_for: None,
+            overlapped: true,
+            stands_for: Some(10),
             pipeline: Some("clouds".into()),
             arguments: [("vertices".into(), 6)].into(),
             counters: [("PSInvocations".into(), 7.into())].into(),
@@ -320,6 +332,7 @@ mod tests {
             "id": raw.id, "parent": raw.parent, "kind": raw.kind, "name": raw.name.0, "queue": raw.queue,
             "gpu_begin_ns": raw.gpu_begin_ns, "gpu_end_ns": raw.gpu_end_ns, "open": raw.open,
             "pipeline": raw.pipeline.unwrap().0, "arguments": object(raw.arguments), "counters": object(raw.counters),
+            "overlapped": raw.overlapped, "stands_for": raw.stands_for,
             "submission": raw.submission, "cpu_ns": raw.cpu_ns, "pipelines": [raw.pipelines.unwrap()[0].0],
         });
         assert_eq!(read, serde_json::json!(sample));

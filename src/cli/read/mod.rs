@@ -6,8 +6,12 @@ mod load;
 mod names;
 
 // These analyse it, and do no I/O.
+mod alone;
 mod comparison;
+mod folding;
 mod frame_times;
+mod measuring;
+mod members;
 mod numbering;
 mod passes;
 mod recent;
@@ -16,6 +20,7 @@ mod statistics;
 
 // These format and write the results.
 mod page;
+mod pass_table;
 mod save;
 mod spreadsheet;
 mod summary;

@@ -9,7 +9,7 @@ use string_interner::{DefaultStringInterner, Symbol};
 pub type Name = u32;
 
 /// A set of distinct texts. A capture may have a million of them, so they share one allocation.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Names(DefaultStringInterner);
 
 impl Names {

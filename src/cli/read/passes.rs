@@ -1,6 +1,7 @@
 //! Groups the samples of all frames into a tree of passes, each identified by its path of names. A path leaves
-//! submissions out, and the repeats of a path in one frame add up.
+//! submissions out, and the repeats of a path in one frame add up. Samples that ran together are one pass.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -8,8 +9,10 @@ use rustc_hash::FxHashMap;
 use vkshutter::analysis::median;
 use vkshutter::model::{Combine, SampleKind};
 
-use super::capture::{Capture, Frame, Sample};
+use super::capture::{Capture, Frame, Overlap, Sample};
+use super::folding::{Unfolded, fold};
 use super::frame_times::FrameTimeStats;
+use super::members::{Member, find_members};
 use super::names::Name;
 use super::numbering::stable_names;
 use super::statistics::Distribution;
@@ -21,50 +24,118 @@ pub struct PassNode {
     pub name: Name,
     pub kind: SampleKind,
     pub depth: u16,
-    /// The range of this node's samples in `Profile::members`.
-    members: Range<u32>,
+    /// The range of this node's samples in `Profile::by_pass`. It is empty for a label that is always in a group.
+    samples: Range<u32>,
 }
 
-/// A capture with its frame statistics and its tree of passes. A pass's figures are computed on demand.
+/// A folded capture with its frame statistics and its tree of passes. A pass's figures are computed on demand.
 pub struct Profile {
     pub capture: Capture,
+    /// This is absent if the capture has no overlapped sample, and so is as the sidecar has it.
+    pub unfolded: Option<Unfolded>,
     pub frame_stats: FrameTimeStats,
     pub passes: Vec<PassNode>,
     /// The pass of each sample. A submission has the pass that encloses it.
     enclosing: Vec<Option<u32>>,
-    /// The indices of the samples, grouped by pass.
-    members: Vec<u32>,
+    /// The indices of the samples, sorted by pass.
+    by_pass: Vec<u32>,
+    members: FxHashMap<u32, Vec<Member>>,
+    /// For a pass that has calls in a group, the first other pass that those became.
+    folded_into: FxHashMap<u32, u32>,
+    shares: OnceCell<Vec<Option<f64>>>,
 }
 
 impl Profile {
     pub fn new(mut capture: Capture) -> Self {
         let stable = stable_names(&mut capture);
+        let frame_stats = FrameTimeStats::of(&capture);
+        let unfolded = fold(&mut capture, &stable);
         let samples = &capture.samples;
-        let mut finder = PassFinder {
-            samples,
-            stable: &stable,
-            passes: Vec::new(),
-            by_path: FxHashMap::default(),
-            found: vec![None; samples.len()],
-        };
-        let enclosing: Vec<_> = (0..samples.len()).map(|sample| finder.pass_of(sample)).collect();
-        let mut passes = finder.passes;
+        let mut tree = PassTree::default();
+        let mut finder = PassFinder::new(samples, |place| match &unfolded {
+            Some(unfolded) => unfolded.pass_names[place],
+            None => stable[samples[place].name as usize],
+        });
+        let enclosing: Vec<_> =
+            (0..samples.len()).map(|it| finder.pass_of(it, &mut tree)).collect();
 
-        let mut start = 0;
-        for pass in &mut passes {
-            let count = pass.members.end;
-            pass.members = start..start;
-            start += count;
-        }
-        let mut members = vec![0; start as usize];
-        for ((place, sample), pass) in (0..).zip(samples).zip(&enclosing) {
-            if let Some(pass) = pass.filter(|_| sample.kind != SampleKind::Submit) {
-                let end = &mut passes[pass as usize].members.end;
-                members[*end as usize] = place;
-                *end += 1;
+        let members = unfolded.as_ref().map(|unfolded| {
+            let name = |place: usize| stable[unfolded.samples[place].name as usize];
+            let mut finder = PassFinder::new(&unfolded.samples, name);
+            let mut frames = Vec::from_iter(0..capture.frames.len());
+            frames.sort_by_key(|&frame| !frame_stats.is_timed(&capture.frames[frame]));
+            find_members(unfolded, &enclosing, frames.into_iter(), |place| {
+                Some((finder.pass_of(place, &mut tree)?, name(place)))
+            })
+        });
+        let mut passes = tree.passes;
+        let mut profile = Self {
+            by_pass: sort_by_pass(samples, &enclosing, &mut passes),
+            members: members.unwrap_or_default(),
+            folded_into: FxHashMap::default(),
+            shares: OnceCell::new(),
+            capture,
+            unfolded,
+            frame_stats,
+            passes,
+            enclosing,
+        };
+        profile.folded_into = profile.find_folded_into();
+        profile
+    }
+
+    fn find_folded_into(&self) -> FxHashMap<u32, u32> {
+        let mut passes = Vec::from_iter(self.members.keys().map(|&it| (!self.is_timed(it), it)));
+        passes.sort_unstable();
+        let mut folded_into = FxHashMap::default();
+        for (is_untimed, pass) in passes {
+            for origin in self.members(pass).iter().flat_map(|member| &member.origins) {
+                // A group that only disturbed frames have does not speak for a pass with samples of its own.
+                if origin.pass != pass && (!is_untimed || self.pass(origin.pass).samples.is_empty())
+                {
+                    folded_into.entry(origin.pass).or_insert(pass);
+                }
             }
         }
-        Self { frame_stats: FrameTimeStats::of(&capture), capture, passes, enclosing, members }
+        folded_into
+    }
+
+    /// Returns what a pass was folded from. There is nothing if folding left it as it was.
+    pub fn members(&self, pass: u32) -> &[Member] {
+        self.members.get(&pass).map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns a pass that holds some or all of this one's calls, because they ran in a group.
+    pub fn folded_into(&self, pass: u32) -> Option<u32> {
+        self.folded_into.get(&pass).copied()
+    }
+
+    /// Returns whether a pass has no time because it is, or lies in, a member of a group that has the time.
+    pub fn is_folded_away(&self, pass: u32) -> bool {
+        let upwards = std::iter::successors(Some(pass), |&pass| self.pass(pass).parent);
+        !self.folded_into.is_empty()
+            && upwards.take_while(|&it| !self.is_timed(it)).any(|it| self.folded_into(it).is_some())
+    }
+
+    /// Returns what else a pass's time covers, in any of the timed frames.
+    pub fn overlap(&self, pass: u32) -> Overlap {
+        self.timed(pass).flatten().map(|&it| self.sample(it).overlap).max().unwrap_or(Overlap::None)
+    }
+
+    /// Returns the median number of short labels and passes that a stand-in stands for in a frame.
+    pub fn stands_for(&self, pass: u32) -> Option<f64> {
+        let count = |samples: &[u32]| {
+            samples
+                .iter()
+                .filter_map(|&it| self.sample(it).stands_for)
+                .map(f64::from)
+                .reduce(|a, b| a + b)
+        };
+        median(&mut Vec::from_iter(self.timed(pass).filter_map(count)))
+    }
+
+    fn is_timed(&self, pass: u32) -> bool {
+        self.timed(pass).next().is_some()
     }
 
     pub fn pass_of(&self, sample: usize) -> Option<u32> {
@@ -115,12 +186,27 @@ impl Profile {
 
     /// Returns the median number of times that a pass runs in a frame that has it.
     pub fn calls(&self, pass: u32) -> Option<f64> {
-        median(&mut self.timed(pass).map(|samples| samples.len() as f64).collect::<Vec<_>>())
+        let calls =
+            |samples: &[u32]| samples.iter().map(|&it| f64::from(self.sample(it).calls)).sum();
+        median(&mut self.timed(pass).map(calls).collect::<Vec<_>>())
     }
 
-    /// Returns the fraction of the GPU's busy time that goes into a pass, given its `time`.
-    pub fn share(&self, pass: u32, time: &Distribution) -> Option<f64> {
-        let busy = self.frame_stats.gpu_busy?;
+    /// Returns the fraction of the GPU's busy time that goes into a pass.
+    pub fn share(&self, pass: u32) -> Option<f64> {
+        let all = self.shares.get_or_init(|| {
+            let mut shares: Vec<Option<f64>> = Vec::with_capacity(self.passes.len());
+            for (pass, node) in (0..).zip(&self.passes) {
+                // A label may span idle time, and a child's median may come from other frames than its parent's.
+                let most = node.parent.and_then(|parent| shares[parent as usize]).unwrap_or(1.0);
+                shares.push(self.share_by_median(pass).map(|share| share.min(most)));
+            }
+            shares
+        });
+        all[pass as usize]
+    }
+
+    fn share_by_median(&self, pass: u32) -> Option<f64> {
+        let (time, busy) = (self.time(pass)?, self.frame_stats.gpu_busy?);
         let share = if time.frames == busy.frames {
             time.median / busy.median
         } else {
@@ -135,8 +221,13 @@ impl Profile {
 
     /// Returns each counter's median over the frames that have it, clean or not.
     pub fn counters(&self, pass: u32) -> Vec<(Name, f64)> {
+        self.counters_of(self.by_frame(pass))
+    }
+
+    /// Returns each counter's median over some frames, given the samples to combine in each.
+    pub fn counters_of<'a>(&self, frames: impl Iterator<Item = &'a [u32]>) -> Vec<(Name, f64)> {
         let mut values: BTreeMap<Name, Vec<f64>> = BTreeMap::new();
-        for samples in self.by_frame(pass) {
+        for samples in frames {
             for (key, value) in self.combined(samples) {
                 values.entry(key).or_default().push(value);
             }
@@ -177,18 +268,19 @@ impl Profile {
         totals.into_iter().filter_map(combine).collect()
     }
 
-    fn sample(&self, place: u32) -> &Sample {
+    pub fn sample(&self, place: u32) -> &Sample {
         &self.capture.samples[place as usize]
     }
 
-    fn by_frame(&self, pass: u32) -> impl Iterator<Item = &[u32]> {
-        let Range { start, end } = self.pass(pass).members;
-        let members = &self.members[start as usize..end as usize];
-        members.chunk_by(|&a, &b| self.sample(a).frame == self.sample(b).frame)
+    /// Returns a pass's samples, in a slice for each frame that has any.
+    pub fn by_frame(&self, pass: u32) -> impl Iterator<Item = &[u32]> {
+        let Range { start, end } = self.pass(pass).samples;
+        let samples = &self.by_pass[start as usize..end as usize];
+        samples.chunk_by(|&a, &b| self.sample(a).frame == self.sample(b).frame)
     }
 
-    /// Returns the frame of a group of samples from `by_frame`.
-    fn frame(&self, samples: &[u32]) -> &Frame {
+    /// Returns the frame of a slice from `by_frame`.
+    pub fn frame(&self, samples: &[u32]) -> &Frame {
         &self.capture.frames[self.sample(samples[0]).frame as usize]
     }
 
@@ -197,34 +289,64 @@ impl Profile {
     }
 }
 
-/// Assigns each sample to a pass, and creates the passes as it goes.
-struct PassFinder<'a> {
-    samples: &'a [Sample],
-    stable: &'a [Name],
-    /// At this stage, each `members` range holds only a count.
+/// Returns the samples' indices sorted by pass, and gives each pass its range of them.
+fn sort_by_pass(
+    samples: &[Sample],
+    enclosing: &[Option<u32>],
+    passes: &mut [PassNode],
+) -> Vec<u32> {
+    let named = (0..).zip(samples).zip(enclosing).filter_map(|((place, sample), pass)| {
+        Some((place, pass.filter(|_| sample.kind != SampleKind::Submit)? as usize))
+    });
+    named.clone().for_each(|(_, pass)| passes[pass].samples.end += 1);
+    let mut start = 0;
+    for pass in &mut *passes {
+        start += std::mem::replace(&mut pass.samples, start..start).end;
+    }
+    let mut sorted = vec![0; start as usize];
+    for (place, pass) in named {
+        let end = &mut passes[pass].samples.end;
+        sorted[*end as usize] = place;
+        *end += 1;
+    }
+    sorted
+}
+
+/// The passes that have been found so far.
+#[derive(Default)]
+struct PassTree {
     passes: Vec<PassNode>,
     by_path: FxHashMap<(Option<u32>, Name), u32>,
+}
+
+/// Assigns each sample to a pass, and creates the passes as it goes.
+struct PassFinder<'a, F> {
+    samples: &'a [Sample],
+    /// This gives the name of a sample's pass.
+    name: F,
     found: Vec<Option<Option<u32>>>,
 }
 
-impl PassFinder<'_> {
+impl<'a, F: Fn(usize) -> Name> PassFinder<'a, F> {
+    fn new(samples: &'a [Sample], name: F) -> Self {
+        Self { samples, name, found: vec![None; samples.len()] }
+    }
+
     /// Returns a sample's pass. The recursion is bounded, because loading limits how deeply samples nest.
-    fn pass_of(&mut self, place: usize) -> Option<u32> {
+    fn pass_of(&mut self, place: usize, tree: &mut PassTree) -> Option<u32> {
         if let Some(known) = self.found[place] {
             return known;
         }
-        let Sample { parent, name, kind, .. } = self.samples[place];
-        let parent = parent.and_then(|parent| self.pass_of(parent as usize));
+        let Sample { parent, kind, .. } = self.samples[place];
+        let parent = parent.and_then(|parent| self.pass_of(parent as usize, tree));
         let mut found = parent;
         if kind != SampleKind::Submit {
-            let name = self.stable[name as usize];
-            let pass = *self.by_path.entry((parent, name)).or_insert_with(|| {
-                let depth = parent.map_or(0, |parent| self.passes[parent as usize].depth + 1);
-                self.passes.push(PassNode { parent, name, kind, depth, members: 0..0 });
-                self.passes.len() as u32 - 1
-            });
-            self.passes[pass as usize].members.end += 1;
-            found = Some(pass);
+            let name = (self.name)(place);
+            found = Some(*tree.by_path.entry((parent, name)).or_insert_with(|| {
+                let depth = parent.map_or(0, |parent| tree.passes[parent as usize].depth + 1);
+                tree.passes.push(PassNode { parent, name, kind, depth, samples: 0..0 });
+                tree.passes.len() as u32 - 1
+            }));
         }
         self.found[place] = Some(found);
         found

@@ -9,22 +9,19 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use vkshutter::model::{Application, Counter, Device, Hitch, SampleKind, Trigger};
 
+use super::alone::{Alone, AloneFrames};
 use super::arguments::{Extent, path_argument, path_of};
-use super::capture::word;
+use super::capture::{Overlap, word};
 use super::frame_times::FrameTimeStats;
 use super::load::load;
 use super::names::Name;
 use super::passes::Profile;
 use super::save::{self, LazyArray, ShortNumber};
-use super::stage::is_minor;
 use super::statistics::Distribution;
-use super::table::Table;
-use super::{page, summary, units};
+use super::{page, pass_table, summary};
 use crate::output::{self, Result};
 use crate::shaders::PageShaders;
 
-const MAX_PASSES: usize = 60;
-const MAX_COUNTERS: usize = 4;
 const MAX_HITCHES: usize = 10;
 
 pub fn command() -> Command {
@@ -88,9 +85,13 @@ fn top_lines(profile: &Profile) -> Vec<String> {
     let Profile { capture, frame_stats, .. } = profile;
     let hitches = summary::hitches(capture);
     let more = hitches.len().saturating_sub(MAX_HITCHES);
+    let (measuring, remedy) = frame_stats.measuring.as_ref().map(summary::measuring).unzip();
     let mut facts = vec![
         ("Frame time", summary::frame_time(frame_stats)),
         ("", Some(summary::basis(frame_stats))),
+        ("Disturbed", summary::disturbances(profile)),
+        ("Measuring", measuring),
+        ("", remedy.flatten().map(String::from)),
         ("Limit", summary::limit(frame_stats)),
         ("Slowest", summary::slowest(profile)),
     ];
@@ -125,92 +126,11 @@ fn lines(profile: &Profile, path: &Path, extent: Extent) -> Vec<String> {
     let mut parts = vec![
         title,
         top_lines(profile),
-        tree(profile, extent),
+        pass_table::lines(profile, extent),
         files.chain(loaded).chain(warnings).collect(),
     ];
     parts.retain(|part| !part.is_empty());
     parts.join(&String::new())
-}
-
-fn tree(profile: &Profile, extent: Extent) -> Vec<String> {
-    if profile.passes.is_empty() {
-        return vec!["The capture has no labels or passes.".into()];
-    }
-    let shown = if extent == Extent::All { profile.in_tree_order() } else { largest(profile) };
-    let values: Vec<_> = shown.iter().map(|&pass| profile.counters(pass)).collect();
-    let (counters, hidden_counters) = counter_columns(profile, &values, extent);
-    let names = counters.iter().map(|&key| &*profile.capture.counter(key).name);
-    let headings = ["<Pass", "Median ms", "Spread", "Share", "<", "Calls", "Frames"];
-    let mut table = Table::new(&headings.into_iter().chain(names).collect::<Vec<_>>());
-    for (&pass, values) in shown.iter().zip(values) {
-        let time = profile.time(pass);
-        let share = time.and_then(|time| profile.share(pass, &time));
-        let (ran, timed) = (time.map_or(0, |time| time.frames), profile.frame_stats.timed_frames());
-        let indent = "  ".repeat(profile.pass(pass).depth.min(16).into());
-        let figures = [
-            Some(indent + profile.name(pass)),
-            time.map(|time| units::milliseconds(time.median)),
-            time.filter(|_| ran > 1).map(|time| format!("±{}", units::milliseconds(time.spread))),
-            share.map(units::percent),
-            share.map(bar),
-            profile.calls(pass).filter(|&calls| calls > 1.0).map(|calls| calls.to_string()),
-            (ran < timed).then(|| format!("{ran}/{timed}")),
-        ];
-        let values: BTreeMap<_, _> = values.into_iter().collect();
-        let values = counters.iter().map(|key| {
-            values.get(key).map(|&value| units::counter(value, &profile.capture.counter(*key).unit))
-        });
-        table.add(figures.into_iter().chain(values).map(Option::unwrap_or_default));
-    }
-
-    let mut lines = table.lines();
-    let hidden =
-        [(profile.passes.len() - shown.len(), "smaller pass"), (hidden_counters, "counter")];
-    let hidden = hidden.iter().filter(|it| it.0 > 0).map(|&(count, it)| units::count(count, it));
-    let hidden = hidden.collect::<Vec<_>>().join(" and ");
-    lines.extend((!hidden.is_empty()).then(|| format!("--all adds {hidden}.")));
-    lines
-}
-
-/// Returns the passes with the most time, and those that enclose them, in tree order.
-fn largest(profile: &Profile) -> Vec<u32> {
-    let total = |pass| profile.time(pass).map_or(0.0, |time| time.median * time.frames as f64);
-    let mut totals: Vec<_> = (0..profile.passes.len() as u32).map(|it| (total(it), it)).collect();
-    if totals.len() > MAX_PASSES {
-        totals.select_nth_unstable_by(MAX_PASSES, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-    }
-    let mut is_shown = vec![false; totals.len()];
-    for &(_, pass) in totals.iter().take(MAX_PASSES) {
-        let upwards = std::iter::successors(Some(pass), |&pass| profile.pass(pass).parent);
-        upwards.for_each(|pass| is_shown[pass as usize] = true);
-    }
-    profile.in_tree_order().into_iter().filter(|&pass| is_shown[pass as usize]).collect()
-}
-
-/// Returns the counters to show, and how many others are among the passes' `values`.
-fn counter_columns(
-    profile: &Profile,
-    values: &[Vec<(Name, f64)>],
-    extent: Extent,
-) -> (Vec<Name>, usize) {
-    let mut is_zero = BTreeMap::new();
-    for &(key, value) in values.iter().flatten() {
-        *is_zero.entry(key).or_insert(true) &= value == 0.0;
-    }
-    let mut keys: Vec<_> = is_zero.keys().copied().collect();
-    if extent == Extent::Limited && keys.len() > MAX_COUNTERS {
-        keys.retain(|key| !is_zero[key]);
-        keys.sort_by_key(|&key| is_minor(profile.capture.counter(key)));
-        let major = keys.iter().filter(|&&key| !is_minor(profile.capture.counter(key))).count();
-        keys.truncate(major.clamp(1, MAX_COUNTERS));
-    }
-    let hidden = is_zero.len() - keys.len();
-    (keys, hidden)
-}
-
-fn bar(share: f64) -> String {
-    let eighths = (share.min(1.0) * 80.0).round() as usize;
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
 fn print_json(profile: &Profile, path: &Path) -> Result<()> {
@@ -221,6 +141,8 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         trigger: Trigger,
         #[serde(flatten)]
         frame_stats: &'a FrameTimeStats,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        timed_alone: Option<AloneFrames>,
         hitches: Vec<Value>,
         files: Vec<summary::ToolFile>,
         loaded_tools: &'a [String],
@@ -241,23 +163,52 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         #[serde(skip_serializing_if = "Option::is_none")]
         calls: Option<ShortNumber>,
         counters: BTreeMap<&'a str, ShortNumber>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        overlapped: bool,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        members: Vec<MemberReport<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        alone_ns: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        folded_into: Option<Vec<&'a str>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        stands_for: Option<ShortNumber>,
+    }
+
+    #[derive(Serialize)]
+    struct MemberReport<'a> {
+        name: &'a str,
+        calls: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        alone_ns: Option<f64>,
+        counters: BTreeMap<&'a str, ShortNumber>,
     }
 
     let capture = &profile.capture;
     let head = &capture.head;
-    let pass = |pass| {
-        let (time, counters) = (profile.time(pass), profile.counters(pass).into_iter());
-        PassReport {
-            name: profile.name(pass),
-            path: profile.path(pass),
-            kind: profile.pass(pass).kind,
-            time,
-            share: time.and_then(|time| profile.share(pass, &time)),
-            calls: profile.calls(pass).map(ShortNumber),
-            counters: counters
-                .map(|(key, it)| (&*capture.counter(key).name, ShortNumber(it)))
-                .collect(),
-        }
+    let by_name = |counters: Vec<(Name, f64)>| {
+        let named = |(key, value)| (&*capture.counter(key).name, ShortNumber(value));
+        counters.into_iter().map(named).collect()
+    };
+    let member = |Alone { name, calls, time_ns, counters }| MemberReport {
+        name: &capture.names[name],
+        calls,
+        alone_ns: time_ns,
+        counters: by_name(counters),
+    };
+    let pass = |pass| PassReport {
+        name: profile.name(pass),
+        path: profile.path(pass),
+        kind: profile.pass(pass).kind,
+        time: profile.time(pass),
+        share: profile.share(pass),
+        calls: profile.calls(pass).map(ShortNumber),
+        counters: by_name(profile.counters_as_timed(pass)),
+        overlapped: profile.overlap(pass) != Overlap::None,
+        members: profile.alone(pass).into_iter().map(member).collect(),
+        alone_ns: profile.time_alone(pass),
+        folded_into: profile.folded_into(pass).map(|group| profile.path(group)),
+        stands_for: profile.stands_for(pass).map(ShortNumber),
     };
     let hitch = |(frame, hitch): (&super::capture::Frame, &Hitch)| {
         let mut object = json!(hitch);
@@ -270,6 +221,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         device: &head.device,
         trigger: head.trigger,
         frame_stats: &profile.frame_stats,
+        timed_alone: profile.alone_frames(),
         hitches: summary::hitches(capture).into_iter().map(hitch).collect(),
         files: summary::files(capture, path, path),
         loaded_tools: &head.loaded_tools,

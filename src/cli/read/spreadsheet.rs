@@ -4,30 +4,45 @@ use std::io::{self, Write};
 
 use vkshutter::model::CpuKind;
 
-use super::capture::{Capture, Frame, word};
+use super::capture::{Capture, Frame, Overlap, word};
 use super::passes::Profile;
 use crate::output::controls_terminal;
 
 const SAMPLE_COLUMNS: &str = "frame kind name gpu_ns gpu_begin_ns gpu_end_ns cpu_ns queue id parent \
                               path pipeline arguments open disturbed_by";
 
+/// These follow the counters, so that the earlier columns keep their positions.
+const LAST_SAMPLE_COLUMNS: [&str; 2] = ["overlapped", "stands_for"];
+
+/// Every sample of the sidecar has a row. A group's `gpu_ns` and device-wide counters are in the row of its first
+/// member alone, so that those columns can be summed.
 pub fn samples(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    let Capture { head, names, counters, arguments, .. } = &profile.capture;
+    let Profile { capture, unfolded, .. } = profile;
+    let Capture { head, names, .. } = capture;
+    let (samples, counters, arguments) = match unfolded {
+        Some(unfolded) => (&unfolded.samples, &unfolded.counters, &unfolded.arguments),
+        None => (&capture.samples, &capture.counters, &capture.arguments),
+    };
     let mut csv = csv::Writer::from_writer(out);
     let headings = SAMPLE_COLUMNS.split(' ').chain(head.counters.iter().map(|it| &*it.name));
-    write_row(&mut csv, headings.map(text))?;
+    write_row(&mut csv, headings.chain(LAST_SAMPLE_COLUMNS).map(text))?;
     let number = |value: Option<u64>| value.map(|it| it.to_string()).unwrap_or_default();
-    for (place, sample) in profile.capture.samples.iter().enumerate() {
-        let frame = &profile.capture.frames[sample.frame as usize];
-        let parent = sample.parent.map(|parent| profile.capture.samples[parent as usize].id.into());
-        let path = profile.pass_of(place).map(|pass| profile.path(pass).join(" / "));
+    let mut next_group = 0;
+    for (place, sample) in samples.iter().enumerate() {
+        let group = unfolded.as_ref().map_or(place, |unfolded| unfolded.folded[place] as usize);
+        // Groups are in the order of their first members.
+        let is_first = group == next_group;
+        next_group += usize::from(is_first);
+        let frame = &capture.frames[sample.frame as usize];
+        let parent = sample.parent.map(|parent| samples[parent as usize].id.into());
+        let path = profile.pass_of(group).map(|pass| profile.path(pass).join(" / "));
         let argument =
             |at: usize| format!("{}={}", &arguments.names[arguments.keys[at]], arguments.text(at));
         let fixed = [
             frame.index.to_string(),
             word(sample.kind),
             text(&names[sample.name]),
-            sample.gpu_ns().to_string(),
+            if is_first { capture.samples[group].gpu_ns() } else { 0 }.to_string(),
             sample.begin_ns.to_string(),
             sample.end_ns.to_string(),
             number(sample.cpu_ns),
@@ -41,10 +56,19 @@ pub fn samples(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
             text(frame.disturbed_by.map_or("", |name| &names[name])),
         ];
         let mut values = vec![String::new(); head.counters.len()];
-        for at in counters.places(place) {
+        let is_wide = |key| capture.counter(key).device_wide;
+        for at in counters.places(place).filter(|&at| !is_wide(counters.keys[at])) {
             values[counters.keys[at] as usize] = counters.text(at);
         }
-        write_row(&mut csv, fixed.into_iter().chain(values))?;
+        let folded = &capture.counters;
+        for at in folded.places(group).filter(|&at| is_first && is_wide(folded.keys[at])) {
+            values[folded.keys[at] as usize] = folded.text(at);
+        }
+        let last = [
+            u8::from(sample.overlap != Overlap::None).to_string(),
+            number(sample.stands_for.map(u64::from)),
+        ];
+        write_row(&mut csv, fixed.into_iter().chain(values).chain(last))?;
     }
     csv.flush()
 }

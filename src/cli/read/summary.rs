@@ -3,13 +3,27 @@
 use std::path::Path;
 
 use serde::Serialize;
-use vkshutter::model::{Hitch, ToolOutcome};
+use vkshutter::model::{self, Hitch, ToolOutcome};
 
-use super::capture::{Capture, Frame};
+use super::alone::AloneFrames;
+use super::capture::{Capture, Disturbance, Frame};
 use super::frame_times::{FrameTimeStats, Limit};
+use super::measuring::{LostOverlap, Measuring};
 use super::passes::Profile;
 use super::table::fitted;
 use super::units::{self, count, time};
+
+/// The entries of `disturbed_by` that need explaining, each with its meaning.
+pub const CAUSES: [(&str, &str); 2] = [
+    (
+        model::Frame::SPLIT_BY_TIMESTAMPS,
+        "our timestamps kept work apart that the program lets overlap",
+    ),
+    (
+        model::Frame::SLOWED_BY_OVERHEAD,
+        "our timestamps were so many that they slowed the GPU by over 10%",
+    ),
+];
 
 pub fn frame_time(frame_stats: &FrameTimeStats) -> Option<String> {
     let frame = frame_stats.frame_time?;
@@ -51,6 +65,10 @@ pub fn limit(frame_stats: &FrameTimeStats) -> Option<String> {
 pub fn basis(frame_stats: &FrameTimeStats) -> String {
     match (frame_stats.clean_frames, frame_stats.frames) {
         (_, 0) => "the capture has no frames".into(),
+        (0, all) if frame_stats.timed_frames() < all => format!(
+            "no clean frame, so timings come from the least disturbed {} of {all} and may be too high",
+            count(frame_stats.timed_frames(), "frame")
+        ),
         (0, all) => format!(
             "no clean frame, so timings come from {} and may be too high",
             count(all, "disturbed frame")
@@ -60,14 +78,64 @@ pub fn basis(frame_stats: &FrameTimeStats) -> String {
     }
 }
 
+/// Explains how our timestamps disturbed the frames that the timings come from.
+pub fn disturbances(Profile { capture, frame_stats, .. }: &Profile) -> Option<String> {
+    let timed = capture
+        .frames
+        .iter()
+        .filter(|it| it.disturbance != Disturbance::None && frame_stats.is_timed(it));
+    let occurs =
+        |cause: &str| timed.clone().any(|frame| capture.causes(frame).any(|it| it == cause));
+    let explained = CAUSES
+        .iter()
+        .filter(|it| occurs(it.0))
+        .map(|(cause, meaning)| format!("by {cause}: {meaning}"));
+    explained.reduce(|one, other| format!("{one}; {other}"))
+}
+
+/// Says how much of the GPU time is ours, and then what to do about it, if anything.
+pub fn measuring(measuring: &Measuring) -> (String, Option<&'static str>) {
+    let [least, most] = [measuring.share, measuring.max_share].map(units::percent);
+    let ours = "of the GPU time shown is our own measuring";
+    let remedy = "to see the frame as it really runs, capture with --counters none, and without --isolate or --detail draw";
+    match measuring.lost_overlap {
+        LostOverlap::None => (format!("about {least} {ours}"), None),
+        LostOverlap::Bounded if least != most => (
+            format!(
+                "between {least} and {most} {ours}, depending on how much would have overlapped"
+            ),
+            Some(remedy),
+        ),
+        _ => {
+            (format!("about {least} {ours}, including the overlap that it prevented"), Some(remedy))
+        }
+    }
+}
+
+/// Says where the own times of groups' members come from, and how much slower the GPU ran there.
+pub fn alone(alone: &AloneFrames, frame_stats: &FrameTimeStats) -> String {
+    let frames = match alone.frames[..] {
+        [only] => format!("frame {only}"),
+        _ => count(alone.frames.len(), "frame"),
+    };
+    let usual = if frame_stats.clean_frames > 0 { "the clean frames" } else { "the timed frames" };
+    let cost = alone.slowdown.map(|factor| match factor {
+        2.0.. => format!(" and the GPU took {factor:.1} times as long as in {usual}"),
+        1.005.. => {
+            format!(" and the GPU took {:.0}% longer than in {usual}", (factor - 1.0) * 100.0)
+        }
+        _ => format!(" and the GPU took no longer than in {usual}"),
+    });
+    format!("from {frames}, where each was timed alone{}", cost.unwrap_or_default())
+}
+
 /// Names the passes with the most exclusive time, which is time outside the passes within them.
 pub fn slowest(profile: &Profile) -> Option<String> {
     let ids = 0..profile.passes.len() as u32;
-    let share =
-        |pass| profile.time(pass).and_then(|time| profile.share(pass, &time)).unwrap_or(0.0);
-    let shares: Vec<_> = ids.clone().map(share).collect();
+    let shares: Vec<_> = ids.clone().map(|pass| profile.share(pass).unwrap_or(0.0)).collect();
     let mut children = vec![0u32; shares.len()];
-    profile.passes.iter().filter_map(|pass| pass.parent).for_each(|it| children[it as usize] += 1);
+    let listed = ids.clone().filter(|&pass| !profile.is_folded_away(pass));
+    listed.filter_map(|pass| profile.pass(pass).parent).for_each(|it| children[it as usize] += 1);
 
     // An only child, such as a label's render pass, goes by the name that the program gave its parent.
     let (mut owners, mut own) = (Vec::<u32>::new(), vec![0.0; shares.len()]);

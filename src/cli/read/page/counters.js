@@ -34,7 +34,8 @@ export function counterPanel({ sample, pass }) {
     },
   ].filter(({ values }) => values.size > 0);
   if (sources.length === 0) {
-    const expectsCounters = head.counters.length > 0 && (sample >= 0 || pass >= 0);
+    // The counters of a group are in the rows of its members.
+    const expectsCounters = head.counters.length > 0 && (sample >= 0 || pass >= 0) && !data.passes.overlap[pass];
     return expectsCounters && element("p", { class: "faint" }, "No counters were measured for this.");
   }
   const columns = sources.map(({ values }) => values);

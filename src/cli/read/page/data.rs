@@ -45,6 +45,14 @@ pub fn write(
     map.serialize_entry("shaders", shaders)?;
     map.serialize_entry("frameStats", frame_stats)?;
     map.serialize_entry("basis", &summary::basis(frame_stats))?;
+    map.serialize_entry("disturbances", &summary::disturbances(profile))?;
+    map.serialize_entry("causes", &summary::CAUSES)?;
+    let measuring = frame_stats.measuring.as_ref().map(summary::measuring);
+    let measuring = measuring
+        .map(|(share, remedy)| share + &remedy.map(|it| format!("; {it}")).unwrap_or_default());
+    map.serialize_entry("measuring", &measuring)?;
+    let alone = profile.alone_frames().map(|alone| summary::alone(&alone, frame_stats));
+    map.serialize_entry("alone", &alone)?;
     map.serialize_entry("limit", &summary::limit(frame_stats))?;
     map.serialize_entry("files", &files)?;
     map.serialize_entry("hitches", &hitches.collect::<Vec<_>>())?;
@@ -72,6 +80,7 @@ pub fn write(
         "idle": or_absent(frame.gpu_idle_ns),
         "latency": or_absent(frame.submit_latency_ns),
         "disturbedBy": or_absent(frame.disturbed_by),
+        "timed": u8::from(frame_stats.is_timed(frame)),
         "samplesEnd": frame.samples.end,
         "eventsEnd": frame.events.end,
     });
@@ -85,6 +94,8 @@ pub fn write(
         "queue": sample.queue,
         "kind": sample_kinds.number(sample.kind),
         "open": u8::from(sample.open),
+        "overlap": sample.overlap as u8,
+        "standsFor": sample.stands_for.unwrap_or(0),
     });
     columns!(map, "samples", (0..capture.samples.len()), |sample| {
         "pass": or_absent(profile.pass_of(sample)),
@@ -116,13 +127,25 @@ pub fn write(
         "max": figure(time.map(|time| time.max)),
         "frames": time.map_or(0, |time| time.frames),
     });
-    columns!(map, "passes", ids().zip(&times), |(pass, time)| {
-        "share": time.and_then(|time| profile.share(pass, &time)).map_or(-1.0, |it| it as f32),
+    let group_of = |pass| profile.folded_into(pass).filter(|_| profile.is_folded_away(pass));
+    columns!(map, "passes", ids(), |pass| {
+        "share": profile.share(pass).map_or(-1.0, |it| it as f32),
+        "overlap": profile.overlap(pass) as u8,
+        "alone": figure(profile.time_alone(pass)),
+        "foldedInto": or_absent(group_of(pass)),
+    });
+    let members = ids().flat_map(|pass| profile.alone(pass).into_iter().map(move |it| (pass, it)));
+    let members = Vec::from_iter(members);
+    columns!(map, "members", members.iter(), |(pass, _)| { "pass": pass, });
+    columns!(map, "members", members.iter(), |(_, member)| {
+        "name": member.name,
+        "calls": member.calls,
+        "alone": figure(member.time_ns),
     });
 
     let mut pass_counters = Values::default();
     for pass in ids() {
-        for (key, value) in profile.counters(pass) {
+        for (key, value) in profile.counters_as_timed(pass) {
             pass_counters.keys.push(key);
             pass_counters.numbers.push(value);
         }

@@ -30,9 +30,10 @@ export function showHeader() {
   /** @param {"button" | "p"} tag @param {string} title @param {string} text */
   const notice = (tag, title, text) =>
     byId("notices").appendChild(element(tag, { class: "notice" }, element("b", {}, title), ` ${text}`));
+  if (data.measuring) notice("p", "Measuring", data.measuring);
   for (const { frame, text } of data.hitches.slice(0, MAX_NOTICES)) {
     notice("button", "Hitch", text).onclick = () => pickFrame(frame);
   }
-  if (data.frameStats.clean_frames === 0) notice("p", "Warning", data.basis);
+  if (data.frameStats.clean_frames === 0) notice("p", "Warning", data.basis + (data.disturbances ? `; disturbed ${data.disturbances}` : ""));
   for (const warning of head.warnings.slice(0, MAX_NOTICES)) notice("p", "Warning", warning);
 }

@@ -57,7 +57,20 @@ function queueRows(items) {
   }
   // An empty label lies where its neighbour begins, and has to come first.
   const { begin, duration } = samples;
-  return rows.filter(Boolean).map((row) => row.sort((a, b) => begin[a] - begin[b] || duration[a] - duration[b]));
+  return rows.filter(Boolean).map((row) => row.sort((a, b) => begin[a] - begin[b] || duration[a] - duration[b])).flatMap(withoutEnclosed);
+}
+
+/** An empty label may lie in the middle of a group, and then needs a row beneath. @param {number[]} row */
+function withoutEnclosed(row) {
+  /** @type {number[][]} */
+  const [outer, inner] = [[], []];
+  let end = 0;
+  for (const sample of row) {
+    const isEnclosed = samples.duration[sample] === 0 && samples.begin[sample] < end;
+    (isEnclosed ? inner : outer).push(sample);
+    end = Math.max(end, samples.begin[sample] + samples.duration[sample]);
+  }
+  return inner.length > 0 ? [outer, inner] : [outer];
 }
 
 addTrack("Frames", "", "frames", [Array.from({ length: frameCount }, (_, frame) => frame)]);

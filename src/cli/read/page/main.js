@@ -23,9 +23,7 @@ function firstFrame() {
     return frames.index.indexOf(head.trigger.frame);
   }
   const distance = (/** @type {number} */ frame) =>
-    frames.disturbedBy[frame] >= 0 && data.frameStats.clean_frames > 0
-      ? Infinity
-      : Math.abs(frames.duration[frame] - (data.frameStats.frame_time?.median_ns ?? 0));
+    frames.timed[frame] ? Math.abs(frames.duration[frame] - (data.frameStats.frame_time?.median_ns ?? 0)) : Infinity;
   return frames.index.reduce((best, _, frame) => (distance(frame) < distance(best) ? frame : best), frameCount ? 0 : -1);
 }
 

@@ -31,6 +31,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("flow.js"),
     include_str!("isa.js"),
     include_str!("shaders.js"),
+    include_str!("members.js"),
     include_str!("details.js"),
     include_str!("main.js"),
 ];

@@ -33,6 +33,21 @@ const timeColumn = (title, hint, value) => ({ title, hint, value, width: 86, for
 /** @param {Column["value"]} value @returns {Column} */
 const shareColumn = (value) => ({ title: "Share", hint: "Of the GPU's busy time", width: 86, value, format: percent, full: 1 });
 
+/** @param {number} kind @param {number} overlap */
+const kindNote = (kind, overlap) => [data.sampleKinds[kind], "ran with other work", "ran together"][overlap];
+
+/** A member that has no time but its group's is listed beneath the group. */
+const listedParents = passes.parent.map((parent, pass) => {
+  const group = passes.foldedInto[pass];
+  return group >= 0 && (passes.overlap[group] || !passes.frames[group]) ? group : parent;
+});
+
+/** @param {number} pass */
+function passNote(pass) {
+  if (passes.frames[pass] === 0 && passes.alone[pass] >= 0) return "timed alone";
+  return listedParents[pass] === passes.parent[pass] ? kindNote(passes.kind[pass], passes.overlap[pass]) : "member";
+}
+
 /** @returns {Sheet} */
 export function passSheet() {
   const end = passes.name.length;
@@ -47,15 +62,16 @@ export function passSheet() {
     noun: "passes",
     first: 0,
     end,
-    parents: passes.parent,
+    parents: listedParents,
     names: passes.name,
-    kind: (pass) => data.sampleKinds[passes.kind[pass]],
+    kind: passNote,
     colour: passColour,
     columns: [
       timeColumn("Median ms", data.basis, (pass) => present(passes.median[pass])),
       { ...spread, width: 66, format: (ns) => `±${milliseconds(ns)}` },
       shareColumn((pass) => present(passes.share[pass])),
       timeColumn("This frame", "Its time in the selected frame, in ms", (pass) => present(inFrame[pass])),
+      ...(data.alone ? [timeColumn("Alone ms", `Part of no sum. It is ${data.alone}`, (pass) => present(passes.alone[pass]))] : []),
       ...counterColumns(data.passCounters, 0, end),
     ],
     selected: () => picked.pass,
@@ -73,11 +89,11 @@ export function callSheet() {
     end,
     parents: samples.parent,
     names: samples.name,
-    kind: (sample) => data.sampleKinds[samples.kind[sample]],
+    kind: (sample) => kindNote(samples.kind[sample], samples.overlap[sample]),
     colour: sampleColour,
     columns: [
       timeColumn("GPU ms", "How long it ran", (sample) => samples.duration[sample]),
-      shareColumn((sample) => (busy > 0 ? samples.duration[sample] / busy : undefined)),
+      shareColumn((sample) => (busy > 0 ? Math.min(samples.duration[sample] / busy, 1) : undefined)),
       timeColumn("Start ms", "From the frame's begin", (sample) => samples.begin[sample] - origin),
       timeColumn("CPU ms", "How long it took to record or submit", (sample) => present(samples.cpu[sample])),
       ...counterColumns(data.sampleCounters, first, end),

@@ -83,6 +83,12 @@ interface Data {
     limit: "gpu" | "cpu" | "neither" | null;
   };
   basis: string;
+  disturbances: string | null;
+  /** The entries of `disturbed_by` that need explaining. */
+  causes: [cause: string, meaning: string][];
+  measuring: string | null;
+  /** This says where the members' own times come from. */
+  alone: string | null;
   limit: string | null;
   files: { tool: string; text: string }[];
   /** `frame` indexes `frames`. */
@@ -94,10 +100,18 @@ interface Data {
   argumentNames: string[];
   sampleKinds: string[];
   eventKinds: string[];
-  frames: Columns<"index" | "begin" | "duration" | "busy" | "idle" | "latency" | "disturbedBy" | "samplesEnd" | "eventsEnd">;
-  samples: Columns<"begin" | "duration" | "cpu" | "parent" | "name" | "pipeline" | "queue" | "kind" | "open" | "pass">;
+  frames: Columns<"index" | "begin" | "duration" | "busy" | "idle" | "latency" | "disturbedBy" | "timed" | "samplesEnd" | "eventsEnd">;
+  /** A group is one sample. `overlap` is 0 for an exact time, 1 if it includes unlabelled work, and 2 for a group. */
+  samples: Columns<
+    "begin" | "duration" | "cpu" | "parent" | "name" | "pipeline" | "queue" | "kind" | "open" | "overlap" | "standsFor" | "pass"
+  >;
   events: Columns<"begin" | "duration" | "thread" | "name" | "kind" | "colour">;
-  passes: Columns<"parent" | "name" | "depth" | "kind" | "median" | "spread" | "min" | "max" | "frames" | "share">;
+  /** `foldedInto` is the pass that has the time of one that ran in a group. */
+  passes: Columns<
+    "parent" | "name" | "depth" | "kind" | "median" | "spread" | "min" | "max" | "frames" | "share" | "overlap" | "alone" | "foldedInto"
+  >;
+  /** The members of the overlapped passes, sorted by pass. */
+  members: Columns<"pass" | "name" | "calls" | "alone">;
   sampleCounters: Values;
   sampleArguments: Values;
   passCounters: Values;
