@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::families::{Families, without_digits};
 use super::median::upper_median;
-use super::{Busy, Folded, passes};
+use super::{Busy, Folded, group_name_across_frames, passes};
 use crate::config::Threshold;
 use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Frame, Hitch, SampleKind};
 
@@ -300,7 +300,14 @@ fn grown_pass(frame: &Frame, usual: &[&Frame], grown_ns: u64) -> String {
 
     let longest =
         || frame.samples.iter().max_by_key(|it| it.gpu_ns()).map(|it| it.name.to_string());
-    let named = innermost(now, &usual, grown_ns).map(|pass| pass.name.into_owned());
+    let named = innermost(now, &usual, grown_ns).map(|pass| {
+        if pass.ns >= grown_ns / 2 {
+            return pass.name.into_owned();
+        }
+        // No one of the passes that differ only in their numbers is long enough to take the blame.
+        let (key, names) = (without_digits(&pass.name), passes(&frame).map(|pass| &*pass.0.name));
+        group_name_across_frames(names.filter(|name| without_digits(name) == key))
+    });
     named.or_else(longest).unwrap_or_default()
 }
 

@@ -227,6 +227,13 @@ fn a_gpu_hitch_in_a_group_is_named_by_the_group() {
 }
 
 #[test]
+fn numbered_passes_that_grew_together_are_named_together() {
+    let usual = stretches(&[(&["mip 0", "mip 1", "mip 2"], 3)]);
+    let long = stretches(&[(&["mip 0"], 11), (&["mip 1"], 11), (&["mip 2"], 11)]);
+    assert_eq!(grown_pass(&long, &[&usual], 30 * MS), "mip 0 + mip 1 + mip 2");
+}
+
+#[test]
 fn work_that_is_only_grouped_differently_is_not_blamed() {
     let usual =
         stretches(&[(&["a", "b"], 9), (&["c"], 1), (&["*p … t (9 in all)"], 10), (&["shade"], 9)]);

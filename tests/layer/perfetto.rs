@@ -26,15 +26,16 @@ pub fn query<const COUNT: usize>(
     results.try_into().unwrap()
 }
 
-/// Every sample and CPU event is a slice with its own times.
+/// Every CPU event, sample and group of samples is a slice with its own times.
 fn assert_slices_are_the_sidecars(capture: &Capture, mut slices: Vec<String>) {
     let line = |name: &str, begin: u64, end: u64| format!("{name} {begin} {end}");
     let events = capture.frames.iter().flat_map(|frame| &frame.cpu_events);
     let mut wanted =
         Vec::from_iter(events.map(|event| line(&event.name, event.begin_ns, event.end_ns)));
-    wanted.extend(
-        capture.samples().map(|sample| line(&sample.name, sample.gpu_begin_ns, sample.gpu_end_ns)),
-    );
+    for frame in &capture.frames {
+        let samples = vkshutter::analysis::Folded::new(&frame.samples).samples;
+        wanted.extend(samples.iter().map(|it| line(&it.name, it.gpu_begin_ns, it.gpu_end_ns)));
+    }
     wanted.sort();
     slices.sort();
     assert_eq!(slices, wanted);
@@ -88,6 +89,43 @@ fn sql_finds_the_threads_queues_frames_counters_and_flows() {
         (counts.join(" "), plots.join(", ")),
         ("0 1024".into(), "Frame time, GPU busy, GPU idle, Submit latency".into())
     );
+}
+
+#[test]
+fn samples_that_ran_together_are_one_slice_with_their_counters_once() {
+    let outcome = crate::streams::captured_at_draw();
+    let capture = outcome.capture();
+    let label = |id: u32, parent: Option<u32>, name: &str, begin: u64, end: u64| {
+        serde_json::json!({
+            "id": id, "parent": parent, "kind": "label", "name": name, "queue": 0, "overlapped": true,
+            "gpu_begin_ns": begin, "gpu_end_ns": end, "counters": {"dram": end - begin},
+        })
+    };
+    let mut sidecar: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(&capture.path).unwrap()).unwrap();
+    sidecar["frames"] = serde_json::json!([{
+        "index": 0, "cpu_begin_ns": 0, "cpu_end_ns": 99, "disturbed_by": [],
+        "samples": [
+            label(0, None, "a", 10, 90), label(1, Some(0), "x", 20, 50),
+            label(2, None, "b", 10, 90), label(3, Some(2), "y", 20, 50),
+        ],
+    }]);
+    std::fs::write(&capture.path, sidecar.to_string()).unwrap();
+    let mut export = std::process::Command::new(env!("CARGO_BIN_EXE_vkshutter"));
+    export
+        .args(["export", "--format", "perfetto", "-o"])
+        .arg(capture.path.with_extension("pftrace"));
+    assert!(export.arg(&capture.path).status().unwrap().success());
+    let [slices, plotted] = query(
+        &capture,
+        [
+            "select name || ' ' || depth || ' ' || dur || ' ' || extract_arg(arg_set_id, 'debug.members')
+             from slice where category = 'gpu.label' order by ts",
+            "select ts || ' ' || cast(value as int) from counter where ts > 0 order by ts",
+        ],
+    );
+    assert_eq!(slices, ["a + b 0 80 a, b", "x + y 1 30 x, y"]);
+    assert_eq!(plotted, ["20 30", "50 0"]);
 }
 
 #[test]

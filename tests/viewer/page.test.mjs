@@ -183,6 +183,26 @@ onPage("large", "only the rows in view exist, and the last can be reached", asyn
   assert.equal(await text(page, "#details h2"), "draw 19999");
 });
 
+onPage("groups", "a group is one row and one slice, and lists its members", async (page) => {
+  assert.deepEqual(await page.locator(".notice").allTextContents(), [
+    "Measuring about 5.0% of the GPU time shown is our own measuring",
+    "Warning short labels are absent",
+  ]);
+  assert.deepEqual(await rowNames(page), ["cull + skin", "cull", "skin", "shade"]);
+
+  // 2 ms into the frame, in the queue's last lane.
+  const box = await page.locator("#timeline").boundingBox();
+  await page.mouse.click(box.x + 116 + ((box.width - 116) * 2.32) / 16.64, box.y + box.height - 4 - 18 * 0.5);
+  assert.equal(await text(page, "#details h2"), "cull + skin");
+  assert.match(await text(page, "#details"), /3 ms, 75.0% of frame 101.*from frame 100.*50% longer/);
+  assert.deepEqual(await counters(page), ["skin 3 ms", "cull 2 ms"]);
+
+  await page.locator("#table").getByText("skin", { exact: true }).click();
+  assert.match(await text(page, "#details"), /It counts in cull \+ skin.*Alone3 ms.*CSInvocations200/);
+  await page.getByRole("button", { name: "Calls in frame" }).click();
+  assert.deepEqual(await rowNames(page), ["submit 101", "cull + skin", "shade"]);
+});
+
 for (const name of ["first", "empty"]) {
   onPage(name, `every key is harmless in the ${name} capture`, async (page) => {
     for (const part of ["#graph", "#timeline", "#table-scroller"]) {

@@ -150,15 +150,17 @@ fn has_overlap(profile: &Profile) -> bool {
         && (0..profile.passes.len() as u32).any(|pass| profile.overlap(pass) != Overlap::None)
 }
 
-/// Returns whether our timestamps split work in a capture's timed frames.
+fn has_split_frames(Profile { capture, frame_stats, .. }: &Profile) -> bool {
+    capture.frames.iter().any(|frame| frame_stats.is_timed(frame) && capture.is_split(frame))
+}
+
+/// Returns whether our timestamps split work in a capture's timed frames. A release that wrote no `measuring_ns` timed
+/// every label by itself and didn't say so, so there the other capture shows whether the program lets work overlap.
 fn is_split(profile: &Profile, other: &Profile) -> bool {
-    let Profile { capture, frame_stats, .. } = profile;
-    // A release that wrote no `measuring_ns` timed every label by itself, and didn't say so.
     let is_old = profile.unfolded.is_none()
         && !profile.passes.is_empty()
-        && capture.frames.iter().all(|frame| frame.measuring_ns == 0);
-    capture.frames.iter().any(|frame| frame_stats.is_timed(frame) && capture.is_split(frame))
-        || (is_old && has_overlap(other))
+        && profile.capture.frames.iter().all(|frame| frame.measuring_ns == 0);
+    has_split_frames(profile) || (is_old && (has_overlap(other) || has_split_frames(other)))
 }
 
 fn pass_facts(profile: &Profile, matched: impl Iterator<Item = u32>) -> Vec<PassFacts> {

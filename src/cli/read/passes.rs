@@ -56,14 +56,19 @@ impl Profile {
             Some(unfolded) => unfolded.pass_names[place],
             None => stable[samples[place].name as usize],
         });
-        let enclosing: Vec<_> =
-            (0..samples.len()).map(|it| finder.pass_of(it, &mut tree)).collect();
+        // Where frames differ in their groups, the passes are listed in the order of a timed one.
+        let mut frames = Vec::from_iter(0..capture.frames.len());
+        if unfolded.is_some() {
+            frames.sort_by_key(|&frame| !frame_stats.is_timed(&capture.frames[frame]));
+        }
+        let mut enclosing = vec![None; samples.len()];
+        for sample in frames.iter().flat_map(|&frame| capture.frames[frame].samples.clone()) {
+            enclosing[sample] = finder.pass_of(sample, &mut tree);
+        }
 
         let members = unfolded.as_ref().map(|unfolded| {
             let name = |place: usize| stable[unfolded.samples[place].name as usize];
             let mut finder = PassFinder::new(&unfolded.samples, name);
-            let mut frames = Vec::from_iter(0..capture.frames.len());
-            frames.sort_by_key(|&frame| !frame_stats.is_timed(&capture.frames[frame]));
             find_members(unfolded, &enclosing, frames.into_iter(), |place| {
                 Some((finder.pass_of(place, &mut tree)?, name(place)))
             })

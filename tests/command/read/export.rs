@@ -24,12 +24,12 @@ fn csv_has_a_row_for_each_sample_and_a_column_for_each_counter() {
     assert_eq!(text.lines().count(), 1 + 8 * 5);
     let expected = "\
 frame,kind,name,gpu_ns,gpu_begin_ns,gpu_end_ns,cpu_ns,queue,id,parent,path,pipeline,arguments,open,\
-disturbed_by,VSInvocations,PSInvocations,PSVALUInstCount,PSBusy
-100,submit,submit 100,10000000,1000000,11000000,250000,0,0,,,,,0,counters,,,,
-100,label,shadow,3000000,1000000,4000000,5000,0,1,0,shadow,,,0,counters,,,,
-100,label,scene,6000000,4000000,10000000,,0,2,0,scene,,,0,counters,3000,921600,41.5,80
-100,label,post,1000000,10000000,11000000,,0,3,0,post,,,0,counters,,18446744073709551615,,
-100,pass,sky,2000000,8000000,10000000,,0,4,2,scene / sky,,count=3 offset=-1,0,counters,,,,
+disturbed_by,VSInvocations,PSInvocations,PSVALUInstCount,PSBusy,overlapped,stands_for
+100,submit,submit 100,10000000,1000000,11000000,250000,0,0,,,,,0,counters,,,,,0,
+100,label,shadow,3000000,1000000,4000000,5000,0,1,0,shadow,,,0,counters,,,,,0,
+100,label,scene,6000000,4000000,10000000,,0,2,0,scene,,,0,counters,3000,921600,41.5,80,0,
+100,label,post,1000000,10000000,11000000,,0,3,0,post,,,0,counters,,18446744073709551615,,,0,
+100,pass,sky,2000000,8000000,10000000,,0,4,2,scene / sky,,count=3 offset=-1,0,counters,,,,,0,
 101,";
     assert_eq!(&text[..expected.len()], expected);
 }

@@ -2,7 +2,9 @@
 
 mod diff;
 mod export;
+mod groups;
 mod input;
+mod measuring;
 mod page;
 mod report;
 mod synthetic;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::synthetic::{FIRST_RELEASE, capture, game, list};
+use super::synthetic::{FIRST_RELEASE, capture, counted, game, list};
 use crate::home::{Finish, Home, assert_has};
 
 #[test]
@@ -57,11 +57,15 @@ fn the_page_works_in_a_browser() {
     markup["application"]["name"] = name.into();
     markup["warnings"] = vec![name].into();
     let large = capture(1, |_| (0..20_000).map(|n| (format!("draw {n}"), 0.001)).collect());
+    let mut groups = counted("cull:2 skin:3|shade:1");
+    groups["warnings"] = json!(["short labels are absent"]);
+    list(&mut groups["frames"]).iter_mut().for_each(|frame| frame["measuring_ns"] = 200_000.into());
 
     let home = Home::new();
     for (name, text) in [
         ("game", game().to_string()),
         ("markup", markup.to_string()),
+        ("groups", groups.to_string()),
         ("large", large.to_string()),
         ("empty", capture(0, |_| vec![("", 0.0)]).to_string()),
         ("first", FIRST_RELEASE.into()),

@@ -102,6 +102,53 @@ pub fn game() -> Value {
     game
 }
 
+/// A capture like `capture`'s, in which the labels of each list ran together and took as long as the longest.
+/// `is_split` chooses the frames in which they were timed one by one instead.
+pub fn overlapping(
+    frames: u64,
+    is_split: impl Fn(u64) -> bool,
+    stretches: impl Fn(u64) -> Vec<Vec<(String, f64)>>,
+) -> Value {
+    let mut sidecar = capture(frames, |index| stretches(index).concat());
+    for (index, frame) in (100..).zip(list(&mut sidecar["frames"])) {
+        frame["measuring_ns"] = 1.into();
+        if is_split(index) {
+            frame["disturbed_by"] = json!(["timestamps"]);
+            continue;
+        }
+        let (submit, labels) = list(&mut frame["samples"]).split_first_mut().unwrap();
+        let (mut now, mut labels) = (submit["gpu_begin_ns"].as_u64().unwrap(), labels.iter_mut());
+        for stretch in stretches(index) {
+            let end = now + stretch.iter().map(|it| (it.1 * 1e6).round() as u64).max().unwrap();
+            for label in labels.by_ref().take(stretch.len()) {
+                (label["gpu_begin_ns"], label["gpu_end_ns"]) = (now.into(), end.into());
+                label["overlapped"] = (stretch.len() > 1).into();
+            }
+            now = end;
+        }
+        submit["gpu_end_ns"] = now.into();
+    }
+    sidecar
+}
+
+/// Reads stretches such as `a:1 b:2|c:3`, in which `|` is a barrier and the numbers are milliseconds.
+pub fn stretches(text: &str) -> Vec<Vec<(String, f64)>> {
+    let label =
+        |text: &str| text.split_once(':').map(|(name, ms)| (name.into(), ms.parse().unwrap()));
+    text.split('|').map(|stretch| stretch.split(' ').filter_map(label).collect()).collect()
+}
+
+/// Frames 100 to 107 as the default settings capture them. Frame 100 has the counters, which count up by label.
+pub fn counted(labels: &str) -> Value {
+    let mut sidecar = overlapping(8, |index| index == 100, |_| stretches(labels));
+    sidecar["counters"] = json!([counter("CSInvocations", "items", "sum")]);
+    sidecar["frames"][0]["disturbed_by"] = json!(["counters", "timestamps"]);
+    for (nth, label) in list(&mut sidecar["frames"][0]["samples"]).iter_mut().enumerate().skip(1) {
+        label["counters"] = json!({"CSInvocations": nth * 100});
+    }
+    sidecar
+}
+
 impl Home {
     pub fn with(files: &[(&str, &Value)]) -> Self {
         let home = Self::new();

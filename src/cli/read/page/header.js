@@ -34,6 +34,7 @@ export function showHeader() {
   for (const { frame, text } of data.hitches.slice(0, MAX_NOTICES)) {
     notice("button", "Hitch", text).onclick = () => pickFrame(frame);
   }
-  if (data.frameStats.clean_frames === 0) notice("p", "Warning", data.basis + (data.disturbances ? `; disturbed ${data.disturbances}` : ""));
+  const disturbances = data.disturbances ? `; disturbed ${data.disturbances}` : "";
+  if (data.frameStats.clean_frames === 0) notice("p", "Warning", data.basis + disturbances);
   for (const warning of head.warnings.slice(0, MAX_NOTICES)) notice("p", "Warning", warning);
 }
