@@ -80,8 +80,11 @@ fn a_group_has_its_counters_once_and_only_if_they_cover_all_of_it() {
 
 #[test]
 fn parents_that_are_missing_or_form_a_circle_lose_no_sample() {
-    let samples =
-        samples(&[(Some(1), "~a", 0..9), (Some(0), "submit", 0..9), (Some(7), "~b", 9..0)]);
+    let samples = samples(&[
+        (Some(1), "~a", 0..9),
+        (Some(0), "submit", 0..9),
+        (Some(7), "~b", Range { start: 9, end: 0 }),
+    ]);
     assert_eq!(folded(&samples).len(), 3);
 }
 
