@@ -7,10 +7,11 @@
 
 use std::sync::Arc;
 
-use super::ops::{Op, Source};
+use super::ops::{Op, Queries, Source};
 use super::readback::Part;
 use super::submit_resources::SubmitResources;
 use super::{Gpu, Recording, ResultPath};
+use crate::track::SUBMIT_STAMPS;
 use crate::vk;
 
 /// One of the program's batches: the recording of each buffer in it.
@@ -81,6 +82,35 @@ pub(super) fn adds_any(batches: &[Vec<Entry>]) -> bool {
     batches.iter().flatten().any(|entry| matches!(entry, Entry::Ours(_)))
 }
 
+/// Returns the timestamps inside the program's buffers that come before and after all of a submission's work.
+fn embedded_bounds(batches: &[Batch]) -> [Option<Queries>; 2] {
+    let ends = [batches.iter().flatten().next(), batches.iter().flatten().next_back()];
+    [0, 1].map(|edge| ends[edge]?.as_ref()?.bounds[edge])
+}
+
+/// Handles the usual case on a GPU, in which the host reads every value from the program's own buffers, and nothing is
+/// added to the submission. Returns the values' locations and their number.
+#[inline]
+pub(super) fn timed_as_it_is(batches: &[Batch]) -> Option<(Vec<Part>, usize)> {
+    let [begin, end] = embedded_bounds(batches);
+    let mut parts = Vec::with_capacity(4);
+    parts.extend([Part::Queries(begin?, 1, 0), Part::Queries(end?, 1, 1)]);
+    let mut value_count = SUBMIT_STAMPS;
+    for recording in batches.iter().flatten().flatten() {
+        if recording.path != ResultPath::Host || recording.slots.vendor_queries.is_some() {
+            return None;
+        }
+        for &source in &recording.slots.sources {
+            let (Source::Queries(range) | Source::Statistics(range, _)) = source else {
+                return None;
+            };
+            parts.push(Part::Queries(range, source.width(), value_count));
+            value_count += source.count() as usize;
+        }
+    }
+    Some((parts, value_count))
+}
+
 /// Plans a timed submission. It also adds the values' locations to `parts`, and their number to
 /// `value_count`.
 ///
@@ -97,11 +127,7 @@ pub(super) unsafe fn timed(
 ) -> Option<Vec<Vec<Entry>>> {
     let first = batches.iter().position(|batch| !batch.is_empty());
     let last = batches.iter().rposition(|batch| !batch.is_empty());
-    let ends = [
-        first.and_then(|batch| batches[batch].first()),
-        last.and_then(|batch| batches[batch].last()),
-    ];
-    let embedded = [0, 1].map(|edge| ends[edge]?.as_ref()?.bounds[edge]);
+    let embedded = embedded_bounds(batches);
     let mut ops = Vec::new();
     let mut helper = |batch: usize, gap: Gap, group: &[Option<Arc<Recording>>]| {
         let collect = |resources: &mut SubmitResources,

@@ -44,7 +44,8 @@ struct Timed {
 
 /// What a timed submission holds until a fence shows that it is complete.
 struct InFlightSubmit {
-    resources: SubmitResources,
+    /// This is `None` if nothing of ours was added.
+    resources: Option<SubmitResources>,
     readback: Arc<Readback>,
     /// Holding the recordings keeps their queries from being reused.
     recordings: Vec<Arc<Recording>>,
@@ -202,7 +203,9 @@ impl Queue {
                 state.unfenced_submits += 1;
                 state.unfenced_values += timed.value_count;
             }
-            Some(timed) => state.spare_resources.push(timed.submit.resources.recycled()),
+            Some(timed) => {
+                state.spare_resources.extend(timed.submit.resources.map(SubmitResources::recycled))
+            }
             None => {}
         }
         match follows {
@@ -292,6 +295,14 @@ impl Queue {
         if state.in_flight.len() >= MAX_IN_FLIGHT {
             return Err(Problem::OutOfResources);
         }
+        let timed = |resources, parts, value_count| {
+            let recordings = batches.iter().flatten().flatten().cloned().collect();
+            let submit = InFlightSubmit { resources, readback: readback.clone(), recordings };
+            Timed { submit, parts, value_count, calibration: gpu.calibration() }
+        };
+        if let Some((parts, value_count)) = plan::timed_as_it_is(batches) {
+            return Ok((Vec::new(), timed(None, parts, value_count)));
+        }
         let pool = state.pool(gpu, self.family.index).ok_or(Problem::OutOfResources)?;
         let mut resources = state
             .spare_resources
@@ -306,9 +317,7 @@ impl Queue {
             state.spare_resources.push(resources.recycled());
             return Err(Problem::OutOfResources);
         };
-        let recordings = batches.iter().flatten().flatten().cloned().collect();
-        let submit = InFlightSubmit { resources, readback: readback.clone(), recordings };
-        Ok((planned, Timed { submit, parts, value_count, calibration: gpu.calibration() }))
+        Ok((planned, timed(Some(resources), parts, value_count)))
     }
 }
 
@@ -352,7 +361,7 @@ impl State {
             {
                 readback.finish();
                 drop(recordings);
-                self.spare_resources.push(resources.recycled());
+                self.spare_resources.extend(resources.map(SubmitResources::recycled));
             }
             // SAFETY: the fence has signalled, and no readback refers to it any more.
             unsafe {

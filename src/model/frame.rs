@@ -56,6 +56,8 @@ fn is_zero(ns: &u64) -> bool {
 }
 
 impl Frame {
+    /// This is the entry of `disturbed_by` for the frames just after a tool's.
+    pub const SETTLING: &str = "settling";
     /// These are the entries of `disturbed_by` that our own measuring causes.
     pub const COUNTERS: &str = "counters";
     pub const SPLIT_BY_TIMESTAMPS: &str = "timestamps";

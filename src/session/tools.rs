@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::schedule::SETTLING_FRAMES;
 use crate::capture::{CaptureId, DeviceContext, ToolFile, WorkerMessage};
 use crate::config::Tool;
+use crate::model::Frame;
 use crate::process::exit;
 use crate::tools::{FrameCapture, Urgency};
 use crate::track::Waits;
@@ -124,7 +125,7 @@ impl Tools {
             .job
             .filter(|job| job.phase != Phase::ToStart)
             .map(|job| self.working[job.slot].0.name());
-        active.or((frame < self.first_clean_frame).then_some("settling"))
+        active.or((frame < self.first_clean_frame).then_some(Frame::SETTLING))
     }
 
     /// Returns the most presents ahead that any tool must be told of its frame.

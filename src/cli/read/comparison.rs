@@ -150,7 +150,7 @@ fn has_overlap(profile: &Profile) -> bool {
         && (0..profile.passes.len() as u32).any(|pass| profile.overlap(pass) != Overlap::None)
 }
 
-fn has_split_frames(Profile { capture, frame_stats, .. }: &Profile) -> bool {
+pub fn has_split_frames(Profile { capture, frame_stats, .. }: &Profile) -> bool {
     capture.frames.iter().any(|frame| frame_stats.is_timed(frame) && capture.is_split(frame))
 }
 

@@ -7,7 +7,9 @@ use clap::{ArgMatches, Command, arg};
 use serde::Serialize;
 
 use super::arguments::{Extent, path_argument, path_of};
-use super::comparison::{Change, Comparison, CounterChange, MIN_SHARE, Row, Verdict};
+use super::comparison::{
+    Change, Comparison, CounterChange, MIN_SHARE, Row, Verdict, has_split_frames,
+};
 use super::load::load;
 use super::measuring::Measuring;
 use super::passes::Profile;
@@ -65,7 +67,10 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         output::print_lines(&findings.lines(&comparison, format))?;
     }
     Ok(ExitCode::from(match findings.failures[..] {
-        [] if is_unjudged(&comparison) => NOT_JUDGED,
+        // A baseline from an earlier release must not fail a script that has passed with it so far.
+        [] if is_unjudged(&comparison) && [&before, &after].into_iter().any(has_split_frames) => {
+            NOT_JUDGED
+        }
         [] => 0,
         _ => 1,
     }))

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use vkshutter::analysis::median;
-use vkshutter::model::SampleKind;
+use vkshutter::model::{self, SampleKind};
 
 use super::capture::{Capture, Disturbance, Frame};
 
@@ -11,8 +11,6 @@ use super::capture::{Capture, Disturbance, Frame};
 const MAX_NEGLIGIBLE_SHARE: f64 = 0.02;
 /// Some of the time is always the program's.
 const MAX_SHARE: f64 = 0.999;
-/// A tool has only just captured, and is no longer at work on the GPU.
-const SETTLING: &str = "settling";
 
 /// Our part of the GPU's busy time in the timed frames, as a fraction.
 #[derive(Clone, Copy, Serialize)]
@@ -66,9 +64,9 @@ fn lost_overlap_ns(capture: &Capture, split: &[&Frame]) -> Option<u64> {
             .map(|kind| samples.iter().filter(|it| it.kind == kind).count())
     };
     let is_usable = |frame: &&Frame| {
-        capture
-            .causes(frame)
-            .all(|cause| cause == SETTLING || Disturbance::of(cause) != Disturbance::Tool)
+        capture.causes(frame).all(|cause| {
+            cause == model::Frame::SETTLING || Disturbance::of(cause) != Disturbance::Tool
+        })
     };
     let split = split.iter().copied().filter(is_usable);
     let unsplit = capture.frames.iter().filter(|frame| !capture.is_split(frame)).filter(is_usable);

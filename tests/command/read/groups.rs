@@ -172,10 +172,12 @@ fn diff_does_not_judge_a_capture_that_was_split_against_one_that_was_not() {
     let grouped = counted("a:2 b:3|c:1");
     let isolated = overlapping(8, |_| true, |_| stretches("a:2 b:3|c:1"));
     let old = capture(8, |_| vec![("a", 2.0), ("b", 3.0), ("c", 1.0)]);
-    for (before, after, which) in
-        [(&grouped, &isolated, "second"), (&isolated, &grouped, "first"), (&old, &grouped, "first")]
-    {
-        let text = gate(before, after, 2);
+    for (before, after, which, status) in [
+        (&grouped, &isolated, "second", 2),
+        (&isolated, &grouped, "first", 2),
+        (&old, &grouped, "first", 0),
+    ] {
+        let text = gate(before, after, status);
         assert_has(&text, &format!("only the {which} capture timed each piece"));
         assert_has(&text, "Not judged");
         assert!(!text.contains("slower") && !text.contains("faster"), "{text}");
