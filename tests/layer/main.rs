@@ -42,6 +42,7 @@ mod settings;
 mod shaders;
 mod sidecar;
 mod splice;
+mod stand_in_swapchain;
 mod streams;
 mod switching_on;
 mod timeline;
