@@ -1,11 +1,10 @@
 //! Takes the measurements, and prints them.
 
-use std::time::Duration;
-
-use crate::gpu::{Instance, Options};
+use super::workloads::SERVE;
+use crate::rounds::{self, median};
 use crate::subject::{Setup, Subject};
 
-const ROUNDS: usize = 61;
+pub const ROUNDS: usize = 61;
 const WAITING: Setup = Setup::Ours(&[]);
 const RECORDING: Setup = Setup::Ours(&["--frame", "0-"]);
 const RECORDING_DRAWS: Setup = Setup::Ours(&["--frame", "0-", "--detail", "draw"]);
@@ -14,6 +13,10 @@ const RECORDING_DRAWS: Setup = Setup::Ours(&["--frame", "0-", "--detail", "draw"
 const ALWAYS_ON: Setup = Setup::Ours(&["--hitch", "1000s"]);
 const CATCHING: Setup = Setup::Ours(&["--hitch", "200ms", "--limit", "100"]);
 const CATCHING_ALL: Setup = Setup::Ours(&["--hitch", "200ms", "--history", "100000"]);
+
+fn start(setup: &Setup) -> Subject {
+    Subject::start(setup, &[SERVE], &[])
+}
 
 /// Each turn's median, the turns being taken one after the other in every round.
 fn interleave<const COUNT: usize>(
@@ -24,48 +27,19 @@ fn interleave<const COUNT: usize>(
 }
 
 fn interleave_all(subjects: &mut [Subject], turns: &[(usize, &str)]) -> Vec<f64> {
-    let mut results = vec![Vec::new(); turns.len()];
-    for round in 0..ROUNDS {
-        // Nobody always follows the same neighbour.
-        for turn in
-            (0..turns.len()).map(|turn| if round % 2 == 0 { turn } else { turns.len() - 1 - turn })
-        {
-            let (subject, workload) = turns[turn];
-            // The first run warms the caches that the others have taken over.
-            subjects[subject].ask(workload);
-            results[turn].extend(subjects[subject].ask(workload));
-            // Lets a worker finish, so that it doesn't run in another's turn.
-            std::thread::sleep(Duration::from_millis(6));
-        }
-    }
-    results.into_iter().map(median).collect()
-}
-
-pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+    rounds::interleave(ROUNDS, turns.len(), |turn| {
+        let (subject, workload) = turns[turn];
+        // The first run warms the caches that the others have taken over.
+        subjects[subject].ask(workload);
+        subjects[subject].ask(workload)
+    })
 }
 
 fn against(value: f64, base: f64) -> String {
     format!("{:.2}x ({:+.0} ns)", value / base, value - base)
 }
 
-pub fn print(peers: &[Setup]) {
-    let instance = Instance::new(&Options::from(&Default::default()));
-    // SAFETY: the instance is live.
-    let device = unsafe { instance.raw.get_physical_device_properties(instance.physical) };
-    println!(
-        "{}, medians of {ROUNDS} interleaved rounds",
-        device.device_name_as_c_str().unwrap().to_string_lossy()
-    );
-    calls(peers);
-    recording();
-    flight_recorder();
-    scopes();
-    memory();
-}
-
-fn calls(peers: &[Setup]) {
+pub fn calls(peers: &[Setup]) {
     let ours = [
         ("Bare", Setup::Bare),
         ("Bare again, for the noise", Setup::Bare),
@@ -78,7 +52,7 @@ fn calls(peers: &[Setup]) {
         _ => None,
     });
     let (titles, mut subjects): (Vec<_>, Vec<_>) =
-        ours.into_iter().chain(peers).map(|(title, setup)| (title, Subject::start(&setup))).unzip();
+        ours.into_iter().chain(peers).map(|(title, setup)| (title, start(&setup))).unzip();
     let columns = ["draw", "label", "submit", "resubmit"].map(|workload| {
         let turns: Vec<_> = (0..subjects.len()).map(|subject| (subject, workload)).collect();
         interleave_all(&mut subjects, &turns)
@@ -94,14 +68,20 @@ fn calls(peers: &[Setup]) {
     }
 }
 
-fn recording() {
-    let subjects = &mut [Setup::Bare, RECORDING, RECORDING_DRAWS].each_ref().map(Subject::start);
+pub fn recording() {
+    let subjects = &mut [Setup::Bare, RECORDING, RECORDING_DRAWS, ALWAYS_ON].each_ref().map(start);
     println!("\n| Recording | Against | Costs |\n|---|---|---|");
     let own = "the program's own timestamps";
 
     let [base, ours] =
         interleave(subjects, [(0, "labelled-dispatch+own"), (1, "labelled-dispatch")]);
-    println!("| A label pair around a dispatch | {own} | {} |", against(ours, base));
+    let pair = "A label pair around a dispatch, and a barrier";
+    println!("| {pair} | {own} | {} |", against(ours, base));
+    // The budget chooses which timestamps to write from how long the work took, so here the work has to run.
+    let (run, timed) = ("run-labelled-dispatch", "run-labelled-dispatch+own");
+    let [bare, base, ours] = interleave(subjects, [(0, run), (0, timed), (3, run)]);
+    println!("| {pair}, with `--hitch` | {own} | {} |", against(ours, base));
+    println!("| {pair}, with `--hitch` | bare, {bare:.0} ns | {} |", against(ours, bare));
     let [base, ours] = interleave(subjects, [(0, "draw+own"), (2, "draw")]);
     println!("| A draw, at `draw` | {own} | {} |", against(ours, base));
     let [bare, base, ours] = interleave(
@@ -135,8 +115,8 @@ fn recording() {
     );
 }
 
-fn flight_recorder() {
-    let subjects = &mut [Setup::Bare, ALWAYS_ON, CATCHING].each_ref().map(Subject::start);
+pub fn flight_recorder() {
+    let subjects = &mut [Setup::Bare, ALWAYS_ON, CATCHING].each_ref().map(start);
     let groups = groups_for_16_ms(&mut subjects[0]);
     println!("\n| Flight recorder | Bare | Always on |\n|---|---|---|");
     let frames = [("100", format!("frame {groups}")), ("20", format!("coarse-frame {groups}"))];
@@ -156,7 +136,7 @@ fn flight_recorder() {
         "| The longest frame while a hitch is written, against the median | {bare:.3}x | {ours:.3}x |"
     );
     let [bare, usual, full] = [Setup::Bare, CATCHING, CATCHING_ALL]
-        .map(|setup| Subject::start(&setup).ask("peak-memory").unwrap_or(f64::NAN) / 1e6);
+        .map(|setup| start(&setup).ask("peak-memory").unwrap_or(f64::NAN) / 1e6);
     println!(
         "| Peak memory, writing included | {bare:.0} MB | {:+.1} MB; with the history full, {:+.1} MB |",
         usual - bare,
@@ -164,8 +144,8 @@ fn flight_recorder() {
     );
 }
 
-fn scopes() {
-    let subjects = &mut [Setup::Bare, WAITING, ALWAYS_ON].each_ref().map(Subject::start);
+pub fn scopes() {
+    let subjects = &mut [Setup::Bare, WAITING, ALWAYS_ON].each_ref().map(start);
     let [clock, times @ ..] =
         interleave(subjects, [(0, "clock"), (0, "scope"), (1, "scope"), (2, "scope")]);
     println!(
@@ -184,9 +164,9 @@ fn groups_for_16_ms(bare: &mut Subject) -> u32 {
     })
 }
 
-fn memory() {
+pub fn memory() {
     let resident = |setup| {
-        let mut subject = Subject::start(setup);
+        let mut subject = start(setup);
         ["memory 5000", "memory 100000"].map(|frames| subject.ask(frames).unwrap_or(f64::NAN) / 1e6)
     };
     let bare = resident(&Setup::Bare);

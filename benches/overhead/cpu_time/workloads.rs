@@ -10,7 +10,10 @@ use ash::vk;
 use vkshutter_api::Scope;
 
 use crate::gpu::{Gpu, Options, Recorder, Usage, create_pool};
-use crate::report::median;
+use crate::rounds::median;
+
+/// The argument that makes this program the one under test.
+pub const SERVE: &str = "serve";
 
 const CALLS: u32 = 2000;
 const SUBMISSIONS: usize = 64;
@@ -175,6 +178,16 @@ impl Bench {
         })
     }
 
+    /// Each has a barrier after it, since that is where the layer writes its timestamp.
+    fn labelled_dispatches(&self, own_queries: u32) -> f64 {
+        self.record(own_queries, |_, calls| {
+            per_call(|index| {
+                calls.label(|| calls.dispatch(index, 1));
+                calls.compute_barrier();
+            })
+        })
+    }
+
     /// From the submit call until the queue is idle.
     fn execute(&self) -> f64 {
         nanoseconds(|| self.gpu.submit_and_wait(&self.buffers[..1]))
@@ -249,9 +262,12 @@ impl Bench {
         match name {
             "draw" => self.draws(own, |calls| per_call(|index| calls.draw(index))),
             "label" => self.record(0, |_, calls| per_call(|_| calls.label(|| ()))),
-            "labelled-dispatch" => self.record(own_queries(CALLS), |_, calls| {
-                per_call(|index| calls.label(|| calls.dispatch(index, 1)))
-            }),
+            "labelled-dispatch" => self.labelled_dispatches(own_queries(CALLS)),
+            "run-labelled-dispatch" => {
+                let time = self.labelled_dispatches(own_queries(CALLS));
+                self.execute();
+                time
+            }
             "submit" => {
                 self.batch.iter().for_each(|&buffer| {
                     self.gpu
