@@ -206,7 +206,12 @@ impl<'a> WorkerState<'a> {
                 }
             }
         }
-        self.learner.add(&self.context.budget, &submission.executions, &measured.values);
+        self.learner.add(
+            &self.context.budget,
+            self.context.costs,
+            &submission.executions,
+            &measured.values,
+        );
         self.distribute_cpu_events(submission.cpu_ns);
         let returned_ns = measured.returned_ns.unwrap_or(submission.cpu_ns);
         let finished = FinishedSubmission {

@@ -36,8 +36,11 @@ pub struct Learner {
 }
 
 impl Learner {
-    /// `times` are a submission's values, on the CPU's clock.
-    pub fn add(&mut self, budget: &Budget, executions: &[Execution], times: &[u64]) {
+    /// `times` are a submission's values, on the CPU's clock. `costs` are the device's own.
+    ///
+    /// The budget prices timestamps as a GPU does, even on a software driver. At their true cost there, it would afford
+    /// next to none.
+    pub fn add(&mut self, budget: &Budget, costs: Costs, executions: &[Execution], times: &[u64]) {
         let logs = || executions.iter().filter_map(|execution| execution.log.as_deref());
         let &[begin_ns, end_ns, ..] = times else { return };
         if begin_ns == MISSING || end_ns == MISSING || !logs().any(CommandLog::is_budgeted) {
@@ -52,8 +55,9 @@ impl Learner {
         }
         self.stamp(end_ns);
         self.store_durations(budget);
-        self.busy_ns += end_ns.saturating_sub(begin_ns);
-        self.spent_ns += Costs::GPU.of(Execution::instruments(executions));
+        let instruments = Execution::instruments(executions);
+        self.busy_ns += end_ns.saturating_sub(begin_ns + costs.of(instruments));
+        self.spent_ns += Costs::GPU.of(instruments);
         self.steer(budget, begin_ns..end_ns);
     }
 

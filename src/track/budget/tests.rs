@@ -78,6 +78,7 @@ impl Device {
         let share = f64::from(log.value_count * COST_NS) / (end_ns - now_ns) as f64;
         self.learner.add(
             budget,
+            Costs::GPU,
             &[Execution { log: Some(Arc::new(log)), starts_batch: true }],
             &times,
         );
