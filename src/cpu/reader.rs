@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::TickClock;
-use super::ring::{self, Record};
+use super::ring::{self, Cursor, Record};
 use crate::model::{CpuEvent, CpuKind, Thread};
 use crate::track::Interner;
 
@@ -31,7 +31,7 @@ pub struct Reader {
 
 #[derive(Default)]
 struct RingState {
-    cursor: u64,
+    cursor: Cursor,
     /// The scopes that have begun and not ended, each with its token.
     open_scopes: Vec<(u64, CpuEvent)>,
 }

@@ -1,7 +1,7 @@
 //! Records Vulkan calls and the API's scopes into the calling thread's ring.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::ring::{self, Record, with_ring};
 use super::{Call, ticks};
@@ -14,6 +14,8 @@ const MAX_GROUP_DEPTH: usize = 16;
 
 /// How many devices are near a capture.
 static LISTENERS: AtomicU32 = AtomicU32::new(0);
+/// Most programs use no groups, and then a label can skip the thread-local, which takes a call in a shared library.
+static HAS_GROUPS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// How many scopes with a group are open, and their groups.
@@ -80,17 +82,33 @@ pub fn end_scope(token: u64) {
     let ticks = ticks();
     with_ring(|ring| ring.write(Record::ScopeEnd { token, ticks }, &[]));
     if token & 1 == 1 {
-        GROUPS.with(|(depth, _)| depth.set(depth.get().saturating_sub(1)));
+        leave_group();
     }
 }
 
 /// Returns the group of the innermost open scope that has one.
-#[inline]
+#[inline(always)]
 pub fn group() -> Option<u64> {
+    if HAS_GROUPS.load(Ordering::Relaxed) { innermost_group() } else { None }
+}
+
+/// This is not inlined, or the compiler would fetch the thread-local's address before it is known to be needed.
+#[inline(never)]
+fn innermost_group() -> Option<u64> {
     GROUPS.with(|(depth, groups)| Some(groups.get(depth.get().checked_sub(1)?)?.get()))
 }
 
+#[inline(never)]
+fn leave_group() {
+    GROUPS.with(|(depth, _)| depth.set(depth.get().saturating_sub(1)));
+}
+
+#[inline(never)]
 fn enter_group(group: u64) -> bool {
+    // A store each time would take the cache line from every other thread.
+    if !HAS_GROUPS.load(Ordering::Relaxed) {
+        HAS_GROUPS.store(true, Ordering::Relaxed);
+    }
     GROUPS.with(|(depth, groups)| {
         let place = groups.get(depth.get());
         place.inspect(|place| place.set(group)).inspect(|_| depth.set(depth.get() + 1)).is_some()

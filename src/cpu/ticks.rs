@@ -1,34 +1,54 @@
 //! A fast clock for labels and scopes, which come by the thousand. The system's clock costs twice as
 //! much.
 
-use std::sync::LazyLock;
-
 use crate::os;
 
 /// The tick rate is measured over at least this long where possible, and over at most twice that.
 const BASELINE_NS: u64 = 2_000_000_000;
 
-/// Returns the processor's timestamp counter if its rate is constant, and otherwise nanoseconds.
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+pub use counter::ticks;
+
+/// Returns nanoseconds, on a processor whose counter we don't read.
+#[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
 #[inline(always)]
 pub fn ticks() -> u64 {
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    {
-        #[cfg(target_arch = "x86")]
-        use std::arch::x86 as arch;
-        #[cfg(target_arch = "x86_64")]
-        use std::arch::x86_64 as arch;
+    os::now_ns()
+}
 
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+mod counter {
+    #[cfg(target_arch = "x86")]
+    use std::arch::x86 as arch;
+    #[cfg(target_arch = "x86_64")]
+    use std::arch::x86_64 as arch;
+    use std::sync::LazyLock;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    /// This is set by the first reading, so that later ones take only one test.
+    static IS_USABLE: AtomicBool = AtomicBool::new(false);
+
+    /// Returns the processor's timestamp counter if its rate is constant, and otherwise nanoseconds.
+    #[inline(always)]
+    pub fn ticks() -> u64 {
+        // SAFETY: the processor has said that it has the counter.
+        if IS_USABLE.load(Ordering::Relaxed) { unsafe { arch::_rdtsc() } } else { ask_processor() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn ask_processor() -> u64 {
         const POWER_LEAF: u32 = 0x8000_0007;
         static IS_INVARIANT: LazyLock<bool> = LazyLock::new(|| {
             arch::__cpuid(0x8000_0000).eax >= POWER_LEAF
                 && arch::__cpuid(POWER_LEAF).edx & 1 << 8 != 0
         });
-        if *IS_INVARIANT {
-            // SAFETY: the processor has just said that it has the counter.
-            return unsafe { arch::_rdtsc() };
+        if !*IS_INVARIANT {
+            return crate::os::now_ns();
         }
+        IS_USABLE.store(true, Ordering::Relaxed);
+        ticks()
     }
-    os::now_ns()
 }
 
 /// A reading of [`ticks`] and `os::now_ns` at the same moment.
