@@ -2,6 +2,7 @@
 //! all.
 
 mod call;
+mod own_ring;
 mod reader;
 mod record;
 mod ring;

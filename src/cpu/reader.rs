@@ -73,7 +73,7 @@ impl Reader {
         open: &mut Vec<(u64, CpuEvent)>,
     ) -> Option<u64> {
         let event = match record {
-            Record::Thread => {
+            Record::Thread { .. } => {
                 if self.threads.len() >= MAX_THREADS {
                     self.threads.pop_first();
                 }

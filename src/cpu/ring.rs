@@ -1,7 +1,6 @@
 //! A ring buffer of one thread's records. The writer never waits. It overwrites the oldest records, and
 //! a reader that was too slow finds that out afterwards.
 
-use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering, fence};
 
@@ -14,7 +13,9 @@ const BLOCKS: u64 = 8;
 /// Each block begins with the thread's name, and no record crosses into the next. So a reader can start at any block.
 const BLOCK_WORDS: u64 = 1 << 13;
 pub const MAX_TEXT_LENGTH: usize = 240;
-const MAX_RECORD_WORDS: usize = 3 + MAX_TEXT_LENGTH / 8;
+/// In a record that has text, it begins at this word.
+const TEXT_START: usize = 3;
+const MAX_RECORD_WORDS: usize = TEXT_START + MAX_TEXT_LENGTH / 8;
 /// A writer reaches at most this far past the head: over the unused end of a block, and the next block's name.
 const MAX_UNPUBLISHED: u64 = 2 * MAX_RECORD_WORDS as u64;
 /// The reader's core holds the words that it has read, so the writer asks for them this far ahead.
@@ -42,7 +43,9 @@ pub enum Record {
         ticks: u64,
     },
     /// The text is the thread's name.
-    Thread,
+    Thread {
+        id: u32,
+    },
 }
 
 /// The lowest byte of a record's first word says which kind it is.
@@ -74,37 +77,6 @@ pub struct Cursor {
 
 static NEWEST: AtomicPtr<Ring> = AtomicPtr::new(ptr::null_mut());
 
-thread_local! {
-    static OWN: Cell<Option<&'static Ring>> = const { Cell::new(None) };
-    /// This is separate from `OWN`, which is quicker to access because it has no destructor.
-    static RELEASE: ReleaseOnThreadExit = const { ReleaseOnThreadExit };
-}
-
-struct ReleaseOnThreadExit;
-
-impl Drop for ReleaseOnThreadExit {
-    fn drop(&mut self) {
-        OWN.take().inspect(|ring| ring.is_taken.store(false, Ordering::Release));
-    }
-}
-
-/// Runs `work` on the calling thread's ring. Returns `None` on a thread that is ending.
-#[inline(always)]
-pub fn with_ring<T>(work: impl FnOnce(&Ring) -> T) -> Option<T> {
-    OWN.get().or_else(take_ring).map(work)
-}
-
-#[cold]
-#[inline(never)]
-fn take_ring() -> Option<&'static Ring> {
-    RELEASE.try_with(|_| {}).ok()?;
-    let spare = all().find(|ring| !ring.is_taken.swap(true, Ordering::Acquire));
-    let ring = spare.unwrap_or_else(Ring::add);
-    ring.change_thread();
-    OWN.set(Some(ring));
-    Some(ring)
-}
-
 pub fn all() -> impl Iterator<Item = &'static Ring> {
     // SAFETY: rings are whole before they are linked, and never freed.
     let follow = |link: &AtomicPtr<Ring>| unsafe { link.load(Ordering::Acquire).as_ref() };
@@ -112,6 +84,18 @@ pub fn all() -> impl Iterator<Item = &'static Ring> {
 }
 
 impl Ring {
+    /// Returns a ring for the calling thread, which alone may write to it until it is released.
+    pub fn take() -> &'static Self {
+        let spare = all().find(|ring| !ring.is_taken.swap(true, Ordering::Acquire));
+        let ring = spare.unwrap_or_else(Self::add);
+        ring.change_thread();
+        ring
+    }
+
+    pub fn release(&self) {
+        self.is_taken.store(false, Ordering::Release);
+    }
+
     fn add() -> &'static Self {
         // SAFETY: a ring is made of atomics, for which zeroes are valid.
         let ring: &Self = Box::leak(unsafe { Box::new_zeroed().assume_init() });
@@ -137,7 +121,7 @@ impl Ring {
         prefetch(room.as_ptr().wrapping_add(PREFETCH_WORDS));
         // A reader that sees these words must also see the head that they follow.
         fence(Ordering::Release);
-        let words = encode(record, self.thread(), text, room);
+        let words = encode(record, text, room);
         self.head.store(head + words as u64, Ordering::Release);
     }
 
@@ -175,7 +159,7 @@ impl Ring {
         fence(Ordering::Release);
         let words = self
             .room(at)
-            .map_or(0, |room| encode(Record::Thread, id as u32, name.as_bytes(), room));
+            .map_or(0, |room| encode(Record::Thread { id: id as u32 }, name.as_bytes(), room));
         self.head.store(at + words as u64, Ordering::Release);
         at + words as u64
     }
@@ -198,11 +182,11 @@ impl Ring {
         while cursor.word < head {
             let rest = &copied[(cursor.word - first) as usize..];
             // SAFETY: the words from the cursor on are intact, and begin with a record wherever there was room for one.
-            match has_room(cursor.word)
-                .then(|| unsafe { decode(rest, &mut cursor.thread) })
-                .flatten()
-            {
+            match has_room(cursor.word).then(|| unsafe { decode(rest) }).flatten() {
                 Some((record, text, length)) => {
+                    if let Record::Thread { id } = record {
+                        cursor.thread = id;
+                    }
                     see(cursor.thread, record, text);
                     cursor.word += length as u64;
                 }
@@ -229,7 +213,7 @@ fn prefetch(_word: *const AtomicU64) {
 
 /// Writes a record, and returns how many words it takes.
 #[inline(always)]
-fn encode(record: Record, thread: u32, text: &[u8], room: &Room) -> usize {
+fn encode(record: Record, text: &[u8], room: &Room) -> usize {
     let text = &text[..text.len().min(MAX_TEXT_LENGTH)];
     let put = |index: usize, word: u64| room[index].store(word, Ordering::Relaxed);
     let header =
@@ -246,16 +230,16 @@ fn encode(record: Record, thread: u32, text: &[u8], room: &Room) -> usize {
             put(0, header(SCOPE_BEGIN, colour));
             put(1, token);
             put(2, group);
-            3 + encode_text(text, &room[3..])
+            TEXT_START + encode_text(text, &room[TEXT_START..])
         }
         Record::ScopeEnd { token, ticks } => {
             put(0, u64::from(SCOPE_END) | ticks.wrapping_sub(token) << 8);
             put(1, token);
             2
         }
-        Record::Thread => {
-            put(0, header(THREAD, thread));
-            1 + encode_text(text, &room[1..])
+        Record::Thread { id } => {
+            put(0, header(THREAD, id));
+            TEXT_START + encode_text(text, &room[TEXT_START..])
         }
     }
 }
@@ -284,11 +268,11 @@ fn encode_text(text: &[u8], room: &[AtomicU64]) -> usize {
     length.div_ceil(8)
 }
 
-/// Returns the first record, its text and its length in words. A thread's name sets `thread`.
+/// Returns the first record, its text and its length in words.
 ///
 /// # Safety
 /// The words are as [`encode`] wrote them.
-unsafe fn decode<'a>(words: &'a [[u8; 8]], thread: &mut u32) -> Option<(Record, &'a [u8], usize)> {
+unsafe fn decode(words: &[[u8; 8]]) -> Option<(Record, &[u8], usize)> {
     let word = |index: usize| words.get(index).copied().map(u64::from_le_bytes);
     let header = word(0)?;
     let (length, high) = (usize::from((header >> 8) as u8), (header >> 32) as u32);
@@ -298,17 +282,16 @@ unsafe fn decode<'a>(words: &'a [[u8; 8]], thread: &mut u32) -> Option<(Record, 
             let call = unsafe { &*ptr::with_exposed_provenance(word(1)? as usize) };
             (Record::Call { call, begin_ns: word(2)?, end_ns: word(3)? }, 4, 0)
         }
-        SCOPE_BEGIN => {
-            (Record::ScopeBegin { token: word(1)?, colour: high, group: word(2)? }, 3, length)
-        }
+        SCOPE_BEGIN => (
+            Record::ScopeBegin { token: word(1)?, colour: high, group: word(2)? },
+            TEXT_START,
+            length,
+        ),
         SCOPE_END => {
             let token = word(1)?;
             (Record::ScopeEnd { token, ticks: token.wrapping_add_signed(header as i64 >> 8) }, 2, 0)
         }
-        THREAD => {
-            *thread = high;
-            (Record::Thread, 1, length)
-        }
+        THREAD => (Record::Thread { id: high }, TEXT_START, length),
         _ => return None,
     };
     Some((record, words.get(fixed..)?.as_flattened().get(..length)?, fixed + length.div_ceil(8)))
@@ -361,7 +344,7 @@ mod tests {
                         ([begin_ns, end_ns, 0], call.name.into())
                     }
                     Record::ScopeEnd { token, ticks } => ([token, ticks, 0], text.to_vec()),
-                    Record::Thread => return,
+                    Record::Thread { .. } => return,
                 });
             }));
             let begin = ([token, u32::MAX.into(), 7], name[..length.min(MAX_TEXT_LENGTH)].to_vec());
