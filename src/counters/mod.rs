@@ -11,6 +11,7 @@ mod performance;
 mod plan;
 mod prepared;
 mod select;
+mod short_samples;
 mod source;
 mod statistics;
 #[cfg(feature = "cli")]
@@ -19,6 +20,7 @@ mod survey;
 pub use plan::CounterPlan;
 pub(crate) use plan::OpenSources;
 pub(crate) use prepared::PreparedSources;
-pub(crate) use source::{DeviceSetup, Sampler, SamplingGuard};
+pub(crate) use short_samples::ShortSamples;
+pub(crate) use source::{DeviceSetup, NoValue, Sampler, SamplingGuard};
 #[cfg(feature = "cli")]
 pub use survey::survey;

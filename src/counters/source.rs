@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Number;
 
+use super::short_samples::ShortSamples;
 use crate::config::Settings;
 use crate::gpu::{CounterPass, Gpu, Physical, Request};
 use crate::model::{Counter, Unavailable};
@@ -48,6 +49,8 @@ pub(crate) struct DeviceSetup<'a> {
     pub settings: &'a Settings,
     /// No capture is certain to come, so an expensive source might be opened for nothing.
     pub may_stay_idle: bool,
+    /// The device has no swapchain, so it probably runs compute kernels, which are much shorter than render passes.
+    pub is_headless: bool,
 }
 
 /// A source of counters, on one device.
@@ -94,15 +97,28 @@ pub(crate) trait Sampler: Send + Sync {
     fn await_start(&self);
 
     /// Returns whether the samples up to this time of `os::now_ns` have arrived, or never will. This method and the
-    /// two below are for the worker.
+    /// three below are for the worker.
     fn has_reached(&self, ns: u64) -> bool;
 
-    /// Returns the counters over a pass sample's time, or the warning that says why there are none.
-    fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, &'static str>;
+    /// Returns the counters over a pass sample's time, or why there are none.
+    fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, NoValue>;
+
+    /// Returns the warning about a capture's short samples, if it has any, with the counters that would suit them.
+    fn warning_about(&self, short: &ShortSamples) -> Option<String>;
 
     /// Tells the sampler that [`Self::over`] has been called for every pass sample of the frame whose GPU work took
     /// this time.
     fn frame_is_done(&self, time_ns: Range<u64>);
+}
+
+/// Why a [`Sampler`] has no counters for some time.
+#[derive(Debug, PartialEq)]
+pub(crate) enum NoValue {
+    TooShort {
+        interval_ns: u64,
+    },
+    /// Some of the time was not sampled, and this warning says why.
+    Gap(&'static str),
 }
 
 /// Keeps a [`Sampler`] running for as long as it lives.

@@ -47,7 +47,13 @@ pub unsafe fn survey<T>(
         let mut request = Request::new(&info);
         let capabilities = physical.capabilities(&info, Some(&mut request));
         let prepared = PreparedSources::new(
-            &DeviceSetup { physical, info: &info, settings, may_stay_idle: false },
+            &DeviceSetup {
+                physical,
+                info: &info,
+                settings,
+                may_stay_idle: false,
+                is_headless: false,
+            },
             &mut request,
         );
         let device = request.with_info(&info, |info| instance.create_device(handle, info, None))?;

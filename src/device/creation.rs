@@ -141,7 +141,14 @@ unsafe fn plan(
         Additions::With => {
             guard::fault_point("counters");
             let may_stay_idle = settings.frames.is_empty() && settings.submits.is_empty();
-            PreparedSources::new(&DeviceSetup { physical, info, settings, may_stay_idle }, request)
+            // SAFETY: `info` is a valid create info.
+            let extensions =
+                unsafe { vk::names(info.pp_enabled_extension_names, info.enabled_extension_count) };
+            let is_headless = !extensions.contains(&vk::KHR_SWAPCHAIN_NAME);
+            PreparedSources::new(
+                &DeviceSetup { physical, info, settings, may_stay_idle, is_headless },
+                request,
+            )
         }
         Additions::Without => PreparedSources::refused(),
     });

@@ -179,6 +179,8 @@ impl<'a> CaptureWriter<'a> {
         if counter_passes.len() > 1 && (1..counters.len()).contains(&self.measured_counters.len()) {
             self.warnings.warn(COUNTER_PASSES_LEFT);
         }
+        let sampler = context.counters.sampler.as_ref();
+        let too_short = sampler.and_then(|it| it.warning_about(&self.warnings.short_samples));
         let mut head = Head {
             format_version: model::FORMAT_VERSION,
             started_at: humantime::format_rfc3339_seconds(info.time).to_string(),
@@ -195,6 +197,7 @@ impl<'a> CaptureWriter<'a> {
                 .warnings
                 .lines()
                 .map(Into::into)
+                .chain(too_short)
                 .chain(context.counters.warnings.iter().cloned())
                 .chain(context.layer_warnings())
                 .collect(),

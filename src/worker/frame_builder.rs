@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::analysis::Busy;
 use crate::capture::{DeviceContext, Submission};
 use crate::config::Detail;
-use crate::counters::{Sampler, SamplingGuard};
+use crate::counters::{NoValue, Sampler, SamplingGuard, ShortSamples};
 use crate::cpu::Reader;
 use crate::gpu::Measured;
 use crate::model::{CpuEvent, Frame, NamedPipeline, Sample, SampleKind, Thread};
@@ -25,6 +25,8 @@ const EVENTS_LOST: &str = "some CPU events are absent, because there were more t
 pub struct Warnings {
     problems: Problems,
     texts: Vec<&'static str>,
+    /// These are not among the lines, since only the sampler can word their warning.
+    pub(crate) short_samples: ShortSamples,
 }
 
 impl Warnings {
@@ -36,6 +38,7 @@ impl Warnings {
 
     pub fn add_all(&mut self, others: &Self) {
         self.problems.add_all(others.problems);
+        self.short_samples.add_all(&others.short_samples);
         others.texts.iter().for_each(|warning| self.warn(warning));
     }
 
@@ -302,9 +305,14 @@ impl<'a> FrameBuilder<'a> {
         for sample in &mut self.frame.samples {
             match sampler.over(sample.gpu_begin_ns..sample.gpu_end_ns) {
                 Ok(counters) => sample.counters.extend(counters),
-                Err(why) => self.warnings.warn(why),
+                Err(NoValue::Gap(why)) => self.warnings.warn(why),
+                Err(NoValue::TooShort { interval_ns }) => {
+                    let length_ns = sample.gpu_end_ns.saturating_sub(sample.gpu_begin_ns);
+                    self.warnings.short_samples.add(length_ns, interval_ns);
+                }
             }
         }
+        self.warnings.short_samples.asked += self.frame.samples.len() as u64;
         let first_ns = self.frame.samples.iter().map(|sample| sample.gpu_begin_ns).min();
         sampler.frame_is_done(first_ns.unwrap_or(self.latest_gpu_ns)..self.latest_gpu_ns);
     }

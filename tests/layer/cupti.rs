@@ -12,6 +12,7 @@ use vkshutter::model::Sample;
 use crate::harness::{Capture, FrameExt, Outcome, Rig, Run, Switch, command, source};
 
 const READ: &str = "dram__bytes_read.sum";
+const WRITE: &str = "dram__bytes_write.sum";
 const BUSY: &str = "sm__inst_executed_realtime.avg.pct_of_peak_sustained_elapsed";
 const ALU: &str = "sm__inst_executed_pipe_alu.sum";
 const FMA: &str = "sm__inst_executed_pipe_fma.sum";
@@ -80,8 +81,8 @@ fn by_default_each_sample_that_is_long_enough_has_the_counters_of_its_own_time()
     assert_eq!(sources(&capture), ["cupti"].into());
     assert!(capture.head.counters.iter().all(|counter| counter.device_wide));
     let (first, later) = capture.frames.split_first().unwrap();
-    assert_eq!(first.disturbed_by, ["counters"]);
-    assert_rate(first.sample("scene"), "dram__bytes_write.sum", 2);
+    assert_eq!(first.disturbed_by[0], "counters");
+    assert_rate(first.sample("scene"), WRITE, 2);
     for sample in &first.samples {
         if sample.gpu_end_ns - sample.gpu_begin_ns < 4 * INTERVAL_NS {
             assert!(sample.counters.is_empty(), "{sample:?}");
@@ -92,6 +93,52 @@ fn by_default_each_sample_that_is_long_enough_has_the_counters_of_its_own_time()
         }
     }
     assert!(later.iter().flat_map(|frame| &frame.samples).all(|sample| sample.counters.is_empty()));
+}
+
+#[test]
+fn where_samples_are_large_a_device_without_a_swapchain_has_fewer_defaults_at_a_shorter_interval() {
+    let large = |run: Run| run.env("CUPTI_DOUBLE", "large");
+    let outcome = large(run("counted frames=1")).set("FRAME", "0").succeed();
+    let capture = outcome.capture();
+    assert_eq!(Vec::from_iter(capture.head.counters.iter().map(|one| &*one.name)), [READ, WRITE]);
+    assert_eq!(calls(&outcome)[1], "start 10000");
+    assert_rate(capture.frames[0].sample("scene"), WRITE, 2);
+
+    let outcome = large(run("counted frames=1 window")).set("FRAME", "0").succeed();
+    assert_eq!((outcome.capture().head.counters.len(), calls(&outcome)[1]), (4, "start 40000"));
+    assert_eq!(device(large(listing("")))["passes"][0].as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn the_warning_counts_the_short_samples_and_its_list_has_the_interval_that_it_promises() {
+    let measure = |counters: &str| {
+        let run = run("counted frames=1").env("CUPTI_DOUBLE", "large");
+        run.set("FRAME", "0").set("COUNTERS", counters).succeed()
+    };
+    // These 51 counters are sampled every 1,055 µs.
+    let fillers = ["", "1", "2", "3", "4"].map(|tens| format!("vpc__filler{tens}?.sum"));
+    let capture = measure(&format!("{READ},{}", fillers.join(","))).capture();
+    let samples = &capture.frames[0].samples;
+    let length = |sample: &Sample| sample.gpu_end_ns - sample.gpu_begin_ns;
+    assert!(samples.iter().all(|one| one.counters.is_empty() == (length(one) < 4 * 1_055_000)));
+    let short = Vec::from_iter(samples.iter().filter(|one| one.counters.is_empty()).map(length));
+    let warning =
+        capture.head.warnings.iter().find(|one| one.contains("intervals of 1055 µs")).unwrap();
+    assert!(
+        warning.starts_with(&format!("{} of {} samples", short.len(), samples.len())),
+        "{warning}"
+    );
+
+    let Some((_, advice)) = warning.split_once("`--counters ") else {
+        return assert!(short.iter().all(|&ns| ns < 20_000), "{warning}");
+    };
+    let (list, rest) = advice.split_once("` samples every ").unwrap();
+    let interval_ns = rest.split_once(" µs").unwrap().0.parse::<u64>().unwrap() * 1000;
+    assert!(list.starts_with(READ) && short.iter().any(|&ns| ns >= 4 * interval_ns), "{warning}");
+    assert_eq!(
+        calls(&measure(list)).iter().rfind(|call| call.starts_with("start")),
+        Some(&&*format!("start {interval_ns}"))
+    );
 }
 
 #[test]

@@ -23,6 +23,14 @@ const DEFAULTS: [(&str, &str); 8] = [
     ("gr__cycles_active", OF_PEAK),
 ];
 
+/// Which of the default counters are measured.
+#[derive(Clone, Copy, PartialEq)]
+pub enum DefaultSet {
+    Full,
+    /// The bytes that DRAM reads and writes, and those others that leave the sampling interval short.
+    ForKernels,
+}
+
 /// The counters of one chip, sorted by name.
 #[derive(Default)]
 pub struct Catalogue {

@@ -3,20 +3,23 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::catalogue::Catalogue;
+use super::advice::Candidate;
+use super::catalogue::{Catalogue, DefaultSet};
 use super::history::{self, History, Layout};
 use super::host::Chip;
 use super::library::Cupti;
 use super::passes::{self, SamplingPass};
+use super::reservation::Reservation;
 use super::stream::{Stream, StreamError};
+use super::{abi, defaults};
 use crate::log::log;
-use crate::model::Unavailable;
+use crate::model::{Counter, Unavailable};
 use crate::os;
 use crate::tools::call_thread::Exchange;
 
@@ -24,7 +27,9 @@ const READ_INTERVAL: Duration = Duration::from_millis(2);
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 /// Falling behind this soon after starting shows too short an interval, and not a passing stall.
 const EARLY_OVERFLOW_NS: u64 = 2_000_000_000;
-const MAX_INTERVAL_SCALE: u64 = 32;
+const MAX_DOUBLINGS: u32 = 5;
+/// Only this many of the chosen counters are candidates for a suggestion, since sizing each takes 2 ms.
+const MAX_CHOSEN_CANDIDATES: usize = 8;
 
 const FAILED: &str = "some samples have no counters, because CUPTI failed; the log says why";
 const CLOCK_WAS_SET: &str = "some samples have no counters, because the system's clock was set";
@@ -57,6 +62,7 @@ pub struct SamplerConfig {
     pub uuid: [u8; 16],
     /// Whether the default counters are sure to be the ones chosen.
     pub is_default: bool,
+    pub default_set: DefaultSet,
 }
 
 /// What the thread and those who wait for it tell each other.
@@ -82,9 +88,18 @@ pub struct Shared {
     /// The time from which samples are still to come, or 0 while the thread is not sampling.
     pub pending_from_ns: AtomicU64,
     pub history: Mutex<History>,
+    /// How often the sampling interval has been doubled, each time after an early overflow.
+    doublings: AtomicU32,
+    /// The counters that a warning may suggest, with the most wanted first.
+    pub candidates: Mutex<Vec<Candidate>>,
 }
 
 impl Shared {
+    /// Returns the factor on the usual sampling interval.
+    pub fn interval_scale(&self) -> u64 {
+        1 << self.doublings.load(Ordering::Relaxed)
+    }
+
     fn is_open(&self) -> bool {
         !self.is_closing.load(Ordering::Relaxed)
     }
@@ -98,8 +113,6 @@ struct Engine<'a> {
     stream: Option<Stream>,
     passes: Vec<Rc<SamplingPass>>,
     chip: Chip,
-    /// The factor on the usual sampling interval, which doubles after an early overflow.
-    interval_scale: u64,
     has_warned: bool,
 }
 
@@ -143,6 +156,13 @@ impl<'a> Engine<'a> {
         let chip = Chip::new(&cupti.api, cupti.device_index(config.uuid)?)?;
         let mut catalogue = Catalogue::read(&chip)?;
         let mut defaults = catalogue.candidates();
+        let reservation = Reservation::new(&chip)?;
+        *shared.candidates.lock() =
+            candidates(&reservation, defaults.iter().map(|&index| &catalogue.counters[index]));
+        if config.default_set == DefaultSet::ForKernels {
+            defaults =
+                defaults::for_kernels(&reservation, &catalogue, &defaults).unwrap_or(defaults);
+        }
         let counters = defaults.iter().map(|&index| catalogue.counters[index].clone()).collect();
         let pass = passes::arrange(&chip, counters).0.into_iter().next().map(Rc::new).ok_or_else(
             || {
@@ -155,7 +175,7 @@ impl<'a> Engine<'a> {
         defaults.retain(|&index| pass.layout.columns.contains(&catalogue.counters[index]));
         catalogue.defaults = defaults;
 
-        let mut stream = Stream::new(&chip, &pass, 1)?;
+        let mut stream = Stream::new(&chip, reservation, &pass, 1)?;
         stream.start()?;
         if let Err(StreamError::Failed(failure)) = stream.read() {
             return Err(failure.into());
@@ -164,7 +184,7 @@ impl<'a> Engine<'a> {
         let (stream, passes) =
             if config.is_default { (Some(stream), vec![pass]) } else { (None, Vec::new()) };
         Ok((
-            Self { shared, exchange, stream, passes, chip, interval_scale: 1, has_warned: false },
+            Self { shared, exchange, stream, passes, chip, has_warned: false },
             Arc::new(catalogue),
         ))
     }
@@ -175,14 +195,17 @@ impl<'a> Engine<'a> {
         chosen: &[usize],
     ) -> (Vec<Arc<Layout>>, Vec<String>) {
         let mut warnings = Vec::new();
+        let mut prepared = Ok(());
         if self.passes.is_empty() || chosen != catalogue.defaults {
             let counters = chosen.iter().map(|&index| catalogue.counters[index].clone()).collect();
             let passes;
             (passes, warnings) = passes::arrange(&self.chip, counters);
             self.passes = passes.into_iter().map(Rc::new).collect();
+            prepared = self.prepare_first_pass();
         }
-        // The stream is created now, while the device's creation waits, so that an early frame is not missed.
-        if let Err(StreamError::Failed(failure)) = self.step() {
+        if let Err(StreamError::Failed(failure)) =
+            prepared.map_err(Into::into).and_then(|()| self.step())
+        {
             warnings.push(format!(
                 "CUPTI's counters are absent, because {}",
                 Unavailable::from(failure)
@@ -190,6 +213,22 @@ impl<'a> Engine<'a> {
             self.passes.clear();
         }
         (self.passes.iter().map(|pass| pass.layout.clone()).collect(), warnings)
+    }
+
+    /// Puts the chosen counters first among the candidates, and creates the stream. That is done now, while the
+    /// device's creation waits, so that an early frame is not missed.
+    fn prepare_first_pass(&mut self) -> abi::Result {
+        self.stream = None;
+        let Some(first) = self.passes.first() else { return Ok(()) };
+        let reservation = Reservation::new(&self.chip)?;
+        let chosen = self.passes.iter().flat_map(|pass| pass.layout.columns.iter());
+        let mut all = candidates(&reservation, chosen.take(MAX_CHOSEN_CANDIDATES));
+        let mut defaults = std::mem::take(&mut *self.shared.candidates.lock());
+        defaults.retain(|default| all.iter().all(|chosen| chosen.name != default.name));
+        all.extend(defaults);
+        *self.shared.candidates.lock() = all;
+        self.stream = Some(Stream::new(&self.chip, reservation, first, 1)?);
+        Ok(())
     }
 
     /// Reads new samples, and then changes the counter pass, starts or stops as is wanted. Returns whether it is
@@ -204,7 +243,14 @@ impl<'a> Engine<'a> {
             // A sampler that is given a second config completes no more samples.
             self.abandon_stream(Interruption::PassChanged);
             self.stream = wanted
-                .map(|pass| Stream::new(&self.chip, &pass, self.interval_scale))
+                .map(|pass| {
+                    Stream::new(
+                        &self.chip,
+                        Reservation::new(&self.chip)?,
+                        &pass,
+                        shared.interval_scale(),
+                    )
+                })
                 .transpose()?;
         }
         let Some(stream) = &mut self.stream else { return Ok(false) };
@@ -262,8 +308,11 @@ impl<'a> Engine<'a> {
                 let since_ns = self.stream.as_ref().and_then(Stream::running_since_ns);
                 let lasted_ns = since_ns.map_or(0, |since| os::now_ns() - since);
                 log!(Debug, "CUPTI's buffer overflowed after {} ms", lasted_ns / 1_000_000);
-                if lasted_ns < EARLY_OVERFLOW_NS {
-                    self.interval_scale = MAX_INTERVAL_SCALE.min(self.interval_scale * 2);
+                let doublings = &self.shared.doublings;
+                if lasted_ns < EARLY_OVERFLOW_NS
+                    && doublings.load(Ordering::Relaxed) < MAX_DOUBLINGS
+                {
+                    doublings.fetch_add(1, Ordering::Relaxed);
                 }
                 self.abandon_stream(Interruption::Overflow);
             }
@@ -290,4 +339,18 @@ impl<'a> Engine<'a> {
             }
         }
     }
+}
+
+/// Sizes each counter by itself. One that can't be sized is never suggested.
+fn candidates<'a>(
+    reservation: &Reservation,
+    counters: impl Iterator<Item = &'a Counter>,
+) -> Vec<Candidate> {
+    let size = |counter: &Counter| {
+        Some(Candidate {
+            name: counter.name.clone(),
+            sample_bytes: reservation.sample_bytes_of([counter]).ok()?,
+        })
+    };
+    counters.filter_map(size).collect()
 }

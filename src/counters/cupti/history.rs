@@ -6,15 +6,12 @@ use std::sync::Arc;
 
 use serde_json::Number;
 
+use super::interval::MIN_INTERVALS;
+use crate::counters::source::NoValue;
 use crate::track::Columns;
 
-/// A range must last this many samples. Those at its two ends are shared with other work, so most must lie between
-/// them.
-const MIN_SAMPLES: u64 = 4;
 const MAX_BYTES: usize = 32 << 20;
 
-pub const TOO_SHORT: &str = "some samples have no counters, because they last less than four of CUPTI's sampling \
-    intervals; fewer counters make the interval shorter";
 pub const NOT_RUNNING: &str = "some samples have no counters, because CUPTI was still starting, or changing to its \
     next pass; ask for a later frame, or a longer range";
 pub const LOST: &str = "some samples have no counters, because CUPTI's buffer overflowed; ask for fewer counters, or leave a CPU core free";
@@ -91,8 +88,8 @@ impl History {
         *self.series.back_mut().map_or(&mut self.start, |series| &mut series.end) = Some(why);
     }
 
-    pub fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, &'static str> {
-        self.covering(&time_ns)?.over(time_ns)
+    pub fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, NoValue> {
+        self.covering(&time_ns).map_err(NoValue::Gap)?.over(time_ns)
     }
 
     /// Returns the counter pass that was being measured throughout this time.
@@ -164,15 +161,17 @@ impl Series {
         }
     }
 
-    fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, &'static str> {
+    fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, NoValue> {
         let length = time_ns.end.saturating_sub(time_ns.start);
-        if length == 0 {
-            return Err(TOO_SHORT);
-        }
+        // A range with no length may lie on the series' last bound, or on its only one.
+        let interval_ns = |sample: usize| {
+            if sample + 1 < self.bounds_ns.len() { self.length_ns(sample) } else { 0 }
+        };
         let first = self.bounds_ns.partition_point(|&bound| bound <= time_ns.start) - 1;
-        let last = self.bounds_ns.partition_point(|&bound| bound < time_ns.end) - 1;
-        if length < MIN_SAMPLES * self.length_ns(first).max(self.length_ns(last)) {
-            return Err(TOO_SHORT);
+        let last = self.bounds_ns.partition_point(|&bound| bound < time_ns.end).saturating_sub(1);
+        let interval_ns = interval_ns(first).max(interval_ns(last));
+        if length == 0 || length < MIN_INTERVALS * interval_ns {
+            return Err(NoValue::TooShort { interval_ns });
         }
         let amount = |metric| {
             self.total_at(last, time_ns.end, metric) - self.total_at(first, time_ns.start, metric)

@@ -78,15 +78,13 @@ fn a_time_too_short_or_not_wholly_covered_has_no_value_and_the_right_reason() {
     extend(&mut history, 210, &[[1.0; 4]; 9]);
     history.interrupt("stopped");
     extend(&mut history, 300, &[[1.0; 4]; 10]);
-    for (time, why) in [
-        (100..139, TOO_SHORT),
-        (200..200, TOO_SHORT),
-        (99..200, NOT_RUNNING),
-        (150..250, LOST),
-        (205..260, LOST),
-        (250..350, "stopped"),
-    ] {
-        assert_eq!(history.over(time.clone()), Err(why), "{time:?}");
+    for time in [100..139, 100..100, 200..200] {
+        assert_eq!(history.over(time), Err(NoValue::TooShort { interval_ns: 10 }));
+    }
+    for (time, why) in
+        [(99..200, NOT_RUNNING), (150..250, LOST), (205..260, LOST), (250..350, "stopped")]
+    {
+        assert_eq!(history.over(time.clone()), Err(NoValue::Gap(why)), "{time:?}");
     }
     assert_eq!(value(&history, 300..400, "bytes"), Some(10.0));
 }
@@ -116,6 +114,6 @@ fn only_the_newest_samples_are_kept() {
     let mut history = from_100(&[[1.0; 4]; 10]);
     extend(&mut history, 1000, &vec![[1.0; 4]; kept + 10]);
     assert_eq!((history.series.len(), history.series[0].bounds_ns.len()), (1, kept));
-    assert_eq!(history.over(1000..2000), Err(FORGOTTEN));
+    assert_eq!(history.over(1000..2000), Err(NoValue::Gap(FORGOTTEN)));
     assert_eq!(value(&history, 2000..3000, "bytes"), Some(100.0));
 }

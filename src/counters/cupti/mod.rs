@@ -1,12 +1,16 @@
 //! NVIDIA's CUPTI, whose PM sampling reads the whole GPU's counters every few microseconds.
 
 mod abi;
+mod advice;
 mod catalogue;
+mod defaults;
 mod engine;
 mod history;
 mod host;
+mod interval;
 mod library;
 mod passes;
+mod reservation;
 mod sampler;
 mod stream;
 
@@ -19,7 +23,7 @@ use crate::config::CounterChoice;
 use crate::gpu::{Physical, Request};
 use crate::model::{Counter, Unavailable};
 use crate::{os, vk};
-use catalogue::Catalogue;
+use catalogue::{Catalogue, DefaultSet};
 use engine::SamplerConfig;
 use sampler::SamplerHandle;
 
@@ -39,6 +43,7 @@ pub fn prepare(setup: &DeviceSetup, _: &mut Request) -> Result<Open, SourceError
         path,
         uuid,
         is_default: *choice == CounterChoice::Default,
+        default_set: if setup.is_headless { DefaultSet::ForKernels } else { DefaultSet::Full },
     })?;
     Ok(Box::new(move |_| Ok(Box::new(Source { catalogue: handle.catalogue()?, handle }))))
 }

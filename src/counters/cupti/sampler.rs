@@ -8,10 +8,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::Number;
 
+use super::advice;
 use super::catalogue::Catalogue;
 use super::engine::{self, Handshake, SamplerConfig, Shared};
 use super::history::Layout;
-use crate::counters::source::{PassPlan, Sampler, SamplingGuard};
+use crate::counters::short_samples::ShortSamples;
+use crate::counters::source::{NoValue, PassPlan, Sampler, SamplingGuard};
 use crate::guard::guard;
 use crate::model::Unavailable;
 use crate::os;
@@ -158,8 +160,12 @@ impl Sampler for SamplerHandle {
         pending_from_ns == 0 || pending_from_ns >= ns || os::now_ns() > ns + SAMPLE_TIMEOUT_NS
     }
 
-    fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, &'static str> {
+    fn over(&self, time_ns: Range<u64>) -> Result<Vec<(Arc<str>, Number)>, NoValue> {
         self.shared.history.lock().over(time_ns)
+    }
+
+    fn warning_about(&self, short: &ShortSamples) -> Option<String> {
+        advice::warning(short, &self.shared.candidates.lock(), self.shared.interval_scale())
     }
 
     fn frame_is_done(&self, time_ns: Range<u64>) {

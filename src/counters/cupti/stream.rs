@@ -4,18 +4,17 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::abi::{self, Api, Failure, Object, call};
+use super::abi::{self, Failure, call};
 use super::host::Chip;
+use super::interval;
 use super::passes::SamplingPass;
+use super::reservation::Reservation;
 use crate::os;
 
 /// The GPU writes raw records to the buffer, and CUPTI decodes them into the image. What doesn't fit in the image is
 /// lost, and the image fills first.
 const BUFFER_BYTES: usize = 32 << 20;
 const IMAGE_BYTES: usize = 32 << 20;
-/// Reading a sample takes up to 2.3 ns for each of its bytes in the image, and must keep up.
-const INTERVAL_NS_PER_BYTE: u64 = 3;
-const INTERVAL_STEP_NS: u64 = 10_000;
 const CLOCK_TOLERANCE_NS: u64 = 10_000;
 const MAX_FULL_IMAGES_IN_A_ROW: u32 = 3;
 
@@ -32,11 +31,10 @@ impl From<Failure> for StreamError {
     }
 }
 
-/// CUPTI's sampler, configured for one counter pass. No other profiler can use the GPU while this lives. Creating it
-/// takes over 100 ms, but starting it only 1 ms.
+/// CUPTI's sampler, configured for one counter pass. Creating it takes over 100 ms, but starting it only 1 ms.
 pub struct Stream {
-    api: &'static Api,
-    sampler: Object,
+    /// This comes first, so that the sampler is disabled before its config is freed.
+    reservation: Reservation,
     pub pass: Rc<SamplingPass>,
     pub interval_ns: u64,
     image_size: usize,
@@ -66,35 +64,33 @@ pub struct Batch {
 
 impl Stream {
     /// Creates a stream whose sampling interval is `interval_scale` times the usual one.
-    pub fn new(chip: &Chip, pass: &Rc<SamplingPass>, interval_scale: u64) -> abi::Result<Self> {
-        let (api, config) = (chip.api, &pass.config);
-        // SAFETY: the config's names and image outlive the sampler, which `drop` disables.
+    pub fn new(
+        chip: &Chip,
+        reservation: Reservation,
+        pass: &Rc<SamplingPass>,
+        interval_scale: u64,
+    ) -> abi::Result<Self> {
+        let (api, sampler, names) = (reservation.api, reservation.sampler, &pass.config.names);
+        // SAFETY: the config's names are C strings. They and its image outlive the sampler.
         unsafe {
-            let sampler = call!(api, Enable { device: chip.device })?.sampler;
-            let mut stream = Self {
-                api,
-                sampler,
-                pass: pass.clone(),
-                interval_ns: 0,
-                image_size: 0,
-                running: None,
-            };
-            let (names, count) = (config.names.as_ptr(), config.names.len());
-            let size_for = |samples| {
-                call!(api, ImageSize { sampler, names, count, samples }).map(|found| found.size)
-            };
-            let sample_bytes = size_for(1000)? / 1000 + 1;
-            stream.interval_ns = (sample_bytes as u64 * INTERVAL_NS_PER_BYTE)
-                .next_multiple_of(INTERVAL_STEP_NS)
-                * interval_scale;
+            let sample_bytes = reservation.sample_bytes(names)?;
+            let interval = interval::for_sample_bytes(sample_bytes) * interval_scale;
             // A cycle of the system clock is about a nanosecond, and each sample has its own times.
             let trigger =
                 if chip.has_timer() { abi::TRIGGER_BY_TIME } else { abi::TRIGGER_BY_CYCLES };
-            let (size, config) = (config.image.len(), config.image.as_ptr());
-            let (buffer_size, interval) = (BUFFER_BYTES, stream.interval_ns);
-            call!(api, SetConfig { sampler, size, config, buffer_size, interval, trigger })?;
-            stream.image_size = size_for((IMAGE_BYTES / sample_bytes) as u32)?;
-            Ok(stream)
+            let (size, config) = (pass.config.image.len(), pass.config.image.as_ptr());
+            call!(
+                api,
+                SetConfig { sampler, size, config, buffer_size: BUFFER_BYTES, interval, trigger }
+            )?;
+            let image_size = reservation.image_size(names, (IMAGE_BYTES / sample_bytes) as u32)?;
+            Ok(Self {
+                reservation,
+                pass: pass.clone(),
+                interval_ns: interval,
+                image_size,
+                running: None,
+            })
         }
     }
 
@@ -105,23 +101,25 @@ impl Stream {
     pub fn start(&mut self) -> abi::Result {
         let (since_ns, (offset_ns, _)) = (os::now_ns(), wall_clock_offset());
         // SAFETY: the sampler is configured.
-        unsafe { call!(self.api, Start { sampler: self.sampler }) }?;
+        unsafe { call!(self.reservation.api, Start { sampler: self.reservation.sampler }) }?;
         self.running =
             Some(Running { since_ns, offset_ns, image: Vec::new(), read: 0, full_images: 0 });
         Ok(())
     }
 
     pub fn stop(&mut self) -> abi::Result {
+        let Reservation { api, sampler } = self.reservation;
         match self.running.take() {
             // SAFETY: the sampler is started.
-            Some(_) => unsafe { call!(self.api, Stop { sampler: self.sampler }) }.map(drop),
+            Some(_) => unsafe { call!(api, Stop { sampler }) }.map(drop),
             None => Ok(()),
         }
     }
 
     /// Returns the samples since the last call.
     pub fn read(&mut self) -> Result<Batch, StreamError> {
-        let (api, sampler, size) = (self.api, self.sampler, self.image_size);
+        let (api, sampler, size) =
+            (self.reservation.api, self.reservation.sampler, self.image_size);
         let mut batch = Batch::default();
         let Some(running) = &mut self.running else { return Ok(batch) };
         let is_new = running.image.is_empty();
@@ -173,8 +171,6 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         let _ = self.stop();
-        // SAFETY: this is the sampler's only owner.
-        let _ = unsafe { call!(self.api, Disable { sampler: self.sampler }) };
     }
 }
 

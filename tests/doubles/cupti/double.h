@@ -10,6 +10,7 @@
  *
  *   CALL=N    that call, such as SetConfig, gives status N
  *   overflow  the first sampler to be started twice overflows after 20 ms
+ *   large     a sample grows with its metrics, as on an H100, rather than always taking 3,000 bytes
  *   turing    the chip has no timer
  *   future    the chip is known only by its counter availability image
  *   old       the driver is CUDA 12's */
@@ -61,5 +62,7 @@ void count_alive(int change);
 /* The raw counters that these metrics need, or 0 if one is unknown. */
 Counters counters_for(const char *const *names, size_t count);
 size_t passes_for(Counters counters);
+/* The size that a sample of these metrics is said to have. An image holds more than that suggests. */
+size_t sample_bytes(const char *const *names, size_t count);
 
 #endif

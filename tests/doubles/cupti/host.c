@@ -67,6 +67,13 @@ Counters counters_for(const char *const *names, size_t count) {
     return all;
 }
 
+size_t sample_bytes(const char *const *names, size_t count) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += counters_for(names + i, 1) == DRAM ? 1580 : 7000;
+    return is_mode("large") ? bytes : 3000;
+}
+
 size_t passes_for(Counters counters) { return (counters & ALU) && (counters & FMA) ? 2 : 1; }
 
 FUNCTION(Profiler, HostInitialize, host, int kind; const char *chip; const uint8_t *availability; Host *host;) {

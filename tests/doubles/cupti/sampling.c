@@ -81,7 +81,7 @@ FUNCTION(PmSampling, Stop, sampler, Sampler *sampler;) {
 FUNCTION(PmSampling, GetCounterDataSize, size,
          Sampler *sampler; const char **names; size_t count; uint32_t samples; size_t size;) {
     enabled(p->sampler)->sized = counters_for(p->names, p->count);
-    p->size = sizeof(Image) + p->samples * sizeof(Sample);
+    p->size = sizeof(Image) + p->samples * sample_bytes(p->names, p->count);
     return 0;
 }
 
