@@ -1,9 +1,10 @@
 //! Records Vulkan calls and the API's scopes into the calling thread's ring.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use super::ring::{self, Record, with_ring};
+use super::own_ring::own_ring;
+use super::ring::{self, Record};
 use super::{Call, ticks};
 use crate::os;
 
@@ -14,6 +15,8 @@ const MAX_GROUP_DEPTH: usize = 16;
 
 /// How many devices are near a capture.
 static LISTENERS: AtomicU32 = AtomicU32::new(0);
+/// Most programs use no groups, and then a label can skip the thread-local, which takes a call in a shared library.
+static HAS_GROUPS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// How many scopes with a group are open, and their groups.
@@ -49,13 +52,15 @@ pub fn time<T>(call: &'static Call, pass_down: impl FnOnce() -> T) -> T {
 #[inline(never)]
 fn record_call(call: &'static Call, begin_ns: u64) {
     let end_ns = os::now_ns();
-    with_ring(|ring| ring.write(Record::Call { call, begin_ns, end_ns }, &[]));
+    if let Some(ring) = own_ring() {
+        ring.write(Record::Call { call, begin_ns, end_ns }, &[]);
+    }
 }
 
 /// Returns the calling thread's id. The thread's name reaches the workers through its ring.
 #[inline]
 pub fn thread() -> u32 {
-    with_ring(|ring| ring.thread()).unwrap_or(0)
+    own_ring().map_or(0, |ring| ring.thread())
 }
 
 /// Begins a scope, and returns the token for [`end_scope`], which is 0 if no capture is near. A
@@ -66,9 +71,13 @@ pub fn begin_scope<'a>(name: impl FnOnce() -> &'a [u8], colour: u32, group: u64)
         return 0;
     }
     let has_group = group != 0 && enter_group(group);
+    // On Intel's processors, finding the ring takes 3 ns less before the counter is read than after.
+    let ring = own_ring();
     // The lowest bit tells the end whether there is a group to leave.
     let token = ticks() & !1 | u64::from(has_group);
-    with_ring(|ring| ring.write(Record::ScopeBegin { token, colour, group }, name()));
+    if let Some(ring) = ring {
+        ring.write(Record::ScopeBegin { token, colour, group }, name());
+    }
     token
 }
 
@@ -77,20 +86,37 @@ pub fn end_scope(token: u64) {
     if token == 0 {
         return;
     }
-    let ticks = ticks();
-    with_ring(|ring| ring.write(Record::ScopeEnd { token, ticks }, &[]));
+    if let Some(ring) = own_ring() {
+        ring.write(Record::ScopeEnd { token, ticks: ticks() }, &[]);
+    }
     if token & 1 == 1 {
-        GROUPS.with(|(depth, _)| depth.set(depth.get().saturating_sub(1)));
+        leave_group();
     }
 }
 
 /// Returns the group of the innermost open scope that has one.
-#[inline]
+#[inline(always)]
 pub fn group() -> Option<u64> {
+    if HAS_GROUPS.load(Ordering::Relaxed) { innermost_group() } else { None }
+}
+
+/// This is not inlined, or the compiler would fetch the thread-local's address before it is known to be needed.
+#[inline(never)]
+fn innermost_group() -> Option<u64> {
     GROUPS.with(|(depth, groups)| Some(groups.get(depth.get().checked_sub(1)?)?.get()))
 }
 
+#[inline(never)]
+fn leave_group() {
+    GROUPS.with(|(depth, _)| depth.set(depth.get().saturating_sub(1)));
+}
+
+#[inline(never)]
 fn enter_group(group: u64) -> bool {
+    // A store each time would take the cache line from every other thread.
+    if !HAS_GROUPS.load(Ordering::Relaxed) {
+        HAS_GROUPS.store(true, Ordering::Relaxed);
+    }
     GROUPS.with(|(depth, groups)| {
         let place = groups.get(depth.get());
         place.inspect(|place| place.set(group)).inspect(|_| depth.set(depth.get() + 1)).is_some()
