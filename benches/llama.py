@@ -42,6 +42,7 @@ class Capture:
 
     busy_ns: float
     measuring_ns: float
+    lost_overlap_ns: float
     max_lost_overlap_ns: float
     clean_busy_ns: float
 
@@ -103,7 +104,9 @@ def read_capture(folder: Path, samples_ns: list[int]) -> Capture | None:
         return float(sum(frame.get(field, 0) for frame in among)) / len(samples_ns)
 
     clean = [frame for frame in timed if not frame["disturbed_by"]]
-    return Capture(mean("gpu_busy_ns", timed), mean("measuring_ns", timed), mean("max_lost_overlap_ns", timed), mean("gpu_busy_ns", clean))
+    fields = ["gpu_busy_ns", "measuring_ns", "lost_overlap_ns", "max_lost_overlap_ns"]
+    busy_ns, measuring_ns, lost_ns, max_lost_ns = (mean(field, timed) for field in fields)
+    return Capture(busy_ns, measuring_ns, lost_ns, max_lost_ns, mean("gpu_busy_ns", clean))
 
 
 def run(arguments: argparse.Namespace, setup: str, markers: str, tests: list[str]) -> tuple[dict[str, Result], list[str]]:
@@ -172,7 +175,7 @@ def print_own_share(results: Results) -> None:
         busy_ns = median(capture.busy_ns for capture in ours)
         captured_ns, bare_ns = (median(one.repetition_ns for one in results[setup, test]) for setup in ["capture", "bare"])
         shares = [
-            median(capture.measuring_ns / capture.busy_ns for capture in ours),
+            median((capture.measuring_ns + capture.lost_overlap_ns) / capture.busy_ns for capture in ours),
             median(min((capture.measuring_ns + capture.max_lost_overlap_ns) / capture.busy_ns, 1) for capture in ours),
             1 - median(capture.busy_ns for capture in coarse) / busy_ns,
             (captured_ns - bare_ns) / busy_ns,

@@ -56,7 +56,9 @@ pub unsafe fn record_action<const COUNT: usize>(
         route(handle, call, move |buffer| {
             before(buffer, signature, &guard(arguments).unwrap_or([0; COUNT]));
             call(buffer.device);
-            after(buffer, signature);
+            if buffer.recorder.follows_actions() {
+                after(buffer, signature);
+            }
         });
     }
 }

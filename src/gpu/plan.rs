@@ -93,21 +93,23 @@ fn embedded_bounds(batches: &[Batch]) -> [Option<Queries>; 2] {
 #[inline]
 pub(super) fn timed_as_it_is(batches: &[Batch]) -> Option<(Vec<Part>, usize)> {
     let [begin, end] = embedded_bounds(batches);
-    let mut parts = Vec::with_capacity(4);
-    parts.extend([Part::Queries(begin?, 1, 0), Part::Queries(end?, 1, 1)]);
+    begin.and(end)?;
+    let mut parts = Vec::with_capacity(2);
     let mut value_count = SUBMIT_STAMPS;
     for recording in batches.iter().flatten().flatten() {
         if recording.path != ResultPath::Host || recording.slots.vendor_queries.is_some() {
             return None;
         }
         for &source in &recording.slots.sources {
-            let (Source::Queries(range) | Source::Statistics(range, _)) = source else {
+            let Source::Queries(range) = source else {
                 return None;
             };
-            parts.push(Part::Queries(range, source.width(), value_count));
-            value_count += source.count() as usize;
+            parts.push(Part::Queries(range, 1, value_count));
+            value_count += range.count as usize;
         }
     }
+    // The bounds are the first and the last of these values, so they need no calls of their own.
+    parts.push(Part::Bounds);
     Some((parts, value_count))
 }
 

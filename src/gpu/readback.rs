@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::Gpu;
 use super::counter_pass::SharedVendorQueries;
 use super::ops::{Queries, Results};
-use crate::track::{Calibration, MISSING, Problem, Problems};
+use crate::track::{Calibration, MISSING, Problem, Problems, SUBMIT_STAMPS};
 use crate::{os, vk};
 
 /// Where some of the values will be, and the index of the first.
@@ -21,6 +21,8 @@ pub(super) enum Part {
     /// These are read once, when the submission is complete, so a source that returns nothing delays
     /// nothing.
     VendorQueries(Arc<SharedVendorQueries>, usize),
+    /// The submission's begin and end are the first and the last of its buffers' values.
+    Bounds,
 }
 
 /// The results of one submission.
@@ -181,9 +183,13 @@ impl State {
                     read_queries(gpu, range, width, &mut values[at..])
                 }
                 Part::VendorQueries(..) => fence.is_none(),
+                Part::Bounds => {
+                    (values[0], values[1]) = (values[SUBMIT_STAMPS], values[*count - 1]);
+                    values[0] != MISSING && values[1] != MISSING
+                }
             }
         });
-        if parts.is_empty() || attempt == Attempt::Last {
+        if matches!(parts[..], [] | [Part::Bounds]) || attempt == Attempt::Last {
             self.measured.seen_ns = os::now_ns();
             self.phase = Phase::Arrived;
         }
@@ -192,7 +198,7 @@ impl State {
     fn take(&mut self) -> Measured {
         let mut measured = std::mem::take(&mut self.measured);
         if self.shared {
-            measured.values.truncate(crate::track::SUBMIT_STAMPS);
+            measured.values.truncate(SUBMIT_STAMPS);
             measured.problems.add(Problem::TwoQueuesAtOnce);
         }
         measured

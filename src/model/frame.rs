@@ -38,8 +38,11 @@ pub struct Frame {
     /// An estimate of how much of `gpu_busy_ns` went on our own timestamps and queries, from their number.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub measuring_ns: u64,
-    /// Where our timestamps split work that the program let overlap, the most that this can have added to
-    /// `gpu_busy_ns`. It added less if that work fills the GPU by itself.
+    /// Where our timestamps split work that the program let overlap, an estimate of how much that added to
+    /// `gpu_busy_ns` on top of `measuring_ns`. It goes by the dispatches' sizes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_overlap_ns: Option<u64>,
+    /// The most that the splitting can have added, whatever the GPU.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_lost_overlap_ns: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

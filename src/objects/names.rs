@@ -2,7 +2,6 @@
 //!
 //! No name holds a handle or an address, so each is the same in every run.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::table::{Details, Object, Objects, details, key};
@@ -73,12 +72,14 @@ impl Objects {
 
     pub fn sample_names(&self, sources: &[NameSource]) -> Vec<Arc<str>> {
         // Programs switch between a few pipelines many times.
-        let mut pipelines = HashMap::new();
+        let mut recent: [Option<(u64, Arc<str>)>; 32] = Default::default();
         let name = |source: &NameSource| match source {
-            &NameSource::Pipeline(point, handle, _) => pipelines
-                .entry((point as u8, handle))
-                .or_insert_with(|| self.pipeline_name(point, handle))
-                .clone(),
+            &NameSource::Pipeline(point, 0, _) => self.pipeline_name(point, 0),
+            &NameSource::Pipeline(point, handle, _) => {
+                let slot = &mut recent[(handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize];
+                slot.take_if(|known| known.0 != handle);
+                slot.get_or_insert_with(|| (handle, self.pipeline_name(point, handle))).1.clone()
+            }
             NameSource::Attachments { views, area } => {
                 self.render_pass_name(views, self.smallest_size(views).unwrap_or(*area))
             }
@@ -106,10 +107,14 @@ impl Objects {
             BindPoint::Rays => "ray tracing",
         };
         let name = |object: &Object| match (&object.name, &object.details) {
-            (Some(name), _) => Some((**name).into()),
-            (None, Details::Pipeline(code, _)) => Some(
-                format!("{} {:08x}", code.title.as_deref().unwrap_or(kind), code.hash >> 32).into(),
-            ),
+            (Some(name), _) => Some(name.clone()),
+            (None, Details::Pipeline(code, _)) => {
+                let make = || {
+                    format!("{} {:08x}", code.title.as_deref().unwrap_or(kind), code.hash >> 32)
+                        .into()
+                };
+                Some(object.default_name.get_or_init(make).clone())
+            }
             _ => None,
         };
         let types = [ObjectType::PIPELINE, ObjectType::SHADER_EXT];

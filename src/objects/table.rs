@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
 
@@ -71,6 +71,8 @@ pub(super) struct Object {
     references: u32,
     pub name: Option<Arc<str>>,
     pub details: Details,
+    /// What samples call a pipeline that has no name. It is made once, since every command buffer asks for it.
+    pub default_name: OnceLock<Arc<str>>,
 }
 
 /// What it takes, with `SHADERS=1`, to keep pipelines so that they can be compiled again.
@@ -127,7 +129,8 @@ impl Objects {
         self.change(key(handle), |object| {
             // A name without a reference is left over from an earlier object that had this handle.
             let name = object.name.take().filter(|_| object.references > 0);
-            *object = Object { references: object.references + 1, name, details };
+            *object =
+                Object { references: object.references + 1, name, details, ..Object::default() };
         });
     }
 

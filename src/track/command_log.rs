@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Action, Columns, Instruments, Problem, Problems, RecordingTimes, Signature};
+use super::{
+    Action, Columns, Instrument, Instruments, Problem, Problems, RecordingTimes, Signature,
+};
 use crate::model::PipelineResult;
 
 /// Label names are cut to this many bytes.
@@ -61,6 +63,8 @@ pub enum Event {
     Unstamped(Unstamped),
     /// The latest timestamp kept the next work from overlapping the work before it.
     Split,
+    /// An isolated dispatch of this many workgroups runs.
+    Groups(u32),
     /// A label opens. Its name is this part of [`CommandLog::text`].
     OpenLabel {
         start: u32,
@@ -109,7 +113,7 @@ pub struct CommandLog {
     pub problems: Problems,
     /// What we added to it and to its secondaries, apart from a timestamp after its last work.
     pub instruments: Instruments,
-    pub closing_timestamp: Option<Instruments>,
+    pub closing_timestamp: Option<Instrument>,
     /// If it was recorded under the budget, the key of each label, pass and run in the order in which they opened.
     pub keys: Option<Vec<u32>>,
 }
@@ -221,8 +225,8 @@ impl CommandLog {
     pub fn execute(&mut self, secondary: Secondary) {
         self.events.push(Event::Execute(self.secondaries.len() as u32));
         self.secondary_bytes = self.secondary_bytes.saturating_add(secondary.log.bytes());
-        let closing = secondary.log.closing_timestamp.unwrap_or_default();
-        self.instruments = self.instruments + secondary.log.instruments + closing;
+        self.instruments.add_all(secondary.log.instruments);
+        self.instruments.add(secondary.log.closing_timestamp);
         self.secondaries.push(secondary);
     }
 

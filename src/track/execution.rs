@@ -15,15 +15,12 @@ pub struct Execution {
 impl Execution {
     /// Counts what we added to a submission. A timestamp after its last work holds nothing up, and is left out.
     pub fn instruments(submission: &[Self]) -> Instruments {
-        let of = |(index, execution): (usize, &Self)| {
-            let log = execution.log.as_ref()?;
-            let closing = log.closing_timestamp.filter(|_| index + 1 < submission.len());
-            Some(log.instruments + closing.unwrap_or_default())
-        };
-        submission
-            .iter()
-            .enumerate()
-            .filter_map(of)
-            .fold(Instruments::default(), std::ops::Add::add)
+        let mut all = Instruments::default();
+        for (index, execution) in submission.iter().enumerate() {
+            let Some(log) = &execution.log else { continue };
+            all.add_all(log.instruments);
+            all.add(log.closing_timestamp.filter(|_| index + 1 < submission.len()));
+        }
+        all
     }
 }

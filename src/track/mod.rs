@@ -23,7 +23,7 @@ pub use action::{Action, BindPoint, Role, Signature};
 pub use budget::{Allotment, Budget, EdgeNeed, Guess, Learner, Reuse};
 pub use clock::{Calibration, QueueClock, Ticks};
 pub use command_log::{CommandLog, Event, LabelEdge, MAX_NAME_BYTES, Secondary, Unstamped};
-pub use cost::{Costs, Instruments};
+pub use cost::{Costs, Instrument, Instruments};
 pub use counter_segments::Columns;
 pub use execution::Execution;
 pub use interner::Interner;

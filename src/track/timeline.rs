@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::cost::LostOverlap;
+use super::cost::{Costs, LostOverlap, SplitWork};
 use super::counter_segments::CounterSegments;
 use super::dxvk_labels::DxvkLabelJoiner;
 use super::stretches::{self, Stretch};
@@ -82,7 +82,7 @@ pub struct Timeline {
     stretches: Vec<Stretch>,
     /// The spans from this one on have opened since the last work.
     first_empty: usize,
-    lost_overlap: LostOverlap,
+    split_work: SplitWork,
     segments: CounterSegments,
     /// Why work went uncounted in this frame, which matters only if it was to have counters.
     pub uncounted: Problems,
@@ -109,15 +109,15 @@ impl Timeline {
     pub fn size(&self) -> Size {
         let own = size_of_val(&self.spans[..])
             + size_of_val(&self.stretches[..])
+            + self.split_work.bytes()
             + self.names.bytes_made
             + self.segments.bytes();
         Size { samples: self.spans.len(), bytes: own.saturating_add(self.held_bytes) }
     }
 
-    /// Returns the most time that our timestamps can have cost this frame by splitting work that would have overlapped,
-    /// or `None` if they split none.
-    pub fn max_lost_overlap_ns(&self) -> Option<u64> {
-        self.lost_overlap.total_ns()
+    /// Returns what our timestamps have cost this frame by splitting work, or `None` if they split none.
+    pub fn lost_overlap(&self, costs: &Costs) -> Option<LostOverlap> {
+        self.split_work.lost(costs)
     }
 
     /// Limits the timeline's size until the frame ends.
@@ -294,7 +294,8 @@ impl Timeline {
                 }
                 Event::Work => self.work_in(log),
                 Event::Unstamped(why) => self.unstamped = self.unstamped.max(Some(why)),
-                Event::Split => self.lost_overlap.split(),
+                Event::Split => self.split_work.split(),
+                Event::Groups(groups) => self.split_work.add_groups(groups),
                 Event::OpenLabel { start, length } => {
                     let span = self.push_label(Owner::Buffer, log.label_name(start, length));
                     if let (Some(span), Some(label)) =
@@ -399,8 +400,8 @@ impl Timeline {
             }
             return self.work();
         };
-        if let Some(latest_ns) = self.latest_ns.filter(|_| !self.latest_is_now) {
-            self.lost_overlap.add_piece(time.saturating_sub(latest_ns));
+        if let Some(latest_ns) = self.latest_ns.filter(|_| !self.latest_is_now && !self.is_full) {
+            self.split_work.end_piece(time.saturating_sub(latest_ns));
         }
         // Bottom-of-pipe timestamps are in order, but for rounding between a GPU's units.
         self.latest_ns = self.latest_ns.max(Some(time));

@@ -167,7 +167,8 @@ impl<'a> FrameBuilder<'a> {
                 }
                 self.gpu_work.iter_mut().for_each(|work| work.push(begin_ns..end_ns));
                 self.latest_gpu_ns = self.latest_gpu_ns.max(end_ns);
-                let cost_ns = self.context.costs.of(Execution::instruments(&submission.executions));
+                let cost_ns =
+                    self.context.costs.total_ns(Execution::instruments(&submission.executions));
                 self.frame.measuring_ns += cost_ns.min(end_ns.saturating_sub(begin_ns));
             }
             _ => self.gpu_work = None,
@@ -226,11 +227,12 @@ impl<'a> FrameBuilder<'a> {
         let contents = if self.overflow().is_some() { Contents::Partial } else { self.contents };
         (self.contents, self.cpu_event_bytes) = (Contents::Whole, 0);
         let pipelines = self.timelines.iter_mut().flat_map(|it| it.pipelines.drain(..)).collect();
-        self.frame.max_lost_overlap_ns = self
-            .timelines
-            .iter()
-            .filter_map(Timeline::max_lost_overlap_ns)
-            .reduce(u64::saturating_add);
+        for lost in
+            self.timelines.iter().filter_map(|timeline| timeline.lost_overlap(&self.context.costs))
+        {
+            *self.frame.lost_overlap_ns.get_or_insert(0) += lost.estimate_ns;
+            *self.frame.max_lost_overlap_ns.get_or_insert(0) += lost.max_ns;
+        }
         self.collect_samples();
         self.add_sampled_counters();
         self.measure_gpu();

@@ -19,6 +19,8 @@ struct Frame {
     #[serde(default)]
     measuring_ns: u64,
     #[serde(default)]
+    lost_overlap_ns: u64,
+    #[serde(default)]
     max_lost_overlap_ns: u64,
 }
 
@@ -46,7 +48,7 @@ impl Sidecar {
             (frames.iter().map(|frame| ns(frame)).sum::<u64>() as f64 / busy_ns as f64).min(1.0)
         };
         (frames.len() == indices.len() && busy_ns > 0).then(|| Estimate {
-            share: share(|frame| frame.measuring_ns),
+            share: share(|frame| frame.measuring_ns + frame.lost_overlap_ns),
             max_share: share(|frame| frame.measuring_ns + frame.max_lost_overlap_ns),
             frames: frames.len(),
             clean_frames: frames.iter().filter(|frame| frame.disturbed_by.is_empty()).count(),
@@ -64,7 +66,7 @@ impl Estimate {
         let tolerance = (truth / 5.0).max(0.05);
         if self.clean_frames > 0 && ratio > MAX_CLEAN_RATIO {
             Some("wrongly clean")
-        } else if self.max_share < truth - tolerance {
+        } else if self.share < truth - tolerance {
             Some("too low")
         } else {
             (self.share > truth + tolerance).then_some("too high")

@@ -41,6 +41,7 @@ pub struct Frame {
     pub gpu_idle_ns: Option<u64>,
     pub submit_latency_ns: Option<u64>,
     pub measuring_ns: u64,
+    pub lost_overlap_ns: Option<u64>,
     pub max_lost_overlap_ns: Option<u64>,
     pub hitch: Option<Box<Hitch>>,
     pub samples: Range<usize>,

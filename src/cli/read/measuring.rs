@@ -16,7 +16,7 @@ const MAX_SHARE: f64 = 0.999;
 #[derive(Clone, Copy, Serialize)]
 pub struct Measuring {
     pub share: f64,
-    /// This is above `share` only if the lost overlap is bounded.
+    /// This is above `share` only if the lost overlap is estimated.
     pub max_share: f64,
     pub lost_overlap: LostOverlap,
 }
@@ -28,16 +28,17 @@ pub enum LostOverlap {
     None,
     /// It was measured against frames that were not split.
     Measured,
-    Bounded,
+    /// The layer estimated it from the sizes of the dispatches.
+    Estimated,
 }
 
 impl Measuring {
     /// Returns `None` if the share is negligible, or if the sidecar doesn't say. The capture must not be folded.
     pub fn of(capture: &Capture, timed: &[&Frame]) -> Option<Self> {
-        let share = |lost_ns: u64| {
+        let share = |lost_ns: &dyn Fn(&Frame) -> u64| {
             let (mut ours_ns, mut all_ns) = (0.0, 0.0);
             for (frame, busy_ns) in timed.iter().filter_map(|it| Some((it, it.gpu_busy_ns?))) {
-                let lost_ns = lost_ns.min(frame.max_lost_overlap_ns.unwrap_or(0));
+                let lost_ns = lost_ns(frame).min(frame.max_lost_overlap_ns.unwrap_or(0));
                 ours_ns += frame.measuring_ns.saturating_add(lost_ns).min(busy_ns) as f64;
                 all_ns += busy_ns as f64;
             }
@@ -45,12 +46,16 @@ impl Measuring {
         };
         let split =
             Vec::from_iter(timed.iter().copied().filter(|it| it.max_lost_overlap_ns.is_some()));
-        let (lost_overlap, least_ns, most_ns) = match split.is_empty() {
-            true => (LostOverlap::None, 0, 0),
+        let (lost_overlap, known_ns) = match split.is_empty() {
+            true => (LostOverlap::None, Some(0)),
             false => lost_overlap_ns(capture, &split)
-                .map_or((LostOverlap::Bounded, 0, u64::MAX), |ns| (LostOverlap::Measured, ns, ns)),
+                .map_or((LostOverlap::Estimated, None), |ns| (LostOverlap::Measured, Some(ns))),
         };
-        let measuring = Self { share: share(least_ns), max_share: share(most_ns), lost_overlap };
+        let measuring = Self {
+            share: share(&|frame| known_ns.or(frame.lost_overlap_ns).unwrap_or(0)),
+            max_share: share(&|_| known_ns.unwrap_or(u64::MAX)),
+            lost_overlap,
+        };
         (measuring.max_share > MAX_NEGLIGIBLE_SHARE).then_some(measuring)
     }
 }

@@ -95,19 +95,19 @@ pub fn disturbances(Profile { capture, frame_stats, .. }: &Profile) -> Option<St
 
 /// Says how much of the GPU time is ours, and then what to do about it, if anything.
 pub fn measuring(measuring: &Measuring) -> (String, Option<&'static str>) {
-    let [least, most] = [measuring.share, measuring.max_share].map(units::percent);
+    let [share, most] = [measuring.share, measuring.max_share].map(units::percent);
     let ours = "of the GPU time shown is our own measuring";
     let remedy = "to see the frame as it really runs, capture with --counters none, and without --isolate or --detail draw";
     match measuring.lost_overlap {
-        LostOverlap::None => (format!("about {least} {ours}"), None),
-        LostOverlap::Bounded if least != most => (
+        LostOverlap::None => (format!("about {share} {ours}"), None),
+        LostOverlap::Estimated if share != most => (
             format!(
-                "between {least} and {most} {ours}, depending on how much would have overlapped"
+                "about {share} {ours}, and at most {most}, depending on how much would have overlapped"
             ),
             Some(remedy),
         ),
         _ => {
-            (format!("about {least} {ours}, including the overlap that it prevented"), Some(remedy))
+            (format!("about {share} {ours}, including the overlap that it prevented"), Some(remedy))
         }
     }
 }

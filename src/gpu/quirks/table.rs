@@ -27,16 +27,8 @@ pub struct Quirks {
 }
 
 impl Quirks {
-    /// Returns what our timestamps and queries cost. Each flush of lavapipe's wakes its threads.
     pub fn costs(&self) -> Costs {
-        match self.late_timestamps {
-            true => Costs {
-                draining_timestamp_ns: 30_000,
-                graphics_timestamp_ns: 30_000,
-                counter_query_ns: 30_000,
-            },
-            false => Costs::GPU,
-        }
+        if self.late_timestamps { Costs::LAVAPIPE } else { Costs::GPU }
     }
 
     pub fn of(properties: &vk::PhysicalDeviceProperties, driver: vk::DriverId) -> Self {

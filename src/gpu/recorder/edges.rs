@@ -4,9 +4,9 @@
 //! such work it is put off until the program itself waits. If more work comes first, the edge goes without.
 
 use super::command::Timing;
-use super::state::{Last, Recorder, Running, Untimed};
+use super::state::{Last, Recorder, Running};
 use crate::gpu::Gpu;
-use crate::track::{EdgeNeed, Event, Role, Unstamped};
+use crate::track::{EdgeNeed, Event, Guess, Instrument, Role, Unstamped};
 use crate::vk::PipelineStageFlags2 as Stages;
 
 impl Recorder {
@@ -55,7 +55,7 @@ impl Recorder {
 
     /// Runs before a dispatch or copy outside a render pass, after its edges.
     #[inline]
-    pub(super) fn start_running(&mut self, role: Role) {
+    pub(super) fn start_running(&mut self, role: Role, groups: u64) {
         let stages = match role {
             Role::Compute => Stages::COMPUTE_SHADER,
             Role::Rays => Stages::RAY_TRACING_SHADER_KHR,
@@ -79,7 +79,13 @@ impl Recorder {
         {
             self.log.events.push(Event::Split);
         }
-        self.untimed = Untimed::DispatchOrCopy;
+        self.next_timestamp = Some(Instrument::DrainingTimestamp);
+        if self.timing == Timing::Isolated && groups > 0 {
+            self.log.events.push(Event::Groups(groups.try_into().unwrap_or(u32::MAX)));
+        }
+        if let Some(allotment) = &mut self.allotment {
+            allotment.add_work(Guess::of_dispatch(groups));
+        }
     }
 
     /// Logs why the latest edges have no timestamp, since work or another buffer comes next.

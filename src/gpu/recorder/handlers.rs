@@ -2,13 +2,13 @@
 
 use super::command::{Command, NameSource};
 use super::counting::AppQuery;
-use super::state::{Bound, Last, PassEnd, Place, Recorder, Untimed};
+use super::state::{Bound, Last, PassEnd, Place, Recorder};
 use crate::config::Detail;
 use crate::cpu;
 use crate::gpu::Gpu;
 use crate::gpu::recording::Suspension;
 use crate::model::Stage;
-use crate::track::{Allotment, BindPoint, EdgeNeed, Event, Guess, Role, Signature};
+use crate::track::{Allotment, BindPoint, EdgeNeed, Event, Guess, Instrument, Role, Signature};
 use crate::vk;
 
 impl Recorder {
@@ -226,12 +226,9 @@ impl Recorder {
             self.count_work(gpu);
         }
         if matches!(self.place, Place::Outside(_)) {
-            self.start_running(signature.role);
-            if let Some(allotment) = &mut self.allotment {
-                allotment.add_work(Guess::of_dispatch(signature.groups(arguments)));
-            }
-        } else {
-            self.untimed = Untimed::Graphics;
+            self.start_running(signature.role, signature.groups(arguments));
+        } else if self.detail == Detail::Draw {
+            self.next_timestamp = Some(Instrument::DrawTimestamp);
         }
         if self.detail != Detail::Draw {
             self.log_work();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::command::{BeginInfo, NameSource, Timing};
 use super::counting::{AppQuery, Counting};
-use super::state::{PassEnd, Place, Recorder, Untimed};
+use super::state::{PassEnd, Place, Recorder};
 use crate::config::Detail;
 use crate::gpu::ops::Op;
 use crate::gpu::recording::Suspension;
@@ -43,7 +43,9 @@ impl Recorder {
             path: if simultaneous && has_commands { ResultPath::Commands } else { path },
             // The previous command buffer may hold only labels and so have no timestamp, because it
             // could not rule out a suspended pass. Write one at our first legal point.
-            timestamp_pending: may_suspend && !self.target.is_secondary,
+            timestamp_pending: may_suspend
+                && !self.target.is_secondary
+                && timing != Timing::AwaitingLabel,
             place: subpass
                 .map_or(outside, |subpass| Place::Inside { subpass, end: PassEnd::Finish }),
             forbids_queries: simultaneous && (subpass.is_some() || !has_commands),
@@ -116,11 +118,9 @@ impl Recorder {
                 self.close_segment(gpu);
             }
             self.log_unstamped();
-            if let Some(inner) =
-                self.log.closing_timestamp.take_if(|_| self.untimed != Untimed::Nothing)
-            {
-                self.log.instruments = self.log.instruments + inner;
-            }
+            self.log
+                .instruments
+                .add(self.log.closing_timestamp.take_if(|_| self.next_timestamp.is_some()));
             self.log.keys =
                 self.allotment.take().map(|allotment| allotment.finish(&gpu.budget, os::now_ns));
         } else if self.slots.secondaries.is_empty() {
@@ -184,5 +184,6 @@ impl Recorder {
             && self.path == ResultPath::Host
             && !self.target.is_secondary
             && self.reuse == Reuse::Once
+            && self.timing != Timing::AwaitingLabel
     }
 }

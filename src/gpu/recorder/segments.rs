@@ -9,7 +9,7 @@ use crate::gpu::Gpu;
 use crate::gpu::counter_pass::{CounterBackend, QueryScope, SharedVendorQueries};
 use crate::gpu::ops::{Queries, Source};
 use crate::gpu::recording::Suspension;
-use crate::track::{Event, Problem};
+use crate::track::{Event, Instrument, Problem};
 
 /// Where a segment starts, which decides whether it needs a timestamp of its own.
 #[derive(Clone, Copy, PartialEq)]
@@ -214,7 +214,12 @@ impl Recorder {
                 }
             }
         };
-        self.log.instruments.counter_queries += 1;
+        let is_in_pass = matches!(self.place, Place::Inside { .. });
+        self.log.instruments.add(Some(if is_in_pass {
+            Instrument::QueryInRenderPass
+        } else {
+            Instrument::Query
+        }));
         let rows = query.map_or(1, |range| range.count);
         self.log.events.push(Event::Counted { first_row: counting.rows, rows: rows as u8 });
         counting.rows += rows;

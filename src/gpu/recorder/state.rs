@@ -5,7 +5,7 @@ use super::counting::Counting;
 use crate::config::Detail;
 use crate::gpu::recording::{Slots, Suspension};
 use crate::gpu::{DriverCommandBuffer, ResultPath};
-use crate::track::{Allotment, BindPoint, CommandLog, EdgeNeed, Instruments, Reuse};
+use crate::track::{Allotment, BindPoint, CommandLog, EdgeNeed, Instrument, Reuse};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 /// What the command that ends the current render pass will do to it.
@@ -49,25 +49,6 @@ pub(super) struct Running {
     pub(super) is_drained: bool,
 }
 
-/// What the latest work since the latest timestamp was, which decides what the next timestamp costs.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Untimed {
-    Nothing,
-    Graphics,
-    DispatchOrCopy,
-}
-
-impl Untimed {
-    #[inline]
-    pub fn timestamp(self) -> Instruments {
-        Instruments {
-            draining_timestamps: (self == Self::DispatchOrCopy).into(),
-            graphics_timestamps: (self == Self::Graphics).into(),
-            counter_queries: 0,
-        }
-    }
-}
-
 /// The pipeline or shader object at one bind point.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Bound {
@@ -92,7 +73,8 @@ pub struct Recorder {
     pub(super) unstamped: Option<EdgeNeed>,
     /// The latest of those edges opened a label.
     pub(super) unstamped_opens_label: bool,
-    pub(super) untimed: Untimed,
+    /// What a timestamp would be here, by the latest work. This is `None` if there has been none since the last one.
+    pub(super) next_timestamp: Option<Instrument>,
     pub(super) running: Option<Running>,
     /// This is there while the timing is budgeted.
     pub(super) allotment: Option<Allotment>,
@@ -129,7 +111,7 @@ impl Recorder {
             reuse: Reuse::Resubmitted,
             unstamped: None,
             unstamped_opens_label: false,
-            untimed: Untimed::Nothing,
+            next_timestamp: None,
             running: None,
             allotment: None,
             forbids_queries: false,
@@ -156,6 +138,12 @@ impl Recorder {
     /// Returns whether a counter query may still begin in the buffer.
     pub fn is_counting(&self) -> bool {
         self.counting.as_ref().is_some_and(|counting| counting.stopped.is_none())
+    }
+
+    /// Returns whether [`Self::after`] has anything to do for a draw, dispatch or copy.
+    #[inline(always)]
+    pub fn follows_actions(&self) -> bool {
+        self.detail == Detail::Draw || self.counting.is_some()
     }
 
     #[inline(always)]

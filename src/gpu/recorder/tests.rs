@@ -16,7 +16,8 @@ use crate::gpu::{
 };
 use crate::model::{Combine, Counter};
 use crate::track::{
-    Columns, Event, Instruments, Problem, Problems, Reuse, Role, Signature, Ticks, Unstamped,
+    Columns, Event, Instrument, Instruments, Problem, Problems, Reuse, Role, Signature, Ticks,
+    Unstamped,
 };
 use crate::vk::{self, CommandBufferUsageFlags as Usage, Handle, PipelineStageFlags2 as Stages};
 
@@ -596,12 +597,14 @@ fn timestamps_are_counted_by_what_they_follow() {
     let (_, recording) = Harness::new()
         .record("open, dispatch, close, barrier, begin pass, end pass, open, dispatch, close");
     let log = &recording.unwrap().log;
-    let one = |draining_timestamps, graphics_timestamps| Instruments {
-        draining_timestamps,
-        graphics_timestamps,
-        counter_queries: 0,
-    };
-    assert_eq!((log.instruments, log.closing_timestamp), (one(1, 1), Some(one(1, 0))));
+    let mut inner = Instruments::default();
+    [Instrument::DrainingTimestamp, Instrument::GraphicsTimestamp]
+        .into_iter()
+        .for_each(|one| inner.add(Some(one)));
+    assert_eq!(
+        (log.instruments, log.closing_timestamp),
+        (inner, Some(Instrument::DrainingTimestamp))
+    );
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Writes a timestamp wherever one is both needed and legal.
 
-use super::state::{Last, Place, Recorder, Untimed};
+use super::state::{Last, Place, Recorder};
 use crate::config::Detail;
 use crate::gpu::recording::Suspension;
 use crate::gpu::{Gpu, ResultPath};
-use crate::track::{Costs, Event, Problem};
+use crate::track::{Costs, Event, Instrument, Problem};
 use crate::vk::CommandBufferUsageFlags as Usage;
 
 impl Recorder {
@@ -41,9 +41,7 @@ impl Recorder {
     pub(super) fn log_work(&mut self) {
         if self.last != Last::Work {
             self.log_unstamped();
-            if self.untimed == Untimed::Nothing {
-                self.untimed = Untimed::Graphics;
-            }
+            self.next_timestamp.get_or_insert(Instrument::GraphicsTimestamp);
             self.last = Last::Work;
             self.log.events.push(Event::Work);
         }
@@ -106,12 +104,11 @@ impl Recorder {
     /// Keeps account of what the timestamp that was just written costs.
     #[inline(always)]
     fn count_timestamp(&mut self) {
-        let timestamp = std::mem::replace(&mut self.untimed, Untimed::Nothing).timestamp();
-        self.log.instruments = self.log.instruments
-            + self.log.closing_timestamp.replace(timestamp).unwrap_or_default();
+        let timestamp = self.next_timestamp.take();
+        self.log.instruments.add(std::mem::replace(&mut self.log.closing_timestamp, timestamp));
         self.running.iter_mut().for_each(|running| running.is_drained = true);
         if let Some(allotment) = &mut self.allotment {
-            allotment.timestamp_written(Costs::GPU.of(timestamp) as u32);
+            allotment.timestamp_written(timestamp.map_or(0, |timestamp| Costs::GPU.of(timestamp)));
         }
     }
 

@@ -3,11 +3,11 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Budget;
-use crate::track::Costs;
+use super::shared::{FIRST_THRESHOLD_NS, TIMESTAMP_NS};
 
 /// A buffer that is resubmitted pays for its timestamps at every execution, so it may spend only this much on work of
 /// unknown length.
-const RESUBMITTED_ALLOWANCE_NS: u32 = 8 * Costs::GPU.draining_timestamp_ns;
+const RESUBMITTED_ALLOWANCE_NS: u32 = 8 * TIMESTAMP_NS;
 /// Labels that are nested deeper are never worth a timestamp.
 const MAX_DEPTH: usize = 256;
 
@@ -26,7 +26,8 @@ pub enum EdgeNeed {
     Wanted,
 }
 
-/// How long work is taken to last until it has been measured. Each guess is low, since a high one wastes GPU time.
+/// How long unmeasured work is taken to last. Only a buffer that is recorded for good goes by this, since it can't wait
+/// for a measurement. Each guess is low, because a high one wastes GPU time.
 #[derive(Clone, Copy)]
 pub struct Guess(u32);
 
@@ -51,7 +52,8 @@ impl Guess {
 /// A label, pass or run that is open.
 #[derive(Clone, Copy)]
 struct Open {
-    key: u32,
+    /// This goes into the keys of what is inside it.
+    family: u64,
     need: EdgeNeed,
     /// The time of all work before it, by [`Allotment::elapsed_ns`].
     began_ns: u64,
@@ -82,13 +84,14 @@ pub struct Allotment {
 
 impl Allotment {
     pub fn new(budget: &Budget, reuse: Reuse, now_ns: u64) -> Self {
-        let allowance_ns = match reuse {
-            Reuse::Once => budget.burst_ns(now_ns),
-            Reuse::Resubmitted => RESUBMITTED_ALLOWANCE_NS,
+        let (allowance_ns, min_threshold_ns) = match reuse {
+            Reuse::Once => (budget.burst_ns(now_ns), 0),
+            // It can't give its timestamps back when the budget has less to spare.
+            Reuse::Resubmitted => (RESUBMITTED_ALLOWANCE_NS, FIRST_THRESHOLD_NS),
         };
         Self {
             reuse,
-            threshold_ns: budget.threshold_ns().into(),
+            threshold_ns: budget.threshold_ns().max(min_threshold_ns).into(),
             allowance_ns,
             first_allowance_ns: allowance_ns,
             draws_on_allowance: false,
@@ -103,7 +106,7 @@ impl Allotment {
 
     #[inline]
     pub fn open_label(&mut self, budget: &Budget, name: &[u8]) -> EdgeNeed {
-        let open = self.open(budget, xxh3_64(name), Guess(0));
+        let open = self.open(budget, xxh3_64(name), family_of(name), Guess(0));
         if self.labels.len() == MAX_DEPTH {
             self.too_deep += 1;
             return EdgeNeed::Optional;
@@ -125,7 +128,7 @@ impl Allotment {
     /// Opens a render pass or a run. `identity` tells it from the others in the same label.
     #[inline]
     pub fn open_pass(&mut self, budget: &Budget, identity: u64, guess: Guess) -> EdgeNeed {
-        let open = self.open(budget, identity, guess);
+        let open = self.open(budget, identity, identity, guess);
         self.pass.insert(open).need
     }
 
@@ -138,7 +141,9 @@ impl Allotment {
     /// Adds work to the open labels. The guess counts only until one of them has been measured.
     #[inline]
     pub fn add_work(&mut self, guess: Guess) {
-        if self.pass.or(self.labels.last().copied()).is_none_or(|open| open.known_ns.is_none()) {
+        if self.reuse == Reuse::Resubmitted
+            && self.innermost().is_none_or(|open| open.known_ns.is_none())
+        {
             self.elapsed_ns += u64::from(guess.0);
         }
     }
@@ -160,20 +165,27 @@ impl Allotment {
         self.keys
     }
 
-    #[inline]
-    fn open(&mut self, budget: &Budget, identity: u64, guess: Guess) -> Open {
-        let parent = self.pass.or(self.labels.last().copied()).map_or(0, |parent| parent.key);
-        let mixed =
-            (identity ^ u64::from(parent).rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    #[inline(always)]
+    fn innermost(&self) -> Option<&Open> {
+        self.pass.as_ref().or(self.labels.last())
+    }
+
+    #[inline(always)]
+    fn open(&mut self, budget: &Budget, identity: u64, family: u64, guess: Guess) -> Open {
+        const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+        let parent =
+            self.innermost().map_or(0, |parent| parent.family.wrapping_mul(SPREAD).rotate_left(29));
+        let mixed = (identity ^ parent).wrapping_mul(SPREAD);
         // An empty slot of the budget's table has the key 0.
         let key = ((mixed >> 32) as u32).max(1);
         self.keys.push(key);
         let known_ns = budget.duration_ns(key);
-        let is_long = u64::from(known_ns.unwrap_or(guess.0)) >= self.threshold_ns;
+        let guess_ns = if self.reuse == Reuse::Resubmitted { guess.0 } else { 0 };
+        let is_long = u64::from(known_ns.unwrap_or(guess_ns)) >= self.threshold_ns;
         let is_allowed = !is_long && known_ns.is_none() && self.allowance_ns > 0;
         self.draws_on_allowance |= is_allowed;
         let need = if is_long || is_allowed { EdgeNeed::Wanted } else { EdgeNeed::Optional };
-        Open { key, need, began_ns: self.elapsed_ns, known_ns }
+        Open { family: family ^ parent, need, began_ns: self.elapsed_ns, known_ns }
     }
 
     /// `open` is `None` for what began in an earlier buffer, which is likely to be long.
@@ -185,4 +197,17 @@ impl Allotment {
         let is_due = self.elapsed_ns - self.stamped_ns.min(began_ns) >= self.threshold_ns;
         if is_due { EdgeNeed::Wanted } else { need }
     }
+}
+
+/// Returns the start of a name without its digits. What lies inside `frame 17` then keeps its keys in the next frame.
+#[inline(always)]
+fn family_of(name: &[u8]) -> u64 {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let start = match name.first_chunk() {
+        Some(&bytes) => u64::from_le_bytes(bytes),
+        None => name.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
+    // A digit has the bits 0x30 and not 0x40. So do a few signs, which does no harm.
+    let digits = start >> 4 & start >> 5 & !(start >> 6) & ONES;
+    start & !(digits * 0xff)
 }

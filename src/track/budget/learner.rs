@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Budget;
-use super::shared::{BUSY_NS_PER_SPENT_NS, WALL_NS_PER_SPENT_NS};
+use super::shared::{BUSY_NS_PER_SPENT_NS, TIMESTAMP_NS, WALL_NS_PER_SPENT_NS};
 use crate::track::{CommandLog, Costs, Event, Execution, MISSING, SUBMIT_STAMPS};
 
 /// The threshold is reconsidered this often.
@@ -33,6 +33,7 @@ pub struct Learner {
     period_began_ns: Option<u64>,
     busy_ns: u64,
     spent_ns: u64,
+    submissions: u64,
 }
 
 impl Learner {
@@ -56,8 +57,9 @@ impl Learner {
         self.stamp(end_ns);
         self.store_durations(budget);
         let instruments = Execution::instruments(executions);
-        self.busy_ns += end_ns.saturating_sub(begin_ns + costs.of(instruments));
-        self.spent_ns += Costs::GPU.of(instruments);
+        self.busy_ns += end_ns.saturating_sub(begin_ns + costs.total_ns(instruments));
+        self.spent_ns += Costs::GPU.total_ns(instruments);
+        self.submissions += 1;
         self.steer(budget, begin_ns..end_ns);
     }
 
@@ -101,9 +103,12 @@ impl Learner {
 
     fn close(&mut self, budget: &Budget, (key, first): (u32, usize)) {
         let pieces = first..self.pieces.len();
-        let is_innermost = self.closed.last().is_none_or(|inner| inner.1 != pieces);
-        if pieces.len() == 1 && first >= self.first_open_piece && is_innermost {
-            self.pieces[first] = budget.duration_ns(key).map_or(UNKNOWN_NS, |ns| ns.max(1).into());
+        // A label around one run closes last, and its duration is the more specific.
+        if pieces.len() == 1
+            && first >= self.first_open_piece
+            && let Some(ns) = budget.duration_ns(key)
+        {
+            self.pieces[first] = ns.max(1).into();
         }
         self.closed.push((key, pieces));
     }
@@ -142,13 +147,18 @@ impl Learner {
         if wall_ns < PERIOD_NS {
             return;
         }
-        let allowed_ns = (self.busy_ns / BUSY_NS_PER_SPENT_NS).max(wall_ns / WALL_NS_PER_SPENT_NS);
+        // The two timestamps of each submission can't be done without, and so are paid for first.
+        let fixed_ns = 2 * self.submissions * u64::from(TIMESTAMP_NS);
+        let allowed_ns = (self.busy_ns / BUSY_NS_PER_SPENT_NS)
+            .saturating_sub(fixed_ns)
+            .max(wall_ns / WALL_NS_PER_SPENT_NS);
         let share = self.spent_ns as f64 / allowed_ns as f64;
         if !STEADY_SHARES.contains(&share) {
             let factor = (share / STEADY_SHARES.start.midpoint(STEADY_SHARES.end)).clamp(0.5, 8.0);
             let threshold_ns = f64::from(budget.threshold_ns()) * factor;
             budget.set_threshold(threshold_ns.clamp(THRESHOLDS_NS.start, THRESHOLDS_NS.end) as u32);
         }
-        (self.period_began_ns, self.busy_ns, self.spent_ns) = (Some(submission.end), 0, 0);
+        (self.period_began_ns, self.busy_ns, self.spent_ns, self.submissions) =
+            (Some(submission.end), 0, 0, 0);
     }
 }

@@ -4,14 +4,17 @@ use std::env;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
-use crate::track::Costs;
+use crate::track::{Costs, Instrument};
 
+pub(super) const TIMESTAMP_NS: u32 = Costs::GPU.of(Instrument::DrainingTimestamp);
+/// Work of this length pays for its own timestamp.
+pub(super) const FIRST_THRESHOLD_NS: u32 = TIMESTAMP_NS * BUSY_NS_PER_SPENT_NS as u32;
 /// Our timestamps may take one part in this many of the GPU's busy time.
 pub(super) const BUSY_NS_PER_SPENT_NS: u64 = 100;
 /// They may always take one part in this many of the time that passes, so that a GPU with little to do has it all timed.
 pub(super) const WALL_NS_PER_SPENT_NS: u64 = 500;
 /// Work that has never been seen may be timed in bursts that cost this much.
-const MAX_BURST_NS: u64 = 512 * Costs::GPU.draining_timestamp_ns as u64;
+const MAX_BURST_NS: u64 = 512 * TIMESTAMP_NS as u64;
 const SETS: usize = 2048;
 /// With this many slots in a set, the keys of a frame seldom evict each other.
 const WAYS: usize = 4;
@@ -36,7 +39,7 @@ impl Default for Budget {
     fn default() -> Self {
         Self {
             durations: OnceLock::new(),
-            threshold_ns: (Costs::GPU.draining_timestamp_ns * BUSY_NS_PER_SPENT_NS as u32).into(),
+            threshold_ns: FIRST_THRESHOLD_NS.into(),
             paid_until_ns: AtomicU64::new(0),
         }
     }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
+use super::shared::TIMESTAMP_NS;
 use super::{Allotment, Budget, EdgeNeed, Guess, Learner, Reuse};
-use crate::track::{CommandLog, Costs, Event, Execution};
-
-const COST_NS: u32 = Costs::GPU.draining_timestamp_ns;
+use crate::track::{CommandLog, Costs, Event, Execution, Instrument};
 
 /// A label with its own work's duration, and the labels inside it.
 struct Label(String, u64, Vec<Label>);
@@ -36,12 +35,12 @@ impl Playing<'_> {
     fn edge(&mut self, need: EdgeNeed) -> bool {
         let is_shared = self.times.last() == Some(&self.now_ns);
         if need == EdgeNeed::Wanted && !is_shared {
-            self.now_ns += u64::from(COST_NS);
+            self.now_ns += u64::from(TIMESTAMP_NS);
             self.log.events.push(Event::Stamp(self.log.value_count));
             self.log.value_count += 1;
-            self.log.instruments.draining_timestamps += 1;
+            self.log.instruments.add(Some(Instrument::DrainingTimestamp));
             self.times.push(self.now_ns);
-            self.allotment.timestamp_written(COST_NS);
+            self.allotment.timestamp_written(TIMESTAMP_NS);
         }
         is_shared || need == EdgeNeed::Wanted
     }
@@ -75,7 +74,7 @@ impl Device {
         let Playing { allotment, mut log, mut times, now_ns: end_ns, timed, .. } = playing;
         (log.keys, times[1], self.now_ns) =
             (Some(allotment.finish(budget, || now_ns)), end_ns, end_ns);
-        let share = f64::from(log.value_count * COST_NS) / (end_ns - now_ns) as f64;
+        let share = f64::from(log.value_count * TIMESTAMP_NS) / (end_ns - now_ns) as f64;
         self.learner.add(
             budget,
             Costs::GPU,
@@ -132,6 +131,19 @@ fn a_short_label_that_grows_is_found_within_a_few_frames() {
     let grown = flat(1000, |index| if index == 613 { 2_000_000 } else { 3_000 });
     let frames = Vec::from_iter((0..20).map(|_| device.frame(&grown, 0)));
     assert!(frames[12..].iter().all(|(_, timed)| timed.contains(&"pass 613".into())), "{frames:?}");
+}
+
+#[test]
+fn a_long_label_is_timed_inside_one_that_is_named_after_its_frame() {
+    let frame = |frame| {
+        vec![Label(
+            format!("frame {frame}"),
+            0,
+            flat(300, |index| if index == 137 { 900_000 } else { 4_000 }),
+        )]
+    };
+    let (share, timed) = Device::default().settle(frame, 0);
+    assert!(share < 0.012 && timed.contains(&"pass 137".into()), "{share} {timed:?}");
 }
 
 #[test]

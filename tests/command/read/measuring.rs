@@ -6,6 +6,7 @@ use super::synthetic::{FIRST_RELEASE, MS, capture, list, squeezed};
 use crate::home::{Home, assert_has};
 
 /// Each frame has its disturbances, and milliseconds for its busy time, our timestamps and the most lost overlap.
+/// The layer's estimate is half of that.
 fn frames(frames: &[(&str, f64, f64, Option<u64>)]) -> Value {
     let mut sidecar =
         capture(frames.len() as u64, |index| vec![("a", frames[index as usize - 100].1)]);
@@ -15,6 +16,7 @@ fn frames(frames: &[(&str, f64, f64, Option<u64>)]) -> Value {
         frame["disturbed_by"] = causes.split_whitespace().collect();
         frame["measuring_ns"] = ((measuring * 1e6).round() as u64).into();
         frame["max_lost_overlap_ns"] = lost.map(|ms| ms * MS).into();
+        frame["lost_overlap_ns"] = lost.map(|ms| ms * MS / 2).into();
     }
     sidecar
 }
@@ -76,10 +78,10 @@ fn our_share_of_the_timed_frames_is_given_once_it_is_over_two_percent() {
 }
 
 #[test]
-fn lost_overlap_is_a_range_unless_an_unsplit_frame_does_the_same_work() {
+fn lost_overlap_is_an_estimate_unless_an_unsplit_frame_does_the_same_work() {
     let split = ("timestamps", 10.0, 1.0, Some(7));
     let text = report(&frames(&[split, ("renderdoc", 5.0, 0.0, None)]));
-    assert_has(&text, "between 10.0% and 80.0% of the GPU time shown is our own measuring");
+    assert_has(&text, "about 45.0% of the GPU time shown is our own measuring, and at most 80.0%");
     assert_has(&text, "to see the frame as it really runs, capture with --counters none");
     assert_eq!(measuring(&frames(&[("timestamps", 10.0, 4.0, Some(9))]))["max_share"], 0.999);
 
@@ -92,7 +94,7 @@ fn lost_overlap_is_a_range_unless_an_unsplit_frame_does_the_same_work() {
 
     let mut other_work = against(4.0);
     list(&mut other_work["frames"][1]["samples"]).pop();
-    assert_eq!(measuring(&other_work)["lost_overlap"], "bounded");
+    assert_eq!(measuring(&other_work)["lost_overlap"], "estimated");
 }
 
 #[test]
