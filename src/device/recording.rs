@@ -6,7 +6,7 @@ use super::command_buffers::{self, CommandBuffer};
 use super::reuse::Level;
 use super::state::{DEVICES, Device};
 use crate::config::Detail;
-use crate::gpu::{BeginGuard, BeginInfo, Command, CounterPass, Recorder, Timing};
+use crate::gpu::{BeginGuard, BeginInfo, Command, CounterPass, FollowUp, Recorder, Timing};
 use crate::guard::{self, guard};
 use crate::track::{Problem, Reuse, Signature};
 use crate::vk::{self, CommandBufferUsageFlags as Usage};
@@ -41,15 +41,13 @@ pub unsafe fn record_action<const COUNT: usize>(
     unsafe fn before(buffer: &mut CommandBuffer, signature: &'static Signature, arguments: &[i64]) {
         // SAFETY: the command buffer is recording on this thread, and the program's command has not gone down yet.
         guard(|| unsafe {
-            buffer.recorder.before(&buffer.device.gpu, &mut Command::Action(signature, arguments))
+            buffer.recorder.before(&buffer.device.gpu, Command::Action(signature, arguments));
         });
     }
     #[inline(never)]
-    unsafe fn after(buffer: &mut CommandBuffer, signature: &'static Signature) {
+    unsafe fn after(buffer: &mut CommandBuffer) {
         // SAFETY: the command buffer is recording on this thread, and the program's command has just gone down.
-        guard(|| unsafe {
-            buffer.recorder.after(&buffer.device.gpu, &Command::Action(signature, &[]))
-        });
+        guard(|| unsafe { buffer.recorder.after(&buffer.device.gpu, FollowUp::Action) });
     }
     // SAFETY: this thread is inside a call that records into `handle`, so it has the command buffer to itself.
     unsafe {
@@ -57,7 +55,7 @@ pub unsafe fn record_action<const COUNT: usize>(
             before(buffer, signature, &guard(arguments).unwrap_or([0; COUNT]));
             call(buffer.device);
             if buffer.recorder.follows_actions() {
-                after(buffer, signature);
+                after(buffer);
             }
         });
     }
@@ -105,19 +103,23 @@ unsafe fn record_instrumented<'a>(
     let device = buffer.device;
     // SAFETY: the command buffer is recording on this thread, so our commands can go around the program's.
     unsafe {
-        let command = guard(|| {
-            let mut command = describe(buffer);
-            buffer.recorder.before(&device.gpu, &mut command);
-            command
+        let follow_up = guard(|| {
+            let command = describe(buffer);
+            buffer.recorder.before(&device.gpu, command)
         });
         call(device);
-        if let Some(Command::Bind(bound)) = &command
-            && !buffer.push_constants.is_empty()
-            && bound.iter().any(Option::is_some)
-        {
-            buffer.replay_push_constants();
+        match follow_up {
+            Some(FollowUp::PipelineBound) if !buffer.push_constants.is_empty() => {
+                buffer.replay_push_constants()
+            }
+            Some(FollowUp::Nothing | FollowUp::PipelineBound)
+                if !buffer.recorder.has_counters() =>
+            {
+                return;
+            }
+            _ => {}
         }
-        guard(|| command.map(|command| buffer.recorder.after(&device.gpu, &command)));
+        guard(|| follow_up.map(|follow_up| buffer.recorder.after(&device.gpu, follow_up)));
     }
 }
 

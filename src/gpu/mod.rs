@@ -39,6 +39,6 @@ pub use plan::Batch;
 pub use queue::Queue;
 pub use queue_lock::QueueLock;
 pub use readback::{Attempt, Measured, Readback};
-pub use recorder::{BeginInfo, Command, NameSource, Recorder, Subpass, Timing};
+pub use recorder::{BeginInfo, Command, FollowUp, NameSource, Recorder, Subpass, Timing};
 pub use recording::Recording;
 pub use submit_info::SubmitInfo;

@@ -13,7 +13,7 @@ pub fn event<A>(_: &mut CommandBuffer, _: A) -> Command<'static> {
 type BarrierArguments<'a> =
     (u32, u32, u32, u32, Pointer, u32, Pointer, u32, *const vk::ImageMemoryBarrier<'a>);
 
-#[inline]
+#[inline(always)]
 pub unsafe fn barrier(
     _: &mut CommandBuffer,
     (from, to, .., count, first): BarrierArguments,
@@ -24,6 +24,7 @@ pub unsafe fn barrier(
     command(stages, images.iter().map(|image| (image.old_layout, image.new_layout)))
 }
 
+#[inline(always)]
 pub unsafe fn barrier2(
     _: &mut CommandBuffer,
     (info,): (*const vk::DependencyInfo,),
@@ -45,12 +46,12 @@ pub unsafe fn barrier2(
 }
 
 /// Returns the stages that later commands wait for. None does if the barrier is only for the host or the end of the pipe.
-#[inline]
+#[inline(always)]
 fn awaited(from: Stages, to: Stages) -> Stages {
     if (Stages::HOST | Stages::BOTTOM_OF_PIPE).contains(to) { Stages::NONE } else { from }
 }
 
-#[inline]
+#[inline(always)]
 fn command(
     stages: Stages,
     mut layouts: impl Iterator<Item = (vk::ImageLayout, vk::ImageLayout)>,

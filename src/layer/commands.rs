@@ -64,17 +64,17 @@ pub fn end_render_pass<A>(_: &mut CommandBuffer, _: A) -> Command<'static> {
     Command::EndPass
 }
 
-#[inline]
+#[inline(always)]
 pub fn bind_pipeline(
     _: &mut CommandBuffer,
     (point, pipeline): (vk::PipelineBindPoint, Handle),
 ) -> Command<'static> {
-    let points = [
-        vk::PipelineBindPoint::GRAPHICS,
-        vk::PipelineBindPoint::COMPUTE,
-        vk::PipelineBindPoint::RAY_TRACING_KHR,
-    ];
-    Command::Bind(points.map(|one| (one == point).then_some(pipeline)))
+    let at = |wanted| (point == wanted).then_some(pipeline);
+    Command::Bind([
+        at(vk::PipelineBindPoint::GRAPHICS),
+        at(vk::PipelineBindPoint::COMPUTE),
+        at(vk::PipelineBindPoint::RAY_TRACING_KHR),
+    ])
 }
 
 /// The last graphics stage that is bound stands for all of the graphics shaders.

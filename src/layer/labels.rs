@@ -16,7 +16,7 @@ type Marker = *const vk::DebugMarkerMarkerInfoEXT<'static>;
 ///
 /// # Safety
 /// `name` is null or a C string that outlives `'a`.
-#[inline]
+#[inline(always)]
 unsafe fn name_bytes<'a>(name: *const c_char) -> &'a [u8] {
     // SAFETY: `name` is null or a C string that outlives `'a`.
     unsafe { os::bounded_bytes(name, MAX_NAME_BYTES + 1) }
@@ -37,7 +37,7 @@ pub unsafe fn with_name((label,): (Label,)) -> (Label,) {
     (if unsafe { (*label).p_label_name }.is_null() { UNNAMED } else { label },)
 }
 
-#[inline]
+#[inline(always)]
 pub unsafe fn open<'a>(buffer: &mut CommandBuffer, (label,): (Label,)) -> Command<'a> {
     // SAFETY: the label and its name are valid until the hook returns.
     Command::OpenLabel(buffer.before_label(unsafe { name_bytes((*label).p_label_name) }))
@@ -48,7 +48,7 @@ pub unsafe fn insert<'a>(buffer: &mut CommandBuffer, (label,): (Label,)) -> Comm
     Command::InsertLabel(buffer.before_label(unsafe { name_bytes((*label).p_label_name) }))
 }
 
-#[inline]
+#[inline(always)]
 pub fn close(_: &mut CommandBuffer, (): ()) -> Command<'static> {
     Command::CloseLabel
 }

@@ -71,15 +71,8 @@ impl Objects {
     }
 
     pub fn sample_names(&self, sources: &[NameSource]) -> Vec<Arc<str>> {
-        // Programs switch between a few pipelines many times.
-        let mut recent: [Option<(u64, Arc<str>)>; 32] = Default::default();
         let name = |source: &NameSource| match source {
-            &NameSource::Pipeline(point, 0, _) => self.pipeline_name(point, 0),
-            &NameSource::Pipeline(point, handle, _) => {
-                let slot = &mut recent[(handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize];
-                slot.take_if(|known| known.0 != handle);
-                slot.get_or_insert_with(|| (handle, self.pipeline_name(point, handle))).1.clone()
-            }
+            &NameSource::Pipeline(point, handle, _) => self.pipeline_name(point, handle),
             NameSource::Attachments { views, area } => {
                 self.render_pass_name(views, self.smallest_size(views).unwrap_or(*area))
             }

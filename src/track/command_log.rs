@@ -199,7 +199,7 @@ impl CommandLog {
     }
 
     /// `name` may be one byte over [`MAX_NAME_BYTES`], which shows that it was cut.
-    #[inline]
+    #[inline(always)]
     pub fn open_label(&mut self, name: &[u8]) {
         self.events
             .push(Event::OpenLabel { start: self.text.len() as u32, length: name.len() as u16 });

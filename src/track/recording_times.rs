@@ -35,13 +35,13 @@ impl RecordingTimes {
         Self { labels: self.labels, open: self.open, ..Self::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open_label(&mut self, begin: u64, group: Option<u64>) {
         self.open.push(self.labels.len() as u32);
         self.labels.push(RecordedLabel { begin, end: 0, group: group.unwrap_or(0) });
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close_label(&mut self, end: u64) {
         if let Some(label) = self.open.pop() {
             self.labels[label as usize].end = end;

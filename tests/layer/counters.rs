@@ -102,7 +102,7 @@ fn renderdoc_shares_its_frame() {
     let run = counted(Rig::Old, "", "").set("TOOLS", "renderdoc").set("FRAME", "1");
     let outcome = run.succeed();
     let capture = outcome.capture();
-    assert_eq!(capture.frame(1).disturbed_by, ["renderdoc", "counters"]);
+    assert_eq!(capture.frame(1).disturbed_by, ["renderdoc", "counters", "timestamps"]);
     assert_eq!(frames_with_counters(&capture), [1]);
     assert_exact(capture.frame(1));
     assert!(capture.rdc_unreplayed().calls.iter().all(|call| !call.contains("Query")));
@@ -129,8 +129,17 @@ fn named_counters_come_back_in_the_rest_of_a_range_and_default_ones_do_not() {
 fn submission_and_label_captures_have_them_too() {
     let by_submission = counted(Rig::Old, "", "").set("SUBMIT", "0").succeed().capture();
     assert_exact(&by_submission.frames[0]);
-    let by_label = counted(Rig::Old, "", "").set("LABEL", "walls").succeed().capture();
-    assert_exact(&by_label.frames[0]);
+    for (label, counters) in [("scene", ""), ("walls", BOTH)] {
+        assert_exact(
+            &counted(Rig::Old, "", counters).set("LABEL", label).succeed().capture().frames[0],
+        );
+    }
+    // Default counters start at the label, so what began before it has none.
+    let frame = &counted(Rig::Old, "", "").set("LABEL", "walls").succeed().capture().frames[0];
+    assert_eq!(
+        ["scene", "cull", "walls"].map(|name| counts(frame, name)),
+        [None, None, Some([0, 9])]
+    );
 }
 
 #[test]

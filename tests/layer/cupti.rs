@@ -81,7 +81,7 @@ fn by_default_each_sample_that_is_long_enough_has_the_counters_of_its_own_time()
     assert_eq!(sources(&capture), ["cupti"].into());
     assert!(capture.head.counters.iter().all(|counter| counter.device_wide));
     let (first, later) = capture.frames.split_first().unwrap();
-    assert_eq!(first.disturbed_by[0], "counters");
+    assert_eq!(first.disturbed_by, ["counters", "timestamps"]);
     assert_rate(first.sample("scene"), WRITE, 2);
     for sample in &first.samples {
         if sample.gpu_end_ns - sample.gpu_begin_ns < 4 * INTERVAL_NS {

@@ -211,7 +211,7 @@ mod any_library {
         let run = on_double(Run::scenario(Rig::Old, "counted"), "amd").set("GPA_LIB", library());
         let run = run.set("COUNTERS", WAVES).set("TOOLS", "renderdoc");
         let capture = run.set("FRAME", "1").succeed().capture();
-        assert_eq!(capture.frame(1).disturbed_by, ["renderdoc", "counters"]);
+        assert_eq!(capture.frame(1).disturbed_by, ["renderdoc", "counters", "timestamps"]);
         assert_counts(capture.frame(1), WAVES, [2., 0.]);
     }
 

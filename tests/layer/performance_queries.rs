@@ -131,7 +131,7 @@ fn a_program_that_has_the_extension_keeps_the_lock_to_itself() {
 fn renderdoc_shares_the_frame() {
     let run = on_double(Run::scenario(Rig::Old, "counted"), "queries").set("TOOLS", "renderdoc");
     let capture = run.set("FRAME", "1").succeed().capture();
-    assert_eq!(capture.frame(1).disturbed_by, ["renderdoc", "counters"]);
+    assert_eq!(capture.frame(1).disturbed_by, ["renderdoc", "counters", "timestamps"]);
     assert_counts(capture.frame(1), "Waves", [2., 0.]);
 }
 
@@ -147,7 +147,7 @@ fn the_mock_drivers_three_scopes_pass_validation() {
     assert_eq!(names, ["Counter 1", "Counter 2"]);
     capture.assert_warning("whole command buffers: Counter 0");
     // It writes no timestamps, so there are no samples to hold its values.
-    assert!(capture.frames.iter().all(|frame| frame.disturbed_by == ["counters"]));
+    assert!(capture.frames.iter().all(|frame| frame.disturbed_by == ["counters", "timestamps"]));
 }
 
 #[test]

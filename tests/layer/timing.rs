@@ -8,7 +8,8 @@ fn quickest(capture: &Capture, name: &str) -> u64 {
 }
 
 fn eight_times_the_work_takes_several_times_as_long(rig: Rig) {
-    let outcome = Run::scenario(rig, "uneven-work frames=13").timings("1-12").succeed();
+    let outcome =
+        Run::scenario(rig, "uneven-work frames=13").timings("1-12").set("ISOLATE", "1").succeed();
     let capture = outcome.capture();
     for kind in ["pass", "dispatch", "draw"] {
         let [before, heavy, after] =

@@ -32,7 +32,7 @@ impl Recorder {
     }
 
     /// Runs before a barrier that makes later commands wait for the work in `stages`.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn on_barrier(&mut self, gpu: &Gpu, stages: Stages) {
         let everything = Stages::ALL_COMMANDS | Stages::BOTTOM_OF_PIPE;
         if self.running.is_some_and(|running| stages.intersects(running.stages | everything)) {
@@ -42,7 +42,7 @@ impl Recorder {
     }
 
     /// Runs where a timestamp may drain the work so far, and writes the one that was put off.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn end_overlap(&mut self, gpu: &Gpu) {
         if self.running.take().is_some() && self.unstamped == Some(EdgeNeed::Wanted) {
             // SAFETY: the buffer is recording, and no other thread uses it or its pool.
@@ -54,7 +54,7 @@ impl Recorder {
     }
 
     /// Runs before a dispatch or copy outside a render pass, after its edges.
-    #[inline]
+    #[inline(always)]
     pub(super) fn start_running(&mut self, role: Role, groups: u64) {
         let stages = match role {
             Role::Compute => Stages::COMPUTE_SHADER,

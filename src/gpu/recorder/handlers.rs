@@ -1,6 +1,6 @@
 //! Handles each command that the program records: labels, render passes, binds and actions.
 
-use super::command::{Command, NameSource};
+use super::command::{Command, NameSource, Subpass};
 use super::counting::AppQuery;
 use super::state::{Bound, Last, PassEnd, Place, Recorder};
 use crate::config::Detail;
@@ -11,10 +11,26 @@ use crate::model::Stage;
 use crate::track::{Allotment, BindPoint, EdgeNeed, Event, Guess, Instrument, Role, Signature};
 use crate::vk;
 
+/// What is left to do once a command has gone down. It is much smaller than a [`Command`], which a hook would otherwise
+/// have to copy and keep across its call.
+#[derive(Clone, Copy)]
+pub enum FollowUp {
+    Nothing,
+    PipelineBound,
+    SubpassBegun { subpass: Subpass, end: PassEnd },
+    PassResumed { subpass: Subpass, end: PassEnd },
+    PassEnded,
+    Action,
+    StatisticsQueryEnded,
+}
+
+/// A pipeline is looked for among this many of the latest name sources, since programs switch between a few.
+const RECENT_NAME_SOURCES: usize = 24;
+
 impl Recorder {
     /// Runs before the program's command is passed down.
     #[inline(always)]
-    pub unsafe fn before(&mut self, gpu: &Gpu, command: &mut Command) {
+    pub unsafe fn before(&mut self, gpu: &Gpu, command: Command) -> FollowUp {
         if self.log.is_full() {
             self.has_overflowed = true;
             self.log.discard_contents();
@@ -29,29 +45,21 @@ impl Recorder {
                     self.need(Allotment::close_label);
                     self.log_close_label();
                 }
-                Command::BeginPass { name_source: None, .. } => self.on_resume(),
-                Command::BeginPass { name_source: Some(name_source), subpass, suspends, area } => {
-                    self.end_overlap(gpu);
-                    self.end_run(gpu);
-                    self.on_action(gpu);
-                    let guess =
-                        Guess::of_render_pass(u64::from(area.width) * u64::from(area.height));
-                    let need = self.need(|allotment| {
-                        allotment.open_pass(&gpu.budget, name_source.identity(), guess)
-                    });
-                    self.timestamp_edge(gpu, need);
-                    self.allotment.iter_mut().for_each(|allotment| allotment.add_work(guess));
-                    self.log.events.push(Event::OpenPass(self.name_sources.len() as u32));
-                    self.name_sources.push(std::mem::replace(
-                        name_source,
-                        NameSource::Pipeline(BindPoint::Graphics, 0, None),
-                    ));
-                    self.on_subpass_boundary(gpu, Some(*subpass), PassEnd::of(*suspends));
+                Command::BeginPass { name_source, subpass, suspends, area } => {
+                    let end = PassEnd::of(suspends);
+                    let Some(name_source) = name_source else {
+                        self.on_resume();
+                        return FollowUp::PassResumed { subpass, end };
+                    };
+                    self.open_pass(gpu, name_source, area);
+                    self.on_subpass_boundary(gpu, Some(subpass), end);
                     self.log_work();
+                    return FollowUp::SubpassBegun { subpass, end };
                 }
                 Command::NextSubpass(subpass) => {
-                    self.on_subpass_boundary(gpu, Some(*subpass), PassEnd::Finish);
+                    self.on_subpass_boundary(gpu, Some(subpass), PassEnd::Finish);
                     self.log_work();
+                    return FollowUp::SubpassBegun { subpass, end: PassEnd::Finish };
                 }
                 Command::EndPass => {
                     let end = match self.place {
@@ -60,75 +68,110 @@ impl Recorder {
                     };
                     self.on_subpass_boundary(gpu, None, end);
                     self.log_work();
+                    return FollowUp::PassEnded;
                 }
                 Command::Query { begins: true, is_statistics: true } => {
                     self.yield_to_app_query(gpu, AppQuery::Active)
                 }
-                Command::Query { .. } => {}
-                Command::Bind(handles) => {
-                    for (bound, handle) in self.bound.iter_mut().zip(*handles) {
-                        if let Some(handle) = handle.filter(|&handle| handle != bound.handle) {
-                            *bound = Bound { handle, name_source: None };
-                        }
-                    }
+                Command::Query { begins: false, is_statistics: true } => {
+                    return FollowUp::StatisticsQueryEnded;
                 }
-                Command::Action(signature, arguments) => self.action(gpu, signature, arguments),
-                &mut Command::Barrier(stages) => {
+                Command::Query { .. } | Command::Bind([None, None, None]) => {}
+                Command::Bind([graphics, compute, rays]) => {
+                    self.bind(BindPoint::Graphics, graphics);
+                    self.bind(BindPoint::Compute, compute);
+                    self.bind(BindPoint::Rays, rays);
+                    return FollowUp::PipelineBound;
+                }
+                Command::Action(signature, arguments) => {
+                    self.action(gpu, signature, arguments);
+                    return FollowUp::Action;
+                }
+                Command::Barrier(stages) => {
                     self.on_action(gpu);
                     self.on_barrier(gpu, stages);
                     if self.last == Last::OpenLabel {
                         self.last = Last::BarrierInLabel;
                     }
                 }
-                Command::Transition(_) | Command::Work => {
+                Command::Transition(stages) => {
                     self.on_action(gpu);
-                    if let Command::Transition(stages) = *command {
-                        self.on_barrier(gpu, stages);
+                    self.on_barrier(gpu, stages);
+                    // A transition that runs alongside the work before it counts as part of that. Otherwise every label
+                    // that begins with one and goes on to a render pass would be joined to the label before.
+                    if self.running.is_none() || self.unstamped.is_none() {
+                        self.count_work(gpu);
+                        self.log_work();
                     }
+                }
+                Command::Work => {
+                    self.on_action(gpu);
                     self.count_work(gpu);
                     self.log_work();
                 }
             }
         }
+        FollowUp::Nothing
     }
 
     /// Runs after the program's command has been passed down.
     #[inline(always)]
-    pub unsafe fn after(&mut self, gpu: &Gpu, command: &Command) {
+    pub unsafe fn after(&mut self, gpu: &Gpu, follow_up: FollowUp) {
         // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
-            match (command, self.place) {
-                (Command::BeginPass { name_source, subpass, suspends, .. }, _) => {
-                    self.place = Place::Inside { subpass: *subpass, end: PassEnd::of(*suspends) };
-                    if name_source.is_none() {
-                        // This times the labels that began or ended while the pass was suspended, here
-                        // or in an earlier buffer.
-                        self.timestamp(gpu);
-                    }
+            match (follow_up, self.place) {
+                (FollowUp::SubpassBegun { subpass, end }, _) => {
+                    self.place = Place::Inside { subpass, end }
                 }
-                (&Command::NextSubpass(subpass), _) => {
-                    self.place = Place::Inside { subpass, end: PassEnd::Finish }
+                (FollowUp::PassResumed { subpass, end }, _) => {
+                    self.place = Place::Inside { subpass, end };
+                    // This times the labels that began or ended while the pass was suspended, here or in an earlier buffer.
+                    self.timestamp(gpu);
                 }
-                (Command::EndPass, Place::Inside { end: PassEnd::Suspend, .. }) => {
+                (FollowUp::PassEnded, Place::Inside { end: PassEnd::Suspend, .. }) => {
                     self.place = Place::Outside(Suspension::Yes)
                 }
-                (Command::EndPass, _) => {
+                (FollowUp::PassEnded, _) => {
                     self.place = Place::Outside(Suspension::No);
                     let need = self.need(Allotment::close_pass);
                     self.timestamp_edge(gpu, need);
                     self.log.events.push(Event::ClosePass);
                 }
-                (Command::Action(..), _) if self.detail == Detail::Draw => {
+                (FollowUp::Action, _) if self.detail == Detail::Draw => {
                     self.timestamp(gpu);
                     self.close_segment(gpu);
                 }
-                (Command::Query { begins: false, is_statistics: true }, _) => {
+                (FollowUp::StatisticsQueryEnded, _) => {
                     self.yield_to_app_query(gpu, AppQuery::Inactive)
                 }
                 _ => {}
             }
             self.count_unseen_draws(gpu);
         }
+    }
+
+    #[inline(always)]
+    fn bind(&mut self, point: BindPoint, handle: Option<u64>) {
+        let bound = &mut self.bound[point as usize];
+        if let Some(handle) = handle.filter(|&handle| handle != bound.handle) {
+            *bound = Bound { handle, name_source: None };
+        }
+    }
+
+    unsafe fn open_pass(&mut self, gpu: &Gpu, name_source: NameSource, area: vk::Extent2D) {
+        let guess = Guess::of_render_pass(u64::from(area.width) * u64::from(area.height));
+        // SAFETY: the buffer is recording, and no other thread uses it or its pool.
+        unsafe {
+            self.end_overlap(gpu);
+            self.end_run(gpu);
+            self.on_action(gpu);
+            let need = self
+                .need(|allotment| allotment.open_pass(&gpu.budget, name_source.identity(), guess));
+            self.timestamp_edge(gpu, need);
+        }
+        self.allotment.iter_mut().for_each(|allotment| allotment.add_work(guess));
+        self.log.events.push(Event::OpenPass(self.name_sources.len() as u32));
+        self.name_sources.push(name_source);
     }
 
     /// Tracks the shader object of each graphics stage. Stages beyond the end of `shaders` are unbound.
@@ -146,7 +189,10 @@ impl Recorder {
     /// Returns whether an edge is to have a timestamp. Without a budget, every edge is.
     #[inline(always)]
     fn need(&mut self, ask: impl FnOnce(&mut Allotment) -> EdgeNeed) -> EdgeNeed {
-        self.allotment.as_mut().map_or(EdgeNeed::Wanted, ask)
+        match &mut self.allotment {
+            Some(allotment) => ask(allotment),
+            None => EdgeNeed::Wanted,
+        }
     }
 
     #[inline]
@@ -182,7 +228,7 @@ impl Recorder {
         self.log_close_label();
     }
 
-    #[inline]
+    #[inline(always)]
     fn log_close_label(&mut self) {
         self.log.events.push(Event::CloseLabel);
         if self.log.times.thread.is_some() {
@@ -251,7 +297,7 @@ impl Recorder {
     }
 
     /// Ends the run of dispatches, if one is open.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn end_run(&mut self, gpu: &Gpu) {
         if self.run.take().is_some() {
             let need = self.need(Allotment::close_pass);
@@ -267,8 +313,14 @@ impl Recorder {
         let bound = &mut self.bound[point as usize];
         *bound.name_source.get_or_insert_with(|| {
             let stages = if point == BindPoint::Graphics { self.stages.clone() } else { None };
-            self.name_sources.push(NameSource::Pipeline(point, bound.handle, stages));
-            self.name_sources.len() as u32 - 1
+            let is_it = |known: &NameSource| {
+                matches!(known, NameSource::Pipeline(at, handle, all) if *handle == bound.handle && *at == point && *all == stages)
+            };
+            let back = self.name_sources.iter().rev().take(RECENT_NAME_SOURCES).position(is_it);
+            if back.is_none() {
+                self.name_sources.push(NameSource::Pipeline(point, bound.handle, stages));
+            }
+            (self.name_sources.len() - 1 - back.unwrap_or(0)) as u32
         })
     }
 }

@@ -22,4 +22,5 @@ mod tests;
 mod timestamps;
 
 pub use command::{BeginInfo, Command, NameSource, Subpass, Timing};
+pub use handlers::FollowUp;
 pub use state::Recorder;

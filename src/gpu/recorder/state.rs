@@ -10,7 +10,7 @@ use crate::vk::{self, CommandBufferUsageFlags as Usage};
 
 /// What the command that ends the current render pass will do to it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum PassEnd {
+pub enum PassEnd {
     Finish,
     Suspend,
 }
@@ -138,6 +138,11 @@ impl Recorder {
     /// Returns whether a counter query may still begin in the buffer.
     pub fn is_counting(&self) -> bool {
         self.counting.as_ref().is_some_and(|counting| counting.stopped.is_none())
+    }
+
+    #[inline(always)]
+    pub fn has_counters(&self) -> bool {
+        self.counting.is_some()
     }
 
     /// Returns whether [`Self::after`] has anything to do for a draw, dispatch or copy.

@@ -180,10 +180,9 @@ impl Harness {
                     alone.for_each(|secondary| recorder.after_execute(gpu, secondary));
                     recorder.after_executing_all(gpu);
                 } else if recorder.is_instrumented() {
-                    let mut command = command(name);
-                    recorder.before(gpu, &mut command);
+                    let follow_up = recorder.before(gpu, command(name));
                     dispatch::log(name);
-                    recorder.after(gpu, &command);
+                    recorder.after(gpu, follow_up);
                 } else {
                     dispatch::log(name);
                 }
@@ -633,4 +632,21 @@ fn counters_and_isolation_start_at_the_awaited_label() {
         "timestamp 0, open, dispatch, close, timestamp 1, open, begin query 0, timestamp 2, dispatch, timestamp 3, end query 0, close",
     );
     assert!(recording.log.has_counters());
+}
+
+#[test]
+fn a_transition_that_waits_for_nothing_does_not_join_a_render_pass_to_the_dispatch_before_it() {
+    let recording = Harness::new().check(
+        "open, dispatch, close, open, transition of a new image, begin pass, end pass, close",
+        "timestamp 0, open, dispatch, close, open, transition of a new image, timestamp 1, begin pass, end pass, timestamp 2, close",
+    );
+    assert!(!recording.log.events.iter().any(|event| matches!(event, Event::Unstamped(_))));
+}
+
+#[test]
+fn a_pipeline_that_is_bound_again_is_named_once() {
+    let recording =
+        Harness::new().record("bind a, dispatch, bind b, dispatch, bind a, dispatch").1.unwrap();
+    let runs = recording.log.events.iter().filter(|event| matches!(event, Event::OpenRun(_)));
+    assert!(runs.copied().eq([0, 1, 0].map(Event::OpenRun)) && recording.log.names.len() == 2);
 }

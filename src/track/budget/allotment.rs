@@ -34,7 +34,7 @@ pub struct Guess(u32);
 impl Guess {
     pub const SMALL: Self = Self(2_500);
 
-    #[inline]
+    #[inline(always)]
     pub fn of_dispatch(groups: u64) -> Self {
         Self::SMALL.plus(groups.saturating_mul(5))
     }
@@ -43,7 +43,7 @@ impl Guess {
         Self::SMALL.plus(pixels / 10)
     }
 
-    #[inline]
+    #[inline(always)]
     fn plus(self, ns: u64) -> Self {
         Self(self.0.saturating_add(ns.try_into().unwrap_or(u32::MAX)))
     }
@@ -100,11 +100,11 @@ impl Allotment {
             pass: None,
             elapsed_ns: 0,
             stamped_ns: 0,
-            keys: Vec::new(),
+            keys: Vec::with_capacity(64),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open_label(&mut self, budget: &Budget, name: &[u8]) -> EdgeNeed {
         let open = self.open(budget, xxh3_64(name), family_of(name), Guess(0));
         if self.labels.len() == MAX_DEPTH {
@@ -115,7 +115,7 @@ impl Allotment {
         open.need
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close_label(&mut self) -> EdgeNeed {
         if self.too_deep > 0 {
             self.too_deep -= 1;
@@ -126,20 +126,20 @@ impl Allotment {
     }
 
     /// Opens a render pass or a run. `identity` tells it from the others in the same label.
-    #[inline]
+    #[inline(always)]
     pub fn open_pass(&mut self, budget: &Budget, identity: u64, guess: Guess) -> EdgeNeed {
         let open = self.open(budget, identity, identity, guess);
         self.pass.insert(open).need
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close_pass(&mut self) -> EdgeNeed {
         let open = self.pass.take();
         self.close(open)
     }
 
     /// Adds work to the open labels. The guess counts only until one of them has been measured.
-    #[inline]
+    #[inline(always)]
     pub fn add_work(&mut self, guess: Guess) {
         if self.reuse == Reuse::Resubmitted
             && self.innermost().is_none_or(|open| open.known_ns.is_none())
@@ -148,7 +148,7 @@ impl Allotment {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn timestamp_written(&mut self, cost_ns: u32) {
         self.stamped_ns = self.elapsed_ns;
         if std::mem::take(&mut self.draws_on_allowance) {
@@ -189,7 +189,7 @@ impl Allotment {
     }
 
     /// `open` is `None` for what began in an earlier buffer, which is likely to be long.
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, open: Option<Open>) -> EdgeNeed {
         let Some(Open { need, began_ns, known_ns, .. }) = open else { return EdgeNeed::Wanted };
         self.elapsed_ns = self.elapsed_ns.max(began_ns + u64::from(known_ns.unwrap_or(0)));

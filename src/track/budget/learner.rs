@@ -130,7 +130,7 @@ impl Learner {
             let ns = (self.pieces[pieces.end] - self.pieces[pieces.start]) as u32;
             match budget.duration_ns(key) {
                 // A needless write would evict the cache line on every recording thread.
-                Some(known_ns) if known_ns.abs_diff(ns) <= known_ns / 8 => {}
+                Some(known_ns) if known_ns.abs_diff(ns) <= known_ns / 4 => {}
                 Some(known_ns) if known_ns != u32::MAX => {
                     budget.set_duration(key, known_ns.midpoint(ns))
                 }
