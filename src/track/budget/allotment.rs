@@ -185,7 +185,9 @@ impl Allotment {
         let is_allowed = !is_long && known_ns.is_none() && self.allowance_ns > 0;
         self.draws_on_allowance |= is_allowed;
         let need = if is_long || is_allowed { EdgeNeed::Wanted } else { EdgeNeed::Optional };
-        Open { family: family ^ parent, need, began_ns: self.elapsed_ns, known_ns }
+        // A name that is never seen again, as one with the frame's number, must not make all within it unknown too.
+        let family = if known_ns.is_some() { identity } else { family } ^ parent;
+        Open { family, need, began_ns: self.elapsed_ns, known_ns }
     }
 
     /// `open` is `None` for what began in an earlier buffer, which is likely to be long.
