@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::families::{Families, without_digits};
 use super::median::upper_median;
+use super::overlap::series_name;
 use super::{Busy, Folded, group_name_across_frames, passes};
 use crate::config::Threshold;
 use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Frame, Hitch, SampleKind};
@@ -305,8 +306,18 @@ fn grown_pass(frame: &Frame, usual: &[&Frame], grown_ns: u64) -> String {
             return pass.name.into_owned();
         }
         // No one of the passes that differ only in their numbers is long enough to take the blame.
-        let (key, names) = (without_digits(&pass.name), passes(&frame).map(|pass| &*pass.0.name));
-        group_name_across_frames(names.filter(|name| without_digits(name) == key))
+        let key = without_digits(&pass.name);
+        let alike = Vec::from_iter(
+            passes(&frame).map(|pass| pass.0).filter(|sample| without_digits(&sample.name) == key),
+        );
+        match alike[..] {
+            [first, .., last] if first.stands_for.is_some() => series_name(
+                &first.name,
+                &last.name,
+                alike.iter().map(|series| series.stands_for.unwrap_or(1)).sum(),
+            ),
+            _ => group_name_across_frames(alike.iter().map(|sample| &*sample.name)),
+        }
     });
     named.or_else(longest).unwrap_or_default()
 }

@@ -25,3 +25,26 @@ pub fn group_name_across_frames<'a>(members: impl IntoIterator<Item = &'a str>) 
     let mut seen = HashSet::new();
     group_name(members.into_iter().filter(|name| seen.insert(*name)))
 }
+
+/// Names several series of samples as one, given their names from [`group_name`] and the number of samples in all.
+pub fn series_name(first: &str, last: &str, count: u32) -> String {
+    let first = first.split(" … ").flat_map(|part| part.split(" + ")).next().unwrap_or(first);
+    let last = last
+        .strip_suffix(" in all)")
+        .and_then(|rest| rest.rsplit_once(" ("))
+        .map_or(last, |parts| parts.0);
+    let last = last.rsplit(" … ").flat_map(|part| part.rsplit(" + ")).next().unwrap_or(last);
+    format!("{first} … {last} ({count} in all)")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn several_series_are_named_after_the_first_and_the_last_of_their_samples() {
+        let (long, short) = (group_name("a b c d e f g".split(' ')), group_name(["x", "y"]));
+        assert_eq!(series_name(&long, &short, 9), "a … y (9 in all)");
+        assert_eq!(series_name(&short, &long, 9), "x … g (9 in all)");
+    }
+}

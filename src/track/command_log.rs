@@ -116,6 +116,8 @@ pub struct CommandLog {
     pub closing_timestamp: Option<Instrument>,
     /// If it was recorded under the budget, the key of each label, pass and run in the order in which they opened.
     pub keys: Option<Vec<u32>>,
+    /// Its labels were matched against `LABEL` as they were recorded, and none is wanted.
+    pub lacks_wanted_label: bool,
 }
 
 /// One execution of a secondary command buffer.
@@ -146,6 +148,7 @@ impl Default for CommandLog {
             instruments: Instruments::default(),
             closing_timestamp: None,
             keys: None,
+            lacks_wanted_label: false,
         }
     }
 }

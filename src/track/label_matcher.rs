@@ -41,6 +41,9 @@ impl LabelMatcher {
         log: &CommandLog,
         is_wanted: &impl Fn(&str) -> bool,
     ) -> bool {
+        if log.lacks_wanted_label && !self.is_open() {
+            return false;
+        }
         log.events.iter().fold(false, |found, &event| {
             found
                 | match event {

@@ -38,7 +38,7 @@ fn waiting_adds_nothing_to_a_program_that_records_every_frame() {
 #[test]
 fn waiting_adds_few_timestamps_to_a_buffer_that_is_recorded_once() {
     assert_eq!(overlap("usage=once").succeed().timestamps(), [2; 80]);
-    assert_eq!(overlap("usage=once barriers").succeed().timestamps(), [13; 80]);
+    assert_eq!(overlap("usage=once barriers").succeed().timestamps(), [11; 80]);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_buffer_that_is_resubmitted_after_all_stays_legal() {
 #[test]
 fn a_label_that_never_comes_costs_few_timestamps_and_no_queries() {
     for (arguments, most) in
-        [("", 2), ("usage=unflagged", 2), ("usage=once", 2), ("barriers usage=once", 13)]
+        [("", 2), ("usage=unflagged", 2), ("usage=once", 2), ("barriers usage=once", 11)]
     {
         let outcome = overlap(arguments).set("LABEL", "never").succeed();
         assert!(
@@ -92,7 +92,7 @@ fn from_the_wanted_label_on_everything_is_timed_and_counted() {
 #[test]
 fn the_flight_recorder_writes_few_timestamps() {
     for (arguments, most) in
-        [("", 4), ("usage=unflagged", 4), ("usage=once", 4), ("barriers usage=once", 15)]
+        [("", 4), ("usage=unflagged", 4), ("usage=once", 4), ("barriers usage=once", 13)]
     {
         let outcome = overlap(arguments).set("HITCH", "1000s").succeed();
         assert!(

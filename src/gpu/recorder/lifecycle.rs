@@ -121,6 +121,7 @@ impl Recorder {
             self.log
                 .instruments
                 .add(self.log.closing_timestamp.take_if(|_| self.next_timestamp.is_some()));
+            self.log.lacks_wanted_label = self.awaits_label() && self.log.secondaries.is_empty();
             self.log.keys =
                 self.allotment.take().map(|allotment| allotment.finish(&gpu.budget, os::now_ns));
         } else if self.slots.secondaries.is_empty() {

@@ -617,7 +617,7 @@ fn a_buffer_that_is_recorded_for_good_times_a_few_small_kernels_and_every_large_
             .log
             .value_count
     };
-    assert_eq!((timestamps("dispatch"), timestamps("large dispatch")), (12, 201));
+    assert_eq!((timestamps("dispatch"), timestamps("large dispatch")), (10, 201));
 }
 
 #[test]

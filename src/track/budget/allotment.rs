@@ -32,7 +32,7 @@ pub enum EdgeNeed {
 pub struct Guess(u32);
 
 impl Guess {
-    pub const SMALL: Self = Self(2_500);
+    pub const SMALL: Self = Self(1_000);
 
     #[inline(always)]
     pub fn of_dispatch(groups: u64) -> Self {
