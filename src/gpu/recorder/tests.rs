@@ -621,6 +621,16 @@ fn a_buffer_that_is_recorded_for_good_times_a_few_small_kernels_and_every_large_
 }
 
 #[test]
+fn in_a_buffer_that_is_recorded_for_good_inner_labels_leave_the_outer_ones_their_timestamps() {
+    let outer = format!("open, {}, close", vec!["open, dispatch, close, barrier"; 20].join(", "));
+    let (calls, _) =
+        Harness { timing: Timing::Budgeted, ..Harness::new() }.record(&vec![outer; 6].join(", "));
+    let calls = Vec::from_iter(calls.iter().map(|call| call.split(' ').next().unwrap())).join(" ");
+    assert_eq!(calls.matches("barrier timestamp close").count(), 6, "{calls}");
+    assert_eq!(calls.matches("timestamp").count(), 15, "{calls}");
+}
+
+#[test]
 fn counters_and_isolation_start_at_the_awaited_label() {
     let harness = Harness { timing: Timing::AwaitingLabel, ..Harness::with_statistics() };
     let recording =

@@ -8,6 +8,8 @@ use super::shared::{FIRST_THRESHOLD_NS, TIMESTAMP_NS};
 /// A buffer that is resubmitted pays for its timestamps at every execution, so it may spend only this much on work of
 /// unknown length.
 const RESUBMITTED_ALLOWANCE_NS: u32 = 8 * TIMESTAMP_NS;
+/// There is an allowance for the outermost work, for the work directly inside it, and for all the rest.
+const DEPTHS: usize = 3;
 /// Labels that are nested deeper are never worth a timestamp.
 const MAX_DEPTH: usize = 256;
 
@@ -67,11 +69,11 @@ struct Open {
 pub struct Allotment {
     reuse: Reuse,
     threshold_ns: u64,
-    /// What is left for work that has not been measured, and what there was at first.
-    allowance_ns: u32,
-    first_allowance_ns: u32,
-    /// The next timestamp is one that only the allowance justifies.
-    draws_on_allowance: bool,
+    /// What is left for work that has not been measured, at each depth. Inner labels thus can't use up the outer ones'.
+    allowances_ns: [u32; DEPTHS],
+    spent_ns: u32,
+    /// The depth whose allowance pays for the next timestamp, if only an allowance justifies it.
+    paying_depth: Option<usize>,
     labels: Vec<Open>,
     too_deep: usize,
     pass: Option<Open>,
@@ -92,9 +94,9 @@ impl Allotment {
         Self {
             reuse,
             threshold_ns: budget.threshold_ns().max(min_threshold_ns).into(),
-            allowance_ns,
-            first_allowance_ns: allowance_ns,
-            draws_on_allowance: false,
+            allowances_ns: [allowance_ns, allowance_ns, allowance_ns / 2],
+            spent_ns: 0,
+            paying_depth: None,
             labels: Vec::new(),
             too_deep: 0,
             pass: None,
@@ -151,16 +153,16 @@ impl Allotment {
     #[inline(always)]
     pub fn timestamp_written(&mut self, cost_ns: u32) {
         self.stamped_ns = self.elapsed_ns;
-        if std::mem::take(&mut self.draws_on_allowance) {
-            self.allowance_ns = self.allowance_ns.saturating_sub(cost_ns);
+        if let Some(depth) = self.paying_depth.take() {
+            self.allowances_ns[depth] = self.allowances_ns[depth].saturating_sub(cost_ns);
+            self.spent_ns = self.spent_ns.saturating_add(cost_ns);
         }
     }
 
     /// Pays for the unknown work that was timed, and returns the keys for the [`Learner`](super::Learner).
     pub fn finish(self, budget: &Budget, now_ns: impl FnOnce() -> u64) -> Vec<u32> {
-        let spent_ns = self.first_allowance_ns - self.allowance_ns;
-        if self.reuse == Reuse::Once && spent_ns > 0 {
-            budget.spend_burst(now_ns(), spent_ns);
+        if self.reuse == Reuse::Once && self.spent_ns > 0 {
+            budget.spend_burst(now_ns(), self.spent_ns);
         }
         self.keys
     }
@@ -168,6 +170,22 @@ impl Allotment {
     #[inline(always)]
     fn innermost(&self) -> Option<&Open> {
         self.pass.as_ref().or(self.labels.last())
+    }
+
+    fn depth(&self) -> usize {
+        (self.labels.len() + usize::from(self.pass.is_some())).min(DEPTHS - 1)
+    }
+
+    /// Nothing is allowed inside unknown work that was refused itself.
+    fn has_allowance(&self) -> bool {
+        let is_refused =
+            |parent: &Open| parent.known_ns.is_none() && parent.need == EdgeNeed::Optional;
+        self.allowances_ns[self.depth()] > 0 && !self.innermost().is_some_and(is_refused)
+    }
+
+    /// Where edges share a timestamp, the outermost pays.
+    fn draw_on_allowance(&mut self) {
+        self.paying_depth = Some(self.depth().min(self.paying_depth.unwrap_or(DEPTHS)));
     }
 
     #[inline(always)]
@@ -182,8 +200,10 @@ impl Allotment {
         let known_ns = budget.duration_ns(key);
         let guess_ns = if self.reuse == Reuse::Resubmitted { guess.0 } else { 0 };
         let is_long = u64::from(known_ns.unwrap_or(guess_ns)) >= self.threshold_ns;
-        let is_allowed = !is_long && known_ns.is_none() && self.allowance_ns > 0;
-        self.draws_on_allowance |= is_allowed;
+        let is_allowed = !is_long && known_ns.is_none() && self.has_allowance();
+        if is_allowed {
+            self.draw_on_allowance();
+        }
         let need = if is_long || is_allowed { EdgeNeed::Wanted } else { EdgeNeed::Optional };
         // A name that is never seen again, as one with the frame's number, must not make all within it unknown too.
         let family = if known_ns.is_some() { identity } else { family } ^ parent;
@@ -195,7 +215,9 @@ impl Allotment {
     fn close(&mut self, open: Option<Open>) -> EdgeNeed {
         let Some(Open { need, began_ns, known_ns, .. }) = open else { return EdgeNeed::Wanted };
         self.elapsed_ns = self.elapsed_ns.max(began_ns + u64::from(known_ns.unwrap_or(0)));
-        self.draws_on_allowance |= need == EdgeNeed::Wanted && known_ns.is_none();
+        if need == EdgeNeed::Wanted && known_ns.is_none() {
+            self.draw_on_allowance();
+        }
         let is_due = self.elapsed_ns - self.stamped_ns.min(began_ns) >= self.threshold_ns;
         if is_due { EdgeNeed::Wanted } else { need }
     }
