@@ -3,7 +3,7 @@
 
 # That of Steam's runtime "sniper", which is based on Debian 11.
 newest_glibc=2.31
-largest_layer=2500000
+largest_layer=3000000
 
 # Has every Rust build from here on link against Debian 11's C runtime.
 use_old_glibc() {
