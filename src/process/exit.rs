@@ -127,8 +127,8 @@ pub fn start_thread() {
     runner.thread.get_or_init(|| Some(os::spawn("vkshutter-exit", run).ok()?.thread().clone()));
 }
 
-/// This is the layer's only exit handler. While it has a thread for the steps, it neither allocates nor locks,
-/// so that it is safe in a signal handler.
+/// This is the layer's only exit handler. While it has a thread for the steps, it waits for no lock without a
+/// time limit, so that it is safe in a signal handler.
 extern "C" fn exiting() {
     let Some(runner) = own_runner(RUNNER.load(Ordering::Acquire)) else { return };
     IS_INTERRUPTING.fetch_or(os::is_in_signal_handler(), Ordering::Relaxed);
@@ -138,6 +138,9 @@ extern "C" fn exiting() {
         _ => runner.run_steps(),
     }
     runner.wait();
+    if is_interrupting() {
+        os::exit_now_if_heap_is_locked();
+    }
 }
 
 impl Runner {

@@ -163,6 +163,15 @@ fn exit_from_a_handler_that_interrupts_a_submission_leaves_the_earlier_frames() 
 }
 
 #[test]
+fn exit_from_a_handler_that_interrupts_the_allocator_ends_the_program_with_its_status() {
+    let mut program =
+        Run::scenario(Rig::Old, "ending how=exit-in-malloc").set("HITCH", "1000s").spawn();
+    program.wait_for_pause();
+    program.resume();
+    assert_eq!(program.finish().status.code(), Some(3));
+}
+
+#[test]
 fn exit_from_a_handler_that_interrupts_a_tool_leaves_the_timings() {
     // RenderDoc idles the device at the end of frame 2, under the session's lock, which is then never released.
     let mut program =

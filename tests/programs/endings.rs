@@ -83,7 +83,16 @@ pub fn ending(args: &Args) {
             thread::spawn(|| process::exit(STATUS));
             (FRAMES..u32::MAX).for_each(|number| program.frame(number));
         }
-        // A handler that interrupted `malloc` could hang the driver's own destructors, so this one doesn't.
+        // `malloc_stats` writes to standard error while it holds the heap's lock, and this pipe has no reader.
+        // SAFETY: `pipe` fills in both descriptors.
+        "exit-in-malloc" => unsafe {
+            let mut pipe = [0; 2];
+            libc::pipe(pipe.as_mut_ptr());
+            libc::close(pipe[0]);
+            libc::dup2(pipe[1], libc::STDERR_FILENO);
+            libc::signal(libc::SIGPIPE, exit_in_handler as *const () as _);
+            libc::malloc_stats();
+        },
         // SAFETY: the handler is set, or the signal ends the process.
         "exit-in-handler" | "sigterm" => _ = unsafe { libc::raise(libc::SIGTERM) },
         // SAFETY: this has no preconditions.

@@ -10,6 +10,7 @@ mod group_signal;
 mod home;
 mod library;
 pub mod loader;
+mod locked_heap;
 mod memory;
 mod notify;
 mod patch;
@@ -39,6 +40,7 @@ pub use library::{
     CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
     open_if_loaded, open_library, path_from_bytes, stay_loaded,
 };
+pub use locked_heap::exit_now_if_heap_is_locked;
 pub use memory::read_up_to;
 pub use notify::notify;
 pub use patch::RedirectedExport;

@@ -16,6 +16,7 @@ pub fn has_wayland_compositor() -> bool {
 pub fn at_exit(handler: extern "C" fn()) {
     // SAFETY: the library is linked with `-z nodelete`, so `handler` stays mapped.
     unsafe { libc::atexit(handler) };
+    super::locked_heap::prepare();
 }
 
 /// Returns whether the exit has already ended every other thread, which happens only on Windows.

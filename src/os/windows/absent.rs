@@ -84,6 +84,9 @@ pub fn is_in_signal_handler() -> bool {
     false
 }
 
+/// Only an exit from a signal handler calls this.
+pub fn exit_now_if_heap_is_locked() {}
+
 /// Only an exit from a signal handler asks for this.
 pub fn own_threads_cpu_time() -> std::time::Duration {
     std::time::Duration::ZERO
