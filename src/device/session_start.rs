@@ -88,6 +88,7 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
             name: name.clone(),
             executable: setup.executable.clone(),
             pid: std::process::id(),
+            engine: Some(instance.engine_name.clone()).filter(|name| !name.is_empty()),
         },
         device: gpu.capabilities.description.clone(),
         queues: queues.describe(&gpu.capabilities),

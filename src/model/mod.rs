@@ -39,6 +39,12 @@ pub struct Head {
     pub application: Application,
     pub device: Device,
     pub trigger: Trigger,
+    /// What ended each frame.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delimiter: Option<FrameDelimiter>,
+    /// The user's own text, from `NOTE`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// What became of each tool that was asked for.
     pub tools: Vec<ToolReport>,
     /// The tools that the device's calls passed through. A loaded tool slows every frame, clean ones too.
@@ -65,6 +71,24 @@ pub struct Application {
     /// The executable's file name.
     pub executable: String,
     pub pid: u32,
+    /// The name that the program gave Vulkan for its engine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub engine: Option<String>,
+}
+
+/// What ends a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum FrameDelimiter {
+    /// A present ends it, or a submission that is marked as a frame's end.
+    Present,
+    /// Every submission is a frame.
+    Submit,
+    /// It ends when the program learns that all its submitted work is done.
+    Wait,
+    /// It starts with each submission that opens a certain label.
+    Label,
 }
 
 /// The GPU that ran the capture's work.

@@ -185,6 +185,11 @@ impl<'a> CaptureWriter<'a> {
             application: context.application.clone(),
             device: context.device.clone(),
             trigger: info.trigger,
+            delimiter: Some(match context.submissions_are_frames {
+                true => model::FrameDelimiter::Submit,
+                false => model::FrameDelimiter::Present,
+            }),
+            note: None,
             tools: tools.collect(),
             loaded_tools: context.loaded_tools.clone(),
             queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_json::Number;
-use vkshutter::model::{self, Counter, CpuKind, Head, Hitch, Pipeline, SampleKind};
+use vkshutter::model::{
+    self, Counter, CpuKind, FrameDelimiter, Head, Hitch, Pipeline, SampleKind, TriggerKind,
+};
 
 use super::names::{Name, Names};
 
@@ -175,6 +177,23 @@ impl Capture {
     pub fn is_split(&self, frame: &Frame) -> bool {
         frame.max_lost_overlap_ns.is_some()
             || self.causes(frame).any(|cause| cause == model::Frame::SPLIT_BY_TIMESTAMPS)
+    }
+
+    /// Returns what ended the frames. Where the sidecar doesn't say, it was the submissions unless there are presents.
+    pub fn delimiter(&self) -> FrameDelimiter {
+        self.head.delimiter.unwrap_or_else(|| {
+            let has = |kind| self.events.iter().any(|event| event.kind == kind);
+            let is_one_submission = |frame: &Frame| {
+                self.events_of(frame).iter().filter(|it| it.kind == CpuKind::Submit).count() <= 1
+            };
+            let is_range = self.head.trigger.kind == TriggerKind::Submit;
+            let by_submission = is_range || self.frames.iter().all(is_one_submission);
+            if has(CpuKind::Submit) && !has(CpuKind::Present) && by_submission {
+                FrameDelimiter::Submit
+            } else {
+                FrameDelimiter::Present
+            }
+        })
     }
 
     pub fn events_of(&self, frame: &Frame) -> &[Event] {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use vkshutter::analysis::{Busy, median};
-use vkshutter::model::CpuKind;
+use vkshutter::model::{CpuKind, FrameDelimiter};
 
 use super::capture::{Capture, Disturbance, Frame};
 use super::measuring::Measuring;
@@ -14,6 +14,7 @@ const SATURATED: f64 = 0.85;
 /// The statistics of a capture's frames as a whole.
 #[derive(Serialize)]
 pub struct FrameTimeStats {
+    pub delimiter: FrameDelimiter,
     pub frames: usize,
     pub clean_frames: usize,
     /// Timings come from the frames with the least disturbance, which is this.
@@ -64,6 +65,7 @@ impl FrameTimeStats {
         let cpu_blocked_ns = median(&mut each(&|frame| blocked_ns(capture, frame)));
         let both = frame_time.zip(gpu_busy);
         Self {
+            delimiter: capture.delimiter(),
             frames: frames.len(),
             clean_frames,
             disturbance,
