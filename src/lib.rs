@@ -9,6 +9,7 @@ pub mod config;
 pub mod counters;
 mod cpu;
 mod device;
+pub mod engines;
 mod gpu;
 mod guard;
 mod instance;

@@ -24,10 +24,9 @@ impl Busy {
     }
 
     pub fn within(&self, window: &Range<u64>) -> u64 {
-        self.0
-            .iter()
-            .map(|one| one.end.min(window.end).saturating_sub(one.start.max(window.start)))
-            .sum()
+        let reached = &self.0[self.0.partition_point(|one| one.end <= window.start)..];
+        let inside = reached.iter().take_while(|one| one.start < window.end);
+        inside.map(|one| one.end.min(window.end).saturating_sub(one.start.max(window.start))).sum()
     }
 
     /// Returns the range from the first interval's begin to the last one's end.

@@ -73,6 +73,7 @@ fn merge(group: &Group, members: &[u32], unfolded: &[Sample]) -> Sample {
         gpu_end_ns: group.time_ns.end,
         open: all().any(|member| member.open),
         stands_for: None,
+        calls: None,
         pipeline: None,
         arguments: Default::default(),
         counters: counters.unwrap_or_default(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Folded, passes};
+use super::{Folded, Numbering, group_name_across_frames, passes};
 use crate::model::Frame;
 
 /// These limits keep a message within the protocol's size limit.
@@ -28,17 +28,28 @@ pub struct Live {
     pub partial: u64,
 }
 
-impl Live {
+/// Adds frames up into the next update.
+#[derive(Default)]
+pub struct LiveBuilder {
+    pub live: Live,
+    numbering: Numbering,
+}
+
+impl LiveBuilder {
     pub fn add(&mut self, frame: &Frame) {
         self.add_times(frame);
+        self.numbering.add_frame(frame);
         let folded = Folded::new(&frame.samples);
-        for (sample, own_ns) in passes(&folded) {
-            let name = folded.name_across_frames(sample.id as usize);
+        for (sample, own_ns) in passes(&folded).filter(|pass| pass.1 > 0) {
+            let members = folded
+                .members(sample.id as usize)
+                .map(|member| self.numbering.stable(&member.name));
+            let name = group_name_across_frames(Vec::from_iter(members).iter().map(|name| &**name));
             let name = &name[..name.floor_char_boundary(MAX_NAME_BYTES)];
-            if let Some(total_ns) = self.passes.get_mut(name) {
+            if let Some(total_ns) = self.live.passes.get_mut(name) {
                 *total_ns += own_ns;
-            } else if self.passes.len() < MAX_NAMES {
-                self.passes.insert(name.into(), own_ns);
+            } else if self.live.passes.len() < MAX_NAMES {
+                self.live.passes.insert(name.into(), own_ns);
             }
         }
     }
@@ -46,20 +57,28 @@ impl Live {
     /// The passes of a frame that lacks samples are left out, as their sums would be too low.
     pub fn add_partial(&mut self, frame: &Frame) {
         self.add_times(frame);
-        self.partial += 1;
+        self.live.partial += 1;
     }
 
     fn add_times(&mut self, frame: &Frame) {
-        (self.count, self.newest) = (self.count + 1, frame.index);
-        if self.frames.len() < MAX_FRAMES {
-            self.frames.push((frame.cpu_ns(), frame.gpu_busy_ns));
+        (self.live.count, self.live.newest) = (self.live.count + 1, frame.index);
+        if self.live.frames.len() < MAX_FRAMES {
+            self.live.frames.push((frame.cpu_ns(), frame.gpu_busy_ns));
         }
     }
 
     /// Returns the update with only its slowest passes, and starts a new one.
-    pub fn take(&mut self) -> Self {
-        let mut passes = Vec::from_iter(std::mem::take(&mut self.passes));
+    pub fn take(&mut self) -> Live {
+        // A number is known to be a counter only after a few frames, so the first frames' names are folded again.
+        let mut folded = BTreeMap::<String, u64>::new();
+        for (name, ns) in std::mem::take(&mut self.live.passes) {
+            *folded.entry(self.numbering.stable(&name).into()).or_default() += ns;
+        }
+        let mut passes = Vec::from_iter(folded);
         passes.sort_by_key(|pass| std::cmp::Reverse(pass.1));
-        Self { passes: passes.into_iter().take(MAX_PASSES).collect(), ..std::mem::take(self) }
+        Live {
+            passes: passes.into_iter().take(MAX_PASSES).collect(),
+            ..std::mem::take(&mut self.live)
+        }
     }
 }

@@ -82,8 +82,8 @@ settings! {
     /// The counters to measure: default, none, or names and globs such as CSInvocations,PS*.
     /// `vkshutter counters` lists them. The default is default, or none with hitches.
     COUNTERS => counters: Option<CounterChoice> = "";
-    /// What is timed: submit for submissions alone, pass for labels and passes too, or draw for each
-    /// draw, dispatch and copy as well.
+    /// What is timed: submit for submissions alone, pass for labels and passes too, dispatch for each
+    /// dispatch and copy as well, or draw for each draw too, and every call by itself.
     DETAIL => detail: Detail = "pass";
     /// Times every label by itself, even where the program lets work overlap, which can slow the GPU
     /// many times over. Counters and a detail of draw do the same in their frames.

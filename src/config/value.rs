@@ -164,6 +164,8 @@ pub enum Detail {
     Submit,
     #[default]
     Pass,
+    /// Each dispatch and copy is a sample, but has timestamps only where the program waits.
+    Dispatch,
     Draw,
 }
 
@@ -171,11 +173,19 @@ impl Value for Detail {
     const PLACEHOLDER: &str = "LEVEL";
 
     fn accepts() -> String {
-        "submit, pass or draw".into()
+        "submit, pass, dispatch or draw".into()
     }
 
     fn parse(text: &OsStr) -> Result<Self, String> {
-        keyword(text, &[("submit", Self::Submit), ("pass", Self::Pass), ("draw", Self::Draw)])
+        keyword(
+            text,
+            &[
+                ("submit", Self::Submit),
+                ("pass", Self::Pass),
+                ("dispatch", Self::Dispatch),
+                ("draw", Self::Draw),
+            ],
+        )
     }
 }
 

@@ -38,6 +38,7 @@ impl Slots {
                     | Event::OpenPass(_)
                     | Event::OpenRun(_)
                     | Event::ClosePass
+                    | Event::CloseRun { .. }
             )
         };
         let mut events = log.events.iter().filter(|event| !is_edge(event));

@@ -101,7 +101,10 @@ pub struct Sample {
     /// It stands for this many labels or passes in a row, which were too short to be timed all the time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stands_for: Option<u32>,
-    /// The pipeline that a draw or dispatch used.
+    /// The number of dispatches in a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<u32>,
+    /// The pipeline that a draw, a dispatch or a run of dispatches used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<Arc<str>>,
     /// The numbers that a draw, dispatch or copy was called with.

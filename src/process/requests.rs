@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::exit;
-use crate::analysis::Live;
+use crate::analysis::LiveBuilder;
 use crate::guard;
 use crate::log::log;
 use crate::model::TriggerKind;
@@ -52,7 +52,7 @@ pub struct CaptureRequests {
     is_begun: AtomicBool,
     has_subscribers: AtomicBool,
     /// Each running `top` has an entry here.
-    subscribers: Mutex<Vec<Weak<Mutex<Live>>>>,
+    subscribers: Mutex<Vec<Weak<Mutex<LiveBuilder>>>>,
     /// A device has captured work since the API's begin. That device may be gone by the end.
     has_work: AtomicBool,
     /// This serialises the API's begin and end, and holds the guards that keep counter sampling on between them.
@@ -154,7 +154,7 @@ impl CaptureRequests {
     }
 
     /// Every frame is recorded and added to the result, until that is given to [`Self::unsubscribe`].
-    pub fn subscribe(&self) -> Arc<Mutex<Live>> {
+    pub fn subscribe(&self) -> Arc<Mutex<LiveBuilder>> {
         let (live, mut subscribers) = (Arc::default(), self.subscribers.lock());
         subscribers.retain(|subscriber| subscriber.strong_count() > 0);
         subscribers.push(Arc::downgrade(&live));
@@ -162,7 +162,7 @@ impl CaptureRequests {
         live
     }
 
-    pub fn unsubscribe(&self, live: &Arc<Mutex<Live>>) {
+    pub fn unsubscribe(&self, live: &Arc<Mutex<LiveBuilder>>) {
         let mut subscribers = self.subscribers.lock();
         subscribers.retain(|subscriber| subscriber.as_ptr() != Arc::as_ptr(live));
         self.has_subscribers.store(!subscribers.is_empty(), Ordering::Relaxed);
@@ -221,7 +221,7 @@ impl CaptureRequests {
     }
 
     /// Adds a frame to each subscriber's figures, unless a presenting device's frames are shown instead.
-    pub fn publish(&self, role: DeviceRole, add: impl Fn(&mut Live)) {
+    pub fn publish(&self, role: DeviceRole, add: impl Fn(&mut LiveBuilder)) {
         if self.has_subscribers() && self.has_priority(role) {
             let subscribers = self.subscribers.lock();
             subscribers.iter().filter_map(Weak::upgrade).for_each(|live| add(&mut live.lock()));

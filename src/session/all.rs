@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::events::Session;
 use super::tools::ReadCounter;
 use super::{startup, unreached};
-use crate::analysis::Live;
+use crate::analysis::LiveBuilder;
 use crate::capture::{DeviceContext, EndReason};
 use crate::model::TriggerKind;
 use crate::process::exit::{self, Step};
@@ -105,11 +105,11 @@ impl Target for AllSessions {
         })
     }
 
-    fn subscribe(&self) -> Arc<Mutex<Live>> {
+    fn subscribe(&self) -> Arc<Mutex<LiveBuilder>> {
         REQUESTS.subscribe()
     }
 
-    fn unsubscribe(&self, live: Arc<Mutex<Live>>) {
+    fn unsubscribe(&self, live: Arc<Mutex<LiveBuilder>>) {
         REQUESTS.unsubscribe(&live);
     }
 

@@ -73,9 +73,13 @@ pub enum Event {
     CloseLabel,
     /// A render pass begins. Its name is at this index of [`CommandLog::names`].
     OpenPass(u32),
-    /// A run of dispatches with one pipeline begins. It is named and closed as a render pass is.
+    /// A run of dispatches with one pipeline begins. It is named as a render pass is.
     OpenRun(u32),
     ClosePass,
+    /// The run ends, after this many dispatches.
+    CloseRun {
+        calls: u32,
+    },
     /// Untimed draws have used the pipeline at this index of [`CommandLog::names`].
     DrawWith(u32),
     /// The action at this index of [`CommandLog::actions`] runs.

@@ -330,6 +330,12 @@ impl Timeline {
                 Event::ClosePass => {
                     self.open_pass.take().into_iter().for_each(|span| self.close(span))
                 }
+                Event::CloseRun { calls } => {
+                    if let Some(span) = self.open_pass.take() {
+                        self.spans[span].calls = Some(calls);
+                        self.close(span);
+                    }
+                }
                 Event::Execute(index) => {
                     let secondary = &log.secondaries[index as usize];
                     let own = secondary.first_value.map(|first| values.starting_at(first as usize));

@@ -19,7 +19,8 @@ fn buffer(script: &str, times: &mut Vec<u64>) -> Execution {
             (")", _) => log.events.push(Event::CloseLabel),
             ("[", _) => log.events.push(Event::OpenPass(0)),
             ("{", _) => log.events.push(Event::OpenRun(1)),
-            ("]" | "}", _) => log.events.push(Event::ClosePass),
+            ("]", _) => log.events.push(Event::ClosePass),
+            ("}", _) => log.events.push(Event::CloseRun { calls: 1 }),
             _ => log.open_label(word.trim_end_matches('(').as_bytes()),
         }
     }

@@ -23,6 +23,8 @@ pub struct Span {
     pub cut: bool,
     /// The span is a run of dispatches.
     pub is_run: bool,
+    /// The number of dispatches in a run.
+    pub calls: Option<u32>,
     pub action: Option<(Arc<CommandLog>, u32)>,
     /// The span's begin and end among the counter segments.
     pub positions: [Position; 2],
@@ -48,6 +50,7 @@ impl Span {
             stands_for: None,
             cut: false,
             is_run: false,
+            calls: None,
             action: None,
             positions: [position; 2],
             submission: None,
@@ -83,7 +86,11 @@ pub fn samples(
             open: span.cut,
             overlapped: span.stretches != [None; 2],
             stands_for: span.stands_for,
-            pipeline: action.and_then(|(action, log)| action.pipeline(log)),
+            calls: span.calls,
+            pipeline: match action {
+                Some((action, log)) => action.pipeline(log),
+                None => span.is_run.then(|| span.name.clone()),
+            },
             arguments: action.map(|(action, log)| action.arguments(log)).unwrap_or_default(),
             name: span.name,
             counters: segments.between(span.positions[0], span.positions[1]),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::analysis::Live;
+use crate::analysis::LiveBuilder;
 use crate::model::TriggerKind;
 pub use crate::process::requests::{Outcome, Reply, Ticket};
 
@@ -32,9 +32,9 @@ pub trait Target: Sync {
     fn activity(&self) -> Activity;
 
     /// Every frame is recorded and added to the result, until that is given to [`Self::unsubscribe`].
-    fn subscribe(&self) -> Arc<Mutex<Live>>;
+    fn subscribe(&self) -> Arc<Mutex<LiveBuilder>>;
 
-    fn unsubscribe(&self, live: Arc<Mutex<Live>>);
+    fn unsubscribe(&self, live: Arc<Mutex<LiveBuilder>>);
 
     /// Ends the open captures, and waits until they are on disk.
     fn finish_open_captures(&self);

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_json::Number;
+use vkshutter::analysis::{Node, Timing};
 use vkshutter::model::{
     self, Counter, CpuKind, FrameDelimiter, Head, Hitch, Pipeline, SampleKind, TriggerKind,
 };
@@ -88,7 +89,7 @@ pub struct Sample {
     /// A sample is never a group until the capture is folded.
     pub overlap: Overlap,
     pub stands_for: Option<u32>,
-    /// How many calls of its pass the sample counts as. Only a group whose members have one name has several.
+    /// How many calls of its pass the sample counts as. A run has several, and so has a group whose members have one name.
     pub calls: u32,
 }
 
@@ -150,6 +151,17 @@ impl Sample {
     pub fn gpu_ns(&self) -> u64 {
         self.end_ns - self.begin_ns
     }
+
+    /// `first` is the index of the first sample in this one's frame.
+    pub fn node(&self, first: usize) -> Node {
+        Node {
+            parent: self.parent.map(|parent| parent - first as u32),
+            kind: self.kind,
+            queue: self.queue,
+            time_ns: self.begin_ns..self.end_ns,
+            timing: if self.overlap == Overlap::None { Timing::Exact } else { Timing::Overlapped },
+        }
+    }
 }
 
 impl Capture {
@@ -194,6 +206,14 @@ impl Capture {
                 FrameDelimiter::Present
             }
         })
+    }
+
+    /// Returns what the shared analysis needs to know of a frame's samples.
+    pub fn nodes(&self, frame: &Frame) -> Vec<Node> {
+        self.samples[frame.samples.clone()]
+            .iter()
+            .map(|sample| sample.node(frame.samples.start))
+            .collect()
     }
 
     pub fn events_of(&self, frame: &Frame) -> &[Event] {

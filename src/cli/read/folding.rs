@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vkshutter::analysis::{Group, Grouping, Node, Timing, group_name, group_name_across_frames};
+use vkshutter::analysis::{Group, Grouping, group_name, group_name_across_frames};
 use vkshutter::model::{Combine, Counter};
 
 use super::capture::{Capture, Overlap, Sample, Values};
@@ -41,7 +41,7 @@ pub fn fold(capture: &mut Capture, stable: &[Name]) -> Option<Unfolded> {
     };
     for frame in frames {
         let (own, first) = (&unfolded.samples[frame.samples.clone()], frame.samples.start);
-        let nodes = Vec::from_iter(own.iter().map(|sample| node(sample, first as u32)));
+        let nodes = Vec::from_iter(own.iter().map(|sample| sample.node(first)));
         let (grouping, first_group) = (Grouping::new(&nodes), samples.len() as u32);
         for group in &grouping.groups {
             let members = grouping.members(group);
@@ -75,17 +75,6 @@ pub fn fold(capture: &mut Capture, stable: &[Name]) -> Option<Unfolded> {
     Some(unfolded)
 }
 
-/// `first` is the index of the first sample in the sample's frame.
-fn node(sample: &Sample, first: u32) -> Node {
-    Node {
-        parent: sample.parent.map(|parent| parent - first),
-        kind: sample.kind,
-        queue: sample.queue,
-        time_ns: sample.begin_ns..sample.end_ns,
-        timing: if sample.overlap == Overlap::None { Timing::Exact } else { Timing::Overlapped },
-    }
-}
-
 /// Returns the sample for a group of several, and the name of its pass.
 fn merge(group: &Group, members: &[&Sample], names: &mut Names, stable: &[Name]) -> (Sample, Name) {
     let stable_names = || members.iter().map(|member| stable[member.name as usize]);
@@ -102,7 +91,11 @@ fn merge(group: &Group, members: &[&Sample], names: &mut Names, stable: &[Name])
         open: members.iter().any(|member| member.open),
         overlap: Overlap::Group,
         stands_for: None,
-        calls: if stable_names().all(|name| name == pass_name) { members.len() as u32 } else { 1 },
+        calls: if stable_names().all(|name| name == pass_name) {
+            members.iter().fold(0, |sum: u32, member| sum.saturating_add(member.calls))
+        } else {
+            1
+        },
         ..*members[0]
     };
     (sample, pass_name)

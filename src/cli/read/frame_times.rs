@@ -90,6 +90,12 @@ impl FrameTimeStats {
         Some(frame.disturbance) == self.alone_disturbance && capture.is_split(frame)
     }
 
+    /// Returns a time as a fraction of the GPU's busy time in the timed frames. Work that runs on several queues at
+    /// once can take longer than that.
+    pub fn share_of_busy(&self, ns: f64) -> Option<f64> {
+        (self.total_busy_ns > 0.0).then(|| (ns / self.total_busy_ns).min(1.0))
+    }
+
     pub fn timed_frames(&self) -> usize {
         self.frame_time.map_or(0, |time| time.frames)
     }

@@ -63,6 +63,7 @@ struct RawSample<'a> {
     #[serde(default)]
     overlapped: bool,
     stands_for: Option<u32>,
+    calls: Option<u32>,
     #[serde(borrow)]
     pipeline: Option<Text<'a>>,
     #[serde(borrow)]
@@ -145,7 +146,7 @@ impl Sink for CaptureBuilder {
             open: raw.open,
             overlap: if raw.overlapped { Overlap::OtherWork } else { Overlap::None },
             stands_for: raw.stands_for,
-            calls: 1,
+            calls: raw.calls.unwrap_or(1).max(1),
         });
     }
 
@@ -188,6 +189,7 @@ impl Sink for CaptureBuilder {
             return Err(in_frame("ends before it begins".into()));
         }
         link(samples, first as u32).map_err(in_frame)?;
+        count_calls_of_runs(samples, first);
 
         // A label that spans submissions also spans the idle time between them.
         let has_submissions = samples.iter().any(|sample| sample.kind == SampleKind::Submit);
@@ -257,6 +259,19 @@ fn link(samples: &mut [Sample], first: u32) -> Result<(), String> {
     Ok(())
 }
 
+/// An older sidecar doesn't say how many dispatches a run has, but may have their samples.
+fn count_calls_of_runs(samples: &mut [Sample], first: usize) {
+    let dispatches = samples.iter().filter(|sample| sample.kind == SampleKind::Dispatch);
+    let mut parents = Vec::from_iter(dispatches.filter_map(|sample| sample.parent));
+    parents.sort_unstable();
+    for calls in parents.chunk_by(u32::eq) {
+        let run = &mut samples[calls[0] as usize - first];
+        if run.kind == SampleKind::Pass {
+            run.calls = run.calls.max(calls.len() as u32);
+        }
+    }
+}
+
 impl CaptureBuilder {
     fn finish(mut self, mut head: Head) -> Result<Capture, ParseError> {
         if let Some(sample) = self.samples.iter().find(|it| it.queue as usize >= head.queues.len())
@@ -316,6 +331,7 @@ mod tests {
             open: true,
             overlapped: true,
             stands_for: Some(10),
+            calls: Some(11),
             pipeline: Some("clouds".into()),
             arguments: [("vertices".into(), 6)].into(),
             counters: [("PSInvocations".into(), 7.into())].into(),
@@ -334,7 +350,7 @@ mod tests {
             "id": raw.id, "parent": raw.parent, "kind": raw.kind, "name": raw.name.0, "queue": raw.queue,
             "gpu_begin_ns": raw.gpu_begin_ns, "gpu_end_ns": raw.gpu_end_ns, "open": raw.open,
             "pipeline": raw.pipeline.unwrap().0, "arguments": object(raw.arguments), "counters": object(raw.counters),
-            "overlapped": raw.overlapped, "stands_for": raw.stands_for,
+            "overlapped": raw.overlapped, "stands_for": raw.stands_for, "calls": raw.calls,
             "submission": raw.submission, "cpu_ns": raw.cpu_ns, "pipelines": [raw.pipelines.unwrap()[0].0],
         });
         assert_eq!(read, serde_json::json!(sample));

@@ -12,11 +12,15 @@ mod folding;
 mod frame_times;
 mod measuring;
 mod members;
-mod numbering;
 mod passes;
 mod recent;
+mod renames;
+mod shape;
+mod stable_names;
 mod stage;
 mod statistics;
+mod totals;
+mod unclosed;
 
 // These format and write the results.
 mod page;
@@ -25,6 +29,7 @@ mod save;
 mod spreadsheet;
 mod summary;
 mod table;
+mod totals_table;
 mod units;
 
 // These are the commands.

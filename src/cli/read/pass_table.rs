@@ -32,6 +32,13 @@ pub fn lines(profile: &Profile, extent: Extent) -> Vec<String> {
     }
     let mut listed = profile.in_tree_order();
     listed.retain(|&pass| !profile.is_folded_away(pass));
+    let count = listed.len();
+    if extent == Extent::Limited {
+        listed.retain(|&pass| !profile.holds_nothing(pass) && !profile.is_calls_of_run(pass));
+    }
+    if listed.is_empty() {
+        return vec![format!("--all adds {} that took no time.", units::count(count, "label"))];
+    }
     let shown = if extent == Extent::All { listed.clone() } else { largest(profile, &listed) };
     let groups = shown.iter().filter(|&&pass| profile.members(pass).len() > 1).count();
     let max_members =
@@ -66,7 +73,7 @@ pub fn lines(profile: &Profile, extent: Extent) -> Vec<String> {
     let (counters, hidden_counters) = counter_columns(profile, &rows, extent);
     let mut lines = table(profile, rows, &counters).lines();
     let hidden = [
-        (listed.len() - shown.len(), "smaller pass"),
+        (count - shown.len(), "smaller pass"),
         (hidden_members, "group member"),
         (hidden_counters, "counter"),
     ];
@@ -119,7 +126,7 @@ fn pass_row(profile: &Profile, pass: u32) -> Row {
         time.map(|time| units::milliseconds(time.median)),
         time.filter(|_| ran > 1).map(|time| format!("±{}", units::milliseconds(time.spread))),
         share.map(units::percent),
-        share.map(bar),
+        share.map(units::bar),
         profile.calls(pass).filter(|&calls| calls > 1.0).map(|calls| calls.to_string()),
         (ran < timed).then(|| format!("{ran}/{timed}")),
         profile.time_alone(pass).map(units::milliseconds),
@@ -180,9 +187,4 @@ fn counter_columns(profile: &Profile, rows: &[Row], extent: Extent) -> (Vec<Name
     }
     let hidden = is_zero.len() - keys.len();
     (keys, hidden)
-}
-
-fn bar(share: f64) -> String {
-    let eighths = (share.min(1.0) * 80.0).round() as usize;
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }

@@ -1,12 +1,11 @@
 //! Groups the samples of all frames into a tree of passes, each identified by its path of names. A path leaves
 //! submissions out, and the repeats of a path in one frame add up. Samples that ran together are one pass.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use vkshutter::analysis::median;
+use vkshutter::analysis::{median, own_times};
 use vkshutter::model::{Combine, SampleKind};
 
 use super::capture::{Capture, Frame, Overlap, Sample};
@@ -14,8 +13,10 @@ use super::folding::{Unfolded, fold};
 use super::frame_times::FrameTimeStats;
 use super::members::{Member, find_members};
 use super::names::Name;
-use super::numbering::stable_names;
+use super::renames::Renames;
+use super::stable_names::stable_names;
 use super::statistics::Distribution;
+use super::unclosed::unnest;
 
 /// A label, render pass or command that is recognised across frames by its path.
 pub struct PassNode {
@@ -42,12 +43,22 @@ pub struct Profile {
     members: FxHashMap<u32, Vec<Member>>,
     /// For a pass that has calls in a group, the first other pass that those became.
     folded_into: FxHashMap<u32, u32>,
-    shares: OnceCell<Vec<Option<f64>>>,
+    /// The name under which each of the sidecar's names adds up.
+    stable: Vec<Name>,
+    /// The time in which each sample was the innermost one.
+    own_ns: Vec<u64>,
+    /// The GPU's busy time in each pass and those inside it, in all the timed frames.
+    busy_ns: Vec<f64>,
 }
 
 impl Profile {
-    pub fn new(mut capture: Capture) -> Self {
-        let stable = stable_names(&mut capture);
+    pub fn new(capture: Capture) -> Self {
+        Self::renamed(capture, &Renames::default())
+    }
+
+    pub fn renamed(mut capture: Capture, renames: &Renames) -> Self {
+        let stable = stable_names(&mut capture, renames);
+        unnest(&mut capture, &stable);
         let frame_stats = FrameTimeStats::of(&capture);
         let unfolded = fold(&mut capture, &stable);
         let samples = &capture.samples;
@@ -78,7 +89,13 @@ impl Profile {
             by_pass: sort_by_pass(samples, &enclosing, &mut passes),
             members: members.unwrap_or_default(),
             folded_into: FxHashMap::default(),
-            shares: OnceCell::new(),
+            own_ns: capture
+                .frames
+                .iter()
+                .flat_map(|frame| own_times(&capture.nodes(frame)))
+                .collect(),
+            busy_ns: Vec::new(),
+            stable,
             capture,
             unfolded,
             frame_stats,
@@ -86,7 +103,46 @@ impl Profile {
             enclosing,
         };
         profile.folded_into = profile.find_folded_into();
+        profile.busy_ns = profile.add_up_busy_time();
         profile
+    }
+
+    fn add_up_busy_time(&self) -> Vec<f64> {
+        let own =
+            |pass| self.timed(pass).flatten().map(|&it| self.own_ns[it as usize] as f64).sum();
+        let mut busy_ns: Vec<f64> = (0..self.passes.len() as u32).map(own).collect();
+        for (place, pass) in self.passes.iter().enumerate().rev() {
+            pass.parent.inspect(|&parent| busy_ns[parent as usize] += busy_ns[place]);
+        }
+        busy_ns
+    }
+
+    /// Returns the time in which a sample was the innermost one on a busy queue.
+    pub fn own_ns(&self, sample: usize) -> u64 {
+        self.own_ns[sample]
+    }
+
+    /// Returns the form in which one of the sidecar's names adds up.
+    pub fn stable_name(&self, name: Name) -> &str {
+        &self.capture.names[self.stable.get(name as usize).copied().unwrap_or(name)]
+    }
+
+    /// Returns the name of a sample's pass. A submission has its own.
+    pub fn pass_name(&self, sample: usize) -> Name {
+        self.pass_of(sample).map_or(self.capture.samples[sample].name, |pass| self.pass(pass).name)
+    }
+
+    /// Returns whether a pass has no time in the timed frames and counts nothing, like an empty label.
+    pub fn holds_nothing(&self, pass: u32) -> bool {
+        self.time(pass).is_some_and(|time| time.max == 0.0)
+            && self.counters(pass).iter().all(|it| it.1 == 0.0)
+    }
+
+    /// Returns whether a pass is the dispatches in a run, which say nothing that the run doesn't.
+    pub fn is_calls_of_run(&self, pass: u32) -> bool {
+        let node = self.pass(pass);
+        node.kind == SampleKind::Dispatch
+            && node.parent.is_some_and(|it| self.pass(it).kind == SampleKind::Pass)
     }
 
     fn find_folded_into(&self) -> FxHashMap<u32, u32> {
@@ -198,30 +254,7 @@ impl Profile {
 
     /// Returns the fraction of the GPU's busy time that goes into a pass.
     pub fn share(&self, pass: u32) -> Option<f64> {
-        let all = self.shares.get_or_init(|| {
-            let mut shares: Vec<Option<f64>> = Vec::with_capacity(self.passes.len());
-            for (pass, node) in (0..).zip(&self.passes) {
-                // A label may span idle time, and a child's median may come from other frames than its parent's.
-                let most = node.parent.and_then(|parent| shares[parent as usize]).unwrap_or(1.0);
-                shares.push(self.share_by_median(pass).map(|share| share.min(most)));
-            }
-            shares
-        });
-        all[pass as usize]
-    }
-
-    fn share_by_median(&self, pass: u32) -> Option<f64> {
-        let (time, busy) = (self.time(pass)?, self.frame_stats.gpu_busy?);
-        let share = if time.frames == busy.frames {
-            time.median / busy.median
-        } else {
-            // The frames that have the pass may be unlike the rest, above all where each submission is a frame.
-            let busy = self.timed(pass).filter_map(|samples| self.frame(samples).gpu_busy_ns);
-            let mut busy: Vec<_> = busy.map(|ns| ns as f64).collect();
-            time.median / median(&mut busy)? * busy.iter().sum::<f64>()
-                / self.frame_stats.total_busy_ns
-        };
-        share.is_finite().then_some(share)
+        self.frame_stats.share_of_busy(self.busy_ns[pass as usize]).filter(|_| self.is_timed(pass))
     }
 
     /// Returns each counter's median over the frames that have it, clean or not.

@@ -16,9 +16,11 @@ use super::frame_times::FrameTimeStats;
 use super::load::load;
 use super::names::Name;
 use super::passes::Profile;
+use super::renames::Renames;
 use super::save::{self, LazyArray, ShortNumber};
 use super::statistics::Distribution;
-use super::{page, pass_table, summary};
+use super::totals::{GroupBy, Total, Totals};
+use super::{page, pass_table, summary, totals_table};
 use crate::output::{self, Result};
 use crate::shaders::PageShaders;
 
@@ -50,17 +52,17 @@ pub fn command() -> Command {
             arg!(--brief "Print only the top few lines")
                 .conflicts_with_all(["html", "json", "all"]),
         )
+        .arg(GroupBy::argument())
+        .arg(Renames::argument())
         .arg(arg!(--all "List every pass and counter").conflicts_with_all(["html", "json"]))
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let path = path_of(arguments, "SIDECAR");
-    if arguments.get_flag("brief") {
-        return output::print_lines(&headline(path)?).map(|()| ExitCode::SUCCESS);
-    }
     let html = arguments.get_one::<PathBuf>("html");
     html.map_or(Ok(()), |html| save::check_target(html, path))?;
-    let profile = Profile::new(load(path)?);
+    let profile = Profile::renamed(load(path)?, &Renames::of(arguments));
+    let by = GroupBy::of(arguments);
     if let Some(html) = html {
         let archs = arguments.get_many::<String>("arch").into_iter().flatten();
         let archs: Vec<_> = archs.map(String::as_str).collect();
@@ -69,19 +71,22 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
             || PageShaders::new(&profile.capture.slowest_pipelines(), path, &archs, limit);
         page::save(&profile, shaders, path, html)?;
     } else if arguments.get_flag("json") {
-        print_json(&profile, path)?;
+        print_json(&profile, path, by)?;
+    } else if arguments.get_flag("brief") {
+        output::print_lines(&top_lines(&profile, &Totals::new(&profile, by)))?;
     } else {
-        output::print_lines(&lines(&profile, path, Extent::of(arguments)))?;
+        output::print_lines(&lines(&profile, path, by, Extent::of(arguments)))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// Returns the report's top few lines.
 pub fn headline(sidecar: &Path) -> Result<Vec<String>> {
-    Ok(top_lines(&Profile::new(load(sidecar)?)))
+    let profile = Profile::new(load(sidecar)?);
+    Ok(top_lines(&profile, &Totals::new(&profile, GroupBy::Pipeline)))
 }
 
-fn top_lines(profile: &Profile) -> Vec<String> {
+fn top_lines(profile: &Profile, totals: &Totals) -> Vec<String> {
     let Profile { capture, frame_stats, .. } = profile;
     let hitches = summary::hitches(capture);
     let more = hitches.len().saturating_sub(MAX_HITCHES);
@@ -93,7 +98,7 @@ fn top_lines(profile: &Profile) -> Vec<String> {
         ("Measuring", measuring),
         ("", remedy.flatten().map(String::from)),
         ("Limit", summary::limit(frame_stats)),
-        ("Slowest", summary::slowest(profile)),
+        ("Slowest", summary::slowest(totals)),
     ];
     let listed = hitches.into_iter().take(MAX_HITCHES);
     facts.extend(listed.map(|(frame, it)| ("Hitch", Some(summary::hitch(capture, frame, it)))));
@@ -105,7 +110,8 @@ fn titled(title: &str, text: &str) -> String {
     format!("{title:<10}  {text}")
 }
 
-fn lines(profile: &Profile, path: &Path, extent: Extent) -> Vec<String> {
+fn lines(profile: &Profile, path: &Path, by: GroupBy, extent: Extent) -> Vec<String> {
+    let totals = Totals::new(profile, by);
     let capture = &profile.capture;
     let head = &capture.head;
     let frames = match &capture.frames[..] {
@@ -125,7 +131,8 @@ fn lines(profile: &Profile, path: &Path, extent: Extent) -> Vec<String> {
     let warnings = head.warnings.iter().map(|warning| titled("Warning", warning));
     let mut parts = vec![
         title,
-        top_lines(profile),
+        top_lines(profile, &totals),
+        totals_table::lines(&totals, by, extent),
         pass_table::lines(profile, extent),
         files.chain(loaded).chain(warnings).collect(),
     ];
@@ -133,7 +140,7 @@ fn lines(profile: &Profile, path: &Path, extent: Extent) -> Vec<String> {
     parts.join(&String::new())
 }
 
-fn print_json(profile: &Profile, path: &Path) -> Result<()> {
+fn print_json(profile: &Profile, path: &Path, by: GroupBy) -> Result<()> {
     #[derive(Serialize)]
     struct Report<'a, P> {
         application: &'a Application,
@@ -148,6 +155,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         loaded_tools: &'a [String],
         warnings: &'a [String],
         counters: &'a [Counter],
+        totals: Vec<Total<'a>>,
         passes: P,
     }
 
@@ -227,6 +235,7 @@ fn print_json(profile: &Profile, path: &Path) -> Result<()> {
         loaded_tools: &head.loaded_tools,
         warnings: &head.warnings,
         counters: &head.counters,
+        totals: Totals::new(profile, by).rows,
         passes: LazyArray(|| profile.in_tree_order().into_iter().map(pass)),
     })
 }

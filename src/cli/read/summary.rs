@@ -11,6 +11,7 @@ use super::frame_times::{FrameTimeStats, Limit};
 use super::measuring::{LostOverlap, Measuring};
 use super::passes::Profile;
 use super::table::fitted;
+use super::totals::{Role, Total, Totals};
 use super::units::{self, count, time};
 
 /// The entries of `disturbed_by` that need explaining, each with its meaning.
@@ -129,35 +130,18 @@ pub fn alone(alone: &AloneFrames, frame_stats: &FrameTimeStats) -> String {
     format!("from {frames}, where each was timed alone{}", cost.unwrap_or_default())
 }
 
-/// Names the passes with the most exclusive time, which is time outside the passes within them.
-pub fn slowest(profile: &Profile) -> Option<String> {
-    let ids = 0..profile.passes.len() as u32;
-    let shares: Vec<_> = ids.clone().map(|pass| profile.share(pass).unwrap_or(0.0)).collect();
-    let mut children = vec![0u32; shares.len()];
-    let listed = ids.clone().filter(|&pass| !profile.is_folded_away(pass));
-    listed.filter_map(|pass| profile.pass(pass).parent).for_each(|it| children[it as usize] += 1);
-
-    // An only child, such as a label's render pass, goes by the name that the program gave its parent.
-    let (mut owners, mut own) = (Vec::<u32>::new(), vec![0.0; shares.len()]);
-    for (id, pass) in ids.clone().zip(&profile.passes) {
-        let is_label = pass.kind == vkshutter::model::SampleKind::Label;
-        let parent = pass.parent.map(|it| (owners[it as usize], children[it as usize]));
-        let owner =
-            parent.filter(|&(_, children)| children == 1 && !is_label).map_or(id, |it| it.0);
-        owners.push(owner);
-        own[owner as usize] += shares[id as usize];
-        if let Some((parent, _)) = parent {
-            own[parent as usize] -= shares[id as usize];
-        }
-    }
-    let mut top: Vec<_> = ids.filter(|&pass| own[pass as usize] >= 0.005).collect();
-    top.sort_by(|&a, &b| own[b as usize].total_cmp(&own[a as usize]));
-    let name = |&pass: &u32| {
-        let (own, whole) = (own[pass as usize], shares[pass as usize]);
-        let part = if own < 0.9 * whole { " itself" } else { "" };
-        format!("{}{part} {}", fitted(profile.name(pass)), units::percent(own))
+/// Names the rows of the totals that have the most time.
+pub fn slowest(totals: &Totals) -> Option<String> {
+    let name = |row: &Total| {
+        let name = match (row.role, row.label) {
+            (Role::WholeLabel, Some(label)) => fitted(label),
+            (Role::RestOfLabel, _) => format!("{} itself", fitted(&row.name)),
+            _ => fitted(&row.name),
+        };
+        format!("{name} {}", units::percent(row.share))
     };
-    (!top.is_empty()).then(|| top.iter().take(3).map(name).collect::<Vec<_>>().join(", "))
+    let top = totals.rows.iter().take(3).filter(|row| row.share >= 0.005);
+    top.map(name).reduce(|one, other| format!("{one}, {other}"))
 }
 
 pub fn hitch(capture: &Capture, frame: &Frame, hitch: &Hitch) -> String {

@@ -18,6 +18,12 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", fraction * 100.0)
 }
 
+/// Draws a fraction as a bar of up to ten columns.
+pub fn bar(fraction: f64) -> String {
+    let eighths = (fraction.min(1.0) * 80.0).round() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
 pub fn change(fraction: f64) -> String {
     format!("{:+.1}%", fraction * 100.0)
 }

@@ -1,11 +1,11 @@
 //! Sets the program's variables, other than those that load the layer.
 
 use std::env;
-use std::ffi::OsString;
 use std::path::{self, Path};
 use std::process::Command;
 
 use vkshutter::config::Settings;
+use vkshutter::engines::ENGINES;
 
 use crate::loading::is_bare_name;
 use crate::output::{Failure, Result};
@@ -32,46 +32,10 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Makes DXVK and vkd3d-proton pass a Direct3D game's labels on to Vulkan.
+/// Makes the engines that have a variable for it pass their labels and names on to Vulkan.
 pub fn switch_labels_on(program: &mut Command) {
-    program.envs(label_variables(env::var_os));
-}
-
-fn label_variables(
-    get: impl Fn(&'static str) -> Option<OsString>,
-) -> Vec<(&'static str, OsString)> {
-    let mut variables = Vec::new();
-    // DXVK compares the whole value, so a word added to the user's would switch both off.
-    if get("DXVK_DEBUG").is_none_or(|mode| mode.is_empty()) {
-        variables.push(("DXVK_DEBUG", "markers".into()));
-    }
-    let mut options = get("VKD3D_CONFIG").unwrap_or_default();
-    if !options.to_string_lossy().split([',', ';']).any(|option| option == "debug_utils") {
-        options.push(if options.is_empty() { "debug_utils" } else { ",debug_utils" });
-        variables.push(("VKD3D_CONFIG", options));
-    }
-    variables
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn added(users: &[(&str, &str)]) -> Vec<String> {
-        let get = |name| users.iter().find(|one| one.0 == name).map(|one| one.1.into());
-        let variables = label_variables(get).into_iter();
-        variables.map(|(name, value)| format!("{name}={}", value.display())).collect()
-    }
-
-    #[test]
-    fn direct3d_labels_are_switched_on_and_the_users_own_choices_stay() {
-        let both = ["DXVK_DEBUG=markers", "VKD3D_CONFIG=debug_utils"];
-        assert_eq!(added(&[]), both);
-        assert_eq!(added(&[("DXVK_DEBUG", ""), ("VKD3D_CONFIG", "")]), both);
-        assert_eq!(
-            added(&[("DXVK_DEBUG", "hang"), ("VKD3D_CONFIG", "dxr;no_debug_utils")]),
-            ["VKD3D_CONFIG=dxr;no_debug_utils,debug_utils"]
-        );
-        assert_eq!(added(&[("VKD3D_CONFIG", "dxr;debug_utils")]), both[..1]);
+    for variable in ENGINES.iter().filter_map(|engine| engine.label_variable.as_ref()) {
+        program
+            .envs(variable.value(env::var_os(variable.name)).map(|value| (variable.name, value)));
     }
 }

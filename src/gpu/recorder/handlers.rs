@@ -141,6 +141,9 @@ impl Recorder {
                     self.timestamp(gpu);
                     self.close_segment(gpu);
                 }
+                (FollowUp::Action, _) if self.samples_action_outside_pass() => {
+                    self.timestamp_edge(gpu, EdgeNeed::Wanted)
+                }
                 (FollowUp::StatisticsQueryEnded, _) => {
                     self.yield_to_app_query(gpu, AppQuery::Inactive)
                 }
@@ -239,6 +242,7 @@ impl Recorder {
     #[inline(always)]
     unsafe fn action(&mut self, gpu: &Gpu, signature: &'static Signature, arguments: &[i64]) {
         let point = signature.role.bind_point();
+        let is_sampled = self.detail == Detail::Draw || self.samples_action_outside_pass();
         let joins_runs =
             matches!((signature.role, self.place), (Role::Compute | Role::Rays, Place::Outside(_)));
         let run =
@@ -260,10 +264,11 @@ impl Recorder {
                     self.timestamp_edge(gpu, need);
                     let name_source = self.name_source(point);
                     self.log.events.push(Event::OpenRun(name_source));
-                    self.run = Some(handle);
+                    (self.run, self.run_calls) = (Some(handle), 0);
                 }
             }
-            if self.detail == Detail::Draw {
+            self.run_calls = self.run_calls.saturating_add(1);
+            if is_sampled {
                 self.timestamp_edge(gpu, EdgeNeed::Wanted);
             }
             if signature.role == Role::Mesh {
@@ -276,7 +281,7 @@ impl Recorder {
         } else if self.detail == Detail::Draw {
             self.next_timestamp = Some(Instrument::DrawTimestamp);
         }
-        if self.detail != Detail::Draw {
+        if !is_sampled {
             self.log_work();
             // A dispatch needs no event, because its run names its pipeline.
             if matches!(signature.role, Role::Draw | Role::Mesh) {
@@ -303,7 +308,7 @@ impl Recorder {
             let need = self.need(Allotment::close_pass);
             // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe { self.timestamp_edge(gpu, need) };
-            self.log.events.push(Event::ClosePass);
+            self.log.events.push(Event::CloseRun { calls: self.run_calls });
         }
     }
 

@@ -89,6 +89,8 @@ pub struct Recorder {
     pub(super) counting: Option<Box<Counting>>,
     /// The pipeline of the run of dispatches that is open.
     pub(super) run: Option<u64>,
+    /// The number of dispatches in that run.
+    pub(super) run_calls: u32,
     pub(super) bound: [Bound; BindPoint::COUNT],
     pub(super) stages: Option<Box<Stages>>,
     pub(super) name_sources: Vec<NameSource>,
@@ -121,6 +123,7 @@ impl Recorder {
             starts: Suspension::Maybe,
             counting: None,
             run: None,
+            run_calls: 0,
             bound: Default::default(),
             stages: None,
             name_sources: Vec::new(),
@@ -148,7 +151,16 @@ impl Recorder {
     /// Returns whether [`Self::after`] has anything to do for a draw, dispatch or copy.
     #[inline(always)]
     pub fn follows_actions(&self) -> bool {
-        self.detail == Detail::Draw || self.counting.is_some()
+        self.detail >= Detail::Dispatch || self.counting.is_some()
+    }
+
+    /// Returns whether a dispatch or copy here gets a sample, with its timestamps put off as a label's are. The budget
+    /// knows only labels, passes and runs, so under it there is none.
+    #[inline(always)]
+    pub(super) fn samples_action_outside_pass(&self) -> bool {
+        self.detail == Detail::Dispatch
+            && self.allotment.is_none()
+            && matches!(self.place, Place::Outside(_))
     }
 
     #[inline(always)]

@@ -82,7 +82,7 @@ impl Learner {
                 Event::CloseLabel if self.labels.len() > outer.0 => {
                     self.labels.pop().into_iter().for_each(|open| self.close(budget, open))
                 }
-                Event::ClosePass => {
+                Event::ClosePass | Event::CloseRun { .. } => {
                     self.pass.take().into_iter().for_each(|open| self.close(budget, open))
                 }
                 Event::Execute(index) => {
