@@ -40,7 +40,7 @@ impl LiveBuilder {
         self.add_times(frame);
         self.numbering.add_frame(frame);
         let folded = Folded::new(&frame.samples);
-        for (sample, own_ns) in passes(&folded).filter(|pass| pass.1 > 0) {
+        for (sample, own_ns) in passes(&folded) {
             let members = folded
                 .members(sample.id as usize)
                 .map(|member| self.numbering.stable(&member.name));

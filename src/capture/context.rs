@@ -39,8 +39,6 @@ pub struct DeviceContext {
     pub submissions_are_frames: bool,
     /// The device has the swapchain extension, and its presents end frames.
     pub frames_are_presents: bool,
-    /// The engine is DXVK, whose labels need special handling.
-    pub is_dxvk: bool,
     pub budget: Arc<Budget>,
     /// What our timestamps and queries cost this device.
     pub costs: Costs,

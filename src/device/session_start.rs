@@ -110,7 +110,6 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
         frames_are_presents: has_swapchain && !submissions_are_frames,
         budget: gpu.budget.clone(),
         costs: gpu.capabilities.quirks.costs(),
-        is_dxvk: instance.engine_name == "DXVK",
     };
     let session = session::start(context, attached, read_counter);
     log_device(gpu, session.context());

@@ -100,6 +100,29 @@ pub struct Device {
     pub driver: String,
     /// The newest Vulkan version that the device supports.
     pub api_version: String,
+    /// The vendor's id, as `VkPhysicalDeviceProperties` gives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vendor_id: Option<u32>,
+}
+
+/// A maker of GPUs that has tools of its own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GpuVendor {
+    Amd = 0x1002,
+    Nvidia = 0x10de,
+}
+
+impl Device {
+    /// An older sidecar has no `vendor_id`, but every driver of these vendors' GPUs names its vendor.
+    pub fn is_from(&self, vendor: GpuVendor) -> bool {
+        let words: &[&str] = match vendor {
+            GpuVendor::Amd => &["AMD", "radv"],
+            GpuVendor::Nvidia => &["NVIDIA", "NVK"],
+        };
+        let is_named =
+            || words.iter().any(|word| self.name.contains(word) || self.driver.contains(word));
+        self.vendor_id.map_or_else(is_named, |id| id == vendor as u32)
+    }
 }
 
 /// What started the capture.

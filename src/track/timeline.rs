@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use super::cost::{Costs, LostOverlap, SplitWork};
 use super::counter_segments::CounterSegments;
-use super::dxvk_labels::DxvkLabelJoiner;
+use super::reopened::ProvisionalEnds;
+use super::split_labels::LabelJoiner;
 use super::stretches::{self, Stretch};
 use super::tree::{self, Span};
 use super::{
     Action, CommandLog, Event, Execution, Interner, MISSING, Problem, Problems, SUBMIT_STAMPS,
     Unstamped, Values,
 };
+use crate::engines::Engine;
 use crate::model::{NamedPipeline, Sample, SampleKind};
 
 const MAX_LABEL_DEPTH: usize = 256;
@@ -61,6 +63,7 @@ pub struct Timeline {
     closed: u32,
     /// The open labels, indexed by [`Owner`].
     labels: [Labels; 2],
+    provisional_ends: ProvisionalEnds,
     open_pass: Option<usize>,
     open_submit: Option<usize>,
     /// The ids of the frame's pipelines in the order in which they first ran, and their indices by
@@ -90,7 +93,7 @@ pub struct Timeline {
     /// Why edges may lack a time. They are worth a warning only if a sample is lost.
     possible_causes: Problems,
     pub problems: Problems,
-    dxvk_labels: Option<DxvkLabelJoiner>,
+    joiner: Option<LabelJoiner>,
     /// What the spans keep alive, apart from their names.
     held_bytes: usize,
     limit: Option<Size>,
@@ -100,9 +103,10 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// Returns a timeline that joins the labels which DXVK splits.
-    pub fn for_dxvk() -> Self {
-        Self { dxvk_labels: Some(DxvkLabelJoiner::default()), ..Self::default() }
+    /// Returns a timeline that joins the labels which the engine splits, if it does.
+    pub fn for_engine(engine: Option<&'static Engine>) -> Self {
+        let split = engine.and_then(|engine| engine.splits_labels.as_ref());
+        Self { joiner: split.map(LabelJoiner::new), ..Self::default() }
     }
 
     /// Returns how much the timeline holds. The bytes are an estimate.
@@ -146,9 +150,9 @@ impl Timeline {
                 self.work();
                 continue;
             };
-            self.dxvk_labels.iter_mut().for_each(|dxvk_labels| dxvk_labels.buffer_begins(log));
+            self.joiner.iter_mut().for_each(|joiner| joiner.buffer_begins(log));
             self.execute(log, values.starting_at(first_value));
-            self.dxvk_labels.iter_mut().for_each(DxvkLabelJoiner::buffer_ends);
+            self.joiner.iter_mut().for_each(LabelJoiner::buffer_ends);
             first_value += log.value_count as usize;
         }
         self.stamp(values.times.get(1));
@@ -161,9 +165,7 @@ impl Timeline {
         for labels in &mut self.labels {
             labels.cut += labels.open.drain(..).len() + std::mem::take(&mut labels.skipped);
         }
-        self.dxvk_labels
-            .iter_mut()
-            .for_each(|dxvk_labels| *dxvk_labels = DxvkLabelJoiner::default());
+        self.joiner.iter_mut().for_each(|joiner| *joiner = joiner.emptied());
         self.segments.gap();
         self.work();
     }
@@ -189,6 +191,7 @@ impl Timeline {
 
     /// Opens a label and returns its span, unless it is too deep or there is no room.
     fn push_label(&mut self, owner: Owner, name: &[u8]) -> Option<usize> {
+        self.end_earlier_label(owner, name);
         let is_too_deep = self.labels[owner as usize].open.len() == MAX_LABEL_DEPTH;
         if is_too_deep {
             self.problems.add(Problem::TooDeep);
@@ -199,9 +202,9 @@ impl Timeline {
         }
         let name = self.names.get(name);
         let span = match self
-            .dxvk_labels
+            .joiner
             .as_mut()
-            .and_then(|dxvk_labels| dxvk_labels.rejoin(|span| self.spans[span].name == name))
+            .and_then(|joiner| joiner.rejoin(|span| self.spans[span].name == name))
         {
             Some(span) => {
                 (self.spans[span].end_ns, self.spans[span].is_rejoined) = (MISSING, true);
@@ -215,12 +218,50 @@ impl Timeline {
         Some(span)
     }
 
+    /// Gives a provisional end to the open label of this name, if it holds work, and to those inside it.
+    fn end_earlier_label(&mut self, owner: Owner, name: &[u8]) {
+        let open = &self.labels[owner as usize].open;
+        let Some(first) = open.iter().rposition(|&span| self.spans[span].name.as_bytes() == name)
+        else {
+            return;
+        };
+        if open[first] < self.first_empty
+            && !self.provisional_ends.has(open[first])
+            && !self.is_full
+        {
+            for depth in (first..open.len()).rev() {
+                let label = self.labels[owner as usize].open[depth];
+                if !self.provisional_ends.has(label) {
+                    let name = self.spans[label].name.clone();
+                    self.spans.push(Span::opened(
+                        SampleKind::Label,
+                        name,
+                        self.segments.position(),
+                    ));
+                    self.provisional_ends.add(label, self.spans.len() - 1);
+                    self.close(self.spans.len() - 1);
+                }
+            }
+        }
+        // At the limit, such a label from an earlier submission is given up to make room.
+        let labels = &mut self.labels[owner as usize];
+        let is_stale = |&label: &usize| {
+            self.provisional_ends.has(label) && self.open_submit.is_none_or(|submit| label < submit)
+        };
+        if labels.open.len() == MAX_LABEL_DEPTH
+            && let Some(stale) = labels.open.iter().position(is_stale)
+        {
+            self.spans[labels.open.remove(stale)].cut = true;
+            labels.cut += 1;
+        }
+    }
+
     fn pop_label(&mut self, owner: Owner) {
         let labels = &mut self.labels[owner as usize];
         if labels.skipped > 0 {
             labels.skipped -= 1;
         } else if let Some(span) = labels.open.pop() {
-            self.dxvk_labels.iter_mut().for_each(|dxvk_labels| dxvk_labels.closed(span));
+            self.joiner.iter_mut().for_each(|joiner| joiner.closed(span));
             self.close(span);
         } else if labels.cut > 0 {
             labels.cut -= 1;
@@ -248,6 +289,7 @@ impl Timeline {
         }
         self.resolve_waiting();
         let mut spans = std::mem::take(&mut self.spans);
+        std::mem::take(&mut self.provisional_ends).apply(&mut spans);
         if spans.iter().all(|span| span.kind != SampleKind::Submit) {
             self.possible_causes.add(Problem::NoBuffers);
         }
@@ -264,7 +306,7 @@ impl Timeline {
         *self = Self {
             labels: std::mem::take(&mut self.labels),
             problems: self.problems,
-            dxvk_labels: self.dxvk_labels.as_ref().map(|_| DxvkLabelJoiner::default()),
+            joiner: self.joiner.as_ref().map(LabelJoiner::emptied),
             ..Self::default()
         };
         tree::samples(spans, segments, pipeline_ids, queue, first_id)
@@ -422,7 +464,7 @@ impl Timeline {
     }
 
     fn work(&mut self) {
-        self.dxvk_labels.iter_mut().for_each(DxvkLabelJoiner::work);
+        self.joiner.iter_mut().for_each(LabelJoiner::work);
         self.segments.work();
         if let Some(why) = self.unstamped.take().filter(|_| !self.waiting.is_empty()) {
             self.leave_in_stretch(why);

@@ -132,7 +132,8 @@ fn a_run_of_dispatches_is_left_out_only_where_a_label_says_the_same() {
 #[test]
 fn labels_that_dxvk_splits_are_joined_across_its_side_buffers_and_nobody_elses_are() {
     let labels = |is_dxvk| {
-        let mut timeline = if is_dxvk { Timeline::for_dxvk() } else { Timeline::default() };
+        let mut timeline =
+            Timeline::for_engine(Engine::named([if is_dxvk { "DXVK" } else { "other" }]));
         submit(&mut timeline, 0, (0, 9), &["1 scene( done( w 2 ) sky( w 3 ) flush( ) )"]);
         submit(&mut timeline, 1, (10, 19), &["w", "11 scene( sky( w 12 ) done( w 13 ) )"]);
         finish(&mut timeline)
@@ -254,4 +255,36 @@ fn one_sample_stands_for_each_series_that_the_budget_left_untimed() {
 fn a_label_with_one_untimed_edge_is_absent_and_its_timed_children_stay() {
     let (samples, _) = one_buffer("10 a( w ) outer( b( $ w ) 20 c( w ) ) 30");
     assert_eq!(samples, ["a + b 10-20", "c 20-30"]);
+}
+
+#[test]
+fn a_label_that_is_never_closed_ends_where_it_is_opened_again() {
+    let mut timeline = Timeline::default();
+    for token in 0..1000 {
+        timeline.open_label(b"token");
+        timeline.open_label(b"graph");
+        submit(&mut timeline, token, (token * 10, token * 10 + 5), &["w"]);
+    }
+    let samples = finish(&mut timeline);
+    for (token, lines) in (0..1000).zip(samples.chunks(3)) {
+        let times = format!("{}-{}", token * 10, token * 10 + 5);
+        let wanted = [
+            format!("/token {times} open"),
+            format!("token/graph {times} open"),
+            format!("graph/submit {token} {times}"),
+        ];
+        assert_eq!(lines, wanted);
+    }
+    assert_eq!(samples.len(), 3000);
+}
+
+#[test]
+fn a_label_inside_one_of_its_own_name_stays_there_if_both_are_closed() {
+    let mut timeline = Timeline::default();
+    submit(&mut timeline, 0, (0, 5), &["1 node( w"]);
+    submit(&mut timeline, 1, (10, 20), &["11 node( w 13 ) w 15 )"]);
+    assert_eq!(
+        finish(&mut timeline),
+        ["/submit 0 0-5", "/node 1-15", "/submit 1 10-20", "node/node 11-13"]
+    );
 }

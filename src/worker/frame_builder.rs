@@ -8,6 +8,7 @@ use crate::capture::{DeviceContext, Submission};
 use crate::config::Detail;
 use crate::counters::{NoValue, Sampler, SamplingGuard, ShortSamples};
 use crate::cpu::Reader;
+use crate::engines::Engine;
 use crate::gpu::Measured;
 use crate::model::{CpuEvent, Frame, NamedPipeline, Sample, SampleKind, Thread};
 use crate::track::{Costs, Execution, LabelEdge, Problem, Problems, Size, Timeline, Values};
@@ -115,7 +116,7 @@ impl<'a> FrameBuilder<'a> {
             timelines: context
                 .queues
                 .iter()
-                .map(|_| if context.is_dxvk { Timeline::for_dxvk() } else { Timeline::default() })
+                .map(|_| Timeline::for_engine(Engine::named(context.application.engine.as_deref())))
                 .collect(),
             warnings: Warnings::default(),
             gpu_work: Some(Vec::new()),

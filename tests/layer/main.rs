@@ -51,4 +51,5 @@ mod switching_on;
 mod timeline;
 mod timing;
 mod top;
+mod totals;
 mod trouble;

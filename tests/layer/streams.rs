@@ -106,6 +106,7 @@ impl Case {
                 expected.retain(|sample| match detail {
                     "submit" => sample.kind == SampleKind::Submit,
                     "pass" => !sample.is_action(),
+                    "dispatch" => sample.kind != SampleKind::Draw,
                     _ => true,
                 });
                 let fault = compare::compare(&expected, &frame.samples, &head.warnings, overlap);
@@ -188,6 +189,13 @@ fn labels_and_passes_match_the_model() {
             captures.iter().flat_map(Capture::samples).filter(|sample| sample.overlapped).count()
                 > 20
         );
+    }
+}
+
+#[test]
+fn dispatches_and_copies_match_the_model_where_they_may_overlap() {
+    for case in cases(&[Rig::New], true) {
+        case.check("dispatch", case.run().timings(&one_capture()));
     }
 }
 

@@ -38,3 +38,23 @@ fn top_shows_frame_times_and_passes_and_records_only_while_it_watches() {
     running.wait_for_text("no longer recording every frame");
     assert!(running.sidecars().is_empty());
 }
+
+#[test]
+fn top_folds_a_counter_in_a_name_as_the_report_does_and_q_ends_it() {
+    let runtime = tempfile::tempdir().unwrap();
+    let run = Run::scenario(Rig::Old, "tokens frames=4000000000 numbered")
+        .env("XDG_RUNTIME_DIR", runtime.path());
+    let running = run.set("TOOLS", "none").spawn();
+    // `script` gives it a terminal, whose modes `stty` shows afterwards.
+    let line = format!("{VKSHUTTER} top --pid {} && stty -a", running.pid());
+    let top =
+        Run::program(Rig::Old, "script", "-qec").arg(line).arg("/dev/null").switch(Switch::Off);
+    let mut top = top.env("XDG_RUNTIME_DIR", runtime.path()).spawn();
+    top.wait_until("the folded name", |top| top.stdout().contains("multiply #"));
+    top.type_text("q");
+    let text = top.succeed().stdout;
+    assert!(
+        text.contains(" icanon ") && text.contains(" echo ") && text.contains("intr = ^C"),
+        "{text}"
+    );
+}

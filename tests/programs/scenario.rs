@@ -31,6 +31,7 @@ mod shared_queue;
 mod splice;
 mod streams;
 mod stutter;
+mod tokens;
 mod waits;
 
 use args::Args;
@@ -104,6 +105,7 @@ fn main() {
         "rare-label" => rare_label::rare_label,
         "late-signal" => waits::late_signal,
         "stutter" => stutter::stutter,
+        "tokens" => tokens::tokens,
         "scoped" => scoped::scoped,
         "stream" => streams::play,
         "group" => queues::group,

@@ -8,7 +8,7 @@ use clap::{ArgMatches, Command, arg};
 use vkshutter::model::{CpuEvent, Frame, Head, Sample};
 use vkshutter::perfetto::Trace;
 
-use super::arguments::{path_argument, path_of};
+use super::arguments::{path_argument, path_of, sidecar_argument, sidecar_of};
 use super::load::load;
 use super::passes::Profile;
 use super::{save, spreadsheet};
@@ -25,7 +25,7 @@ pub fn command() -> Command {
     let output = path_argument("output", "The file to write, or - for standard output");
     Command::new("export")
         .about("Write a capture in a format that other tools read")
-        .arg(path_argument("SIDECAR", "A capture's .json file"))
+        .arg(sidecar_argument())
         .arg(
             arg!(--format <FORMAT> "What to write")
                 .required(true)
@@ -36,7 +36,7 @@ pub fn command() -> Command {
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
-    let (path, target) = (path_of(arguments, "SIDECAR"), path_of(arguments, "output"));
+    let (path, target) = (&sidecar_of(arguments)?, path_of(arguments, "output"));
     save::check_target(target, path)?;
     let format = arguments.get_one::<String>("format").expect("clap requires it");
 

@@ -6,6 +6,7 @@ use vkshutter::model::{CpuKind, FrameDelimiter};
 
 use super::capture::{Capture, Disturbance, Frame};
 use super::measuring::Measuring;
+use super::pace::Pace;
 use super::statistics::{Distribution, low_fps};
 
 /// A processor that is busy for this share of a frame counts as saturated.
@@ -17,7 +18,7 @@ pub struct FrameTimeStats {
     pub delimiter: FrameDelimiter,
     pub frames: usize,
     pub clean_frames: usize,
-    /// Timings come from the frames with the least disturbance, which is this.
+    /// Timings come from the frames with at most this disturbance.
     #[serde(skip)]
     pub disturbance: Disturbance,
     /// This is the least disturbance of the other frames in which our timestamps split work.
@@ -27,6 +28,8 @@ pub struct FrameTimeStats {
     pub low_1_percent_fps: Option<f64>,
     /// This is present only with 1,000 timed frames or more.
     pub low_01_percent_fps: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pace: Option<Pace>,
     pub gpu_busy: Option<Distribution>,
     #[serde(skip)]
     pub total_busy_ns: f64,
@@ -52,6 +55,12 @@ impl FrameTimeStats {
         let frames = &capture.frames;
         let clean_frames = frames.iter().filter(|frame| frame.disturbed_by.is_none()).count();
         let disturbance = frames.iter().map(|it| it.disturbance).min().unwrap_or(Disturbance::None);
+        let delimiter = capture.delimiter();
+        let has_rate = delimiter == FrameDelimiter::Present;
+        // A compute program's frames are unlike, and our timestamps disturb only those with certain work. Leaving those
+        // out would leave that work out.
+        let disturbance =
+            if has_rate { disturbance } else { disturbance.max(Disturbance::Timestamps) };
         let (timed, others): (Vec<_>, Vec<_>) =
             frames.iter().partition(|it| is_timed(it, disturbance));
         let split = others.into_iter().filter(|frame| capture.is_split(frame));
@@ -65,14 +74,15 @@ impl FrameTimeStats {
         let cpu_blocked_ns = median(&mut each(&|frame| blocked_ns(capture, frame)));
         let both = frame_time.zip(gpu_busy);
         Self {
-            delimiter: capture.delimiter(),
+            delimiter,
+            pace: Pace::of(capture, delimiter),
             frames: frames.len(),
             clean_frames,
             disturbance,
             alone_disturbance: split.map(|frame| frame.disturbance).min(),
             frame_time,
-            low_1_percent_fps: low_fps(&times, 100),
-            low_01_percent_fps: low_fps(&times, 1000).filter(|_| times.len() >= 1000),
+            low_1_percent_fps: low_fps(&times, 100).filter(|_| has_rate),
+            low_01_percent_fps: low_fps(&times, 1000).filter(|_| has_rate && times.len() >= 1000),
             gpu_busy,
             total_busy_ns: busy.iter().sum(),
             cpu_blocked_ns,
@@ -96,14 +106,19 @@ impl FrameTimeStats {
         (self.total_busy_ns > 0.0).then(|| (ns / self.total_busy_ns).min(1.0))
     }
 
+    /// Returns whether the capture is a stretch of a compute program's life, stored as one frame.
+    pub fn is_one_stretch(&self) -> bool {
+        self.frames == 1 && self.delimiter != FrameDelimiter::Present
+    }
+
     pub fn timed_frames(&self) -> usize {
         self.frame_time.map_or(0, |time| time.frames)
     }
 }
 
 /// Counters and tools can each slow a frame many times over, so neither is preferred to the other.
-fn is_timed(frame: &Frame, least: Disturbance) -> bool {
-    frame.disturbance == least || least >= Disturbance::Counters
+fn is_timed(frame: &Frame, most: Disturbance) -> bool {
+    frame.disturbance <= most || most >= Disturbance::Counters
 }
 
 fn blocked_ns(capture: &Capture, frame: &Frame) -> Option<u64> {

@@ -6,12 +6,14 @@ mod load;
 mod names;
 
 // These analyse it, and do no I/O.
+mod advice;
 mod alone;
 mod comparison;
 mod folding;
 mod frame_times;
 mod measuring;
 mod members;
+mod pace;
 mod passes;
 mod recent;
 mod renames;

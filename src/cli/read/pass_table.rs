@@ -32,9 +32,12 @@ pub fn lines(profile: &Profile, extent: Extent) -> Vec<String> {
     }
     let mut listed = profile.in_tree_order();
     listed.retain(|&pass| !profile.is_folded_away(pass));
+    if extent == Extent::Limited {
+        listed.retain(|&pass| !profile.is_calls_of_run(pass));
+    }
     let count = listed.len();
     if extent == Extent::Limited {
-        listed.retain(|&pass| !profile.holds_nothing(pass) && !profile.is_calls_of_run(pass));
+        listed.retain(|&pass| !profile.holds_nothing(pass));
     }
     if listed.is_empty() {
         return vec![format!("--all adds {} that took no time.", units::count(count, "label"))];

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use vkshutter::model::{Application, Counter, Device, Hitch, SampleKind, Trigger};
 
 use super::alone::{Alone, AloneFrames};
-use super::arguments::{Extent, path_argument, path_of};
+use super::arguments::{Extent, sidecar_argument, sidecar_of};
 use super::capture::{Overlap, word};
 use super::frame_times::FrameTimeStats;
 use super::load::load;
@@ -20,7 +20,7 @@ use super::renames::Renames;
 use super::save::{self, LazyArray, ShortNumber};
 use super::statistics::Distribution;
 use super::totals::{GroupBy, Total, Totals};
-use super::{page, pass_table, summary, totals_table};
+use super::{advice, page, pass_table, summary, totals_table};
 use crate::output::{self, Result};
 use crate::shaders::PageShaders;
 
@@ -29,7 +29,7 @@ const MAX_HITCHES: usize = 10;
 pub fn command() -> Command {
     Command::new("report")
         .about("Say where a capture's frames went, in the terminal or on a page")
-        .arg(path_argument("SIDECAR", "A capture's .json file"))
+        .arg(sidecar_argument())
         .arg(
             arg!(--html <FILE> "Write one page that works offline, with a timeline")
                 .value_parser(value_parser!(PathBuf)),
@@ -58,7 +58,7 @@ pub fn command() -> Command {
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
-    let path = path_of(arguments, "SIDECAR");
+    let path = &sidecar_of(arguments)?;
     let html = arguments.get_one::<PathBuf>("html");
     html.map_or(Ok(()), |html| save::check_target(html, path))?;
     let profile = Profile::renamed(load(path)?, &Renames::of(arguments));
@@ -92,8 +92,12 @@ fn top_lines(profile: &Profile, totals: &Totals) -> Vec<String> {
     let more = hitches.len().saturating_sub(MAX_HITCHES);
     let (measuring, remedy) = frame_stats.measuring.as_ref().map(summary::measuring).unzip();
     let mut facts = vec![
-        ("Frame time", summary::frame_time(frame_stats)),
+        (
+            if frame_stats.is_one_stretch() { "Duration" } else { "Frame time" },
+            summary::frame_time(frame_stats),
+        ),
         ("", Some(summary::basis(frame_stats))),
+        ("Pace", summary::pace(frame_stats)),
         ("Disturbed", summary::disturbances(profile)),
         ("Measuring", measuring),
         ("", remedy.flatten().map(String::from)),
@@ -119,10 +123,11 @@ fn lines(profile: &Profile, path: &Path, by: GroupBy, extent: Extent) -> Vec<Str
         [only] => format!("frame {}", only.index),
         [first, .., last] => format!("frames {}-{}", first.index, last.index),
     };
-    let title = vec![
+    let mut title = vec![
         format!("{} on {}", head.application.name, head.device.name),
         format!("{frames}, {} trigger, {}", word(head.trigger.kind), head.started_at),
     ];
+    title.extend(head.note.iter().flat_map(|note| note.lines()).map(|line| titled("Note", line)));
     let files =
         summary::files(capture, path, path).into_iter().map(|it| titled(&it.tool, &it.text));
     let loaded = head.loaded_tools.iter().map(|tool| {
@@ -132,7 +137,7 @@ fn lines(profile: &Profile, path: &Path, by: GroupBy, extent: Extent) -> Vec<Str
     let mut parts = vec![
         title,
         top_lines(profile, &totals),
-        totals_table::lines(&totals, by, extent),
+        [totals_table::lines(&totals, by, extent), advice::lines(profile, &totals, by)].concat(),
         pass_table::lines(profile, extent),
         files.chain(loaded).chain(warnings).collect(),
     ];
@@ -146,6 +151,8 @@ fn print_json(profile: &Profile, path: &Path, by: GroupBy) -> Result<()> {
         application: &'a Application,
         device: &'a Device,
         trigger: Trigger,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        note: Option<&'a str>,
         #[serde(flatten)]
         frame_stats: &'a FrameTimeStats,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -228,10 +235,11 @@ fn print_json(profile: &Profile, path: &Path, by: GroupBy) -> Result<()> {
         application: &head.application,
         device: &head.device,
         trigger: head.trigger,
+        note: head.note.as_deref(),
         frame_stats: &profile.frame_stats,
         timed_alone: profile.alone_frames(),
         hitches: summary::hitches(capture).into_iter().map(hitch).collect(),
-        files: summary::files(capture, path, path),
+        files: summary::all_files(capture, path, path),
         loaded_tools: &head.loaded_tools,
         warnings: &head.warnings,
         counters: &head.counters,

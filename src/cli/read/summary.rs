@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use serde::Serialize;
-use vkshutter::model::{self, Hitch, ToolOutcome};
+use vkshutter::config::Tool;
+use vkshutter::model::{self, FrameDelimiter, GpuVendor, Hitch, ToolOutcome};
 
 use super::alone::AloneFrames;
 use super::capture::{Capture, Disturbance, Frame};
 use super::frame_times::{FrameTimeStats, Limit};
 use super::measuring::{LostOverlap, Measuring};
+use super::pace::Pace;
 use super::passes::Profile;
 use super::table::fitted;
 use super::totals::{Role, Total, Totals};
@@ -26,17 +28,35 @@ pub const CAUSES: [(&str, &str); 2] = [
     ),
 ];
 
+/// Describes the frames' times. Only presents have a frame rate.
 pub fn frame_time(frame_stats: &FrameTimeStats) -> Option<String> {
     let frame = frame_stats.frame_time?;
-    let rate = if frame.median > 0.0 { fps(1e9 / frame.median) } else { "no time".into() };
+    let rate = match frame_stats.delimiter {
+        FrameDelimiter::Present if frame.median > 0.0 => format!(" ({})", fps(1e9 / frame.median)),
+        FrameDelimiter::Present => " (no time)".into(),
+        _ if frame.frames == 1 => return Some(time(frame.median)),
+        FrameDelimiter::Submit => " from one submission to the next".into(),
+        FrameDelimiter::Wait => " from one wait for all the work to the next".into(),
+        FrameDelimiter::Label => " from one label to the next".into(),
+    };
     let [median, p95, p99, max] = [frame.median, frame.p95, frame.p99, frame.max].map(time);
-    let mut line = format!("median {median} ({rate}), p95 {p95}, p99 {p99}, max {max}");
+    let mut line = format!("median {median}{rate}, p95 {p95}, p99 {p99}, max {max}");
     for (name, low) in
         [("1%", frame_stats.low_1_percent_fps), ("0.1%", frame_stats.low_01_percent_fps)]
     {
         line.extend(low.map(|low| format!(", {name} low {}", fps(low))));
     }
     Some(line)
+}
+
+/// Says how often a compute program's work repeats.
+pub fn pace(frame_stats: &FrameTimeStats) -> Option<String> {
+    let Pace { period_ns, per_second, rounds } = frame_stats.pace?;
+    Some(format!(
+        "{} a second: the main round of work comes {rounds} times, {} apart",
+        units::three_digits(per_second),
+        time(period_ns)
+    ))
 }
 
 fn fps(rate: f64) -> String {
@@ -73,6 +93,10 @@ pub fn basis(frame_stats: &FrameTimeStats) -> String {
         (0, all) => format!(
             "no clean frame, so timings come from {} and may be too high",
             count(all, "disturbed frame")
+        ),
+        (clean, all) if clean < frame_stats.timed_frames() => format!(
+            "timings come from {} of {all}, of which {clean} are clean",
+            count(frame_stats.timed_frames(), "frame")
         ),
         (clean, all) if clean == all => format!("timings come from {}", count(all, "clean frame")),
         (clean, all) => format!("timings come from {} of {all}", count(clean, "clean frame")),
@@ -175,11 +199,19 @@ pub struct ToolFile {
     pub tool: String,
     /// The text says how to open the file, or why there is none.
     pub text: String,
+    /// The tool is for another vendor's GPUs, so nobody expects its file.
+    #[serde(skip)]
+    pub is_for_other_gpus: bool,
+}
+
+/// Does what [`all_files`] does, without the tools that are of no use on the capture's GPU.
+pub fn files(capture: &Capture, sidecar: &Path, shown: &Path) -> Vec<ToolFile> {
+    all_files(capture, sidecar, shown).into_iter().filter(|file| !file.is_for_other_gpus).collect()
 }
 
 /// Describes the tools' files. They are looked for beside `sidecar`, and their paths are printed as if they lay
 /// beside `shown`.
-pub fn files(capture: &Capture, sidecar: &Path, shown: &Path) -> Vec<ToolFile> {
+pub fn all_files(capture: &Capture, sidecar: &Path, shown: &Path) -> Vec<ToolFile> {
     let describe = |outcome: &ToolOutcome| match outcome {
         ToolOutcome::Captured { file, frame } => {
             let path = sidecar.with_file_name(file);
@@ -189,13 +221,27 @@ pub fn files(capture: &Capture, sidecar: &Path, shown: &Path) -> Vec<ToolFile> {
         ToolOutcome::Unavailable { reason } => format!("unavailable: {reason}"),
         ToolOutcome::Failed { reason } => format!("failed: {reason}"),
     };
-    let tools = capture.head.tools.iter();
-    let mut files: Vec<_> =
-        tools.map(|it| ToolFile { tool: it.name.clone(), text: describe(&it.outcome) }).collect();
+    let file = |report: &model::ToolReport| {
+        let vendor = Tool::named(&report.name).and_then(|tool| match tool {
+            Tool::RenderDoc => None,
+            Tool::Rgp => Some(GpuVendor::Amd),
+            Tool::Nsight => Some(GpuVendor::Nvidia),
+        });
+        ToolFile {
+            tool: report.name.clone(),
+            text: describe(&report.outcome),
+            is_for_other_gpus: matches!(report.outcome, ToolOutcome::Unavailable { .. })
+                && vendor.is_some_and(|vendor| !capture.head.device.is_from(vendor)),
+        }
+    };
+    let mut files: Vec<_> = capture.head.tools.iter().map(file).collect();
     let trace = sidecar.with_extension("pftrace");
     if let Some(name) = trace.file_name().filter(|_| trace.exists()) {
-        files
-            .push(ToolFile { tool: "perfetto".into(), text: opening(&shown.with_file_name(name)) });
+        files.push(ToolFile {
+            tool: "perfetto".into(),
+            text: opening(&shown.with_file_name(name)),
+            is_for_other_gpus: false,
+        });
     }
     files
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use clap::{ArgMatches, Command, arg};
 use console::Term;
+use vkshutter::os::Keys;
 use vkshutter::protocol::{Request, Response};
 
 use super::recent::Recent;
@@ -13,10 +14,13 @@ use crate::output::{self, Failure, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const TIMEOUT: Duration = Duration::from_secs(10);
+const CTRL_C: u8 = 3;
+/// A shell gives this status to a command that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
 
 pub fn command() -> Command {
     Command::new("top")
-        .about("Show a running program's frame times and slowest passes, live")
+        .about("Show a running program's frame times and slowest passes, live; q quits")
         .args_override_self(true)
         .arg(program::pid_option())
         .arg(
@@ -33,7 +37,14 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let mut call = Call::new(endpoint, Request::Watch);
     let (mut recent, mut shown, mut last_heard) = (Recent::default(), 0, Instant::now());
     let (screen, mut drawn) = (Term::stdout(), 0);
+    // Where the output goes to another program, the keys may be that one's.
+    let mut keys = screen.is_term().then(Keys::default);
     while shown < arguments.get_one("count").copied().unwrap_or(u64::MAX) {
+        match keys.as_mut().and_then(Keys::pressed) {
+            Some(b'q' | b'Q') => break,
+            Some(CTRL_C) => return Ok(ExitCode::from(INTERRUPTED)),
+            _ => {}
+        }
         match call.next(POLL_INTERVAL) {
             Ok(Some(Response::Live(live))) => recent.add(live),
             Ok(Some(Response::Failed { reason })) => return Err(fail(&reason)),

@@ -2,7 +2,7 @@
 
 use super::arguments::Extent;
 use super::table::Table;
-use super::totals::{GroupBy, Totals};
+use super::totals::{GroupBy, Role, Totals};
 use super::units;
 
 const MAX_ROWS: usize = 15;
@@ -14,15 +14,10 @@ pub fn lines(totals: &Totals, by: GroupBy, extent: Extent) -> Vec<String> {
     let large =
         rows.partition_point(|row| row.share >= MIN_SHARE).clamp(rows.len().min(1), MAX_ROWS);
     let (shown, hidden) = rows.split_at(if extent == Extent::All { rows.len() } else { large });
-    // A label around everything tells no row from another.
-    let has_one_label = shown.len() > 2
-        && shown
-            .iter()
-            .filter_map(|row| row.label)
-            .collect::<std::collections::BTreeSet<_>>()
-            .len()
-            == 1
-        && shown.iter().filter(|row| row.label.is_some()).count() > shown.len() / 2;
+    // A label around nearly everything tells no row from another.
+    let labels = Vec::from_iter(shown.iter().filter_map(|row| row.label));
+    let has_one_label =
+        labels.len() > (shown.len() / 2).max(2) && labels.iter().all(|label| *label == labels[0]);
     let title = match by {
         GroupBy::Pipeline => "<Pipeline or pass",
         GroupBy::Shape => "<Pipeline and shape",
@@ -33,8 +28,11 @@ pub fn lines(totals: &Totals, by: GroupBy, extent: Extent) -> Vec<String> {
     for row in shown {
         let [total, mean, longest] =
             [row.total_ns, row.mean_ns, row.max_ns].map(|ns| units::milliseconds(ns as f64));
-        let name =
-            if row.overlapped { format!("{} [together]", row.name) } else { row.name.clone() };
+        let name = match row.role {
+            _ if row.overlapped => format!("{} [together]", row.name),
+            Role::RestOfLabel => format!("{} itself", row.name),
+            _ => row.name.clone(),
+        };
         let label = row.label.filter(|_| !has_one_label).unwrap_or_default().into();
         table.add([
             name,

@@ -62,7 +62,7 @@ fn scaled(mut value: f64, gap: &str) -> String {
 }
 
 /// Rounds a fraction to three significant digits, and drops the zeros at its end.
-fn three_digits(value: f64) -> String {
+pub fn three_digits(value: f64) -> String {
     let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize;
     let text = format!("{value:.decimals$}");
     if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').into() }

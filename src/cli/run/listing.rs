@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::env;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use vkshutter::config::{Parsed, Settings, Tool};
@@ -26,7 +25,7 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     pub fn begin(parsed: &'a Parsed) -> Self {
-        Self { parsed, earlier: files_in(&parsed.settings.dir).collect() }
+        Self { parsed, earlier: sidecar::json_files(&parsed.settings.dir).collect() }
     }
 
     pub fn print(&self, outcome: &Outcome) {
@@ -53,15 +52,10 @@ impl<'a> Listing<'a> {
 
     /// Returns the sidecars that have appeared since the program started, oldest first.
     fn new_captures(&self) -> Vec<(PathBuf, Head)> {
-        let mut captures: Vec<_> = files_in(&self.parsed.settings.dir)
-            .filter(|path| !self.earlier.contains(path) && is_finished_json(path))
-            .filter_map(|path| sidecar::read_head(&path).ok().map(|head| (path, head)))
-            .collect();
-        // Paths are compared by length first, so that frame 9 comes before frame 10.
-        captures.sort_by_cached_key(|(path, head)| {
-            (head.started_at.clone(), path.as_os_str().len(), path.clone())
-        });
-        captures
+        sidecar::by_age(
+            sidecar::json_files(&self.parsed.settings.dir)
+                .filter(|path| !self.earlier.contains(path)),
+        )
     }
 }
 
@@ -112,16 +106,6 @@ fn print_capture(sidecar: &Path, head: &Head, settings: &Settings) {
             }
         }
     }
-}
-
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-/// The layer hides a file until it is whole.
-fn is_finished_json(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    name.ends_with(b".json") && !name.starts_with(b".") && path.is_file()
 }
 
 /// Formats a path relative to the current folder, if it lies inside that.

@@ -5,8 +5,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
-use vkshutter::model::{CpuEvent, Frame, Pipeline, ShaderStage, Stage};
+use vkshutter::model::{Pipeline, ShaderStage, Stage};
 use wildmatch::WildMatch;
 
 use super::error::Error;
@@ -14,7 +13,7 @@ use super::front_end::{self, Validity};
 use super::job::Job;
 use super::spirv::{self, EntryPoint, Module, stub_stages};
 use crate::output::Failure;
-use crate::sidecar::{self, ParseError, Sink};
+use crate::sidecar::{self, NoFrames};
 
 /// A shader of one of these stages can be compiled by itself, because we can write the stand-ins that it needs.
 pub const LONE_STAGES: [Stage; 6] = [
@@ -76,21 +75,6 @@ pub fn of_capture(pipeline: Pipeline, sidecar: &Path) -> Shader {
         name: pipeline.name.to_string(),
         id: Some(pipeline.id.to_string()),
         job: captured_job(pipeline, sidecar.parent().unwrap_or(sidecar)),
-    }
-}
-
-/// A reader of sidecars that discards the frames, since only the pipelines are needed here.
-struct NoFrames;
-
-impl Sink for NoFrames {
-    type Sample<'a> = IgnoredAny;
-
-    fn sample(&mut self, _: IgnoredAny) {}
-
-    fn cpu_event(&mut self, _: CpuEvent) {}
-
-    fn frame(&mut self, _: Frame) -> Result<(), ParseError> {
-        Ok(())
     }
 }
 

@@ -30,6 +30,7 @@ use vkshutter::model::Stage;
 use wildmatch::WildMatch;
 
 use crate::output::{self, Failure, Result};
+use crate::sidecar;
 use crate::subcommand::Subcommand;
 pub use page::PageShaders;
 use show::Detail;
@@ -62,9 +63,9 @@ fn command() -> Command {
         .args([
             Arg::new("input")
                 .value_name("INPUT")
-                .help("A .spv, a GLSL file, or a capture's .json sidecar")
+                .help("A .spv, a GLSL file, a capture's .json sidecar, or a folder for the newest sidecar in it")
                 .value_parser(value_parser!(PathBuf))
-                .required_unless_present("list-archs"),
+                .default_value(sidecar::DEFAULT_FOLDER),
             option("arch", "LIST", "Architectures [default: gfx900,gfx1010,gfx1030,gfx1100]")
                 .value_delimiter(',')
                 .action(ArgAction::Append),
@@ -96,9 +97,11 @@ fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         (_, true) => Format::Text(Detail::FiguresAndIsa),
         _ => Format::Text(Detail::Figures),
     };
-    let Some(path) = arguments.get_one::<PathBuf>("input") else {
+    if arguments.get_flag("list-archs") {
         return list_archs(&compilers, format);
-    };
+    }
+    let path =
+        &sidecar::file_or_newest(arguments.get_one::<PathBuf>("input").expect("it has a default"))?;
     let stage = text("stage").and_then(input::stage_named);
     let only = WildMatch::new_case_insensitive(text("only").unwrap_or("*"));
     let shaders = input::load(path, stage, &only, timeout)?;

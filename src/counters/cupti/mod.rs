@@ -27,7 +27,7 @@ use catalogue::{Catalogue, DefaultSet};
 use engine::SamplerConfig;
 use sampler::SamplerHandle;
 
-const NVIDIA: u32 = 0x10de;
+const NVIDIA: u32 = crate::model::GpuVendor::Nvidia as u32;
 const GPU_TRACE: &str = "libWarpVizTarget.so";
 
 /// Starts CUPTI on its own thread while the driver creates the device, since each takes a good part of a second.

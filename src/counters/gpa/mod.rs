@@ -21,7 +21,7 @@ use entry_points::EntryPoints;
 use library::{Context, Library};
 use session::{Samples, Session};
 
-const AMD: u32 = 0x1002;
+const AMD: u32 = crate::model::GpuVendor::Amd as u32;
 const INTERFACE: &CStr = c"VK_AMD_gpa_interface";
 const EXTENSIONS: [&CStr; 3] =
     [INTERFACE, vk::AMD_SHADER_CORE_PROPERTIES_NAME, vk::AMD_SHADER_CORE_PROPERTIES2_NAME];

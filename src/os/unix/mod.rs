@@ -8,6 +8,7 @@ mod executable;
 mod gpus;
 mod group_signal;
 mod home;
+mod keys;
 mod library;
 pub mod loader;
 mod locked_heap;
@@ -36,6 +37,7 @@ pub use home::{
     HOME_VARIABLES, SYSTEM_DATA_HOME, cache_home, data_home, home_of, is_registered, manifest_path,
     register, share_for_reading, shared_memory_folders, unregister, why_loader_ignores_user,
 };
+pub use keys::Keys;
 pub use library::{
     CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
     open_if_loaded, open_library, path_from_bytes, stay_loaded,

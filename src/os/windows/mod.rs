@@ -8,6 +8,7 @@ mod executable;
 mod exit;
 mod gpus;
 mod home;
+mod keys;
 mod library;
 pub mod loader;
 mod memory;
@@ -32,6 +33,7 @@ pub use home::{
     HOME_VARIABLES, cache_home, data_home, home_of, is_registered, manifest_path, register,
     shared_memory_folders, start_directory, unregister, why_loader_ignores_user,
 };
+pub use keys::Keys;
 pub use library::{
     CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
     open_if_loaded, open_library, path_from_bytes, stay_loaded,

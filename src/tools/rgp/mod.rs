@@ -13,7 +13,7 @@ use crate::tools::frame_capture::FrameCapture;
 use crate::tools::vendor::{Attach, Vendor};
 use crate::vk::{self, DeviceFacts};
 
-const AMD: u32 = 0x1002;
+const AMD: u32 = crate::model::GpuVendor::Amd as u32;
 
 /// Passes each device to RADV's tracing or to AMD's library, according to its driver.
 struct Rgp {

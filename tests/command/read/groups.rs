@@ -32,6 +32,12 @@ fn a_group_is_one_row_with_its_members_own_figures_beneath() {
     let expected = "\
 Slowest cull + skin 50.0%, shade 16.7%, cull 16.7%
 
+Pipeline or pass Calls Total ms Mean ms Longest ms Share
+cull + skin [together] 14 21.000 1.500 1.500 50.0% █████
+shade 7 7.000 1.000 1.000 16.7% █▋
+cull 7 7.000 1.000 1.000 16.7% █▋
+mip 14 7.000 0.500 0.500 16.7% █▋
+
 Pass Median ms Spread Share Calls Alone ms CSInvocations
 cull + skin [together] 3.000 ±0.000 50.0% █████
 · skin 3.000 200

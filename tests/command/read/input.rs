@@ -77,7 +77,6 @@ fn every_command_names_what_is_wrong_with_another_kind_of_file() {
     }
     assert!(!fs::exists(home.path("out")).unwrap());
     assert_has(&home.refuses("report absent.json"), "absent.json can't be read: No such file");
-    assert_has(&home.refuses("report ."), "Is a directory");
 }
 
 #[test]

@@ -2,9 +2,11 @@
 
 mod diff;
 mod export;
+mod folders;
 mod groups;
 mod input;
 mod measuring;
 mod page;
 mod report;
 mod synthetic;
+mod totals;

@@ -22,9 +22,15 @@ frames 100-107, hitch trigger, 2026-01-01T00:00:00Z
 Frame time median 16 ms (62.5 fps), p95 70.6 ms, p99 89.3 ms, max 94 ms, 1% low 10.6 fps
 timings come from 7 clean frames of 8
 Limit CPU-bound: the GPU is busy for 10 ms (62% of a frame), and the CPU waits for 1 ms
-Slowest scene 60.0%, shadow 30.0%, post 10.0%
+Slowest scene itself 40.0%, shadow 30.0%, sky 20.0%
 Hitch frame 104 took 94 ms; 77 ms of it in vkCreateGraphicsPipelines on thread dxvk-cs; \
 concurrently, 12 ms in vkCreateComputePipelines on thread worker
+
+Pipeline or pass Calls Total ms Mean ms Longest ms Share In
+scene itself 7 28.000 4.000 4.000 40.0% ████
+shadow 7 21.000 3.000 3.000 30.0% ███
+sky 7 14.000 2.000 2.000 20.0% ██ scene
+post 7 7.000 1.000 1.000 10.0% █
 
 Pass Median ms Spread Share VSInvocations PSInvocations PSVALUInstCount PSBusy
 shadow 3.000 ±0.000 30.0% ███
@@ -46,7 +52,7 @@ fn the_first_releases_sidecar_reports_with_its_tool_file() {
     let text = squeezed(&home.prints("report a.json", 0));
     assert_has(&text, "timings come from 5 clean frames of 8");
     assert_has(&text, "the GPU is busy for 2.2 ms");
-    assert_has(&text, "\nframe # 2.111 ±0.279 95.9%");
+    assert_has(&text, "\nframe # 2.111 ±0.279 96.0%");
     assert_has(&text, "renderdoc frame 2: qrenderdoc scenario_20261225-155358-728_frame2.rdc\n");
 }
 

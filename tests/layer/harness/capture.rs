@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use vkshutter::model::{Frame, Head, Sample, SampleKind, Sidecar, ToolOutcome};
 
 use super::rdc::Rdc;
+use super::views::check_views;
 use super::{Rig, check_sidecar};
 
 /// How the warnings of what RenderDoc hides begin.
@@ -42,6 +43,7 @@ impl Capture {
     pub(super) fn load_all(folder: &Path, rig: Rig) -> Vec<Self> {
         let load = |path: PathBuf| {
             let Sidecar { mut head, frames } = check_sidecar(&fs::read_to_string(&path).unwrap());
+            check_views(&path, &head, &frames);
             let at = head.warnings.iter().position(|warning| warning.starts_with(HIDES));
             let hidden = at.map(|at| head.warnings.remove(at));
             Self { path, head, hidden, frames, rig }

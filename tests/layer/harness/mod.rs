@@ -17,6 +17,7 @@ mod rdc;
 mod rig;
 mod run;
 mod running;
+mod views;
 mod xvfb;
 
 pub use build::command;
@@ -27,6 +28,7 @@ pub use rdc::Rdc;
 pub use rig::{RIGS, Rig};
 pub use run::{LAYER, Run, Switch, VALIDATION};
 pub use running::{Running, listening_ports};
+pub use views::report;
 pub use xvfb::{Server, Xvfb};
 
 /// A path in the repository.

@@ -194,7 +194,9 @@ impl<'a> Search<'a> {
 
 fn is_alike(expected: &Expected, parent: Option<u32>, sample: &Sample) -> bool {
     let arguments = expected.arguments.iter().map(|&(name, value)| (name, i64::from(value)));
+    let pipeline = if expected.is_run { Some(&*expected.name) } else { expected.pipeline };
     (sample.kind, &*sample.name, sample.parent) == (expected.kind, &*expected.name, parent)
-        && (sample.open, sample.pipeline.as_deref()) == (expected.open, expected.pipeline)
+        && (sample.open, sample.pipeline.as_deref()) == (expected.open, pipeline)
+        && sample.calls == expected.is_run.then(|| (expected.end.work - expected.begin.work) as u32)
         && sample.arguments.iter().map(|(name, &value)| (&**name, value)).eq(arguments)
 }

@@ -1,6 +1,6 @@
 //! The samples that a stream must give, worked out from the sidecar's rules alone.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use vkshutter::model::SampleKind as Kind;
 
@@ -58,6 +58,8 @@ struct Model {
     submissions: u32,
     /// The buffers' open labels, and the queue's. `None` was cut at an earlier frame's end.
     labels: [Vec<Option<usize>>; 2],
+    /// Where each label ends if it is never closed, because it was opened again there.
+    provisional_ends: HashMap<usize, Edge>,
     pass: usize,
     run: Option<(usize, usize)>,
     suspends: bool,
@@ -86,8 +88,10 @@ impl Model {
         open.sort();
         for label in open.into_iter().rev() {
             self.samples[label].open = true;
-            self.end(label);
+            self.samples[label].end =
+                self.provisional_ends.get(&label).copied().unwrap_or_else(|| self.edge());
         }
+        self.provisional_ends.clear();
         let mut samples = std::mem::take(&mut self.samples);
         let is_idle = samples.iter().all(|sample| sample.kind != Kind::Submit);
         for edge in samples.iter_mut().flat_map(|sample| [&mut sample.begin, &mut sample.end]) {
@@ -205,6 +209,16 @@ impl Model {
     fn label(&mut self, stack: usize, label: &Label) {
         match label {
             Label::Open(name) => {
+                let open = Vec::from_iter(self.labels[stack].iter().flatten().copied());
+                if let Some(first) = open.iter().rposition(|&it| self.samples[it].name == *name)
+                    && self.samples[open[first]].begin.gap < self.here.gap
+                    && !self.provisional_ends.contains_key(&open[first])
+                {
+                    for &label in open[first..].iter().rev() {
+                        let edge = self.edge();
+                        self.provisional_ends.entry(label).or_insert(edge);
+                    }
+                }
                 let sample = self.begin(Kind::Label, name);
                 self.labels[stack].push(Some(sample));
             }

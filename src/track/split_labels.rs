@@ -1,15 +1,12 @@
-//! DXVK closes the game's open labels at the end of each command buffer, and opens them again at the
-//! start of the next. In any other program that is two labels, so only DXVK's are joined.
+//! An engine such as DXVK closes the game's open labels at the end of each command buffer, and opens them again at
+//! the start of the next. In any other program that is two labels, so only such an engine's are joined.
 
 use super::{CommandLog, Event};
+use crate::engines::SplitLabels;
 
-/// The labels on the upload and initialisation buffers that DXVK puts between two of the game's.
-const SIDE_BUFFERS: [&[u8]; 4] =
-    [b"Init commands", b"Init barriers", b"Upload commands", b"Upload barriers"];
-
-/// Joins the parts of the labels that DXVK splits. It identifies a label by its span's index.
-#[derive(Default)]
-pub struct DxvkLabelJoiner {
+/// Joins the parts of the labels that an engine splits. It identifies a label by its span's index.
+pub struct LabelJoiner {
+    habit: &'static SplitLabels,
     /// The labels that closed after the last work of the game's previous buffer, innermost first.
     split: Vec<usize>,
     closed_since_work: Vec<usize>,
@@ -17,12 +14,29 @@ pub struct DxvkLabelJoiner {
     has_worked: bool,
 }
 
-impl DxvkLabelJoiner {
+impl LabelJoiner {
+    pub fn new(habit: &'static SplitLabels) -> Self {
+        Self {
+            habit,
+            split: Vec::new(),
+            closed_since_work: Vec::new(),
+            is_games_buffer: false,
+            has_worked: false,
+        }
+    }
+
+    pub fn emptied(&self) -> Self {
+        Self::new(self.habit)
+    }
+
     pub fn buffer_begins(&mut self, log: &CommandLog) {
         let is_games = log.events.iter().find_map(|event| match *event {
-            Event::OpenLabel { start, length } => {
-                Some(!SIDE_BUFFERS.contains(&log.label_name(start, length)))
-            }
+            Event::OpenLabel { start, length } => Some(
+                self.habit
+                    .side_buffers
+                    .iter()
+                    .all(|side| side.as_bytes() != log.label_name(start, length)),
+            ),
             Event::OpenPass(_) => Some(true),
             _ => None,
         });
