@@ -105,7 +105,7 @@ pub const ENGINES: &[Engine] = &[
     Engine {
         name: "wgpu",
         known_as: &["wgpu-hal"],
-        how_to_get_names: "give passes and pipelines a label, and create the instance with the debug flag (WGPU_DEBUG=1)",
+        how_to_get_names: "give passes and pipelines a label, and create the instance with its Debug flag",
         ..PLAIN
     },
     Engine {
@@ -117,7 +117,7 @@ pub const ENGINES: &[Engine] = &[
     Engine {
         name: "FFmpeg",
         known_as: &["libavutil", "ffmpeg"],
-        how_to_get_names: "add debug=1 to its device, as in -init_hw_device vulkan=vk:0,debug=1",
+        how_to_get_names: "add debug=1 to its Vulkan device; that names only libplacebo's passes, and loads validation if it can",
         ..PLAIN
     },
     Engine {
