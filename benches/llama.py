@@ -24,6 +24,10 @@ LABEL = ["--label", "never recorded"]
 SETUPS: dict[str, list[str] | None] = {
     "bare": None,
     "bare-again": None,
+    # This is llama.cpp's own profiler, with no layer.
+    "perf-logger": None,
+    # This one runs `vkshutter profile` instead.
+    "profile": [],
     "waiting": QUIET,
     "defaults": [],
     "label": QUIET + LABEL,
@@ -113,14 +117,17 @@ def run(arguments: argparse.Namespace, setup: str, markers: str, tests: list[str
     """Runs one process, and returns each test's result and the lines that name the device and the layer's state."""
     # Without the first variable ggml forks a debugger when it aborts, and a fork with a Vulkan device can hang the GPU.
     variables = os.environ | {"GGML_NO_BACKTRACE": "1", "GGML_VK_DEBUG_MARKERS": "1"}
-    if markers == "off":
-        del variables["GGML_VK_DEBUG_MARKERS"]
+    if setup == "perf-logger":
+        variables["GGML_VK_PERF_LOGGER"] = "1"
     prompt, generation = (str(getattr(arguments, test) if test in tests else 0) for test in TESTS)
     command = [arguments.llama_bench, "-m", str(arguments.model), "-ngl", "99", "-t", str(min(4, os.cpu_count() or 1))]
     command += ["-p", prompt, "-n", generation, "-r", str(arguments.repetitions), "-o", "jsonl"]
+    if markers == "off":
+        # `vkshutter run` would set the variable again.
+        command = ["env", "-u", "GGML_VK_DEBUG_MARKERS", *command]
     with tempfile.TemporaryDirectory() as folder:
         if (flags := SETUPS[setup]) is not None:
-            command = [arguments.vkshutter, "run", "--dir", folder, *flags, "--", *command]
+            command = [arguments.vkshutter, "profile" if setup == "profile" else "run", "--dir", folder, *flags, "--", *command]
         process = subprocess.run(command, env=variables, capture_output=True, text=True, errors="replace", check=False)
         rows = [json.loads(line) for line in process.stdout.splitlines() if line.startswith("{")]
         if process.returncode != 0 or len(rows) != len(tests):

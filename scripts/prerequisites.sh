@@ -50,12 +50,19 @@ need_from_release() { unpack_with download_alone "$@"; }
 # need_i386_packages FOLDER NAME...: Debian 12's 32-bit packages and all that they need, unpacked likewise.
 need_i386_packages() { unpack_with download_for_i386 bookworm "$@"; }
 
-# These two use the variables of their caller, unpack_with.
+# need_with_dependencies RELEASE FOLDER NAME...: packages of another release and all that they need, unpacked likewise.
+need_with_dependencies() { unpack_with download_with_dependencies "$@"; }
+
+# These three use the variables of their caller, unpack_with.
 download_alone() { "${apt[@]}" update && "${apt[@]}" download "${@/%//$release}"; }
 
 download_for_i386() {
-    apt+=(-o APT::Architecture=i386 -o APT::Architectures=i386 -o Dir::State::Status=/dev/null
-        -o "Dir::Cache::Archives=$work" -o Debug::NoLocking=1)
+    apt+=(-o APT::Architecture=i386 -o APT::Architectures=i386)
+    download_with_dependencies "$@"
+}
+
+download_with_dependencies() {
+    apt+=(-o Dir::State::Status=/dev/null -o "Dir::Cache::Archives=$work" -o Debug::NoLocking=1)
     "${apt[@]}" update && "${apt[@]}" install --yes --download-only --no-install-recommends "$@"
 }
 
@@ -99,12 +106,12 @@ need_python_packages() {
     "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
-# need_conda_packages PREFIX NAME=SERIES...: conda-forge packages, in a prefix of their own.
+# need_conda_packages PREFIX NAME=SERIES[=BUILD]...: conda-forge packages, in a prefix of their own.
 need_conda_packages() {
     local prefix=$1 spec missing=()
     shift
     for spec in "$@"; do
-        compgen -G "$prefix/conda-meta/${spec/=/-}[.-]*.json" >/dev/null || missing+=("$spec")
+        compgen -G "$prefix/conda-meta/${spec//=/-}[.-]*json" >/dev/null || missing+=("$spec")
     done
     ((${#missing[@]})) || return 0
 
