@@ -17,6 +17,34 @@ export const { head, names, frames, samples, events, passes } = data;
 export const frameCount = frames.index.length;
 export const hitchTexts = new Map(data.hitches.map(({ frame, text }) => [frame, text]));
 
+/** Only frames that end with a present have a rate. */
+export const isPresented = data.frameStats.delimiter === "present";
+
+/** @param {Runs} runs */
+function expand({ values, lengths }) {
+  const column = new Float64Array(samples.name.length);
+  let at = 0;
+  values.forEach((value, run) => column.fill(value, at, (at += lengths[run])));
+  return column;
+}
+
+/** @type {Map<string, Totals>} */
+const expandedTotals = new Map();
+
+/** Returns the totals in one grouping, which is expanded when it is first used. @param {string} by @returns {Totals} */
+export function totalsBy(by) {
+  let found = expandedTotals.get(by);
+  if (!found) {
+    const { rows, samples: runs } = data.totals[by];
+    const [rowOf, counts] = [expand(runs.row), expand(runs.calls)];
+    const times = expand(runs.timeElsewhere).map((ns, sample) => samples.duration[sample] - ns);
+    const example = new Int32Array(rows.name.length);
+    for (let sample = rowOf.length - 1; sample >= 0; sample--) if (rowOf[sample] >= 0) example[rowOf[sample]] = sample;
+    expandedTotals.set(by, (found = { ...rows, rowOf, counts, times, example }));
+  }
+  return found;
+}
+
 /**
  * Returns the first number from `low` on for which `isPast` holds, or `high`.
  * @param {number} low @param {number} high @param {(at: number) => boolean} isPast

@@ -8,6 +8,7 @@ use serde::ser::{SerializeMap, Serializer};
 use serde_json::json;
 use vkshutter::model::{CpuKind, SampleKind};
 
+use super::cause;
 use crate::read::capture::{Values, word};
 use crate::read::passes::Profile;
 use crate::read::save::{EscapingWriter, LazyArray, ShortNumber};
@@ -38,8 +39,10 @@ pub fn write(
 
     // The page may be passed on, so it names no folder.
     let files = summary::files(capture, sidecar, Path::new(""));
-    let hitches = (0..).zip(&capture.frames).filter_map(|(place, frame): (u32, _)| {
-        Some(json!({"frame": place, "text": summary::hitch(capture, frame, frame.hitch.as_ref()?)}))
+    let hitches = summary::hitches(capture).into_iter().filter_map(|(frame, hitch)| {
+        let place = capture.frames.element_offset(frame)?;
+        let (text, cause) = (summary::hitch(capture, frame, hitch), cause::locate(profile, place, hitch));
+        Some(json!({"frame": place, "text": text, "cause": cause}))
     });
     map.serialize_entry("head", &capture.head)?;
     map.serialize_entry("shaders", shaders)?;
@@ -96,6 +99,7 @@ pub fn write(
         "open": u8::from(sample.open),
         "overlap": sample.overlap as u8,
         "standsFor": sample.stands_for.unwrap_or(0),
+        "calls": sample.calls,
     });
     columns!(map, "samples", (0..capture.samples.len()), |sample| {
         "pass": or_absent(profile.pass_of(sample)),
@@ -130,6 +134,7 @@ pub fn write(
     let group_of = |pass| profile.folded_into(pass).filter(|_| profile.is_folded_away(pass));
     columns!(map, "passes", ids(), |pass| {
         "share": profile.share(pass).map_or(-1.0, |it| it as f32),
+        "calls": figure(profile.calls(pass)),
         "overlap": profile.overlap(pass) as u8,
         "alone": figure(profile.time_alone(pass)),
         "foldedInto": or_absent(group_of(pass)),

@@ -69,8 +69,7 @@ export function painter(canvas, draw) {
   const paint = () => {
     isDue = false;
     const { clientWidth: width, clientHeight: height } = canvas;
-    // Browsers refuse a canvas much taller than this.
-    const scale = Math.min(devicePixelRatio, 16_000 / height);
+    const scale = devicePixelRatio;
     Object.assign(canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
     ctx.scale(scale, scale);
     ctx.font = "11px system-ui, sans-serif";
@@ -92,8 +91,10 @@ export function onKeys(target, actions) {
     // AltGr, which some layouts need for brackets, can look like Ctrl and Alt.
     const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
     const isTyping = event.target instanceof HTMLInputElement && event.target !== target;
+    // The focus may be outside an open dialog, after its content has been replaced.
+    const isBehindDialog = document.querySelector("dialog[open]") !== null;
     const action = actions[event.key.toLowerCase()];
-    if (!action || isShortcut || isTyping || event.defaultPrevented) return;
+    if (!action || isShortcut || isTyping || isBehindDialog || event.defaultPrevented) return;
     event.preventDefault();
     action();
   });

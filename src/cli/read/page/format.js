@@ -19,6 +19,9 @@ export const time = (ns) => scaled(ns, ["ns", "µs", "ms", "s"]);
 /** Formats a time with three decimals, so that the digits of a column line up. @param {number} ns */
 export const milliseconds = (ns) => (ns / 1e6).toFixed(3);
 
+/** Formats the difference between a time and the usual one. @param {number} ns */
+export const signedMilliseconds = (ns) => (Math.abs(ns) < 500 ? "0.000" : `${ns < 0 ? "−" : "+"}${milliseconds(Math.abs(ns))}`);
+
 /** @param {number} fraction */
 export const percent = (fraction) => `${(fraction * 100).toFixed(1)}%`;
 
@@ -34,6 +37,9 @@ export function amount(value, unit) {
   return unit && !["items", "cycles", "ratio"].includes(unit) ? `${number} ${unit.replaceAll("_", " ")}` : number;
 }
 
+/** @param {number} count */
+export const callCount = (count) => `${amount(count)} ${count === 1 ? "call" : "calls"}`;
+
 /** Rounds a value up to 1, 2, 5, 10, 20 and so on. @param {number} value */
 export function roundStep(value) {
   const power = 10 ** Math.floor(Math.log10(value));
@@ -43,7 +49,7 @@ export function roundStep(value) {
 /** The style sheet's colours, for drawing. */
 export const palette = {
   panel: "", stripe: "", line: "", text: "", faint: "", accent: "", tint: "", frame: "", gpu: "",
-  chosen: "", hitch: "", disturbed: "", neutral: "", "bar-tone": "",
+  chosen: "", "on-chosen": "", hitch: "", disturbed: "", neutral: "", "bar-tone": "",
 };
 
 export function readPalette() {

@@ -1,11 +1,14 @@
 // Draws the frame time graph, in which the user picks a frame.
 
-import { data, frameCount, frames, hitchTexts, names, partOf, samples } from "./data.js";
+import { callsIn, pickedCalls, timeOfCalls } from "./calls.js";
+import { data, frameCount, frames, hitchTexts, isPresented, names } from "./data.js";
 import { byId, onKeys, painter, showTooltip } from "./dom.js";
 import { palette, roundStep, time } from "./format.js";
 import { follow, picked, pickFrame } from "./state.js";
 
 const AXIS_WIDTH = 56;
+/** The bars end here, which leaves room for the marks of the clipped ones. */
+const CEILING = 13;
 const MAX_BAR_WIDTH = 72;
 const graph = byId("graph");
 
@@ -32,27 +35,38 @@ function layOutBars() {
   return { each, count, step: Math.min(room / count, MAX_BAR_WIDTH), frameOf };
 }
 
-/** @param {number} frame */
-function pickedPassTime(frame) {
-  let total = 0;
-  const [first, end] = picked.pass < 0 ? [0, 0] : partOf(frames.samplesEnd, frame);
-  for (let sample = first; sample < end; sample++) {
-    if (samples.pass[sample] === picked.pass) total += samples.duration[sample];
-  }
-  return total;
+/** Returns the time at the top of the graph. A tool's frame or a long hitch would flatten the rest, so it is clipped. */
+function graphTop() {
+  // Submissions are often quite unlike each other, so their median says little about the scale.
+  const reach = (/** @type {Distribution | null} */ times) =>
+    (times ? Math.min(times.max_ns, Math.max(6 * times.median_ns, isPresented ? 0 : times.p95_ns)) : 0);
+  return 1.1 * Math.max(reach(data.frameStats.frame_time), reach(data.frameStats.gpu_busy), 1);
+}
+
+/**
+ * Puts an arrowhead above each clipped bar, and its time beside that where there is room.
+ * @param {CanvasRenderingContext2D} ctx @param {{x: number, ns: number}[]} bars @param {number} width
+ */
+function markClipped(ctx, bars, width) {
+  ctx.fillStyle = palette.text;
+  ctx.textAlign = "left";
+  bars.forEach(({ x, ns }, nth) => {
+    ctx.fill(new Path2D(`M${x - 4} ${CEILING - 2}h8l-4 -7z`));
+    const next = bars[nth + 1]?.x ?? width;
+    if (x + 12 + ctx.measureText(time(ns)).width < next) ctx.fillText(time(ns), x + 6, CEILING / 2 + 1);
+  });
+  byId("legend-clipped").hidden = bars.length === 0;
 }
 
 /** @param {CanvasRenderingContext2D} ctx @param {number} width @param {number} height */
 function drawGraph(ctx, width, height) {
-  const { frame_time: usual, gpu_busy: busy } = data.frameStats;
-  if (!usual) return;
-  // A tool's frame or a long hitch would flatten the rest, so it runs off the top.
-  const top = 1.1 * Math.max(Math.min(usual.max_ns, 6 * usual.median_ns), busy?.median_ns ?? 0, 1);
+  if (!data.frameStats.frame_time) return;
+  const [top, calls] = [graphTop(), pickedCalls()];
   const floor = height - 16;
-  const rise = (/** @type {number} */ ns) => Math.min(ns / top, 1) * (floor - 4);
+  const rise = (/** @type {number} */ ns) => Math.min(ns / top, 1) * (floor - CEILING);
 
   ctx.textAlign = "right";
-  for (let gap = roundStep(top / 4.5), ns = gap; ns < top * 0.97; ns += gap) {
+  for (let gap = roundStep(top / 4), ns = gap; ns < top * 0.97; ns += gap) {
     ctx.fillStyle = palette.line;
     ctx.fillRect(AXIS_WIDTH, Math.round(floor - rise(ns)), width, 1);
     ctx.fillStyle = palette.faint;
@@ -66,6 +80,7 @@ function drawGraph(ctx, width, height) {
   ctx.fillRect(pickedLeft - 2, 0, thickness + 4, height);
   const labelEvery = Math.max(1, roundStep(60 / step));
   ctx.textAlign = "center";
+  const clipped = [];
   for (let bar = 0; bar < count; bar++) {
     const [frame, left] = [frameOf(bar), AXIS_WIDTH + bar * step];
     const fill = (/** @type {number} */ ns, /** @type {string} */ colour, inset = 0) => {
@@ -78,19 +93,27 @@ function drawGraph(ctx, width, height) {
     const inset = Math.floor(thickness / 5);
     ctx.globalAlpha = isDisturbed ? 0.4 : 1;
     fill(Math.max(frames.busy[frame], 0), palette.gpu, inset);
-    fill(pickedPassTime(frame), palette.chosen, inset);
+    fill(timeOfCalls(calls, callsIn(calls, frame)), palette.chosen, inset);
     ctx.globalAlpha = 1;
+    // The GPU's bar may cover a hitch's.
+    ctx.fillStyle = palette.hitch;
+    if (hitchTexts.has(frame)) ctx.fillRect(left, floor, Math.max(thickness, 2), 3);
+    const longest = Math.max(frames.duration[frame], frames.busy[frame]);
+    if (longest > top) clipped.push({ x: left + thickness / 2, ns: longest });
     if (bar % labelEvery === 0) {
       ctx.fillStyle = palette.faint;
-      ctx.fillText(String(frames.index[bar * each]), left + thickness / 2, floor + 9);
+      ctx.fillText(String(frames.index[bar * each]), left + thickness / 2, floor + 10);
     }
   }
   ctx.strokeStyle = palette.accent;
   ctx.strokeRect(pickedLeft - 1.5, 0.5, thickness + 3, floor + 1);
+  markClipped(ctx, clipped, width);
 }
 
 export function showGraph() {
   const repaint = painter(graph, drawGraph);
+  byId("legend-hitch").hidden = hitchTexts.size === 0;
+  byId("legend-disturbed").hidden = data.frameStats.clean_frames === frameCount;
   if (frameCount === 0) return;
   const point = (/** @type {PointerEvent} */ event) => {
     const { count, step, frameOf } = layOutBars();

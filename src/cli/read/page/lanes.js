@@ -2,22 +2,15 @@
 
 import { bisect, data, events, frameCount, head, passes, samples, threadName } from "./data.js";
 
-export const RULER_HEIGHT = 20;
-export const LANE_HEIGHT = 18;
-const TRACK_GAP = 4;
 /** Threads' events that overlap more deeply share the last lane. */
 const MAX_THREAD_LANES = 48;
 
-/** @type {Lane[]} */
-export const lanes = [];
 /** @type {Track[]} */
 export const tracks = [];
 
-/** @param {string} title @param {string} subtitle @param {Lane["source"]} source @param {number[][]} rows */
-function addTrack(title, subtitle, source, rows) {
-  const top = tracks.at(-1)?.bottom ?? RULER_HEIGHT;
-  rows.forEach((items, row) => lanes.push({ source, items, top: top + TRACK_GAP + row * LANE_HEIGHT }));
-  tracks.push({ title, subtitle, top, bottom: top + rows.length * LANE_HEIGHT + 2 * TRACK_GAP });
+/** @param {string} id @param {string} title @param {string} subtitle @param {Lane["source"]} source @param {number[][]} rows */
+function addTrack(id, title, subtitle, source, rows) {
+  tracks.push({ id, title, subtitle, source, lanes: rows.map((items) => ({ source, items })) });
 }
 
 /** Maps each value in a column to the indices that hold it. @param {number[]} column */
@@ -73,14 +66,23 @@ function withoutEnclosed(row) {
   return inner.length > 0 ? [outer, inner] : [outer];
 }
 
-addTrack("Frames", "", "frames", [Array.from({ length: frameCount }, (_, frame) => frame)]);
-for (const [id, items] of groupBy(events.thread)) {
-  addTrack(threadName(id), `Thread ${id}`, "events", threadRows(items));
+/** Of many threads only the first are in view, so those that submit come first. @param {number[]} items */
+const submits = (items) => Number(items.some((event) => data.eventKinds[events.kind[event]] === "submit"));
+
+addTrack("frames", "Frames", "", "frames", [Array.from({ length: frameCount }, (_, frame) => frame)]);
+const threadEvents = [...groupBy(events.thread)].map(([id, items]) => ({ id, items, rank: submits(items) }));
+for (const { id, items } of threadEvents.sort((a, b) => b.rank - a.rank)) {
+  addTrack(`t${id}`, threadName(id), `Thread ${id}`, "events", threadRows(items));
 }
 for (const [queue, items] of [...groupBy(samples.queue)].sort(([a], [b]) => a - b)) {
   const { name, family, index } = head.queues[queue];
-  addTrack(`GPU ${name}`, `Queue ${family}.${index}`, "samples", queueRows(items));
+  addTrack(`q${queue}`, `GPU ${name}`, `Queue ${family}.${index}`, "samples", queueRows(items));
 }
+
+export const captureEnd = tracks.flatMap(({ lanes }) => lanes).reduce((end, { source, items }) => {
+  const last = items.at(-1);
+  return last === undefined ? end : Math.max(end, data[source].begin[last] + data[source].duration[last]);
+}, 0);
 
 /** Returns the position of a lane's first item that ends at or after a time. @param {Lane} lane @param {number} ns */
 export function firstReaching({ source, items }, ns, from = 0) {

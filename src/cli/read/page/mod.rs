@@ -1,5 +1,6 @@
 //! Writes a self-contained HTML page that holds a capture and its viewer.
 
+mod cause;
 mod data;
 
 use std::path::Path;
@@ -20,19 +21,30 @@ const SCRIPTS: &[&str] = &[
     include_str!("data.js"),
     include_str!("format.js"),
     include_str!("dom.js"),
+    include_str!("activities.js"),
     include_str!("state.js"),
+    include_str!("calls.js"),
+    include_str!("search.js"),
+    include_str!("lanes.js"),
+    include_str!("view.js"),
+    include_str!("hitches.js"),
     include_str!("header.js"),
     include_str!("graph.js"),
-    include_str!("lanes.js"),
+    include_str!("gutter.js"),
+    include_str!("slices.js"),
     include_str!("timeline.js"),
     include_str!("sheets.js"),
+    include_str!("rows.js"),
+    include_str!("tabs.js"),
     include_str!("table.js"),
     include_str!("counters.js"),
     include_str!("flow.js"),
     include_str!("isa.js"),
     include_str!("shaders.js"),
     include_str!("members.js"),
+    include_str!("call_list.js"),
     include_str!("details.js"),
+    include_str!("address.js"),
     include_str!("main.js"),
 ];
 

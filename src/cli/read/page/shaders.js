@@ -1,7 +1,8 @@
 // Lists the pipelines that ran in the selection, and shows in a dialog what one compiles to.
 
+import { pickedCalls } from "./calls.js";
 import { bisect, data, frames, head, partOf, samples } from "./data.js";
-import { byId, element, facts, onKeys } from "./dom.js";
+import { byId, element, facts } from "./dom.js";
 import { amount } from "./format.js";
 import { listingView } from "./isa.js";
 
@@ -11,14 +12,14 @@ const compiled = new Map(data.shaders.compiled.map((shader) => [shader.pipeline,
 /** The choices outlast the dialog, so that pipelines are compared on one architecture. */
 const wantedBuild = { arch: data.shaders.archs.at(-1), stage: "frag" };
 
-/** Returns the pipelines of a sample and its descendants, or of a pass in every frame. @param {Picked} picked */
-function pipelinesIn({ frame, sample, pass }) {
-  const { uses } = data;
+/** Returns the pipelines of a sample and its descendants, or of all the selection's calls. @param {Picked} picked */
+function pipelinesIn({ frame, sample }) {
+  const [{ uses }, calls] = [data, pickedCalls()];
   const [first, end] = sample < 0 ? [0, samples.parent.length] : partOf(frames.samplesEnd, frame);
   const found = new Set(/** @type {number[]} */ ([]));
   for (let use = bisect(0, uses.sample.length, (at) => uses.sample[at] >= first); uses.sample[use] < end; use++) {
     let at = uses.sample[use];
-    while (at >= 0 && (sample < 0 ? samples.pass[at] !== pass : at !== sample)) at = samples.parent[at];
+    while (at >= 0 && (sample < 0 ? !calls.has(at) : at !== sample)) at = samples.parent[at];
     if (at >= 0) found.add(uses.pipeline[use]);
   }
   return [...found].map((place) => (head.pipelines ?? [])[place]);
@@ -26,7 +27,7 @@ function pipelinesIn({ frame, sample, pass }) {
 
 /** @param {Picked} picked */
 export function shaderPanel(picked) {
-  const pipelines = picked.sample < 0 && picked.pass < 0 ? [] : pipelinesIn(picked);
+  const pipelines = picked.sample < 0 && picked.pass < 0 && picked.total < 0 ? [] : pipelinesIn(picked);
   const buttons = pipelines.slice(0, MAX_PIPELINES_LISTED).map((pipeline) => {
     const stages = (pipeline.stages ?? []).map(({ stage }) => stage.replace("_", " ")).join(", ");
     const button = element("button", { class: "pipeline" }, element("bdi", {}, pipeline.name), element("span", { class: "faint" }, stages));
@@ -94,5 +95,3 @@ function openShaders(pipeline) {
     executable?.listing ? listingView(executable.listing) : false));
   if (!dialog.open) dialog.showModal();
 }
-
-onKeys(byId("shaders"), { escape: () => /** @type {HTMLDialogElement} */ (byId("shaders")).close() });

@@ -1,8 +1,10 @@
-// Defines what the table can show: the passes over all frames, or the calls of one.
+// Defines what the table can show: the totals, the tree of passes, the calls of one frame, or the CPU's activities.
 
-import { data, frames, head, partOf, passes, present, samples, valueOf } from "./data.js";
-import { amount, milliseconds, passColour, percent, sampleColour } from "./format.js";
-import { picked, pickPass, pickSample } from "./state.js";
+import { activities, activityNote, activityOf } from "./activities.js";
+import { pickedCalls } from "./calls.js";
+import { data, events, frames, head, names, partOf, passes, present, samples, valueOf } from "./data.js";
+import { amount, eventColour, milliseconds, passColour, percent, sampleColour, signedMilliseconds } from "./format.js";
+import { picked, pickActivity, pickPass, pickSample, pickTotal, totals } from "./state.js";
 
 /** The table shows only this many counters. The selection's panel has them all. */
 const MAX_COUNTER_COLUMNS = 64;
@@ -21,20 +23,22 @@ function counterColumns(values, first, end) {
   return used.slice(0, MAX_COUNTER_COLUMNS).map(([key, { name, description, unit }]) => ({
     title: name,
     hint: description,
-    width: Math.min(Math.max(name.length * 6.5 + 22, 84), 240),
     value: (item) => valueOf(values, item, key),
     format: (value) => amount(value, unit),
   }));
 }
 
 /** @param {string} title @param {string} hint @param {Column["value"]} value @returns {Column} */
-const timeColumn = (title, hint, value) => ({ title, hint, value, width: 86, format: milliseconds });
+const timeColumn = (title, hint, value) => ({ title, hint, value, format: milliseconds });
+
+/** @param {string} hint @param {Column["value"]} value @returns {Column} */
+const callsColumn = (hint, value) => ({ title: "Calls", hint, value, format: amount });
 
 /** @param {Column["value"]} value @returns {Column} */
-const shareColumn = (value) => ({ title: "Share", hint: "Of the GPU's busy time", width: 86, value, format: percent, full: 1 });
+const shareColumn = (value) => ({ title: "Share", hint: "Of the GPU's busy time", value, format: percent, full: 1 });
 
 /** @param {number} kind @param {number} overlap */
-const kindNote = (kind, overlap) => [data.sampleKinds[kind], "ran with other work", "ran together"][overlap];
+const kindNote = (kind, overlap) => [data.sampleKinds[kind].replace("label", ""), "ran with other work", "ran together"][overlap];
 
 /** A member that has no time but its group's is listed beneath the group. */
 const listedParents = passes.parent.map((parent, pass) => {
@@ -48,29 +52,84 @@ function passNote(pass) {
   return listedParents[pass] === passes.parent[pass] ? kindNote(passes.kind[pass], passes.overlap[pass]) : "member";
 }
 
-/** @returns {Sheet} */
-export function passSheet() {
-  const end = passes.name.length;
-  const inFrame = new Float64Array(end).fill(-1);
-  for (let [sample, last] = partOf(frames.samplesEnd, picked.frame); sample < last; sample++) {
-    const pass = samples.pass[sample];
-    if (pass >= 0) inFrame[pass] = Math.max(inFrame[pass], 0) + samples.duration[sample];
+/**
+ * Adds up each row's time in the selected frame. A row that has no call there gets -1.
+ * @param {number} rows @param {number[]} ends @param {(item: number) => number} rowOf @param {ArrayLike<number>} times
+ */
+function timesInFrame(rows, ends, rowOf, times) {
+  const sums = new Float64Array(rows).fill(-1);
+  for (let [item, end] = partOf(ends, picked.frame); item < end; item++) {
+    const row = rowOf(item);
+    if (row >= 0) sums[row] = Math.max(sums[row], 0) + times[item];
   }
+  return sums;
+}
+
+/** @param {Float64Array} times */
+const frameColumn = (times) => timeColumn("This frame", "Its time in the selected frame, in ms", (row) => present(times[row]));
+
+/**
+ * Returns how much longer than usual a pass takes in a frame. One that most frames lack usually takes no time.
+ * @param {number} pass @param {number} ns Its time in the frame.
+ */
+export const growthOf = (pass, ns) =>
+  ns - (2 * passes.frames[pass] < (data.frameStats.frame_time?.frames ?? 0) ? 0 : Math.max(passes.median[pass], 0));
+
+/** @param {number} row */
+export function totalNote(row) {
+  const { label, overlapped } = totals();
+  return [overlapped[row] && "ran together", label[row] !== null && `in ${label[row]}`].filter(Boolean).join(" ");
+}
+
+/** @returns {Sheet} */
+function totalSheet() {
+  const { name, calls, total, mean, longest, share, rowOf, example, leftOut } = totals();
+  return {
+    noun: "rows",
+    leftOut,
+    first: 0,
+    end: name.length,
+    name: (row) => name[row],
+    note: totalNote,
+    colour: (row) => sampleColour(example[row]),
+    columns: [
+      callsColumn(data.basis, (row) => calls[row]),
+      timeColumn("Total ms", "Time inside a child counts for the child alone", (row) => total[row]),
+      timeColumn("Mean ms", "The time of one call", (row) => mean[row]),
+      timeColumn("Longest ms", "The time of the longest call", (row) => longest[row]),
+      shareColumn((row) => present(share[row])),
+    ],
+    selected: () => (picked.total < 0 && picked.sample >= 0 ? rowOf[picked.sample] : picked.total),
+    select: pickTotal,
+  };
+}
+
+/** @returns {Sheet} */
+function passSheet() {
+  const end = passes.name.length;
+  const inFrame = timesInFrame(end, frames.samplesEnd, (sample) => samples.pass[sample], samples.duration);
+  const timed = data.frameStats.frame_time?.frames ?? 0;
   const spread = timeColumn("Spread", "Half the distance between the quartiles, in ms", (pass) =>
     passes.frames[pass] > 1 ? passes.spread[pass] : undefined);
+  const growth = timeColumn("Growth", "Its time in the selected frame less the median, in ms. A pass that most frames lack grew from 0.",
+    (pass) => (inFrame[pass] < 0 ? undefined : growthOf(pass, inFrame[pass])));
   return {
     noun: "passes",
     first: 0,
     end,
     parents: listedParents,
-    names: passes.name,
-    kind: passNote,
+    isEmpty: (pass) => passes.holdsNothing[pass] === 1,
+    name: (pass) => names[passes.name[pass]],
+    note: passNote,
     colour: passColour,
     columns: [
       timeColumn("Median ms", data.basis, (pass) => present(passes.median[pass])),
-      { ...spread, width: 66, format: (ns) => `±${milliseconds(ns)}` },
+      { ...spread, format: (ns) => `±${milliseconds(ns)}` },
       shareColumn((pass) => present(passes.share[pass])),
-      timeColumn("This frame", "Its time in the selected frame, in ms", (pass) => present(inFrame[pass])),
+      callsColumn("How many times it runs in a frame", (pass) => present(passes.calls[pass])),
+      { title: "Frames", hint: "How many frames have it", value: (pass) => passes.frames[pass], format: (count) => `${count}/${timed}` },
+      frameColumn(inFrame),
+      { ...growth, format: signedMilliseconds },
       ...(data.alone ? [timeColumn("Alone ms", `Part of no sum. It is ${data.alone}`, (pass) => present(passes.alone[pass]))] : []),
       ...counterColumns(data.passCounters, 0, end),
     ],
@@ -80,7 +139,7 @@ export function passSheet() {
 }
 
 /** @returns {Sheet} */
-export function callSheet() {
+function callSheet() {
   const [first, end] = partOf(frames.samplesEnd, picked.frame);
   const [origin, busy] = [frames.begin[picked.frame], frames.busy[picked.frame]];
   return {
@@ -88,8 +147,11 @@ export function callSheet() {
     first,
     end,
     parents: samples.parent,
-    names: samples.name,
-    kind: (sample) => kindNote(samples.kind[sample], samples.overlap[sample]),
+    name: (sample) => names[samples.name[sample]],
+    note(sample) {
+      const pipeline = samples.pipeline[sample];
+      return pipeline < 0 || pipeline === samples.name[sample] ? kindNote(samples.kind[sample], samples.overlap[sample]) : names[pipeline];
+    },
     colour: sampleColour,
     columns: [
       timeColumn("GPU ms", "How long it ran", (sample) => samples.duration[sample]),
@@ -99,6 +161,30 @@ export function callSheet() {
       ...counterColumns(data.sampleCounters, first, end),
     ],
     selected: () => picked.sample,
+    isHighlighted: (sample) => pickedCalls().source === "samples" && pickedCalls().has(sample),
     select: pickSample,
   };
 }
+
+/** @returns {Sheet} */
+function activitySheet() {
+  return {
+    noun: "names",
+    first: 0,
+    end: activities.length,
+    name: (row) => names[activities[row].name],
+    note: activityNote,
+    colour: (row) => eventColour(activities[row].example),
+    columns: [
+      callsColumn("In all frames and on all threads", (row) => activities[row].calls),
+      timeColumn("Total ms", "It includes the time of the events inside", (row) => activities[row].total),
+      timeColumn("Longest ms", "The time of the longest call", (row) => activities[row].longest),
+      frameColumn(timesInFrame(activities.length, frames.eventsEnd, (event) => activityOf(events.name[event]), events.duration)),
+    ],
+    selected: () => picked.activity,
+    select: pickActivity,
+  };
+}
+
+/** @type {Record<Tab, () => Sheet>} */
+export const SHEETS = { totals: totalSheet, passes: passSheet, calls: callSheet, cpu: activitySheet };

@@ -1,91 +1,46 @@
 // Shows the table as a tree that folds, or as a flat list when it is sorted or searched. Only the rows in view exist.
 
-import { names, pathTo } from "./data.js";
 import { byId, element, meter, onKeys, swatch } from "./dom.js";
 import { amount } from "./format.js";
-import { callSheet, passSheet } from "./sheets.js";
-import { follow, picked } from "./state.js";
-import { fitSelection } from "./timeline.js";
+import { flatRows, NAME_TITLE, treeRows } from "./rows.js";
+import { searchMatches } from "./search.js";
+import { SHEETS } from "./sheets.js";
+import { follow, picked, setTable, tableSettings } from "./state.js";
+import { searchBox } from "./tabs.js";
+import { fitSelection } from "./view.js";
 
 const ROW_HEIGHT = 22;
-const NAME_WIDTH = 260;
 /** Browsers limit an element's height, so a longer list scrolls by more than a row's height a row. */
 const MAX_TABLE_HEIGHT = 8_000_000;
-const SORT_MARK_WIDTH = 22;
-const NAME_TITLE = "Name";
 
 const tableScroller = byId("table-scroller");
 const grid = /** @type {HTMLTableElement} */ (byId("table"));
-const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
+const rowCount = element("output", { id: "row-count" });
 
-let makeSheet = passSheet;
-let sheet = makeSheet();
-/** @type {{title: string, sign: number} | undefined} */
-let sorting;
+let sheet = SHEETS.totals();
 /** @type {Set<number>} */
 const folded = new Set();
 /** @type {number[]} */
 let rows = [];
-let isTree = true;
+/** The first child of each item, while the rows are a tree. @type {Int32Array | undefined} */
+let firstChildren;
 let topRow = 0;
-/** The first child of each item, or -1. The index counts from the sheet's first item. */
-let firstChildren = new Int32Array();
 
-function treeRows() {
-  const { first, end, parents } = sheet;
-  const nextSiblings = new Int32Array(end - first);
-  firstChildren = new Int32Array(end - first).fill(-1);
-  let root = -1;
-  for (let item = end - 1; item >= first; item--) {
-    const parent = parents[item];
-    nextSiblings[item - first] = parent < 0 ? root : firstChildren[parent - first];
-    if (parent < 0) root = item;
-    else firstChildren[parent - first] = item;
-  }
-  /** @type {number[]} */
-  const order = [];
-  const add = (/** @type {number} */ item) => {
-    for (; item >= 0; item = nextSiblings[item - first]) {
-      order.push(item);
-      if (!folded.has(item)) add(firstChildren[item - first]);
-    }
-  };
-  add(root);
-  return order;
-}
-
-/** @type {string[] | undefined} */
-let lowerNames;
-
-/** Returns the matching items, sorted. Absent values come last in either direction. @param {string} wanted */
-function flatRows(wanted) {
-  const { first, end } = sheet;
-  const lower = (lowerNames ??= names.map((name) => name.toLowerCase()));
-  const found = [];
-  for (let item = first; item < end; item++) if (lower[sheet.names[item]].includes(wanted)) found.push(item);
-  const column = sheet.columns.find(({ title }) => title === sorting?.title);
-  const sign = sorting?.sign ?? 1;
-  if (column) {
-    const keys = new Float64Array(end - first);
-    for (const item of found) keys[item - first] = sign * (column.value(item) ?? sign * Number.MAX_VALUE);
-    found.sort((a, b) => keys[a - first] - keys[b - first]);
-  } else if (sorting?.title === NAME_TITLE) {
-    const { compare } = new Intl.Collator("en", { numeric: true });
-    found.sort((a, b) => (sheet.names[a] === sheet.names[b] ? 0 : sign * compare(lower[sheet.names[a]], lower[sheet.names[b]])));
-  }
-  return found;
-}
-
+const parentOf = (/** @type {number} */ item) => sheet.parents?.[item] ?? -1;
+const hasChildren = (/** @type {number} */ item) => (firstChildren?.[item - sheet.first] ?? -1) >= 0;
+const sortingNow = () => [{ title: NAME_TITLE }, ...sheet.columns].some(({ title }) => title === tableSettings.sorting?.title)
+  ? tableSettings.sorting
+  : undefined;
 const rowsInView = () => Math.max(Math.floor(tableScroller.clientHeight / ROW_HEIGHT) - 1, 1);
 const lastTopRow = () => Math.max(rows.length - rowsInView(), 0);
 const pixelsPerRow = () => (tableScroller.scrollHeight - tableScroller.clientHeight) / Math.max(lastTopRow(), 1);
 
 function listRows() {
-  const wanted = searchBox.value.trim().toLowerCase();
-  isTree = !wanted && !sorting;
-  rows = isTree ? treeRows() : flatRows(wanted);
-  const all = amount(sheet.end - sheet.first);
-  byId("row-count").textContent = `${wanted ? `${amount(rows.length)} of ` : ""}${all} ${sheet.noun}`;
+  const [isMatch, sorting] = [searchMatches()?.[tableSettings.tab], sortingNow()];
+  const listed = sheet.parents && !isMatch && !sorting ? treeRows(sheet, sheet.parents, folded) : flatRows(sheet, isMatch, sorting);
+  ({ rows, firstChildren } = listed);
+  const whole = isMatch || sheet.leftOut ? `of ${amount(sheet.end - sheet.first + (sheet.leftOut ?? 0))} ` : "";
+  rowCount.textContent = `${amount(listed.count)} ${whole}${sheet.noun}`;
   byId("table-height").style.height = `${Math.min((rows.length + 1) * ROW_HEIGHT, MAX_TABLE_HEIGHT)}px`;
   grid.ariaRowCount = String(rows.length + 1);
   drawRows();
@@ -93,14 +48,17 @@ function listRows() {
 
 /** @param {number} item */
 function nameCell(item) {
-  const path = pathTo({ parent: sheet.parents, name: sheet.names }, item);
-  const name = names[sheet.names[item]];
-  const fold = firstChildren[item - sheet.first] < 0 ? "" : folded.has(item) ? "▸" : "▾";
-  const note = isTree ? sheet.kind(item).replace("label", "") : path.join(" / ");
+  const path = [];
+  for (let at = parentOf(item); at >= 0; at = parentOf(at)) path.unshift(sheet.name(at));
+  const name = sheet.name(item);
+  const fold = !hasChildren(item) ? "" : folded.has(item) ? "▸" : "▾";
+  const note = firstChildren || path.length === 0 ? sheet.note(item) : path.join(" / ");
+  // However deep the row is, some of its name has to show.
+  const indent = firstChildren ? Math.min(path.length, 8) * 12 : 0;
   return element(
     "td",
-    { class: "text", title: [...path, name].join(" / "), style: `padding-left: ${8 + (isTree ? path.length * 14 : 0)}px` },
-    isTree && element("span", { class: "fold" }, fold),
+    { class: "text", title: [...path, name].join(" / "), style: `padding-left: ${8 + indent}px` },
+    firstChildren && element("span", { class: "fold" }, fold),
     swatch(sheet.colour(item)),
     element("bdi", {}, name.replace(/\s/g, " ")),
     element("span", { class: "faint" }, `  ${note.replace(/\s/g, " ")}`),
@@ -116,7 +74,7 @@ function drawRows() {
       return element("td", full ? meter(number / full) : { class: number ? undefined : "faint" }, format(number));
     });
     const attributes = { "aria-selected": String(item === sheet.selected()), "aria-rowindex": String(topRow + nth + 2) };
-    const row = element("tr", attributes, nameCell(item), ...cells);
+    const row = element("tr", { ...attributes, class: sheet.isHighlighted?.(item) ? "highlighted" : undefined }, nameCell(item), ...cells);
     row.onclick = ({ target, detail }) => {
       if (target instanceof Element && target.matches(".fold:not(:empty)")) setFolded(item, folded.has(item) ? "unfolded" : "folded");
       else if (detail > 1) fitSelection();
@@ -125,26 +83,26 @@ function drawRows() {
     return row;
   });
   grid.tBodies[0].replaceChildren(...made);
+  // A column is as wide as the widest figure that it has shown, so that it keeps still as the rows scroll.
+  const headings = [...grid.querySelectorAll("th")].slice(1);
+  const widths = headings.map((heading) => heading.getBoundingClientRect().width);
+  headings.forEach((heading, nth) => (heading.style.minWidth = `${widths[nth]}px`));
 }
 
-/** A heading sorts one way, then the other, then gives the tree back. */
+/** A heading sorts one way, then the other, then gives the first order back. */
 function drawHeadings() {
-  const columns = [{ title: NAME_TITLE, hint: undefined, width: 0 }, ...sheet.columns];
-  const cells = columns.map(({ title, hint, width }, nth) => {
+  const sorting = sortingNow();
+  const cells = [{ title: NAME_TITLE, hint: undefined }, ...sheet.columns].map(({ title, hint }, nth) => {
     const button = element("button", { title: hint }, title);
     const sign = sorting?.title === title ? sorting.sign : 0;
     button.onclick = () => {
       const firstSign = nth === 0 ? 1 : -1;
-      sorting = sign === -firstSign ? undefined : { title, sign: sign ? -sign : firstSign };
-      scrollToRow(0);
-      drawHeadings();
-      listRows();
+      setTable({ sorting: sign === -firstSign ? undefined : { title, sign: sign ? -sign : firstSign } });
       grid.querySelectorAll("button")[nth].focus();
     };
-    const look = nth === 0 ? { class: "text" } : { style: `width: ${width + Math.abs(sign) * SORT_MARK_WIDTH}px` };
-    return element("th", { ...look, "aria-sort": ["descending", undefined, "ascending"][sign + 1] }, button);
+    const attributes = { class: nth === 0 ? "text" : undefined, "aria-sort": ["descending", undefined, "ascending"][sign + 1] };
+    return element("th", attributes, button, nth === 0 && rowCount);
   });
-  grid.style.minWidth = `${columns.reduce((sum, { width }) => sum + width, NAME_WIDTH + SORT_MARK_WIDTH)}px`;
   grid.tHead?.replaceChildren(element("tr", {}, ...cells));
 }
 
@@ -165,19 +123,11 @@ function scrollToRow(row) {
 function revealRow() {
   const item = sheet.selected();
   let hasUnfolded = false;
-  for (let at = sheet.parents[item]; at >= 0; at = sheet.parents[at]) hasUnfolded = folded.delete(at) || hasUnfolded;
+  for (let at = parentOf(item); at >= 0; at = parentOf(at)) hasUnfolded = folded.delete(at) || hasUnfolded;
   if (hasUnfolded) listRows();
   const row = rows.indexOf(item);
   if (row >= 0) scrollToRow(Math.max(Math.min(topRow, row), row - rowsInView() + 1));
   drawRows();
-}
-
-function loadSheet() {
-  sheet = makeSheet();
-  byId("tab-passes").ariaPressed = String(makeSheet === passSheet);
-  byId("tab-calls").ariaPressed = String(makeSheet === callSheet);
-  drawHeadings();
-  listRows();
 }
 
 function followTableKeys() {
@@ -187,8 +137,8 @@ function followTableKeys() {
   };
   const foldOrLeave = () => {
     const item = sheet.selected();
-    if (isTree && firstChildren[item - sheet.first] >= 0 && !folded.has(item)) setFolded(item, "folded");
-    else if (sheet.parents[item] >= 0) sheet.select(sheet.parents[item]);
+    if (hasChildren(item) && !folded.has(item)) setFolded(item, "folded");
+    else if (parentOf(item) >= 0) sheet.select(parentOf(item));
   };
   onKeys(tableScroller, {
     arrowdown: move(() => 1), arrowup: move(() => -1), pagedown: move(rowsInView), pageup: move(() => -rowsInView()),
@@ -200,8 +150,7 @@ function followTableKeys() {
     move(() => -rows.length)();
   };
   const clear = () => {
-    searchBox.value = "";
-    listRows();
+    setTable({ search: "" });
     revealRow();
     tableScroller.focus();
   };
@@ -209,19 +158,6 @@ function followTableKeys() {
 }
 
 export function showTable() {
-  for (const [id, make] of Object.entries({ "tab-passes": passSheet, "tab-calls": callSheet })) {
-    byId(id).onclick = () => {
-      [makeSheet, sorting] = [make, undefined];
-      folded.clear();
-      scrollToRow(0);
-      loadSheet();
-      revealRow();
-    };
-  }
-  searchBox.oninput = () => {
-    scrollToRow(0);
-    listRows();
-  };
   tableScroller.onscroll = () => {
     const row = Math.round(tableScroller.scrollTop / (pixelsPerRow() || 1));
     if (row === topRow) return;
@@ -230,10 +166,22 @@ export function showTable() {
   };
   new ResizeObserver(drawRows).observe(tableScroller);
   followTableKeys();
-  let shownFrame = NaN;
+  let shown = { ...tableSettings, frame: NaN };
   follow(() => {
-    if (picked.frame !== shownFrame) loadSheet();
-    shownFrame = picked.frame;
-    revealRow();
+    const now = { ...tableSettings, frame: picked.frame };
+    const isOtherSheet = now.tab !== shown.tab || now.by !== shown.by;
+    const isOtherOrder = now.search !== shown.search || now.sorting !== shown.sorting;
+    const isOtherFrame = now.frame !== shown.frame;
+    const isFirst = Number.isNaN(shown.frame);
+    shown = now;
+    if (isOtherSheet) folded.clear();
+    if (isOtherSheet || isOtherOrder) scrollToRow(0);
+    if (isOtherSheet || isOtherFrame) sheet = SHEETS[now.tab]();
+    if (isOtherSheet || isOtherFrame || isOtherOrder) {
+      drawHeadings();
+      listRows();
+    }
+    // A new order starts at its top.
+    if (!isOtherOrder || isOtherSheet || isFirst) revealRow();
   });
 }

@@ -53,10 +53,33 @@ interface Executable {
   listing: Listing | null;
 }
 
+/** A column in which each value repeats as often as its length says. */
+type Runs = Columns<"values" | "lengths">;
+
+/** The rows of the totals in one grouping, largest first. */
+interface TotalRows extends Columns<"calls" | "total" | "mean" | "longest" | "share"> {
+  name: string[];
+  /** The label that holds nearly all of a row's time. */
+  label: (string | null)[];
+  overlapped: number[];
+  /** How many smaller rows the page does not hold. */
+  leftOut: number;
+}
+
+interface Totals extends TotalRows {
+  /** Each row's first sample. */
+  example: Int32Array;
+  /** Each sample's row, and the calls and the time that it adds to that. */
+  rowOf: Float64Array;
+  counts: Float64Array;
+  times: Float64Array;
+}
+
 interface Data {
   /** The sidecar without its frames. */
   head: {
     started_at: string;
+    note?: string;
     application: { name: string };
     device: { name: string; driver: string };
     trigger: { kind: string; frame?: number };
@@ -76,6 +99,7 @@ interface Data {
   /** The pipelines that samples list, sorted by sample. `pipeline` indexes `head.pipelines`. */
   uses: Columns<"sample" | "pipeline">;
   frameStats: {
+    delimiter: string;
     clean_frames: number;
     frame_time: Distribution | null;
     low_1_percent_fps: number | null;
@@ -91,8 +115,11 @@ interface Data {
   alone: string | null;
   limit: string | null;
   files: { tool: string; text: string }[];
-  /** `frame` indexes `frames`. */
-  hitches: { frame: number; text: string }[];
+  /** The hitch that triggered the capture comes first. `frame` indexes `frames`. */
+  hitches: { frame: number; text: string; cause: { sample: number | null; event: number | null; begin: number; end: number } }[];
+  /** The grouping that the totals open with. */
+  by: string;
+  totals: Record<string, { rows: TotalRows; samples: Record<"row" | "calls" | "timeElsewhere", Runs> }>;
   stages: string[];
   counterStages: string[];
   counterIsMinor: boolean[];
@@ -103,12 +130,13 @@ interface Data {
   frames: Columns<"index" | "begin" | "duration" | "busy" | "idle" | "latency" | "disturbedBy" | "timed" | "samplesEnd" | "eventsEnd">;
   /** A group is one sample. `overlap` is 0 for an exact time, 1 if it includes unlabelled work, and 2 for a group. */
   samples: Columns<
-    "begin" | "duration" | "cpu" | "parent" | "name" | "pipeline" | "queue" | "kind" | "open" | "overlap" | "standsFor" | "pass"
+    "begin" | "duration" | "cpu" | "parent" | "name" | "pipeline" | "queue" | "kind" | "open" | "overlap" | "standsFor" | "calls" | "pass"
   >;
   events: Columns<"begin" | "duration" | "thread" | "name" | "kind" | "colour">;
   /** `foldedInto` is the pass that has the time of one that ran in a group. */
   passes: Columns<
-    "parent" | "name" | "depth" | "kind" | "median" | "spread" | "min" | "max" | "frames" | "share" | "overlap" | "alone" | "foldedInto"
+    | "parent" | "name" | "depth" | "kind" | "median" | "spread" | "min" | "max" | "frames" | "calls" | "share" | "overlap" | "alone"
+    | "foldedInto" | "holdsNothing"
   >;
   /** The members of the overlapped passes, sorted by pass. */
   members: Columns<"pass" | "name" | "calls" | "alone">;
@@ -117,48 +145,101 @@ interface Data {
   passCounters: Values;
 }
 
-/** The selection, as indices into the columns. A pass may be selected though the frame has no sample of it. */
+/** The selection, as indices. A row may be selected by itself, or with one of its calls, which is a sample or an event. */
 interface Picked {
   frame: number;
   sample: number;
   pass: number;
+  total: number;
   event: number;
+  activity: number;
+  /** The hitch whose cause this is. */
+  hitch: number;
+}
+
+/** The CPU's events of one name. `example` is the first of them. */
+interface Activity {
+  name: number;
+  example: number;
+  calls: number;
+  total: number;
+  longest: number;
+  threads: number[];
+}
+
+/** The samples or events that a row adds up, in the order of their frames. */
+interface Calls {
+  source: "events" | "samples";
+  items: number[];
+  /** The time that each adds to the row, and how many calls, if that may be other than one. */
+  times: ArrayLike<number>;
+  counts?: ArrayLike<number>;
+  has(item: number): boolean;
+}
+
+type Tab = "totals" | "passes" | "calls" | "cpu";
+
+/** Whether the search matches each tab's row, and each event. */
+type Matches = Record<Tab | "events", (item: number) => boolean>;
+
+interface Sorting {
+  title: string;
+  sign: number;
+}
+
+interface TableSettings {
+  tab: Tab;
+  by: string;
+  search: string;
+  sorting: Sorting | undefined;
 }
 
 /** A row of the timeline. Its items are in order of time, and don't overlap. */
 interface Lane {
   source: "frames" | "events" | "samples";
   items: number[];
+}
+
+/** Where a lane lies on the canvas, and the pane that it scrolls with. */
+interface LanePlace {
+  lane: Lane;
   top: number;
+  height: number;
+  pane: HTMLElement;
 }
 
 interface Track {
+  id: string;
   title: string;
   subtitle: string;
-  top: number;
-  bottom: number;
+  source: Lane["source"];
+  lanes: Lane[];
 }
 
 interface Column {
   title: string;
   hint?: string;
-  width: number;
   value(item: number): number | undefined;
   format(value: number): string;
   /** The value that fills the cell's meter, if it has one. */
   full?: number;
 }
 
-/** What the table can show: a tree of the items from `first` to `end`. */
+/** What the table can show: the items from `first` to `end`. They are a tree if they have `parents`. */
 interface Sheet {
   noun: string;
+  /** How many items the page does not hold. */
+  leftOut?: number;
   first: number;
   end: number;
-  parents: number[];
-  names: number[];
-  kind(item: number): string;
+  parents?: number[];
+  /** Only a search lists an empty item. */
+  isEmpty?(item: number): boolean;
+  name(item: number): string;
+  note(item: number): string;
   colour(item: number): string;
   columns: Column[];
   selected(): number;
+  isHighlighted?(item: number): boolean;
   select(item: number): void;
 }
