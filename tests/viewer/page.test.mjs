@@ -1,7 +1,7 @@
 // Drives the pages that tests/command/read/page.rs has written into $PAGES.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -22,7 +22,7 @@ function onPage(name, title, drive, options = {}) {
     page.on("console", (message) => message.type() === "error" && trouble.push(message.text()));
     page.on("pageerror", (error) => trouble.push(error.stack));
     page.on("dialog", (dialog) => trouble.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
-    page.on("request", (request) => request.url() !== url && trouble.push(request.url()));
+    page.on("request", (request) => request.url().split("#")[0] !== url && trouble.push(request.url()));
     try {
       await page.goto(url);
       await painted(page);
@@ -39,6 +39,26 @@ const painted = (page) => page.evaluate(() => new Promise((done) => requestAnima
 const text = (page, selector) => page.locator(selector).first().textContent();
 const rowNames = (page) => page.locator("#table tbody bdi").allTextContents();
 const picture = (page) => painted(page).then(() => page.locator("#timeline").evaluate((canvas) => canvas.toDataURL()));
+const openTab = (page, tab) => page.locator(`#tab-${tab}`).click();
+const row = (page, name) => page.locator("#table tbody tr", { has: page.getByText(name, { exact: true }) }).first();
+const shownTab = (page) => text(page, "#sheet .tab[aria-pressed=true]");
+
+/** Each row, as its cells' texts by their headings. */
+const table = (page) => page.locator("#table").evaluate(({ tHead, tBodies }) => {
+  const titles = [...tHead.querySelectorAll("button")].map((button) => button.textContent);
+  return [...tBodies[0].rows].map(({ cells }) =>
+    Object.fromEntries([...cells].map((cell, nth) => [titles[nth], (cell.querySelector("bdi") ?? cell).textContent])));
+});
+
+/** How many separate stretches of a palette's colour a canvas has, in the lowest row of pixels that has any, which is beneath any text. */
+const stretchesOf = (page, canvas, colour, rows = Infinity) => painted(page).then(() => page.locator(canvas).evaluate((canvas, wanted) => {
+  const hex = getComputedStyle(canvas).getPropertyValue(`--${wanted.colour}`).trim();
+  const rgba = [...hex.slice(1).match(/../g).map((pair) => parseInt(pair, 16)), 255];
+  const { data, width, height } = canvas.getContext("2d").getImageData(0, 0, canvas.width, Math.min(canvas.height, wanted.rows));
+  const has = (x, y) => x >= 0 && rgba.every((value, nth) => data[(y * width + x) * 4 + nth] === value);
+  const starts = (y) => Array.from({ length: width }, (_, x) => has(x, y) && !has(x - 1, y)).filter(Boolean).length;
+  return Array.from({ length: height }, (_, y) => starts(y)).findLast((count) => count > 0) ?? 0;
+}, { colour, rows }));
 
 async function press(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
@@ -55,7 +75,7 @@ onPage("game", "the mouse picks a frame, zooms, and selects a call with its coun
 
   // 6 ms into the frame, in the queue's second lane.
   const box = await page.locator("#timeline").boundingBox();
-  const at = [box.x + 116 + ((box.width - 116) * 6.32) / 16.64, box.y + box.height - 4 - 18 * 1.5];
+  const at = [box.x + 140 + ((box.width - 140) * 6.32) / 16.64, box.y + box.height - 4 - 18 * 1.5];
   const whole = await picture(page);
   await page.mouse.move(...at);
   await page.mouse.wheel(0, -400);
@@ -88,7 +108,7 @@ onPage("game", "the keyboard does all of it too", async (page) => {
   assert.equal(await text(page, "#span"), "11.1 ms across");
 
   await press(page, "/", ..."SCENE", "Enter", "f");
-  assert.deepEqual(await rowNames(page), ["scene"]);
+  assert.deepEqual(await rowNames(page), ["scene", "sky"]);
   assert.equal(await text(page, "#span"), "7.8 ms across");
   // This frame has no counters of its own.
   assert.deepEqual((await counters(page)).slice(0, 2), ["Vertex", "VSInvocations 3,000"]);
@@ -133,6 +153,7 @@ onPage("markup", "names stay text", async (page) => {
   const name = "</script><!--<img src=x onerror=alert(1)>";
   await page.locator("#table tbody tr").first().click();
   assert.deepEqual([await text(page, "h1"), await text(page, "#details h2"), ...(await rowNames(page))], [name, name, name]);
+  assert.equal(await text(page, "#note"), name);
   assert.equal(await page.locator("img").count(), 0);
 });
 
@@ -188,11 +209,12 @@ onPage("groups", "a group is one row and one slice, and lists its members", asyn
     "Measuring about 5.0% of the GPU time shown is our own measuring",
     "Warning short labels are absent",
   ]);
+  await openTab(page, "passes");
   assert.deepEqual(await rowNames(page), ["cull + skin", "cull", "skin", "shade"]);
 
   // 2 ms into the frame, in the queue's last lane.
   const box = await page.locator("#timeline").boundingBox();
-  await page.mouse.click(box.x + 116 + ((box.width - 116) * 2.32) / 16.64, box.y + box.height - 4 - 18 * 0.5);
+  await page.mouse.click(box.x + 140 + ((box.width - 140) * 2.32) / 16.64, box.y + box.height - 4 - 18 * 0.5);
   assert.equal(await text(page, "#details h2"), "cull + skin");
   assert.match(await text(page, "#details"), /3 ms, 75.0% of frame 101.*from frame 100.*50% longer/);
   assert.deepEqual(await counters(page), ["skin 3 ms", "cull 2 ms"]);
@@ -203,11 +225,205 @@ onPage("groups", "a group is one row and one slice, and lists its members", asyn
   assert.deepEqual(await rowNames(page), ["submit 101", "cull + skin", "shade"]);
 });
 
+const SMALL = { viewport: { width: 1024, height: 700 } };
+
+/** All that a link has to bring back. */
+async function viewOf(page) {
+  const texts = await Promise.all(["#frame-facts", "#span", "#details", "#sheet"].map((part) => text(page, part)));
+  return [...texts, await shownTab(page), await page.locator("#search").inputValue(), await picture(page)];
+}
+
+onPage("crowded", "the address holds the view, for a reload and for a link", async (page) => {
+  const [first, history] = [await viewOf(page), await page.evaluate(() => history.length)];
+  await press(page, "[", "[");
+  await openTab(page, "calls");
+  await page.getByRole("button", { name: "GPU ms" }).click();
+  await press(page, "/", ..."post /", "Enter", "ArrowDown", "f", "s", "d");
+  await page.locator("#thread-pane .track").first().click();
+  await page.waitForURL(/fold=t20/);
+  const [link, chosen] = [page.url(), await viewOf(page)];
+  assert.match(link, /#frame=107&sample=\d+&pass=\d+&tab=calls&by=pipeline&zoom=\d+_\d+&search=post\+%2F&sort=-GPU\+ms&fold=t20$/);
+  assert.equal(await page.evaluate(() => history.length), history);
+  await page.reload();
+  assert.deepEqual(await viewOf(page), chosen);
+
+  const [address] = link.split("#");
+  for (const bad of [
+    "frame=99&sample=9999&event=-1&pass=1.5&total=x&activity=77&hitch=3&tab=constructor&by=__proto__&zoom=0_0&sort=nope&fold=frames_t0",
+    "%E0%A4%A&frame=&zoom=99999999999999_5", "zoom=5_99999999999999999999", "zoom=NaN_NaN&=",
+  ]) {
+    await page.goto(`${address}#${bad}`);
+    await painted(page);
+    assert.deepEqual(await viewOf(page), first, bad);
+  }
+  await page.goto(link);
+  await painted(page);
+  assert.deepEqual(await viewOf(page), chosen);
+}, SMALL);
+
+onPage("crowded", "a long drag changes the address only a few times, and leaves it right", async (page) => {
+  const writes = await page.evaluate(async () => {
+    let count = 0;
+    const replace = history.replaceState.bind(history);
+    history.replaceState = (...words) => ++count && replace(...words);
+    for (let step = 0; step < 300; step++) {
+      await document.body.dispatchEvent(new KeyboardEvent("keydown", { key: step % 2 ? "a" : "d" }));
+    }
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "]" }));
+    return count;
+  });
+  assert(writes > 0 && writes < 40, String(writes));
+  await page.waitForURL(/frame=110/);
+});
+
+onPage("crowded", "a pass that repeats shows all its calls, and its growth", async (page) => {
+  await press(page, ..."[[[[");
+  await row(page, "blur").click();
+  const { Calls, Frames, Growth, "This frame": ms } = (await table(page)).find(({ Name }) => Name === "blur");
+  assert.deepEqual([Calls, Frames, ms, Growth], ["3", "12/12", "24000.000", "+23994.000"]);
+  assert.match(await text(page, "#details"), /GPU time24 s, 100.0% of frame 105Calls3, of 8 s on averageGrowth\+24 s/);
+  assert.deepEqual(await page.locator(".call span").allTextContents(), ["12 s", "8 s", "4 s"]);
+  await press(page, "]", "f");
+  assert.equal(await stretchesOf(page, "#timeline", "chosen"), 3);
+  assert.equal(await text(page, "#span"), "6.6 ms across");
+  await page.locator(".call").first().click();
+  assert.match(await text(page, "#details"), /GPU time6 ms, 60.0% of frame 106.*This call3 ms, 30.0%/);
+  await openTab(page, "calls");
+  assert.equal(await page.locator("#table .highlighted").count(), 3);
+}, { viewport: { width: 1280, height: 1000 } });
+
+onPage("crowded", "the queue and the ruler stay in view with 20 threads, and tracks fold", async (page) => {
+  const box = (selector) => page.locator(selector).first().boundingBox();
+  const [area, queue] = [await box("#timeline"), await box("#queue-pane .track")];
+  assert(queue.y > area.y && queue.y + queue.height <= area.y + area.height + 0.5 && area.y + area.height < 700);
+  assert.equal(await text(page, "#thread-pane bdi"), "worker 20");
+
+  const ruler = () => page.screenshot({ clip: { ...area, height: 44 } });
+  const [before, whole] = [await ruler(), await picture(page)];
+  await page.locator("#thread-pane").evaluate((pane) => pane.scrollTo(0, pane.scrollHeight));
+  assert.notEqual(await picture(page), whole);
+  assert.deepEqual([await ruler(), await box("#queue-pane .track")], [before, queue]);
+  // The last thread is now just above the queue, and compiles in the middle of the frame.
+  await page.mouse.click(area.x + 140 + (area.width - 140) * 0.6, queue.y - 13);
+  assert.match(await text(page, "#details"), /^vkCreateComputePipelinescompile on thread worker 19/);
+
+  await page.locator("#queue-pane .track").click();
+  assert.equal((await box("#queue-pane .track[aria-expanded=false]")).height, 16);
+  await page.getByRole("button", { name: "Fold 20 threads" }).click();
+  assert.equal(await page.locator(".track[aria-expanded=false]").count(), 21);
+  await row(page, "scene").click();
+  assert.equal(await page.locator("#queue-pane .track[aria-expanded=true]").count(), 1);
+}, SMALL);
+
+onPage("crowded", "the triggering hitch comes first, and a click fits its cause", async (page) => {
+  assert.match(await text(page, ".notice"), /^Hitch frame 109 /);
+  assert.deepEqual(await page.locator("#other-hitches button").allTextContents(), ["105 (24 s)", "102 (9.02 s)"]);
+  assert.equal(await shownTab(page), "Passes");
+  // The arrowheads are above the bars, and the times beside them are not as low.
+  assert.equal(await stretchesOf(page, "#graph", "text", 11), 3);
+  assert(await page.locator("#legend-clipped").isVisible());
+
+  // Each view is 1.3 times as long as the cause.
+  for (const [nth, title, span] of [[0, "vkCreateComputePipelines", "260 ms"], [1, "blur", "31.2 s"], [2, "Frame 102", "11.7 s"]]) {
+    await page.locator("#notices button").nth(nth).click();
+    assert.deepEqual([await text(page, "#details h2"), await text(page, "#span")], [title, `${span} across`]);
+  }
+  await press(page, "h", "h", "c");
+  const cause = await viewOf(page);
+  assert.match(cause[2], /on thread worker 19.*frame 109 took/);
+  await page.waitForURL(/hitch=0/);
+  await page.reload();
+  assert.deepEqual(await viewOf(page), cause);
+}, SMALL);
+
+onPage("crowded", "the search covers paths, pipelines and CPU events", async (page) => {
+  for (const [search, tab, names] of [
+    ["Post/blur", "Passes", ["blur", "vkCmdDispatch"]],
+    ["GAUSS", "Passes", ["vkCmdDispatch"]],
+    ["nothing", "Passes", ["nothing"]],
+    ["computepipe", "CPU", ["vkCreateComputePipelines"]],
+    ["scene / blur", "Passes", []],
+    ["worker 20 / submit", "CPU", ["vkQueueSubmit"]],
+    ["", "Passes", ["scene", "post", "blur", "vkCmdDispatch"]],
+  ]) {
+    await page.locator("#search").fill(search);
+    assert.deepEqual([await shownTab(page), await rowNames(page)], [tab, names], search);
+  }
+  await press(page, ..."computepipe", "Enter", "f");
+  assert.equal(await text(page, "#span"), "260 ms across");
+  await openTab(page, "totals");
+  await page.locator("#search").fill("post");
+  assert.deepEqual(await rowNames(page), ["gauss_9tap"]);
+});
+
+onPage("crowded", "no figure is cut off in a small window, and names stay in view", async (page) => {
+  await page.addStyleTag({ content: 'body { font-family: "DejaVu Sans" }' });
+  await press(page, ..."[[[[");
+  await row(page, "post").click();
+  for (const tab of ["totals", "calls", "cpu", "passes"]) {
+    await openTab(page, tab);
+    const cut = await page.locator("html, header *, .bar, .bar > :not(.legend), #table tr > :not(.text), #row-count, #details *")
+      .evaluateAll((parts) => parts.filter((part) => part.scrollWidth > part.clientWidth + 1).map((part) => part.textContent));
+    assert.deepEqual(cut, [], tab);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollHeight), 700);
+  }
+  const name = row(page, "scene").locator("bdi");
+  const before = await name.boundingBox();
+  assert(await page.locator("#table-scroller").evaluate((scroller) => (scroller.scrollLeft = 9999) && scroller.scrollLeft > 200));
+  assert.deepEqual(await name.boundingBox(), before);
+}, SMALL);
+
+onPage("shaders", "keys don't act behind a dialog", async (page) => {
+  await openShader(page, "scene");
+  const before = await viewOf(page);
+  await press(page, ..."]wdt1h/?");
+  await page.evaluate(() => document.activeElement.blur());
+  await press(page, "]", "Escape", "?", ..."]wdt1h/", "Escape");
+  assert.equal(await page.locator("dialog[open]").count(), 0);
+  assert.deepEqual(await viewOf(page), before);
+});
+
+for (const name of ["crowded", "groups", "first"]) {
+  onPage(name, `the totals of the ${name} capture are the report's`, async (page) => {
+    await openTab(page, "totals");
+    const ms = (ns) => (ns / 1e6).toFixed(3);
+    for (const [by, totals] of Object.entries(JSON.parse(readFileSync(join(process.env.PAGES, `${name}.totals`))))) {
+      await page.locator("#by").selectOption(by);
+      assert(totals.length > 0);
+      assert.deepEqual(await table(page), totals.map((total) => ({
+        Name: total.name, Calls: String(total.calls), "Total ms": ms(total.total_ns), "Mean ms": ms(total.mean_ns),
+        "Longest ms": ms(total.max_ns), Share: `${(total.share * 100).toFixed(1)}%`,
+      })), by);
+    }
+  });
+}
+
+onPage("shapes", "--by chooses the first grouping, and a total shows all its calls", async (page) => {
+  await openTab(page, "totals");
+  assert.equal(await page.locator("#by").inputValue(), "shape");
+  await press(page, "]");
+  await page.locator("#table tbody tr", { hasText: /gauss_9tap, \D*8\b/ }).click();
+  assert.match(await text(page, "#details"), /Calls24, of .*Frame 1103 ms in 2 calls/);
+  assert.equal(await page.locator(".call").count(), 24);
+  assert.equal(await stretchesOf(page, "#timeline", "chosen"), 2);
+  await page.locator("#by").selectOption("pipeline");
+  assert.equal(await text(page, "tr[aria-selected=true] bdi"), "gauss_9tap");
+  await page.locator(".call").first().click();
+  assert.match(await text(page, "#details"), /^gauss_9tap.*Calls36, .*This call12 s, 50.0% of frame 105.*post \/ blur/);
+});
+
+onPage("compute", "a compute capture opens on its totals, and speaks of no frame rate", async (page) => {
+  assert.deepEqual([await shownTab(page), await rowNames(page)], ["Totals", ["matmul"]]);
+  assert.match(await text(page, "#figures"), /^GPU time4 msTimed submissions4/);
+  const words = await page.locator("body :not(script)").evaluateAll((parts) => parts.map((part) => `${part.textContent} ${part.title}`));
+  assert.doesNotMatch(words.join(" "), /fps|\blows?\b|vsync|\brate\b/i);
+});
+
 for (const name of ["first", "empty"]) {
   onPage(name, `every key is harmless in the ${name} capture`, async (page) => {
     for (const part of ["#graph", "#timeline", "#table-scroller"]) {
       await page.locator(part).focus();
-      await press(page, ..."[]hwsadf01", "ArrowDown", "ArrowRight", "ArrowLeft", "ArrowUp", "End", "Enter", "Escape");
+      await press(page, ..."[]hcwsadf01", "ArrowDown", "ArrowRight", "ArrowLeft", "ArrowUp", "End", "Enter", "Escape");
     }
     await press(page, "?", "Escape");
     await page.getByRole("button", { name: "Calls in frame" }).click();

@@ -69,7 +69,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         let limit = *arguments.get_one("shader-limit").expect("it has a default");
         let shaders =
             || PageShaders::new(&profile.capture.slowest_pipelines(), path, &archs, limit);
-        page::save(&profile, shaders, path, html)?;
+        page::save(&profile, by, shaders, path, html)?;
     } else if arguments.get_flag("json") {
         print_json(&profile, path, by)?;
     } else if arguments.get_flag("brief") {

@@ -91,6 +91,13 @@ pub struct Totals<'a> {
     pub row_of_sample: Vec<Option<u32>>,
 }
 
+/// What one sample adds to its row.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub ns: u64,
+    pub calls: u64,
+}
+
 /// A row's name among `Adder::names`, and for an unnamed render pass the name of its label. Such passes often share a
 /// size and a format, and nothing else.
 type Key = (u32, Option<u32>);
@@ -121,10 +128,15 @@ struct Adder<'a> {
 
 impl<'a> Totals<'a> {
     pub fn new(profile: &'a Profile, by: GroupBy) -> Self {
+        Self::with_parts(profile, by, |_| {})
+    }
+
+    /// `on_part` gets the part of each of the capture's samples in turn, in timed and other frames.
+    pub fn with_parts(profile: &'a Profile, by: GroupBy, mut on_part: impl FnMut(Part)) -> Self {
         let mut adder = Adder::new(profile, by);
         let mut row_of_sample = Vec::with_capacity(profile.capture.samples.len());
         for frame in 0..profile.capture.frames.len() {
-            adder.add_frame(frame, &mut row_of_sample);
+            adder.add_frame(frame, &mut row_of_sample, &mut on_part);
         }
         let mut rows =
             Vec::from_iter(adder.totals().enumerate().filter(|(_, row)| row.total_ns > 0));
@@ -163,7 +175,7 @@ impl<'a> Adder<'a> {
         Self { profile, by, names, rows, sums, in_labels, members }
     }
 
-    fn add_frame(&mut self, frame: usize, row_of_sample: &mut Vec<Option<u32>>) {
+    fn add_frame(&mut self, frame: usize, row_of_sample: &mut Vec<Option<u32>>, on_part: &mut impl FnMut(Part)) {
         let Self { profile, by, .. } = *self;
         let frame = &profile.capture.frames[frame];
         let (first, samples) =
@@ -210,6 +222,12 @@ impl<'a> Adder<'a> {
         row_of_sample.extend(
             (0..samples.len()).map(|place| rows[owner(place)].filter(|_| !is_submission(place))),
         );
+        let is_call = |place: usize| rows[place].is_some() && !has_calls_inside[place];
+        let parts = Vec::from_iter((0..samples.len()).map(|place| Part {
+            ns: own_ns[place],
+            calls: if is_call(place) { self.calls(first + place) } else { 0 },
+        }));
+        parts.iter().copied().for_each(on_part);
         if !profile.frame_stats.is_timed(frame) {
             return;
         }
@@ -217,12 +235,12 @@ impl<'a> Adder<'a> {
         for (place, row) in
             rows.iter().enumerate().filter_map(|(place, row)| Some((place, (*row)?)))
         {
-            let (ns, calls) = (own_ns[place], self.calls(first + place));
+            let Part { ns, calls } = parts[place];
             let sum = &mut self.sums[row as usize].1;
             sum.total_ns = sum.total_ns.saturating_add(ns);
-            if !has_calls_inside[place] {
+            if let Some(each_ns) = ns.checked_div(calls) {
                 // Calls that share one time may each have taken any part of it, so they count as equal.
-                (sum.calls, sum.max_ns) = (sum.calls + calls, sum.max_ns.max(ns / calls));
+                (sum.calls, sum.max_ns) = (sum.calls + calls, sum.max_ns.max(each_ns));
             }
             if samples[place].kind == SampleKind::Label {
                 sum.whole_ns = sum.whole_ns.saturating_add(samples[place].gpu_ns());

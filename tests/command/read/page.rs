@@ -3,9 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::synthetic::{FIRST_RELEASE, capture, counted, game, list};
+use super::synthetic::{FIRST_RELEASE, MS, capture, counted, counter, game, list, sample};
 use crate::home::{Finish, Home, assert_has};
 
 #[test]
@@ -50,28 +50,102 @@ fn write_shader_pages(home: &Home, name: &str) {
     assert_has(&report("bad.html", &["--arch", "gfx1"]).exits(2).stderr, "--arch takes");
 }
 
+fn event(thread: u64, kind: &str, name: &str, [begin, end]: [u64; 2]) -> Value {
+    json!({"thread": thread, "kind": kind, "name": name, "begin_ns": begin, "end_ns": end})
+}
+
+/// Frames 100 to 111 of 20 threads, with wide figures. `blur` has three dispatches of two sizes. The hitches are a
+/// sleep in frame 102, slow blurs in 105, and a compilation in 109, which triggered the capture.
+fn crowded() -> Value {
+    let mut sidecar = capture(0, |_| vec![("", 0.0)]);
+    let counters = ["VSInvocations", "PSInvocations", "CSInvocations", "ClipperInvocations"];
+    let thread = |id| json!({"id": id, "name": format!("worker {id}")});
+    sidecar["counters"] = counters.map(|name| counter(name, "items", "sum")).into();
+    sidecar["threads"] = (1..=20).map(thread).collect();
+    sidecar["trigger"] = json!({"kind": "hitch", "frame": 109});
+    sidecar["note"] = "after <b>the fix</b>".into();
+    let mut begin = 0;
+    for index in 100..112 {
+        let (late, slow) = match index {
+            102 => (9000, 1),
+            105 => (0, 4000),
+            109 => (300, 1),
+            _ => (0, 1),
+        };
+        let at = |ms: u64| begin + ms * MS;
+        let (gpu, end) = (late + 2, late + 10 + 6 * slow);
+        let (post, done) = (gpu + 4, gpu + 4 + 6 * slow);
+        let mut samples = vec![
+            sample(0, None, "submit", &format!("submit {index}"), [at(gpu), at(done)]),
+            sample(1, Some(0), "label", "nothing", [at(gpu); 2]),
+            sample(2, Some(0), "label", "scene", [at(gpu), at(post)]),
+            sample(3, Some(0), "label", "post", [at(post), at(done)]),
+        ];
+        samples[2]["counters"] = Value::from_iter(counters.map(|name| (name, 98_765_432)));
+        for (id, (from, to, groups)) in (4..).step_by(2).zip([(0, 1, 8), (1, 4, 64), (4, 6, 8)]) {
+            let time = [at(post + from * slow), at(post + to * slow)];
+            let mut dispatch = sample(id + 1, Some(id), "dispatch", "vkCmdDispatch", time);
+            dispatch["pipeline"] = "gauss_9tap".into();
+            dispatch["arguments"] = json!({"groupCountX": groups, "groupCountY": 1, "groupCountZ": 1});
+            samples.extend([sample(id, Some(3), "label", "blur", time), dispatch]);
+        }
+        let mut events = Vec::from_iter((1..20).map(|id| event(id, "scope", "job", [at(0), at(1)])));
+        events.push(event(20, "submit", "vkQueueSubmit", [at(late + 1), at(gpu)]));
+        events.push(event(20, "present", "vkQueuePresentKHR", [at(gpu), at(end)]));
+        let hitch = |cause, name| json!({"cause": cause, "name": name, "excess_ns": (end - 16) * MS});
+        let hitch = match index {
+            102 => hitch("cpu", "the program's own code"),
+            105 => hitch("gpu", "blur"),
+            109 => {
+                events.push(event(19, "compile", "vkCreateComputePipelines", [at(100), at(300)]));
+                hitch("pipeline_compile", "vkCreateComputePipelines")
+            }
+            _ => Value::Null,
+        };
+        events.sort_by_key(|event| event["begin_ns"].as_u64());
+        list(&mut sidecar["frames"]).push(json!({
+            "index": index, "cpu_begin_ns": begin, "cpu_end_ns": at(end), "disturbed_by": [],
+            "samples": samples, "cpu_events": events, "hitch": hitch,
+        }));
+        begin = at(end);
+    }
+    sidecar
+}
+
 #[test]
 fn the_page_works_in_a_browser() {
     let name = "</script><!--<img src=x onerror=alert(1)>";
     let mut markup = capture(2, |_| vec![(name, 1.0)]);
     markup["application"]["name"] = name.into();
+    markup["note"] = name.into();
     markup["warnings"] = vec![name].into();
     let large = capture(1, |_| (0..20_000).map(|n| (format!("draw {n}"), 0.001)).collect());
     let mut groups = counted("cull:2 skin:3|shade:1");
     groups["warnings"] = json!(["short labels are absent"]);
     list(&mut groups["frames"]).iter_mut().for_each(|frame| frame["measuring_ns"] = 200_000.into());
 
+    let mut compute = capture(4, |_| vec![("matmul", 1.0)]);
+    compute["delimiter"] = "submit".into();
+
     let home = Home::new();
     for (name, text) in [
         ("game", game().to_string()),
         ("markup", markup.to_string()),
         ("groups", groups.to_string()),
+        ("crowded", crowded().to_string()),
+        ("compute", compute.to_string()),
         ("large", large.to_string()),
         ("empty", capture(0, |_| vec![("", 0.0)]).to_string()),
         ("first", FIRST_RELEASE.into()),
     ] {
-        home.write("a.json", text);
-        home.prints(&format!("report a.json --html {name}.html"), 0);
+        home.write(&format!("{name}.json"), text);
+        home.prints(&format!("report {name}.json --html {name}.html"), 0);
+    }
+    home.prints("report crowded.json --by shape --html shapes.html", 0);
+    for name in ["crowded", "groups", "first"] {
+        let totals = ["pipeline", "shape", "name"]
+            .map(|by| (by, home.json(&format!("report {name}.json --by {by}"), 0)["totals"].take()));
+        home.write(&format!("{name}.totals"), Value::from_iter(totals).to_string());
     }
     write_shader_pages(&home, name);
     let tests = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/viewer/page.test.mjs");

@@ -1,7 +1,7 @@
 // Keeps the view in the address's fragment, so that a link or a reload gives the same view.
 
 import { activities } from "./activities.js";
-import { data, events, frames, head, passes, samples, totalsBy } from "./data.js";
+import { data, events, frames, head, isBySubmission, passes, samples, totalsBy } from "./data.js";
 import { foldedTracks } from "./gutter.js";
 import { captureEnd, tracks } from "./lanes.js";
 import { SHEETS } from "./sheets.js";
@@ -16,8 +16,10 @@ const WRITE_INTERVAL_MS = 400;
 function firstFrame() {
   const trigger = frames.index.indexOf(head.trigger.frame ?? -1);
   if (trigger >= 0) return trigger;
-  const distance = (/** @type {number} */ frame) =>
-    frames.timed[frame] ? Math.abs(frames.duration[frame] - (data.frameStats.frame_time?.median_ns ?? 0)) : Infinity;
+  // The median submission is often an idle one, so there the busiest is taken.
+  const { frame_time: usual, gpu_busy: busy } = data.frameStats;
+  const [times, aim = 0] = isBySubmission ? [frames.busy, busy?.max_ns] : [frames.duration, usual?.median_ns];
+  const distance = (/** @type {number} */ frame) => (frames.timed[frame] ? Math.abs(times[frame] - aim) : Infinity);
   return frames.index.reduce((best, _, frame) => (distance(frame) < distance(best) ? frame : best), frames.index.length ? 0 : -1);
 }
 

@@ -19,6 +19,8 @@ export const hitchTexts = new Map(data.hitches.map(({ frame, text }) => [frame, 
 
 /** Only frames that end with a present have a rate. */
 export const isPresented = data.frameStats.delimiter === "present";
+/** A range of submissions is captured as one frame. */
+export const isBySubmission = data.frameStats.delimiter === "submit" && head.trigger.kind !== "submit";
 
 /** @param {Runs} runs */
 function expand({ values, lengths }) {

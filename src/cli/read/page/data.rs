@@ -4,16 +4,19 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use clap::ValueEnum;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::json;
 use vkshutter::model::{CpuKind, SampleKind};
 
 use super::cause;
+use super::groupings::Grouping;
 use crate::read::capture::{Values, word};
 use crate::read::passes::Profile;
 use crate::read::save::{EscapingWriter, LazyArray, ShortNumber};
 use crate::read::stage::{STAGES, is_minor, stage};
 use crate::read::summary;
+use crate::read::totals::GroupBy;
 use crate::shaders::PageShaders;
 
 /// Adds an array for each column, under the key "name.column".
@@ -29,6 +32,7 @@ fn or_absent(number: Option<impl Into<i128>>) -> i128 {
 
 pub fn write(
     profile: &Profile,
+    by: GroupBy,
     shaders: &PageShaders,
     sidecar: &Path,
     out: &mut dyn Write,
@@ -47,6 +51,7 @@ pub fn write(
     map.serialize_entry("head", &capture.head)?;
     map.serialize_entry("shaders", shaders)?;
     map.serialize_entry("frameStats", frame_stats)?;
+    map.serialize_entry("totalBusy", &frame_stats.total_busy_ns)?;
     map.serialize_entry("basis", &summary::basis(frame_stats))?;
     map.serialize_entry("disturbances", &summary::disturbances(profile))?;
     map.serialize_entry("causes", &summary::CAUSES)?;
@@ -67,6 +72,12 @@ pub fn write(
     )?;
     map.serialize_entry("names", &LazyArray(|| capture.names.all()))?;
     map.serialize_entry("argumentNames", &LazyArray(|| capture.arguments.names.all()))?;
+
+    let flag = |by: GroupBy| by.to_possible_value().expect("none is hidden").get_name().to_owned();
+    map.serialize_entry("by", &flag(by))?;
+    for &by in GroupBy::value_variants() {
+        map.serialize_entry(&format!("totals.{}", flag(by)), &Grouping::new(profile, by))?;
+    }
 
     let mut sample_kinds = Kinds::<SampleKind>::default();
     let mut event_kinds = Kinds::<CpuKind>::default();
@@ -137,6 +148,7 @@ pub fn write(
         "calls": figure(profile.calls(pass)),
         "overlap": profile.overlap(pass) as u8,
         "alone": figure(profile.time_alone(pass)),
+        "holdsNothing": u8::from(profile.holds_nothing(pass)),
         "foldedInto": or_absent(group_of(pass)),
     });
     let members = ids().flat_map(|pass| profile.alone(pass).into_iter().map(move |it| (pass, it)));

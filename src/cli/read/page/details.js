@@ -48,6 +48,15 @@ function sampleFacts(title, { frame, sample }) {
   ];
 }
 
+/** @param {number} pass @param {number} ns Its time in the frame. */
+function describeGrowth(pass, ns) {
+  const growth = growthOf(pass, ns);
+  const [change, factor] = [`${growth < 0 ? "−" : "+"}${time(Math.abs(growth))}`, ns / (ns - growth)];
+  if (growth === 0 || growth === ns) return growth !== 0 && `${change}, from nothing in most frames`;
+  if (factor >= 2) return `${change}, ${amount(Number(factor.toPrecision(3)))} times the median`;
+  return `${change}, ${percent(Math.abs(factor - 1))} ${growth < 0 ? "under" : "over"} the median`;
+}
+
 /** Describes all of a pass's calls in the frame, as its row does, and then the selected one. @param {Picked} picked */
 function passFacts(picked) {
   const { frame, sample, pass } = picked;
@@ -59,13 +68,11 @@ function passFacts(picked) {
     return /** @type {[string, string][]} */ ([["GPU time", why]]);
   }
   const [ns, count] = [timeOfCalls(calls, items), countOfCalls(calls, items)];
-  const growth = growthOf(pass, ns);
-  const against = growth === ns ? "; most frames lack it" : `, ${percent(Math.abs(growth) / (ns - growth))} ${growth < 0 ? "less" : "more"}`;
   const isOneSample = items.length === 1 && sample >= 0;
   return /** @type {[string, string | false][]} */ ([
     ...(isOneSample ? sampleFacts("GPU time", picked) : [["GPU time", timeAndShare(ns, frame)]]),
     ["Calls", count > 1 && `${amount(count)}, of ${time(ns / count)} on average`],
-    ["Growth", growth !== 0 && `${growth < 0 ? "−" : "+"}${time(Math.abs(growth))}${against}`],
+    ["Growth", describeGrowth(pass, ns)],
     ...(isOneSample ? [] : sampleFacts("This call", picked)),
   ]);
 }
@@ -102,7 +109,7 @@ function totalPanel(picked) {
   const { name, calls, total, mean, longest, share, example } = totals();
   const path = sample < 0 ? "" : [...pathTo(samples, sample), names[samples.name[sample]]].join(" / ");
   return titledPanel(sampleColour(example[row]), name[row], totalNote(row), facts([
-    ["Total", time(total[row]) + (share[row] >= 0 ? `, ${percent(share[row])} of the GPU's time` : "")],
+    ["Total", time(total[row]) + (share[row] >= 0 ? `, ${percent(share[row])} of GPU time` : "")],
     ["Calls", `${amount(calls[row])}, of ${time(mean[row])} on average`],
     ["Longest", time(longest[row])],
     frameTotal(frame),

@@ -1,6 +1,6 @@
 // Shows the capture's headline figures, hitches and warnings.
 
-import { data, head, isPresented } from "./data.js";
+import { data, head, isBySubmission, isPresented } from "./data.js";
 import { byId, element } from "./dom.js";
 import { amount, time } from "./format.js";
 import { hitchNotices } from "./hitches.js";
@@ -15,14 +15,22 @@ export function showHeader() {
 
   const { frame_time: frame, gpu_busy: busy, low_1_percent_fps: low, limit } = data.frameStats;
   const fps = (/** @type {number} */ rate) => `${amount(Number(rate.toPrecision(3)))} fps`;
-  const figures = [
-    ["Median frame", frame && time(frame.median_ns), data.basis],
-    ["Rate", isPresented && frame?.median_ns && fps(1e9 / frame.median_ns), "At the median frame time"],
-    ["p99", frame && time(frame.p99_ns), "99% of frames are this fast"],
-    ["1% low", isPresented && low && fps(low), "The rate over the slowest 1% of frames"],
+  const noun = isBySubmission ? "submission" : "frame";
+  const median = [`Median ${noun}`, frame && time(frame.median_ns), data.basis];
+  const p99 = ["p99", frame && time(frame.p99_ns), `99% of ${noun}s are this fast`];
+  const figures = isPresented ? [
+    median,
+    ["Rate", frame?.median_ns && fps(1e9 / frame.median_ns), "At the median frame time"],
+    p99,
+    ["1% low", low && fps(low), "The rate over the slowest 1% of frames"],
     ["GPU busy", busy && time(busy.median_ns), "The median time for which any queue runs a frame's work"],
-    ["Limit", limit && { gpu: "GPU", cpu: "CPU", neither: "Neither" }[limit], data.limit],
+  ] : [
+    ["GPU time", busy && time(data.totalBusy), `The time for which any queue runs, in all the timed ${noun}s`],
+    ...(frame?.frames === 1
+      ? [["Elapsed", time(frame.median_ns), data.basis]]
+      : [[`Timed ${noun}s`, frame && amount(frame.frames), data.basis], median, p99]),
   ];
+  figures.push(["Limit", limit && { gpu: "GPU", cpu: "CPU", neither: "Neither" }[limit], data.limit]);
   for (const [term, value, hint] of figures.filter(([, value]) => value)) {
     const parts = [element("dt", {}, String(term)), element("dd", {}, String(value))];
     byId("figures").append(element("div", { title: String(hint) }, ...parts));

@@ -41,8 +41,10 @@ export function hitchNotices() {
   if (!first) return [];
   const notices = [causeButton(0, { class: "notice hitch" }, element("b", {}, "Hitch"), ` ${first.text}`)];
   if (others.length === 0) return notices;
-  const links = others.map(({ frame }, nth) =>
-    causeButton(nth + 1, { class: "link" }, `${frames.index[frame]} `, element("span", { class: "faint" }, time(frames.duration[frame]))));
+  const links = others.map(({ frame }, nth) => {
+    const length = element("span", { class: "faint" }, ` (${time(frames.duration[frame])})`);
+    return causeButton(nth + 1, { class: "link" }, String(frames.index[frame]), length);
+  });
   const more = data.hitches.length - MAX_HITCHES_LISTED;
   const title = element("b", {}, "Other hitches");
   return [...notices, element("p", { id: "other-hitches", class: "notice hitch" }, title, ...links, more > 0 && ` and ${amount(more)} more`)];

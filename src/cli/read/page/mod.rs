@@ -2,11 +2,13 @@
 
 mod cause;
 mod data;
+mod groupings;
 
 use std::path::Path;
 
 use super::passes::Profile;
 use super::save;
+use super::totals::GroupBy;
 use crate::output::Result;
 use crate::shaders::PageShaders;
 use crate::sidecar::refuse;
@@ -51,6 +53,7 @@ const SCRIPTS: &[&str] = &[
 /// `shaders` takes long, so it is called only once the capture is known to fit.
 pub fn save(
     profile: &Profile,
+    by: GroupBy,
     shaders: impl FnOnce() -> Result<PageShaders>,
     sidecar: &Path,
     target: &Path,
@@ -76,7 +79,7 @@ pub fn save(
     save::save(target, |out| {
         out.write_all(top.replacen("</head>", style, 1).as_bytes())?;
         out.write_all(br#"<script id="data" type="application/json">"#)?;
-        data::write(profile, &shaders, sidecar, out)?;
+        data::write(profile, by, &shaders, sidecar, out)?;
         out.write_all(b"</script>\n<script type=\"module\">\n")?;
         for line in SCRIPTS.iter().flat_map(|script| script.lines()) {
             if !line.starts_with("import ") {

@@ -11,7 +11,7 @@ export function treeRows({ first, end, isEmpty }, parents, folded) {
   const firstChildren = new Int32Array(end - first).fill(-1);
   let [root, count] = [-1, 0];
   for (let item = end - 1; item >= first; item--) {
-    if (isEmpty?.(item)) continue;
+    if (isEmpty?.(item) && firstChildren[item - first] < 0) continue;
     const parent = parents[item];
     nextSiblings[item - first] = parent < 0 ? root : firstChildren[parent - first];
     if (parent < 0) root = item;

@@ -106,6 +106,8 @@ interface Data {
     gpu_busy: Distribution | null;
     limit: "gpu" | "cpu" | "neither" | null;
   };
+  /** The GPU's busy time in all the timed frames. */
+  totalBusy: number;
   basis: string;
   disturbances: string | null;
   /** The entries of `disturbed_by` that need explaining. */
