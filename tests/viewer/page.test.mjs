@@ -402,7 +402,7 @@ onPage("shapes", "--by chooses the first grouping, and a total shows all its cal
   await openTab(page, "totals");
   assert.equal(await page.locator("#by").inputValue(), "shape");
   await press(page, "]");
-  await page.locator("#table tbody tr", { hasText: /gauss_9tap, \D*8\b/ }).click();
+  await row(page, "gauss_9tap, 8×1×1 groups").click();
   assert.match(await text(page, "#details"), /Calls24, of .*Frame 1103 ms in 2 calls/);
   assert.equal(await page.locator(".call").count(), 24);
   assert.equal(await stretchesOf(page, "#timeline", "chosen"), 2);

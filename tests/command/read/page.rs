@@ -86,7 +86,7 @@ fn crowded() -> Value {
             let time = [at(post + from * slow), at(post + to * slow)];
             let mut dispatch = sample(id + 1, Some(id), "dispatch", "vkCmdDispatch", time);
             dispatch["pipeline"] = "gauss_9tap".into();
-            dispatch["arguments"] = json!({"groupCountX": groups, "groupCountY": 1, "groupCountZ": 1});
+            dispatch["arguments"] = json!({"groups_x": groups, "groups_y": 1, "groups_z": 1});
             samples.extend([sample(id, Some(3), "label", "blur", time), dispatch]);
         }
         let mut events = Vec::from_iter((1..20).map(|id| event(id, "scope", "job", [at(0), at(1)])));
@@ -126,6 +126,10 @@ fn the_page_works_in_a_browser() {
 
     let mut compute = capture(4, |_| vec![("matmul", 1.0)]);
     compute["delimiter"] = "submit".into();
+    for frame in list(&mut compute["frames"]) {
+        let begin = frame["cpu_begin_ns"].as_u64().unwrap();
+        frame["cpu_events"] = json!([event(7, "submit", "vkQueueSubmit", [begin, begin + MS])]);
+    }
 
     let home = Home::new();
     for (name, text) in [
