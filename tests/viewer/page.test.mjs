@@ -369,7 +369,8 @@ onPage("crowded", "no figure is cut off in a small window, and names stay in vie
   }
   const name = row(page, "scene").locator("bdi");
   const before = await name.boundingBox();
-  assert(await page.locator("#table-scroller").evaluate((scroller) => (scroller.scrollLeft = 9999) && scroller.scrollLeft > 200));
+  await page.locator("#table-scroller").evaluate((scroller) => scroller.scrollTo(scroller.scrollWidth, scroller.scrollTop));
+  assert(await page.locator("#table-scroller").evaluate((scroller) => scroller.scrollLeft > 200));
   assert.deepEqual(await name.boundingBox(), before);
 }, SMALL);
 

@@ -175,7 +175,12 @@ impl<'a> Adder<'a> {
         Self { profile, by, names, rows, sums, in_labels, members }
     }
 
-    fn add_frame(&mut self, frame: usize, row_of_sample: &mut Vec<Option<u32>>, on_part: &mut impl FnMut(Part)) {
+    fn add_frame(
+        &mut self,
+        frame: usize,
+        row_of_sample: &mut Vec<Option<u32>>,
+        on_part: &mut impl FnMut(Part),
+    ) {
         let Self { profile, by, .. } = *self;
         let frame = &profile.capture.frames[frame];
         let (first, samples) =

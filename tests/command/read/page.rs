@@ -89,10 +89,12 @@ fn crowded() -> Value {
             dispatch["arguments"] = json!({"groups_x": groups, "groups_y": 1, "groups_z": 1});
             samples.extend([sample(id, Some(3), "label", "blur", time), dispatch]);
         }
-        let mut events = Vec::from_iter((1..20).map(|id| event(id, "scope", "job", [at(0), at(1)])));
+        let mut events =
+            Vec::from_iter((1..20).map(|id| event(id, "scope", "job", [at(0), at(1)])));
         events.push(event(20, "submit", "vkQueueSubmit", [at(late + 1), at(gpu)]));
         events.push(event(20, "present", "vkQueuePresentKHR", [at(gpu), at(end)]));
-        let hitch = |cause, name| json!({"cause": cause, "name": name, "excess_ns": (end - 16) * MS});
+        let hitch =
+            |cause, name| json!({"cause": cause, "name": name, "excess_ns": (end - 16) * MS});
         let hitch = match index {
             102 => hitch("cpu", "the program's own code"),
             105 => hitch("gpu", "blur"),
@@ -147,8 +149,9 @@ fn the_page_works_in_a_browser() {
     }
     home.prints("report crowded.json --by shape --html shapes.html", 0);
     for name in ["crowded", "groups", "first"] {
-        let totals = ["pipeline", "shape", "name"]
-            .map(|by| (by, home.json(&format!("report {name}.json --by {by}"), 0)["totals"].take()));
+        let totals = ["pipeline", "shape", "name"].map(|by| {
+            (by, home.json(&format!("report {name}.json --by {by}"), 0)["totals"].take())
+        });
         home.write(&format!("{name}.totals"), Value::from_iter(totals).to_string());
     }
     write_shader_pages(&home, name);

@@ -30,8 +30,9 @@ export function callListPanel({ frame, sample, event, total, activity }) {
     const start = `at ${milliseconds(data[calls.source].begin[item] - frames.begin[owner])} ms`;
     const place = inFrame.length > 0 ? start : `frame ${frames.index[owner]}${isCpu ? `, ${threadName(events.thread[item])}` : ""}`;
     const count = calls.counts && calls.counts[item] > 1 ? `, ${amount(calls.counts[item])} calls` : "";
+    const length = element("span", meter(calls.times[item] / (calls.times[listed[0]] || 1)), time(calls.times[item]));
     const button = element("button", { class: "call", id: `call-${item}`, "aria-pressed": String(item === (isCpu ? event : sample)) },
-      element("bdi", {}, place + count), element("span", meter(calls.times[item] / (calls.times[listed[0]] || 1)), time(calls.times[item])));
+      element("bdi", {}, place + count), length);
     button.onclick = () => pick(isCpu ? eventSelection(item) : { ...sampleSelection(item), total });
     return button;
   });

@@ -36,10 +36,13 @@ export function callsIn({ source, items }, frame) {
 /** @param {Calls} calls @param {number[]} items */
 export const timeOfCalls = ({ times }, items) => items.reduce((sum, item) => sum + times[item], 0);
 
-/** Returns how many calls some items stand for. A sample may be a run or a group of several. @param {Calls} calls @param {number[]} items */
+/** A sample may be a run or a group of several calls. @param {Calls} calls @param {number[]} items */
 export const countOfCalls = ({ counts }, items) => items.reduce((sum, item) => sum + (counts?.[item] ?? 1), 0);
 
-/** Returns up to `count` items, longest first, without sorting a million. @param {Calls} calls @param {number[]} items @param {number} count */
+/**
+ * Returns up to `count` items, longest first, without sorting a million.
+ * @param {Calls} calls @param {number[]} items @param {number} count
+ */
 export function longestCalls({ times }, items, count) {
   /** @type {number[]} */
   let best = [];

@@ -62,7 +62,8 @@ fn on_gpu(
     name: &str,
 ) -> Option<(usize, Range<u64>)> {
     let Capture { samples, names, .. } = &profile.capture;
-    let ran_then = |frame: &&Frame| frame.gpu_span.is_some_and(|it| overlap(&(it.0..it.1), window) > 0);
+    let ran_then =
+        |frame: &&Frame| frame.gpu_span.is_some_and(|it| overlap(&(it.0..it.1), window) > 0);
     let all = nearby.iter().filter(ran_then).flat_map(|frame| frame.samples.clone());
     let part = |place: usize| (place, samples[place].begin_ns..samples[place].end_ns);
     let has_name = |&place: &usize| {
@@ -84,8 +85,8 @@ fn between_calls<'a>(
     events: impl Iterator<Item = &'a Event>,
     window: &Range<u64>,
 ) -> Option<Range<u64>> {
-    let calls =
-        events.filter(|it| !matches!(it.kind, CpuKind::Recording | CpuKind::Label | CpuKind::Scope));
+    let calls = events
+        .filter(|it| !matches!(it.kind, CpuKind::Recording | CpuKind::Label | CpuKind::Scope));
     let mut calls = Vec::from_iter(calls.map(|it| (it.begin_ns, it.end_ns)));
     calls.push((window.end, window.end));
     calls.sort_unstable();
@@ -106,7 +107,10 @@ fn main_parts<T: Copy>(
     let (item, longest) = parts.iter().max_by_key(|part| overlap(&part.1, window))?;
     let least = overlap(longest, window) / MINOR_PART;
     let main = parts.iter().map(|part| &part.1).filter(|time| overlap(time, window) >= least);
-    Some((*item, main.fold(longest.clone(), |all, it| all.start.min(it.start)..all.end.max(it.end))))
+    Some((
+        *item,
+        main.fold(longest.clone(), |all, it| all.start.min(it.start)..all.end.max(it.end)),
+    ))
 }
 
 fn overlap(one: &Range<u64>, other: &Range<u64>) -> u64 {

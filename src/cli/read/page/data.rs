@@ -45,7 +45,8 @@ pub fn write(
     let files = summary::files(capture, sidecar, Path::new(""));
     let hitches = summary::hitches(capture).into_iter().filter_map(|(frame, hitch)| {
         let place = capture.frames.element_offset(frame)?;
-        let (text, cause) = (summary::hitch(capture, frame, hitch), cause::locate(profile, place, hitch));
+        let (text, cause) =
+            (summary::hitch(capture, frame, hitch), cause::locate(profile, place, hitch));
         Some(json!({"frame": place, "text": text, "cause": cause}))
     });
     map.serialize_entry("head", &capture.head)?;

@@ -65,17 +65,14 @@ const barColour = (hue) => `hsl(${hue} ${palette["bar-tone"]})`;
 /** Red is left out, because it marks hitches and compilation. So is orange, which marks the selection. */
 const HUES = [212, 152, 268, 60, 184, 318, 92, 236, 14];
 
-/** Whether each pass is a run of one pipeline's dispatches. */
-const isRun = new Uint8Array(passes.parent.length);
-samples.pipeline.forEach((pipeline, sample) => {
-  if (pipeline >= 0 && data.sampleKinds[samples.kind[sample]] === "pass") isRun[samples.pass[sample]] = 1;
-});
+const childCounts = new Uint32Array(passes.parent.length);
+for (const parent of passes.parent) if (parent >= 0) childCounts[parent]++;
 
-/** Each outermost pass, label and run has a hue, which the work within it shares. */
+/** Each outermost pass and each label has a hue, which the work within it shares. So has a pass or run among others. */
 const passHues = new Uint16Array(passes.parent.length);
 for (let pass = 0, used = 0; pass < passHues.length; pass++) {
-  const parent = passes.parent[pass];
-  const hasOwn = parent < 0 || isRun[pass] || data.sampleKinds[passes.kind[pass]] === "label";
+  const [parent, kind] = [passes.parent[pass], data.sampleKinds[passes.kind[pass]]];
+  const hasOwn = parent < 0 || kind === "label" || (kind === "pass" && childCounts[parent] > 1);
   passHues[pass] = hasOwn ? HUES[used++ % HUES.length] : passHues[parent];
 }
 

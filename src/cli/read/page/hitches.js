@@ -46,6 +46,6 @@ export function hitchNotices() {
     return causeButton(nth + 1, { class: "link" }, String(frames.index[frame]), length);
   });
   const more = data.hitches.length - MAX_HITCHES_LISTED;
-  const title = element("b", {}, "Other hitches");
-  return [...notices, element("p", { id: "other-hitches", class: "notice hitch" }, title, ...links, more > 0 && ` and ${amount(more)} more`)];
+  const parts = [element("b", {}, "Other hitches"), ...links, more > 0 && ` and ${amount(more)} more`];
+  return [...notices, element("p", { id: "other-hitches", class: "notice hitch" }, ...parts)];
 }

@@ -123,7 +123,7 @@ function drawRuler(ctx, width, height) {
   }
 }
 
-/** Shades the time that the selected hitch's cause took. @param {CanvasRenderingContext2D} ctx @param {number} width @param {number} height */
+/** Shades the time of a hitch's cause. @param {CanvasRenderingContext2D} ctx @param {number} width @param {number} height */
 function drawCause(ctx, width, height) {
   if (picked.hitch < 0) return;
   const { begin, end } = data.hitches[picked.hitch].cause;
