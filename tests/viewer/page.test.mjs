@@ -415,7 +415,9 @@ onPage("shapes", "--by chooses the first grouping, and a total shows all its cal
 
 onPage("compute", "a compute capture opens on its totals, and speaks of no frame rate", async (page) => {
   assert.deepEqual([await shownTab(page), await rowNames(page)], ["Totals", ["matmul"]]);
-  assert.match(await text(page, "#figures"), /^GPU time4 msTimed submissions4/);
+  assert.match(await text(page, "#figures"), /^GPU time4 msSubmissions4/);
+  await page.locator("#by").selectOption("shape");
+  assert.match(await text(page, "#advice"), /has no shapes/);
   const words = await page.locator("body :not(script)").evaluateAll((parts) => parts.map((part) => `${part.textContent} ${part.title}`));
   assert.doesNotMatch(words.join(" "), /fps|\blows?\b|vsync|\brate\b/i);
 });

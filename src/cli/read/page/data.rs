@@ -53,6 +53,7 @@ pub fn write(
     map.serialize_entry("shaders", shaders)?;
     map.serialize_entry("frameStats", frame_stats)?;
     map.serialize_entry("totalBusy", &frame_stats.total_busy_ns)?;
+    map.serialize_entry("pace", &summary::pace(frame_stats))?;
     map.serialize_entry("basis", &summary::basis(frame_stats))?;
     map.serialize_entry("disturbances", &summary::disturbances(profile))?;
     map.serialize_entry("causes", &summary::CAUSES)?;

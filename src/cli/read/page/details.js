@@ -11,11 +11,12 @@ import { causeButton, pickedHitch } from "./hitches.js";
 import { memberPanel } from "./members.js";
 import { shaderPanel } from "./shaders.js";
 import { growthOf, totalNote } from "./sheets.js";
-import { follow, picked, totals } from "./state.js";
+import { follow, picked, tableSettings, totals } from "./state.js";
 
 /** Each panel returns an element, or false if it has nothing to show. @type {((picked: Picked) => Node | false)[]} */
 const PANELS = [
-  totalPanel, passPanel, activityPanel, framePanel, hitchPanel, shaderPanel, counterPanel, memberPanel, callListPanel, capturePanel,
+  totalPanel, passPanel, activityPanel, advicePanel, framePanel, hitchPanel, shaderPanel, counterPanel, memberPanel,
+  callListPanel, capturePanel,
 ];
 
 /** @param {number} ns */
@@ -132,6 +133,12 @@ function activityPanel({ activity, event, frame }) {
 }
 
 /** @param {Picked} picked */
+function advicePanel(picked) {
+  const lines = isEmpty(picked) && tableSettings.tab === "totals" ? totals().advice : [];
+  return lines.length > 0 && element("div", { id: "advice" }, ...lines.map((line) => element("p", { class: "notice" }, line)));
+}
+
+/** @param {Picked} picked */
 function hitchPanel(picked) {
   const hitch = isEmpty(picked) ? pickedHitch() : picked.hitch;
   return hitch >= 0 && element("div", {}, element("h3", {}, "Hitch"), element("p", {}, data.hitches[hitch].text),
@@ -156,6 +163,7 @@ function framePanel(picked) {
 /** @param {Picked} picked */
 function capturePanel(picked) {
   return isEmpty(picked) && element("div", {}, element("h3", {}, "Capture"), facts([
+    ["Pace", data.pace ?? undefined],
     ["Limit", data.limit ?? undefined],
     ["Frames", data.basis],
     ["Driver", head.device.driver],

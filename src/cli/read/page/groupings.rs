@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::read::advice;
 use crate::read::passes::Profile;
 use crate::read::totals::{GroupBy, Total, Totals};
 
@@ -27,6 +28,7 @@ struct Rows<'a> {
     longest: Vec<u64>,
     share: Vec<f64>,
     left_out: usize,
+    advice: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -61,10 +63,12 @@ impl<'a> Grouping<'a> {
     pub fn new(profile: &'a Profile, by: GroupBy) -> Self {
         let mut samples = SampleParts::default();
         let mut durations = profile.capture.samples.iter().map(|it| i128::from(it.gpu_ns()));
-        let Totals { mut rows, row_of_sample } = Totals::with_parts(profile, by, |part| {
+        let totals = Totals::with_parts(profile, by, |part| {
             samples.calls.push(part.calls.into());
             samples.time_elsewhere.push(durations.next().unwrap_or(0) - i128::from(part.ns));
         });
+        let advice = advice::lines(profile, &totals, by);
+        let Totals { mut rows, row_of_sample } = totals;
         for row in row_of_sample {
             samples.row.push(row.filter(|&row| (row as usize) < MAX_ROWS).map_or(-1, i128::from));
         }
@@ -81,6 +85,7 @@ impl<'a> Grouping<'a> {
             share: rows.iter().map(|row| row.share).collect(),
             name: rows.into_iter().map(|row| row.name).collect(),
             left_out,
+            advice,
         };
         Self { rows, samples }
     }

@@ -13,22 +13,22 @@ export function showHeader() {
   byId("device").append(element("bdi", {}, head.device.name), " · ", element("time", {}, head.started_at));
   byId("note").textContent = head.note ?? "";
 
-  const { frame_time: frame, gpu_busy: busy, low_1_percent_fps: low, limit } = data.frameStats;
+  const { frame_time: frame, gpu_busy: busy, low_1_percent_fps: low, limit, pace } = data.frameStats;
   const fps = (/** @type {number} */ rate) => `${amount(Number(rate.toPrecision(3)))} fps`;
   const noun = isBySubmission ? "submission" : "frame";
   const median = [`Median ${noun}`, frame && time(frame.median_ns), data.basis];
-  const p99 = ["p99", frame && time(frame.p99_ns), `99% of ${noun}s are this fast`];
   const figures = isPresented ? [
     median,
     ["Rate", frame?.median_ns && fps(1e9 / frame.median_ns), "At the median frame time"],
-    p99,
+    ["p99", frame && time(frame.p99_ns), "99% of frames are this fast"],
     ["1% low", low && fps(low), "The rate over the slowest 1% of frames"],
     ["GPU busy", busy && time(busy.median_ns), "The median time for which any queue runs a frame's work"],
   ] : [
     ["GPU time", busy && time(data.totalBusy), `The time for which any queue runs, in all the timed ${noun}s`],
+    ["Pace", pace && `${amount(Number(pace.per_second.toPrecision(3)))} a second`, data.pace],
     ...(frame?.frames === 1
       ? [["Elapsed", time(frame.median_ns), data.basis]]
-      : [[`Timed ${noun}s`, frame && amount(frame.frames), data.basis], median, p99]),
+      : [[isBySubmission ? "Submissions" : "Frames", frame && amount(frame.frames), data.basis], median]),
   ];
   figures.push(["Limit", limit && { gpu: "GPU", cpu: "CPU", neither: "Neither" }[limit], data.limit]);
   for (const [term, value, hint] of figures.filter(([, value]) => value)) {

@@ -64,6 +64,8 @@ interface TotalRows extends Columns<"calls" | "total" | "mean" | "longest" | "sh
   overlapped: number[];
   /** How many smaller rows the page does not hold. */
   leftOut: number;
+  /** These lines say what the totals lack, and how to capture that. */
+  advice: string[];
 }
 
 interface Totals extends TotalRows {
@@ -100,6 +102,7 @@ interface Data {
   uses: Columns<"sample" | "pipeline">;
   frameStats: {
     delimiter: string;
+    pace?: { per_second: number };
     clean_frames: number;
     frame_time: Distribution | null;
     low_1_percent_fps: number | null;
@@ -109,6 +112,7 @@ interface Data {
   /** The GPU's busy time in all the timed frames. */
   totalBusy: number;
   basis: string;
+  pace: string | null;
   disturbances: string | null;
   /** The entries of `disturbed_by` that need explaining. */
   causes: [cause: string, meaning: string][];
