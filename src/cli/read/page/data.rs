@@ -4,15 +4,19 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use clap::ValueEnum;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::json;
 use vkshutter::model::{CpuKind, SampleKind};
 
+use super::cause;
+use super::groupings::Grouping;
 use crate::read::capture::{Values, word};
 use crate::read::passes::Profile;
 use crate::read::save::{EscapingWriter, LazyArray, ShortNumber};
 use crate::read::stage::{STAGES, is_minor, stage};
 use crate::read::summary;
+use crate::read::totals::GroupBy;
 use crate::shaders::PageShaders;
 
 /// Adds an array for each column, under the key "name.column".
@@ -28,6 +32,7 @@ fn or_absent(number: Option<impl Into<i128>>) -> i128 {
 
 pub fn write(
     profile: &Profile,
+    by: GroupBy,
     shaders: &PageShaders,
     sidecar: &Path,
     out: &mut dyn Write,
@@ -38,12 +43,17 @@ pub fn write(
 
     // The page may be passed on, so it names no folder.
     let files = summary::files(capture, sidecar, Path::new(""));
-    let hitches = (0..).zip(&capture.frames).filter_map(|(place, frame): (u32, _)| {
-        Some(json!({"frame": place, "text": summary::hitch(capture, frame, frame.hitch.as_ref()?)}))
+    let hitches = summary::hitches(capture).into_iter().filter_map(|(frame, hitch)| {
+        let place = capture.frames.element_offset(frame)?;
+        let (text, cause) =
+            (summary::hitch(capture, frame, hitch), cause::locate(profile, place, hitch));
+        Some(json!({"frame": place, "text": text, "cause": cause}))
     });
     map.serialize_entry("head", &capture.head)?;
     map.serialize_entry("shaders", shaders)?;
     map.serialize_entry("frameStats", frame_stats)?;
+    map.serialize_entry("totalBusy", &frame_stats.total_busy_ns)?;
+    map.serialize_entry("pace", &summary::pace(frame_stats))?;
     map.serialize_entry("basis", &summary::basis(frame_stats))?;
     map.serialize_entry("disturbances", &summary::disturbances(profile))?;
     map.serialize_entry("causes", &summary::CAUSES)?;
@@ -64,6 +74,12 @@ pub fn write(
     )?;
     map.serialize_entry("names", &LazyArray(|| capture.names.all()))?;
     map.serialize_entry("argumentNames", &LazyArray(|| capture.arguments.names.all()))?;
+
+    let flag = |by: GroupBy| by.to_possible_value().expect("none is hidden").get_name().to_owned();
+    map.serialize_entry("by", &flag(by))?;
+    for &by in GroupBy::value_variants() {
+        map.serialize_entry(&format!("totals.{}", flag(by)), &Grouping::new(profile, by))?;
+    }
 
     let mut sample_kinds = Kinds::<SampleKind>::default();
     let mut event_kinds = Kinds::<CpuKind>::default();
@@ -96,6 +112,7 @@ pub fn write(
         "open": u8::from(sample.open),
         "overlap": sample.overlap as u8,
         "standsFor": sample.stands_for.unwrap_or(0),
+        "calls": sample.calls,
     });
     columns!(map, "samples", (0..capture.samples.len()), |sample| {
         "pass": or_absent(profile.pass_of(sample)),
@@ -130,8 +147,10 @@ pub fn write(
     let group_of = |pass| profile.folded_into(pass).filter(|_| profile.is_folded_away(pass));
     columns!(map, "passes", ids(), |pass| {
         "share": profile.share(pass).map_or(-1.0, |it| it as f32),
+        "calls": figure(profile.calls(pass)),
         "overlap": profile.overlap(pass) as u8,
         "alone": figure(profile.time_alone(pass)),
+        "holdsNothing": u8::from(profile.holds_nothing(pass)),
         "foldedInto": or_absent(group_of(pass)),
     });
     let members = ids().flat_map(|pass| profile.alone(pass).into_iter().map(move |it| (pass, it)));

@@ -19,6 +19,9 @@ export const time = (ns) => scaled(ns, ["ns", "µs", "ms", "s"]);
 /** Formats a time with three decimals, so that the digits of a column line up. @param {number} ns */
 export const milliseconds = (ns) => (ns / 1e6).toFixed(3);
 
+/** Formats the difference between a time and the usual one. @param {number} ns */
+export const signedMilliseconds = (ns) => (Math.abs(ns) < 500 ? "0.000" : `${ns < 0 ? "−" : "+"}${milliseconds(Math.abs(ns))}`);
+
 /** @param {number} fraction */
 export const percent = (fraction) => `${(fraction * 100).toFixed(1)}%`;
 
@@ -34,6 +37,9 @@ export function amount(value, unit) {
   return unit && !["items", "cycles", "ratio"].includes(unit) ? `${number} ${unit.replaceAll("_", " ")}` : number;
 }
 
+/** @param {number} count */
+export const callCount = (count) => `${amount(count)} ${count === 1 ? "call" : "calls"}`;
+
 /** Rounds a value up to 1, 2, 5, 10, 20 and so on. @param {number} value */
 export function roundStep(value) {
   const power = 10 ** Math.floor(Math.log10(value));
@@ -43,7 +49,7 @@ export function roundStep(value) {
 /** The style sheet's colours, for drawing. */
 export const palette = {
   panel: "", stripe: "", line: "", text: "", faint: "", accent: "", tint: "", frame: "", gpu: "",
-  chosen: "", hitch: "", disturbed: "", neutral: "", "bar-tone": "",
+  chosen: "", "on-chosen": "", hitch: "", disturbed: "", neutral: "", "bar-tone": "",
 };
 
 export function readPalette() {
@@ -56,14 +62,17 @@ export function readPalette() {
 /** @param {number} hue */
 const barColour = (hue) => `hsl(${hue} ${palette["bar-tone"]})`;
 
-/** Red is left out, because it marks hitches and compilation. */
-const HUES = [212, 152, 36, 268, 184, 318, 92, 236, 18, 56];
+/** Red is left out, because it marks hitches and compilation. So is orange, which marks the selection. */
+const HUES = [212, 152, 268, 60, 184, 318, 92, 236, 14];
 
-/** Each outermost pass and each label has a hue, which the work within it shares. */
+const childCounts = new Uint32Array(passes.parent.length);
+for (const parent of passes.parent) if (parent >= 0) childCounts[parent]++;
+
+/** Each outermost pass and each label has a hue, which the work within it shares. So has a pass or run among others. */
 const passHues = new Uint16Array(passes.parent.length);
 for (let pass = 0, used = 0; pass < passHues.length; pass++) {
-  const parent = passes.parent[pass];
-  const hasOwn = parent < 0 || data.sampleKinds[passes.kind[pass]] === "label";
+  const [parent, kind] = [passes.parent[pass], data.sampleKinds[passes.kind[pass]]];
+  const hasOwn = parent < 0 || kind === "label" || (kind === "pass" && childCounts[parent] > 1);
   passHues[pass] = hasOwn ? HUES[used++ % HUES.length] : passHues[parent];
 }
 

@@ -1,11 +1,14 @@
 //! Writes a self-contained HTML page that holds a capture and its viewer.
 
+mod cause;
 mod data;
+mod groupings;
 
 use std::path::Path;
 
 use super::passes::Profile;
 use super::save;
+use super::totals::GroupBy;
 use crate::output::Result;
 use crate::shaders::PageShaders;
 use crate::sidecar::refuse;
@@ -20,25 +23,37 @@ const SCRIPTS: &[&str] = &[
     include_str!("data.js"),
     include_str!("format.js"),
     include_str!("dom.js"),
+    include_str!("activities.js"),
     include_str!("state.js"),
+    include_str!("calls.js"),
+    include_str!("search.js"),
+    include_str!("lanes.js"),
+    include_str!("view.js"),
+    include_str!("hitches.js"),
     include_str!("header.js"),
     include_str!("graph.js"),
-    include_str!("lanes.js"),
+    include_str!("gutter.js"),
+    include_str!("slices.js"),
     include_str!("timeline.js"),
     include_str!("sheets.js"),
+    include_str!("rows.js"),
+    include_str!("tabs.js"),
     include_str!("table.js"),
     include_str!("counters.js"),
     include_str!("flow.js"),
     include_str!("isa.js"),
     include_str!("shaders.js"),
     include_str!("members.js"),
+    include_str!("call_list.js"),
     include_str!("details.js"),
+    include_str!("address.js"),
     include_str!("main.js"),
 ];
 
 /// `shaders` takes long, so it is called only once the capture is known to fit.
 pub fn save(
     profile: &Profile,
+    by: GroupBy,
     shaders: impl FnOnce() -> Result<PageShaders>,
     sidecar: &Path,
     target: &Path,
@@ -64,7 +79,7 @@ pub fn save(
     save::save(target, |out| {
         out.write_all(top.replacen("</head>", style, 1).as_bytes())?;
         out.write_all(br#"<script id="data" type="application/json">"#)?;
-        data::write(profile, &shaders, sidecar, out)?;
+        data::write(profile, by, &shaders, sidecar, out)?;
         out.write_all(b"</script>\n<script type=\"module\">\n")?;
         for line in SCRIPTS.iter().flat_map(|script| script.lines()) {
             if !line.starts_with("import ") {
