@@ -7,7 +7,6 @@ mod names;
 
 // These analyse it, and do no I/O.
 mod alone;
-mod comparison;
 mod folding;
 mod frame_times;
 mod measuring;

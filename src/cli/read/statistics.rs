@@ -40,12 +40,6 @@ impl Distribution {
             p99: quantile(values, 0.99).round(),
         })
     }
-
-    /// Returns the standard error of the median, as a fraction of the median.
-    fn error(&self) -> f64 {
-        // For normal noise, the spread is 0.674 σ and the median's error 1.253 σ / √n.
-        1.253 / 0.674 * self.spread / self.median.max(1.0) / (self.frames as f64).sqrt()
-    }
 }
 
 fn quantile(sorted: &[f64], fraction: f64) -> f64 {
@@ -58,22 +52,6 @@ fn quantile(sorted: &[f64], fraction: f64) -> f64 {
 pub fn low_fps(sorted_ns: &[f64], one_in: usize) -> Option<f64> {
     let slowest = &sorted_ns[sorted_ns.len().checked_sub((sorted_ns.len() / one_in).max(1))?..];
     Some(1e9 * slowest.len() as f64 / slowest.iter().sum::<f64>()).filter(|fps| fps.is_finite())
-}
-
-/// Returns the fraction by which one median may exceed the other by chance, or `None` with too few frames to say.
-pub fn noise(before: &Distribution, after: &Distribution) -> Option<f64> {
-    /// Chance gives this many standard errors once in 2,000 times, which allows for dozens of passes.
-    const ERRORS: f64 = 3.5;
-    /// A handful of frames may lie close together by luck, but hardly this far from the others.
-    const PLAIN_CHANGE: f64 = 0.25;
-    let frames = before.frames.min(after.frames);
-    (frames >= MIN_FRAMES).then(|| {
-        let error = before.error().hypot(after.error());
-        // As with Student's t, an error that was itself measured on few frames is trusted less.
-        let doubt = 20.0 / (frames - 1) as f64;
-        let wary = ((ERRORS + doubt) * error).exp_m1();
-        wary.min((ERRORS * error).exp_m1().max(PLAIN_CHANGE))
-    })
 }
 
 #[cfg(test)]
