@@ -43,6 +43,19 @@ fn diff_names_the_pass_that_was_made_to_do_twice_the_work() {
 }
 
 #[test]
+fn diff_names_a_pass_that_was_added() {
+    let run = |arguments| {
+        Run::example(Rig::New, "renderer", arguments).set("FRAME", "3-18").set("QUIT", "1").spawn()
+    };
+    let [before, after] =
+        ["--shadow-repeats 0", "--shadow-repeats 12"].map(run).map(Running::succeed);
+    let (status, text) = read("diff --fail-over 5%", &[&before, &after]);
+    assert_eq!(status, Some(1));
+    let failure = text.lines().find(|line| line.starts_with("Failed")).unwrap();
+    assert!(failure.split_once("Added work takes").unwrap().1.contains(": Shadow map "));
+}
+
+#[test]
 fn a_report_has_the_passes_and_says_how_to_open_the_rdc() {
     let outcome = Run::example(Rig::Old, "compute", "").set("FRAME", "1").succeed();
     let (status, text) = read("report", &[&outcome]);

@@ -50,9 +50,56 @@ fn a_tiny_pass_is_ignored_until_it_grows_past_one_percent() {
 }
 
 #[test]
-fn a_costly_new_pass_fails_through_the_total() {
-    let home = pair(&steady(&[("scene", 5.0)]), &steady(&[("scene", 5.0), ("new", 1.0)]));
-    assert_has(&home.prints(GATE, 1), "5%: GPU busy +20.0%.");
+fn neither_noise_nor_a_change_from_nothing_is_a_huge_percentage() {
+    let with = |ms, scale: f64| {
+        capture(10, |frame| {
+            let wild = [0.000_001, 0.01][frame as usize % 2];
+            vec![
+                ("scene", 9.0),
+                ("empty", 0.0),
+                ("woke", ms),
+                ("wild", wild * scale),
+                ("grew", scale / 10.0),
+            ]
+        })
+    };
+    let text = squeezed(&pair(&with(0.000_002, 1.0), &with(1.0, 30.0)).prints(GATE, 1));
+    assert_has(
+        &text,
+        "\nwoke 0.000 1.000 from about 0 ±2.0% slower: FAILS\nwild 0.005 0.150 ×30 over 100%",
+    );
+    assert_has(&text, "5%: woke from about 0, grew ×30, GPU busy +");
+    assert!(!text.contains("empty"), "{text}");
+}
+
+#[test]
+fn every_format_has_both_notes_and_the_page_keeps_them_as_text() {
+    let markup = "</title><script>alert(1)</script>";
+    let [mut before, mut after] = [1.0, 2.0].map(|ms| steady(&[(markup, ms)]));
+    (before["note"], after["note"]) = ("main".into(), markup.into());
+    after["application"]["name"] = markup.into();
+    let home = pair(&before, &after);
+    assert!(home.prints(GATE, 1).starts_with(&format!("Before: main\nAfter: {markup}\n\nPass")));
+    assert_has(
+        &home.prints(&format!("{GATE} --markdown"), 1),
+        "\n\nBefore: `main`\n\nAfter: `</title>",
+    );
+    let result = home.json(GATE, 1);
+    assert_eq!([&result["before"]["note"], &result["after"]["note"]], ["main", markup]);
+
+    assert_has(&home.prints(&format!("{GATE} --html out.html"), 1), "Failed");
+    let page = std::fs::read_to_string(home.path("out.html")).unwrap();
+    assert_eq!(home.prints(&format!("{GATE} --html -"), 1), page);
+    for part in [
+        "<dd>main",
+        "<dd>&lt;/title&gt;&lt;script&gt;",
+        "<p>Failed: slower",
+        "<td>1 ms<td>2 ms<td>+100.0%",
+    ] {
+        assert_has(&page, part);
+    }
+    assert_eq!((page.matches("<svg").count(), page.matches("<script").count()), (2, 0));
+    assert_has(&home.refuses(&format!("{GATE} --html ./b.json")), "is the sidecar itself");
 }
 
 #[test]

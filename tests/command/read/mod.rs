@@ -1,6 +1,8 @@
 //! Reading sidecars.
 
 mod diff;
+mod diff_runs;
+mod diff_work;
 mod export;
 mod groups;
 mod input;

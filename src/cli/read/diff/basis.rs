@@ -27,10 +27,12 @@ impl Basis {
     pub fn of(sides: Both<&Side>, amount: f64) -> Self {
         let [before, after] = sides.map(Side::first);
         let [old_frames, new_frames] = sides.map(|side| side.typical(|run| run.frames as f64));
-        let has_presents = [before, after].iter().all(|run| run.delimiter == FrameDelimiter::Present);
+        let has_presents =
+            [before, after].iter().all(|run| run.delimiter == FrameDelimiter::Present);
         // Without presents, the same work may be cut into more frames or fewer.
         let is_cut_alike = has_presents || (new_frames / old_frames / amount - 1.0).abs() <= 0.1;
-        let is_alike = before.delimiter == after.delimiter && sides.into_iter().all(has_like_frames);
+        let is_alike =
+            before.delimiter == after.delimiter && sides.into_iter().all(has_like_frames);
         if is_cut_alike && is_alike { Self::Frame } else { Self::Total }
     }
 
@@ -72,12 +74,16 @@ fn has_like_frames(side: &Side) -> bool {
     // This is the share of the time in outermost passes that less than a given share of the frames have.
     let rare_share = |most: f64| {
         let outer = (0..side.passes.len() as u32).filter(|&pass| side.pass(pass).parent.is_none());
-        let rare = outer.filter_map(|pass| run.pass(pass)).filter(|it| (it.frames.frames as f64) < most * frames);
+        let rare = outer
+            .filter_map(|pass| run.pass(pass))
+            .filter(|it| (it.frames.frames as f64) < most * frames);
         rare.map(|it| it.total.ns).sum::<f64>() / busy.total.ns.max(1.0)
     };
     match run.delimiter {
         FrameDelimiter::Submit => {
-            rare_share(0.9) < 0.01 && busy.frames.spread < 0.1 * busy.frames.median && busy.frames.p95 < 2.0 * busy.frames.median
+            rare_share(0.9) < 0.01
+                && busy.frames.spread < 0.1 * busy.frames.median
+                && busy.frames.p95 < 2.0 * busy.frames.median
         }
         _ => rare_share(0.5) < 0.5,
     }
@@ -89,9 +95,11 @@ pub fn amount(sides: Both<&Side>, matching: &Matching) -> f64 {
     let [old, new] = sides.map(|side| side.typical(|run| run.submissions as f64));
     let by_submissions = if old > 0.0 && new > 0.0 { new / old } else { 1.0 };
     let pairs = (0..).zip(&matching.partners[1]).filter_map(|(new, old)| Some([(*old)?, new]));
-    let calls = pairs.map(|pair| [0, 1].map(|nth| sides[nth].typical_of(pair[nth], |it| it.calls as f64)));
+    let calls =
+        pairs.map(|pair| [0, 1].map(|nth| sides[nth].typical_of(pair[nth], |it| it.calls as f64)));
     // A pass with a call or two is set-up, which doesn't grow with the run.
-    let mut ratios = Vec::from_iter(calls.filter(|[old, new]| old.min(*new) > 2.0).map(|[old, new]| new / old));
+    let mut ratios =
+        Vec::from_iter(calls.filter(|[old, new]| old.min(*new) > 2.0).map(|[old, new]| new / old));
     if ratios.len().is_multiple_of(2) && !ratios.is_empty() {
         // This settles a tie in favour of equal amounts.
         ratios.push(1.0);

@@ -7,6 +7,8 @@ use super::change::{Change, Measure, Verdict};
 use super::comparison::{CounterChange, MIN_SHARE, Row};
 use super::judge::Judge;
 use super::matching::Likeness;
+use crate::output::printable;
+use crate::read::table::fitted;
 use crate::read::units;
 
 /// From this fraction on, a change is given as a factor.
@@ -30,6 +32,18 @@ pub fn name(row: &Row) -> String {
     }
 }
 
+/// Returns a name that fits a terminal's table, and the former name if that had to be left out of it.
+pub fn short_name(row: &Row) -> (String, Option<String>) {
+    let whole = name(row);
+    match (&row.former_path, row.matched) {
+        (Some(former), Some(likeness)) if fitted(&whole) != printable(&whole) => {
+            let first = if likeness == Likeness::Moved { 0 } else { former.len() - 1 };
+            (row.path.join(" / "), Some(former[first..].join(" / ")))
+        }
+        _ => (whole, None),
+    }
+}
+
 /// Returns what one frame is called, for a program with these frames.
 pub fn frame_word(delimiter: FrameDelimiter) -> &'static str {
     match delimiter {
@@ -50,7 +64,10 @@ pub fn frame_time_title(judge: &Judge) -> &'static str {
 
 /// Returns what follows a row's name to say what its times are.
 pub fn marks(time: &Change, row: Option<&Row>) -> String {
-    let marks = [(row.is_some_and(|row| row.overlapped), " [together]"), (time.measure == Measure::Mean, " [mean]")];
+    let marks = [
+        (row.is_some_and(|row| row.overlapped), " [together]"),
+        (time.measure == Measure::Mean, " [mean]"),
+    ];
     marks.into_iter().filter(|it| it.0).map(|it| it.1).collect()
 }
 
@@ -64,7 +81,12 @@ pub fn fraction(change: f64) -> String {
 
 pub fn change(time: &Change) -> String {
     match time.growth() {
-        Some(growth) if growth > 0.0 && (time.change.is_none() || time.before_ns.is_some_and(is_nothing)) => FROM_NOTHING.into(),
+        Some(growth)
+            if growth > 0.0
+                && (time.change.is_none() || time.before_ns.is_some_and(is_nothing)) =>
+        {
+            FROM_NOTHING.into()
+        }
         growth => growth.map(fraction).unwrap_or_default(),
     }
 }
@@ -75,12 +97,16 @@ pub fn is_nothing(ns: f64) -> bool {
 }
 
 pub fn noise(noise: Option<f64>) -> String {
-    let text = |noise| if noise > 1.0 { "over 100%".into() } else { format!("±{}", units::percent(noise)) };
+    let text = |noise| {
+        if noise > 1.0 { "over 100%".into() } else { format!("±{}", units::percent(noise)) }
+    };
     noise.map(text).unwrap_or_default()
 }
 
 pub fn relative(time: &Change) -> String {
-    time.relative_change.map(|it| format!("{} {}", fraction(it), noise(time.relative_noise))).unwrap_or_default()
+    time.relative_change
+        .map(|it| format!("{} {}", fraction(it), noise(time.relative_noise)))
+        .unwrap_or_default()
 }
 
 pub fn verdict(time: &Change, row: Option<&Row>) -> String {
@@ -91,7 +117,7 @@ pub fn verdict(time: &Change, row: Option<&Row>) -> String {
         Verdict::Slower => "slower",
         Verdict::Faster => "faster",
         Verdict::Same => "",
-        Verdict::TooFewFrames if time.measure == Measure::Total => "too few calls",
+        Verdict::TooFewFrames if time.measure == Measure::Total => "too few to judge",
         Verdict::TooFewFrames => "too few frames",
         Verdict::Added => "added",
         Verdict::Removed => "removed",
@@ -108,5 +134,10 @@ pub fn verdict(time: &Change, row: Option<&Row>) -> String {
 
 pub fn counter(&CounterChange { name, unit, before, after }: &CounterChange) -> [String; 4] {
     let change = (before != 0.0).then(|| fraction((after - before) / before.abs()));
-    [name.into(), units::counter(before, unit), units::counter(after, unit), change.unwrap_or_default()]
+    [
+        name.into(),
+        units::counter(before, unit),
+        units::counter(after, unit),
+        change.unwrap_or_default(),
+    ]
 }

@@ -71,14 +71,25 @@ pub struct Change {
 
 impl Change {
     /// Compares the runs' figures. `noise_within` is the noise where each side has only one.
-    pub fn new(measure: Measure, runs: Both<&[Estimate]>, noise_within: Option<f64>, threshold: Option<f64>) -> Self {
+    pub fn new(
+        measure: Measure,
+        runs: Both<&[Estimate]>,
+        noise_within: Option<f64>,
+        threshold: Option<f64>,
+    ) -> Self {
         let [before_ns, after_ns] = runs.map(|runs| match runs {
             [] => None,
             [only] => Some(only.ns),
-            _ => Some(((runs.iter().map(|it| it.ns.max(1.0).ln()).sum::<f64>()) / runs.len() as f64).exp().round()),
+            _ => Some(
+                ((runs.iter().map(|it| it.ns.max(1.0).ln()).sum::<f64>()) / runs.len() as f64)
+                    .exp()
+                    .round(),
+            ),
         });
-        let [before_runs_ns, after_runs_ns] = runs.map(|runs| runs.iter().map(|it| it.ns).collect());
-        let plain = Self { measure, before_ns, after_ns, before_runs_ns, after_runs_ns, ..Self::default() };
+        let [before_runs_ns, after_runs_ns] =
+            runs.map(|runs| runs.iter().map(|it| it.ns).collect());
+        let plain =
+            Self { measure, before_ns, after_ns, before_runs_ns, after_runs_ns, ..Self::default() };
         let (old, new) = match (before_ns, after_ns) {
             (Some(old), Some(new)) => (old.max(1.0), new.max(1.0)),
             (Some(_), None) => return Self { verdict: Verdict::Removed, ..plain },
@@ -107,7 +118,8 @@ impl Change {
     /// Adds the change against the other passes, which may show what the machine's noise hid.
     pub fn add_relative(&mut self, change: f64, noise: f64, threshold: Option<f64>) {
         let noise = whole_noise(noise, change, threshold);
-        (self.relative_change, self.relative_noise) = (Some(change.min(MAX_CHANGE)), Some(noise.min(MAX_NOISE)));
+        (self.relative_change, self.relative_noise) =
+            (Some(change.min(MAX_CHANGE)), Some(noise.min(MAX_NOISE)));
         // The other passes may be what changed, so the time itself has to have moved the same way.
         let least = threshold.unwrap_or(MIN_CHANGE);
         let fastest = |runs: &[f64]| runs.iter().copied().fold(f64::INFINITY, f64::min).max(1.0);
@@ -125,7 +137,8 @@ impl Change {
 
     /// Returns the change, even if it is from nearly zero.
     pub fn growth(&self) -> Option<f64> {
-        let (old, new) = self.before_ns.zip(self.after_ns).filter(|_| self.verdict != Verdict::NotComparable)?;
+        let (old, new) =
+            self.before_ns.zip(self.after_ns).filter(|_| self.verdict != Verdict::NotComparable)?;
         Some((new.max(1.0) - old.max(1.0)) / old.max(1.0))
     }
 

@@ -79,8 +79,10 @@ impl<'a> Comparison<'a> {
         sides.iter_mut().for_each(|side| basis.drop_outlier(side));
         let sides = sides.each_ref();
 
-        let kept = sides[1].in_tree_order().into_iter().map(|new| [matching.partner(1, new), Some(new)]);
-        let removed = sides[0].in_tree_order().into_iter().filter(|&old| matching.partner(0, old).is_none());
+        let kept =
+            sides[1].in_tree_order().into_iter().map(|new| [matching.partner(1, new), Some(new)]);
+        let removed =
+            sides[0].in_tree_order().into_iter().filter(|&old| matching.partner(0, old).is_none());
         let is_split = [[0, 1], [1, 0]].map(|[own, other]| {
             let other = sides[other].first();
             match sides[own].first().splitting {
@@ -102,7 +104,11 @@ impl<'a> Comparison<'a> {
         this.innermost = this.find_innermost();
         this.gpu_busy = this.total(this.judge.gpu_busy(this.total_scale()));
         if this.judge.has_repeats() {
-            let large = this.innermost.iter().copied().filter(|pair| this.share(pair.map(Some)) >= MIN_SHARE);
+            let large = this
+                .innermost
+                .iter()
+                .copied()
+                .filter(|pair| this.share(pair.map(Some)) >= MIN_SHARE);
             this.reference = Some(Reference::new(&this.judge, &Vec::from_iter(large)));
         }
         this
@@ -112,7 +118,10 @@ impl<'a> Comparison<'a> {
         let after = self.judge.sides[1];
         let (mut holds_another, mut found) = (vec![false; after.passes.len()], Vec::new());
         for new in (0..after.passes.len() as u32).rev() {
-            let old = self.matching.partner(1, new).filter(|&old| self.is_comparable([Some(old), Some(new)]));
+            let old = self
+                .matching
+                .partner(1, new)
+                .filter(|&old| self.is_comparable([Some(old), Some(new)]));
             let old = old.filter(|_| self.share([old, Some(new)]) > 0.0);
             found.extend(old.filter(|_| !holds_another[new as usize]).map(|old| [old, new]));
             if let Some(parent) = after.pass(new).parent {
@@ -126,7 +135,9 @@ impl<'a> Comparison<'a> {
     pub fn cost(&self, side: usize, pair: Pair) -> f64 {
         let Judge { sides, basis, .. } = self.judge;
         let cost = sides[side].typical(|run| {
-            pair[side].and_then(|pass| run.pass(pass)).map_or(0.0, |timing| basis.cost(sides[side], run, timing))
+            pair[side]
+                .and_then(|pass| run.pass(pass))
+                .map_or(0.0, |timing| basis.cost(sides[side], run, timing))
         });
         if side == 0 { cost * self.judge.scale(pair) } else { cost }
     }
@@ -134,7 +145,8 @@ impl<'a> Comparison<'a> {
     /// Returns the same for the GPU's busy time, without scaling it.
     pub fn unscaled_total(&self, side: usize) -> f64 {
         let Judge { sides, basis, .. } = self.judge;
-        sides[side].typical(|run| run.gpu_busy.map_or(0.0, |busy| basis.cost(sides[side], run, &busy)))
+        sides[side]
+            .typical(|run| run.gpu_busy.map_or(0.0, |busy| basis.cost(sides[side], run, &busy)))
     }
 
     /// Returns the factor for the earlier side's total. Set-up doesn't grow with a run, so each pass has its own.
@@ -144,14 +156,17 @@ impl<'a> Comparison<'a> {
             return 1.0;
         }
         let pairs = self.innermost.iter().map(|pair| pair.map(Some));
-        let extra: f64 = pairs.map(|pair| self.cost(0, pair) * (1.0 - amount / self.judge.scale(pair))).sum();
+        let extra: f64 =
+            pairs.map(|pair| self.cost(0, pair) * (1.0 - amount / self.judge.scale(pair))).sum();
         (amount + extra / self.unscaled_total(0).max(1.0)).max(amount.min(1.0))
     }
 
     /// Compares the frame times. They never fail `--fail-over`, since a display or a busy machine may set them.
     pub fn frame_time(&self) -> Change {
         let judge = Judge { threshold: None, ..self.judge };
-        self.total(judge.change(&judge.timings(|_, run| run.frame_time.as_ref()), self.total_scale()))
+        self.total(
+            judge.change(&judge.timings(|_, run| run.frame_time.as_ref()), self.total_scale()),
+        )
     }
 
     fn total(&self, change: Change) -> Change {
@@ -176,13 +191,17 @@ impl<'a> Comparison<'a> {
             after.pass(new).counters.iter().filter_map(change).collect()
         });
         Row {
-            former_path: former_path.clone().filter(|former| path.as_ref().is_some_and(|path| path != former)),
+            former_path: former_path
+                .clone()
+                .filter(|former| path.as_ref().is_some_and(|path| path != former)),
             path: path.or(former_path).unwrap_or_default(),
             matched: pair[1].and_then(|new| self.matching.likenesses.get(&new).copied()),
             share,
             time: self.time(pair, share),
             counters: counters.unwrap_or_default(),
-            overlapped: self.present(pair).any(|(_, side, pass)| side.pass(pass).grouping.is_overlapped),
+            overlapped: self
+                .present(pair)
+                .any(|(_, side, pass)| side.pass(pass).grouping.is_overlapped),
             pair,
         }
     }
@@ -194,20 +213,29 @@ impl<'a> Comparison<'a> {
             return time.not_comparable();
         }
         let [Some(old), Some(new)] = pair else {
-            return Change { verdict: if pair[0].is_none() { Verdict::Added } else { Verdict::Removed }, ..time };
+            return Change {
+                verdict: if pair[0].is_none() { Verdict::Added } else { Verdict::Removed },
+                ..time
+            };
         };
         if time.growth().is_none() {
             // The pass ran only in frames that timings don't come from.
             return Change { verdict: Verdict::TooFewFrames, ..time };
         }
-        let reference = self.reference.as_ref().filter(|_| time.measure != Measure::Mean && share >= MIN_SHARE);
-        if let Some((change, noise)) = reference.and_then(|it| it.change(&self.judge, [old, new], share)) {
+        let reference =
+            self.reference.as_ref().filter(|_| time.measure != Measure::Mean && share >= MIN_SHARE);
+        if let Some((change, noise)) =
+            reference.and_then(|it| it.change(&self.judge, [old, new], share))
+        {
             // A pass that is only as much slower as the rest leaves the verdict to the GPU's busy time.
-            time.fails &= self.gpu_busy.verdict == Verdict::Slower || threshold.is_some_and(|limit| change > limit);
+            time.fails &= self.gpu_busy.verdict == Verdict::Slower
+                || threshold.is_some_and(|limit| change > limit);
             time.add_relative(change, noise, threshold);
         }
         // One pair of runs can't tell the machine's speed from a pass's, and it is the total that the user waits for.
-        let is_outweighed = basis == Basis::Total && !self.judge.has_repeats() && self.gpu_busy.verdict == Verdict::Faster;
+        let is_outweighed = basis == Basis::Total
+            && !self.judge.has_repeats()
+            && self.gpu_busy.verdict == Verdict::Faster;
         time.fails &= share >= MIN_SHARE && !is_outweighed;
         time
     }
@@ -226,12 +254,17 @@ impl<'a> Comparison<'a> {
         let [Some(old), Some(new)] = pair else {
             // A group is neither new nor gone if the other side has any of its members.
             return self.present(pair).all(|(nth, side, pass)| {
-                side.pass(pass).members.iter().all(|&member| self.matching.partner(nth, member).is_none())
+                side.pass(pass)
+                    .members
+                    .iter()
+                    .all(|&member| self.matching.partner(nth, member).is_none())
             });
         };
         let facts = [self.facts[0][old as usize], self.facts[1][new as usize]];
         self.judge.sides[0].pass(old).grouping == self.judge.sides[1].pass(new).grouping
-            && !facts.iter().any(|it| it.has_other_work || (it.can_be_split && self.only_split.is_some()))
+            && !facts
+                .iter()
+                .any(|it| it.has_other_work || (it.can_be_split && self.only_split.is_some()))
     }
 }
 
@@ -249,10 +282,14 @@ fn pass_facts(sides: Both<&Side>, matching: &Matching) -> Both<Vec<PassFacts>> {
     });
     let moved = matching.likenesses.iter().filter(|it| *it.1 == Likeness::Moved);
     for pair in moved.filter_map(|(&new, _)| Some([matching.partner(1, new)?, new])) {
-        for (own, other) in [(0, 1), (1, 0)].into_iter().filter(|it| sides[it.0].pass(pair[it.0]).share > 0.0) {
+        for (own, other) in
+            [(0, 1), (1, 0)].into_iter().filter(|it| sides[it.0].pass(pair[it.0]).share > 0.0)
+        {
             let moved_share = sides[own].pass(pair[own]).share;
             for outer in sides[own].upwards(pair[own]).skip(1) {
-                let holds_it_there = sides[other].upwards(pair[other]).any(|it| Some(it) == matching.partner(own, outer));
+                let holds_it_there = sides[other]
+                    .upwards(pair[other])
+                    .any(|it| Some(it) == matching.partner(own, outer));
                 let matters = moved_share >= MIN_SHARE * sides[own].pass(outer).share;
                 facts[own][outer as usize].has_other_work |= !holds_it_there && matters;
             }

@@ -50,10 +50,11 @@ impl<'a> Gate<'a> {
     pub fn new(comparison: &'a Comparison<'a>) -> Self {
         let [failures, inconclusive, outweighed] = Default::default();
         let added = AddedWork::of(comparison);
-        let mut gate = Self { comparison, added, failures, inconclusive, outweighed, not_compared: 0 };
+        let mut gate =
+            Self { comparison, added, failures, inconclusive, outweighed, not_compared: 0 };
         for &pair in comparison.pairs.iter().filter(|&&pair| comparison.share(pair) >= MIN_SHARE) {
             let row = comparison.row(pair);
-            gate.sort_in(cells::name(&row), &row.time);
+            gate.sort_in(cells::short_name(&row).0, &row.time);
             gate.not_compared += usize::from(row.time.verdict == Verdict::NotComparable);
         }
         gate.sort_in("GPU busy".into(), &comparison.gpu_busy);
@@ -64,15 +65,24 @@ impl<'a> Gate<'a> {
     }
 
     fn sort_in(&mut self, name: String, time: &Change) {
-        let Some((growth, limit)) = time.growth().zip(self.comparison.judge.threshold) else { return };
+        let Some((growth, limit)) = time.growth().zip(self.comparison.judge.threshold) else {
+            return;
+        };
         let mut text = cells::change(time);
-        let relative = time.relative_change.filter(|_| time.fails && time.noise.is_some_and(|noise| growth <= noise.max(limit)));
-        text.extend(relative.map(|change| format!(" ({} against the other passes)", cells::fraction(change))));
+        let relative = time
+            .relative_change
+            .filter(|_| time.fails && time.noise.is_some_and(|noise| growth <= noise.max(limit)));
+        text.extend(
+            relative
+                .map(|change| format!(" ({} against the other passes)", cells::fraction(change))),
+        );
         let is_total_faster = self.comparison.gpu_busy.verdict == Verdict::Faster;
         let list = match time.verdict {
             _ if time.fails => &mut self.failures,
             // What grew no more than the rest of its run is covered by the GPU's busy time.
-            _ if growth <= limit || time.relative_change.is_some_and(|change| change <= limit) => return,
+            _ if growth <= limit || time.relative_change.is_some_and(|change| change <= limit) => {
+                return;
+            }
             Verdict::Slower if is_total_faster => &mut self.outweighed,
             _ => &mut self.inconclusive,
         };
@@ -81,7 +91,8 @@ impl<'a> Gate<'a> {
 
     /// Returns a row as the gate sees it, in which an added pass fails if added work does.
     pub fn judged<'r>(&self, mut row: Row<'r>) -> Row<'r> {
-        row.time.fails |= self.added.fails && self.added.passes.iter().any(|it| row.pair == [None, Some(it.0)]);
+        row.time.fails |=
+            self.added.fails && self.added.passes.iter().any(|it| row.pair == [None, Some(it.0)]);
         row
     }
 
@@ -89,11 +100,14 @@ impl<'a> Gate<'a> {
     pub fn outcome(&self) -> Option<Outcome> {
         let Judge { sides, basis, amount, threshold } = self.comparison.judge;
         let limit = threshold?;
-        let is_whole = basis == Basis::Total && sides.iter().all(|side| side.first().is_range_of_submissions());
+        let is_whole = basis == Basis::Total
+            && sides.iter().all(|side| side.first().is_range_of_submissions());
         Some(match self.comparison.only_split {
             _ if !self.failures.is_empty() || self.added.fails => Outcome::Failed,
             Some(_) => Outcome::MeasuredDifferently,
-            None if is_whole && amount > 1.0 + limit && self.unscaled_growth() > limit => Outcome::MoreWork,
+            None if is_whole && amount > 1.0 + limit && self.unscaled_growth() > limit => {
+                Outcome::MoreWork
+            }
             None => Outcome::Passed,
         })
     }
@@ -103,7 +117,12 @@ impl<'a> Gate<'a> {
     }
 
     pub fn exit_status(&self) -> u8 {
-        let is_split = self.comparison.judge.sides.iter().any(|side| side.first().splitting == Splitting::Split);
+        let is_split = self
+            .comparison
+            .judge
+            .sides
+            .iter()
+            .any(|side| side.first().splitting == Splitting::Split);
         match self.outcome() {
             None | Some(Outcome::Passed) => 0,
             Some(Outcome::Failed) => 1,
@@ -117,10 +136,17 @@ impl<'a> Gate<'a> {
     pub fn lines(&self, quote: Quote) -> Vec<String> {
         let judge = &self.comparison.judge;
         let added = self.added_work(quote);
-        let Some((outcome, threshold)) = self.outcome().zip(judge.threshold) else { return Vec::from_iter(added) };
+        let Some((outcome, threshold)) = self.outcome().zip(judge.threshold) else {
+            return Vec::from_iter(added);
+        };
         let limit = format!("{}%", (threshold * 1e8).round() / 1e6);
-        let named = |all: &[Named]| list(all.iter().map(|it| format!("{} {}", quote(&fitted(&it.name)), it.text)));
+        let named = |all: &[Named]| {
+            list(all.iter().map(|it| format!("{} {}", quote(&fitted(&it.name)), it.text)))
+        };
         let verdict = match outcome {
+            Outcome::Passed if !self.outweighed.is_empty() => {
+                format!("Passed: the total GPU time fell by {}.", cells::change(&self.comparison.gpu_busy).trim_start_matches('-'))
+            }
             Outcome::Passed => format!("Passed: nothing is measurably slower by more than {limit}."),
             Outcome::Failed if self.failures.is_empty() => format!("Failed: more than {limit} of work was added."),
             Outcome::Failed => format!("Failed: slower by more than {limit}: {}.", named(&self.failures)),
@@ -133,21 +159,27 @@ impl<'a> Gate<'a> {
                 cells::fraction(self.unscaled_growth()).trim_start_matches('+')
             ),
         };
-        let mut lines = vec![added.into_iter().fold(verdict, |verdict, added| format!("{verdict} {added}"))];
+        let mut lines =
+            vec![added.into_iter().fold(verdict, |verdict, added| format!("{verdict} {added}"))];
         if !self.inconclusive.is_empty() {
             let remedy = match judge.basis {
                 _ if judge.has_repeats() => "add runs to both sides, or use a quieter machine",
                 Basis::Frame => "capture more frames",
                 Basis::Total => "compare two folders of three runs each",
             };
-            lines.push(format!("Past {limit} but not past the noise, so {remedy}: {}.", named(&self.inconclusive)));
+            lines.push(format!(
+                "Past {limit} but not past the noise, so {remedy}: {}.",
+                named(&self.inconclusive)
+            ));
         }
         if !self.outweighed.is_empty() {
-            lines.push(format!("Slower, but the total GPU time fell: {}.", named(&self.outweighed)));
+            lines.push(format!("Slower, but outweighed by the rest: {}.", named(&self.outweighed)));
         }
         if self.not_compared > 0 && outcome != Outcome::MeasuredDifferently {
             let passes = units::count(self.not_compared, "pass");
-            lines.push(format!("The captures group their work differently, so GPU busy stands in for {passes}."));
+            lines.push(format!(
+                "The captures group their work differently, so GPU busy stands in for {passes}."
+            ));
         }
         if outcome == Outcome::Failed && !judge.has_repeats() && self.is_slower_throughout() {
             lines.push(
@@ -165,25 +197,40 @@ impl<'a> Gate<'a> {
             return None;
         }
         let passes = added.passes.iter().map(|&(pass, ns)| {
-            format!("{} {}", quote(&fitted(&comparison.judge.sides[1].path_of(pass).join(" / "))), units::time(ns))
+            format!(
+                "{} {}",
+                quote(&fitted(&comparison.judge.sides[1].path_of(pass).join(" / "))),
+                units::time(ns)
+            )
         });
         let removed = match added.removed_ns >= MIN_SHARE * added.added_ns {
             true => format!(", in place of {}", units::time(added.removed_ns)),
             false => String::new(),
         };
-        Some(format!("Added work takes {}{removed}: {}.", units::time(added.added_ns), list(passes)))
+        Some(format!(
+            "Added work takes {}{removed}: {}.",
+            units::time(added.added_ns),
+            list(passes)
+        ))
     }
 
     fn is_slower_throughout(&self) -> bool {
         let comparison = self.comparison;
-        let large = comparison.innermost.iter().map(|it| it.map(Some)).filter(|&it| comparison.share(it) >= 5.0 * MIN_SHARE);
+        let large = comparison
+            .innermost
+            .iter()
+            .map(|it| it.map(Some))
+            .filter(|&it| comparison.share(it) >= 5.0 * MIN_SHARE);
         let growths = Vec::from_iter(large.filter_map(|pair| comparison.row(pair).time.growth()));
         let total = comparison.gpu_busy.growth().unwrap_or(0.0);
-        growths.len() > 2 && total > 0.0 && growths.iter().all(|growth| (0.5 * total..2.0 * total).contains(growth))
+        growths.len() > 2
+            && total > 0.0
+            && growths.iter().all(|growth| (0.5 * total..2.0 * total).contains(growth))
     }
 }
 
 fn list(items: impl ExactSizeIterator<Item = String>) -> String {
     let more = items.len().checked_sub(MAX_NAMED).filter(|&more| more > 0);
-    Vec::from_iter(items.take(MAX_NAMED).chain(more.map(|more| format!("and {more} more")))).join(", ")
+    Vec::from_iter(items.take(MAX_NAMED).chain(more.map(|more| format!("and {more} more"))))
+        .join(", ")
 }

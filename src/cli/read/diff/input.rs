@@ -1,10 +1,10 @@
 //! Reads a side from a sidecar or a folder of them, and checks that its runs can be judged together.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 use vkshutter::model::FrameDelimiter;
 
@@ -31,7 +31,9 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files: Vec<PathBuf> = entries.map_err(|error| Failure::file("read", path, error))?;
     files.retain(|file| {
         let is_hidden = file.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
-        !is_hidden && file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) && file.is_file()
+        !is_hidden
+            && file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
+            && file.is_file()
     });
     files.sort();
     Ok(files)
@@ -47,11 +49,15 @@ pub fn read(path: &Path, renames: &Renames) -> Result<Side> {
         }
     }
     let Some((first, others)) = side.runs.split_first() else {
-        return Err(refuse(path, "has no sidecar; name the folder that holds the runs' .json files"));
+        return Err(refuse(
+            path,
+            "has no sidecar; name the folder that holds the runs' .json files",
+        ));
     };
     for other in others {
         if let Some(difference) = difference(&side, first, other) {
-            let [first, other] = [first, other].map(|it| it.path.file_name().unwrap_or_default().display());
+            let [first, other] =
+                [first, other].map(|it| it.path.file_name().unwrap_or_default().display());
             let problem = format!(
                 "must hold repeated runs of one thing, but {first} and {other} {difference}; give each its own folder"
             );
@@ -63,13 +69,12 @@ pub fn read(path: &Path, renames: &Renames) -> Result<Side> {
 
 /// Returns whether a file is JSON that doesn't claim to be a sidecar. A damaged file may have been a run, and is not.
 fn is_other_json(file: &Path) -> bool {
-    #[derive(Deserialize)]
-    struct Claim {
-        format_version: Option<IgnoredAny>,
-    }
     let read = || File::open(file).map(BufReader::new);
     read().is_ok_and(|text| serde_json::from_reader::<_, IgnoredAny>(text).is_ok())
-        && read().is_ok_and(|text| !matches!(serde_json::from_reader(text), Ok(Claim { format_version: Some(_) })))
+        && read().is_ok_and(|text| {
+            let claim = serde_json::from_reader::<_, HashMap<String, IgnoredAny>>(text);
+            !claim.is_ok_and(|fields| fields.contains_key("format_version"))
+        })
 }
 
 fn difference(side: &Side, one: &Run, other: &Run) -> Option<String> {
@@ -79,7 +84,10 @@ fn difference(side: &Side, one: &Run, other: &Run) -> Option<String> {
             ("program", run.head.application.name.clone()),
             ("device", run.head.device.name.clone()),
             ("delimiter", word(run.delimiter)),
-            ("timing of overlapping work", if is_split { "piece by piece" } else { "together" }.into()),
+            (
+                "timing of overlapping work",
+                if is_split { "piece by piece" } else { "together" }.into(),
+            ),
         ]
     };
     let mut both = describe(one).into_iter().zip(describe(other));
@@ -88,11 +96,14 @@ fn difference(side: &Side, one: &Run, other: &Run) -> Option<String> {
     }
     let is_mostly_in = |run: &Run, other: &Run| {
         let outer = (0..side.passes.len() as u32).filter(|&pass| side.pass(pass).parent.is_none());
-        let times = outer.filter_map(|pass| Some((run.pass(pass)?.total.ns, other.pass(pass).is_some())));
-        let (all, common) = times.fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + if it.1 { it.0 } else { 0.0 }));
+        let times =
+            outer.filter_map(|pass| Some((run.pass(pass)?.total.ns, other.pass(pass).is_some())));
+        let (all, common) =
+            times.fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + if it.1 { it.0 } else { 0.0 }));
         common >= MIN_COMMON_SHARE * all
     };
-    (!is_mostly_in(one, other) || !is_mostly_in(other, one)).then(|| "spend most of their time in different passes".into())
+    (!is_mostly_in(one, other) || !is_mostly_in(other, one))
+        .then(|| "spend most of their time in different passes".into())
 }
 
 /// Refuses a side that has too little to judge by.
@@ -100,7 +111,8 @@ pub fn check_for_gate(side: &Side) -> Result<()> {
     let frames_of = |run: &Run| run.gpu_busy.map_or(0, |busy| busy.frames.frames);
     let frames: usize = side.runs.iter().map(frames_of).sum();
     let has_total = |run: &Run| {
-        run.is_range_of_submissions() || (run.delimiter != FrameDelimiter::Present && run.submissions >= MIN_FRAMES)
+        run.is_range_of_submissions()
+            || (run.delimiter != FrameDelimiter::Present && run.submissions >= MIN_FRAMES)
     };
     let (path, run, frames) = match side.runs.iter().find(|run| frames_of(run) == 0) {
         Some(run) => (&run.path, run, 0),
@@ -108,7 +120,8 @@ pub fn check_for_gate(side: &Side) -> Result<()> {
         None => (&side.path, side.first(), frames),
     };
     let kind = if run.has_clean_frames { "clean frame" } else { "frame" };
-    let range = if run.delimiter == FrameDelimiter::Present { "--frame 100-160" } else { "--submit 0-" };
+    let range =
+        if run.delimiter == FrameDelimiter::Present { "--frame 100-160" } else { "--submit 0-" };
     let problem = format!(
         "has {} with GPU timings, and --fail-over needs {MIN_FRAMES} to judge by; capture a range, such as {range}",
         units::count(frames, kind)

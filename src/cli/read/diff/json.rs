@@ -91,7 +91,10 @@ pub fn print(comparison: &Comparison, gate: &Gate) -> Result<()> {
         after: SideFacts::of(after),
         basis: judge.basis,
         amount: judge.amount,
-        measuring: MeasuringSides { before: before.first().measuring, after: after.first().measuring },
+        measuring: MeasuringSides {
+            before: before.first().measuring,
+            after: after.first().measuring,
+        },
         frame_time: comparison.frame_time(),
         gpu_busy: &comparison.gpu_busy,
         added_work: &gate.added,

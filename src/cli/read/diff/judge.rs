@@ -6,6 +6,10 @@ use super::noise::{self, PLAIN_CHANGE};
 use super::run::Run;
 use super::side::{Both, Side};
 use super::timing::{Estimate, Timing};
+use crate::read::statistics::MIN_FRAMES;
+
+/// A rare pass with too few calls to show its noise has to double.
+const FEW_CALLS_NOISE: f64 = 1.0;
 
 /// The rules of one comparison.
 #[derive(Clone, Copy)]
@@ -27,7 +31,9 @@ impl<'a> Judge<'a> {
     }
 
     pub fn timings(&self, timing: impl Fn(usize, &'a Run) -> Option<&'a Timing>) -> Timings<'a> {
-        [0, 1].map(|nth| self.sides[nth].runs.iter().filter_map(|run| Some((run, timing(nth, run)?))).collect())
+        [0, 1].map(|nth| {
+            self.sides[nth].runs.iter().filter_map(|run| Some((run, timing(nth, run)?))).collect()
+        })
     }
 
     pub fn pass_timings(&self, pair: Both<Option<u32>>) -> Timings<'a> {
@@ -40,7 +46,8 @@ impl<'a> Judge<'a> {
             return 1.0;
         }
         let [Some(old), Some(new)] = pair else { return self.amount };
-        let [old, new] = [(0, old), (1, new)].map(|(nth, pass)| self.sides[nth].typical_of(pass, |it| it.calls as f64));
+        let [old, new] = [(0, old), (1, new)]
+            .map(|(nth, pass)| self.sides[nth].typical_of(pass, |it| it.calls as f64));
         // A range of frames may end just before a call or just after it.
         let is_edge = (old - new).abs() <= 1.0 && !self.sides[1].first().is_range_of_submissions();
         if (self.amount != 1.0 || is_edge) && old.min(new) > 0.0 { new / old } else { 1.0 }
@@ -50,7 +57,9 @@ impl<'a> Judge<'a> {
     pub fn figure(&self, side: usize, run: &Run, timing: &Timing) -> Estimate {
         match self.basis {
             Basis::Frame => timing.level,
-            Basis::Total => Estimate { ns: self.basis.cost(self.sides[side], run, timing), ..timing.total },
+            Basis::Total => {
+                Estimate { ns: self.basis.cost(self.sides[side], run, timing), ..timing.total }
+            }
         }
     }
 
@@ -79,17 +88,26 @@ impl<'a> Judge<'a> {
             return change;
         }
         let runs = self.estimates(&timings, |nth, run, timing| self.sum(nth, run, timing, scale));
-        let plain = Change::new(Measure::Total, [&runs[0], &runs[1]], Some(PLAIN_CHANGE), self.threshold);
+        let plain =
+            Change::new(Measure::Total, [&runs[0], &runs[1]], Some(PLAIN_CHANGE), self.threshold);
         Change { before: change.before, after: change.after, ..plain }
     }
 
-    fn estimates(&self, timings: &Timings, figure: impl Fn(usize, &Run, &Timing) -> Estimate) -> Both<Vec<Estimate>> {
-        [0, 1].map(|nth| timings[nth].iter().map(|(run, timing)| figure(nth, run, timing)).collect())
+    fn estimates(
+        &self,
+        timings: &Timings,
+        figure: impl Fn(usize, &Run, &Timing) -> Estimate,
+    ) -> Both<Vec<Estimate>> {
+        [0, 1]
+            .map(|nth| timings[nth].iter().map(|(run, timing)| figure(nth, run, timing)).collect())
     }
 
     fn usual_frames(&self, timings: &Timings) -> Change {
         if timings.iter().all(|runs| runs.len() < 2) {
-            return Change::of_medians(timings.each_ref().map(|runs| Some(runs.first()?.1.frames)), self.threshold);
+            return Change::of_medians(
+                timings.each_ref().map(|runs| Some(runs.first()?.1.frames)),
+                self.threshold,
+            );
         }
         let levels = self.estimates(timings, |_, _, timing| timing.level);
         Change::new(Measure::FasterFrames, [&levels[0], &levels[1]], None, self.threshold)
@@ -111,20 +129,34 @@ impl<'a> Judge<'a> {
     /// Returns the change of the mean, if that grew where the usual frame doesn't show it: the pass runs in more of the
     /// frames, or a few of them are much heavier.
     fn hidden_growth(&self, timings: &Timings, usual: &Change) -> Option<Change> {
-        let is_shown = usual.fails || (self.threshold.is_none() && usual.verdict == Verdict::Slower);
-        let (&(old_run, old), &(new_run, new)) = timings[0].first().zip(timings[1].first()).filter(|_| !is_shown)?;
-        let mut mean = self.sums(Measure::Mean, timings, 1.0);
-        if mean.verdict == Verdict::TooFewFrames && old.calls.min(new.calls) > 1 {
-            let means = self.estimates(timings, |nth, run, timing| self.sum(nth, run, timing, 1.0));
-            mean = Change::new(Measure::Mean, [&means[0], &means[1]], Some(1.0), self.threshold);
+        let is_shown =
+            usual.fails || (self.threshold.is_none() && usual.verdict == Verdict::Slower);
+        let (&(old_run, old), &(new_run, new)) =
+            timings[0].first().zip(timings[1].first()).filter(|_| !is_shown)?;
+        if old_run.frames.min(new_run.frames) < MIN_FRAMES {
+            return None;
         }
-        // What comes every so often falls into a range of frames once more or once less.
-        let is_same_range = old_run.frames == new_run.frames && old.frames.frames == new.frames.frames;
         let is_rare = old.frames.frames < old_run.frames || new.frames.frames < new_run.frames;
+        let mut mean = self.sums(Measure::Mean, timings, 1.0);
+        if mean.verdict == Verdict::TooFewFrames && is_rare && old.calls.min(new.calls) > 1 {
+            let means = self.estimates(timings, |nth, run, timing| self.sum(nth, run, timing, 1.0));
+            mean = Change::new(
+                Measure::Mean,
+                [&means[0], &means[1]],
+                Some(FEW_CALLS_NOISE),
+                self.threshold,
+            );
+        }
+        // What comes every so often falls into a range of frames once more or once less, and so does a heavy frame.
+        let is_same_range =
+            old_run.frames == new_run.frames && old.frames.frames == new.frames.frames;
         let once = if is_rare && !is_same_range { 1.0 / old.frames.frames as f64 } else { 0.0 };
-        let heaviest = (new.frames.max - new.frames.median) / old.total.ns.max(1.0) * old_run.frames as f64 / new_run.frames as f64;
-        let beyond = (1.0 + mean.growth()?) / (1.0 + usual.growth()?.max(0.0)) - 1.0;
-        let least = mean.noise?.max(self.threshold.unwrap_or(0.0)).max(once + heaviest + mean.noise?);
+        let heaviest =
+            (new.frames.max - new.frames.median) / new_run.frames as f64 / mean.before_ns?.max(1.0);
+        let shown =
+            if usual.verdict == Verdict::TooFewFrames { 0.0 } else { usual.growth()?.max(0.0) };
+        let beyond = (1.0 + mean.growth()?) / (1.0 + shown) - 1.0;
+        let least = (once + heaviest + mean.noise?).max(self.threshold.unwrap_or(0.0));
         (mean.verdict == Verdict::Slower && beyond > least).then_some(mean)
     }
 }

@@ -20,13 +20,18 @@ pub struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    pub const COUNTER_HEADINGS: [&'static str; 5] = ["<Pass", "<Counter", "Before", "After", "Change"];
+    pub const COUNTER_HEADINGS: [&'static str; 5] =
+        ["<Pass", "<Counter", "Before", "After", "Change"];
 
     pub fn new(comparison: &Comparison<'a>, gate: &Gate, extent: Extent) -> Self {
         let max_rows = if extent == Extent::All { usize::MAX } else { MAX_ROWS };
         let (mut ranks, mut counters, mut hidden_counters) = (Vec::new(), Vec::new(), 0);
         for (place, row) in comparison.rows().map(|row| gate.judged(row)).enumerate() {
-            if [row.time.before_ns, row.time.after_ns].into_iter().flatten().any(|ns| !cells::is_nothing(ns)) {
+            if [row.time.before_ns, row.time.after_ns]
+                .into_iter()
+                .flatten()
+                .any(|ns| !cells::is_nothing(ns))
+            {
                 ranks.push((rank(&row), row.share, place));
             }
             for counter in row.counters.iter().filter(|it| has_changed(it)) {
@@ -42,14 +47,18 @@ impl<'a> Listing<'a> {
         let hidden_rows = ranks.len().saturating_sub(max_rows);
         ranks.truncate(max_rows);
         ranks.sort_unstable_by_key(|it| it.2);
-        let rows = ranks.iter().map(|it| gate.judged(comparison.row(comparison.pairs[it.2]))).collect();
+        let rows =
+            ranks.iter().map(|it| gate.judged(comparison.row(comparison.pairs[it.2]))).collect();
         Self { rows, counters, hidden_rows, hidden_counters }
     }
 
     /// Says what is left out.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         let hidden = [(self.hidden_rows, "pass"), (self.hidden_counters, "changed counter")];
-        hidden.into_iter().filter(|it| it.0 > 0).map(|(count, thing)| format!("--all adds {}.", units::count(count, thing)))
+        hidden
+            .into_iter()
+            .filter(|it| it.0 > 0)
+            .map(|(count, thing)| format!("--all adds {}.", units::count(count, thing)))
     }
 }
 
@@ -57,7 +66,11 @@ impl<'a> Listing<'a> {
 fn rank(row: &Row) -> u8 {
     match row.time.verdict {
         _ if row.time.fails => 0,
-        Verdict::Added | Verdict::Removed | Verdict::Slower | Verdict::Faster if row.share >= MIN_SHARE => 1,
+        Verdict::Added | Verdict::Removed | Verdict::Slower | Verdict::Faster
+            if row.share >= MIN_SHARE =>
+        {
+            1
+        }
         _ => 2,
     }
 }

@@ -88,14 +88,17 @@ impl Matcher<'_> {
     fn unmatched(&self, side: usize) -> impl Iterator<Item = u32> {
         let all = 0..self.sides[side].passes.len() as u32;
         all.filter(move |&pass| {
-            self.found.partner(side, pass).is_none() && self.sides[side].runs.iter().any(|it| it.pass(pass).is_some())
+            self.found.partner(side, pass).is_none()
+                && self.sides[side].runs.iter().any(|it| it.pass(pass).is_some())
         })
     }
 
     fn match_paths(&mut self) {
         let [before, after] = self.sides;
         for (new, pass) in (0..).zip(&after.passes) {
-            if let Some(old) = self.former(pass.parent).and_then(|parent| before.find(parent, after.name(new))) {
+            if let Some(old) =
+                self.former(pass.parent).and_then(|parent| before.find(parent, after.name(new)))
+            {
                 self.join([old, new], None);
             }
         }
@@ -105,13 +108,17 @@ impl Matcher<'_> {
     fn match_moved(&mut self) -> bool {
         let mut by_name = BTreeMap::<_, Both<Vec<u32>>>::new();
         for (nth, side) in self.sides.into_iter().enumerate() {
-            for pass in self.unmatched(nth).filter(|&it| side.pass(it).grouping == Grouping::default()) {
-                by_name.entry((side.name(pass), side.pass(pass).kind as u8)).or_default()[nth].push(pass);
+            for pass in
+                self.unmatched(nth).filter(|&it| side.pass(it).grouping == Grouping::default())
+            {
+                by_name.entry((side.name(pass), side.pass(pass).kind as u8)).or_default()[nth]
+                    .push(pass);
             }
         }
         let single = by_name.values().filter(|[old, new]| old.len() == 1 && new.len() == 1);
         let pairs = single.map(|[old, new]| [old[0], new[0]]);
-        let pairs = Vec::from_iter(pairs.filter(|&pair| self.time_factor(pair) <= MAX_MOVED_FACTOR));
+        let pairs =
+            Vec::from_iter(pairs.filter(|&pair| self.time_factor(pair) <= MAX_MOVED_FACTOR));
         pairs.iter().for_each(|&pair| _ = self.join(pair, Some(Likeness::Moved)));
         !pairs.is_empty()
     }
@@ -123,18 +130,26 @@ impl Matcher<'_> {
             by_parent.entry(self.sides[0].pass(old).parent).or_default()[0].push(old);
         }
         for new in self.unmatched(1) {
-            let siblings = self.former(self.sides[1].pass(new).parent).and_then(|it| by_parent.get_mut(&it));
+            let siblings =
+                self.former(self.sides[1].pass(new).parent).and_then(|it| by_parent.get_mut(&it));
             siblings.into_iter().for_each(|siblings| siblings[1].push(new));
         }
         let mut candidates = Vec::new();
-        for [olds, news] in by_parent.values().filter(|it| it.iter().all(|it| it.len() <= MAX_CANDIDATES)) {
+        for [olds, news] in
+            by_parent.values().filter(|it| it.iter().all(|it| it.len() <= MAX_CANDIDATES))
+        {
             for (old_rank, &old) in olds.iter().enumerate() {
                 for (new_rank, &new) in news.iter().enumerate() {
                     let Some(likeness) = self.likeness([old, new]) else { continue };
                     let is_in_turn = olds.len() == news.len() && old_rank == new_rank;
                     let evidence = self.evidence([old, new]) + i32::from(is_in_turn);
                     if evidence >= MIN_EVIDENCE {
-                        candidates.push((evidence, self.time_factor([old, new]), [old, new], likeness));
+                        candidates.push((
+                            evidence,
+                            self.time_factor([old, new]),
+                            [old, new],
+                            likeness,
+                        ));
                     }
                 }
             }
@@ -154,10 +169,14 @@ impl Matcher<'_> {
             Some(Likeness::Edited)
         } else if old.grouping != Grouping::default() {
             None
-        } else if old.kind == SampleKind::Pass && old.parent.is_some() && !is_unnamed_pipeline(old_name) {
+        } else if old.kind == SampleKind::Pass
+            && old.parent.is_some()
+            && !is_unnamed_pipeline(old_name)
+        {
             (!is_unnamed_pipeline(new_name)).then_some(Likeness::Attachments)
         } else {
-            let is_same_work = self.time_factor(pair) <= MAX_RENAMED_FACTOR && self.has_equal_calls(pair);
+            let is_same_work =
+                self.time_factor(pair) <= MAX_RENAMED_FACTOR && self.has_equal_calls(pair);
             is_same_work.then_some(Likeness::Renamed)
         }
     }
@@ -173,14 +192,20 @@ impl Matcher<'_> {
             false if old.shapes == new.shapes => 2,
             false => -1,
         };
-        2 * (0..2).filter(shares_neighbour).count() as i32 + 2 * i32::from(self.has_equal_calls(pair)) + shapes
+        2 * (0..2).filter(shares_neighbour).count() as i32
+            + 2 * i32::from(self.has_equal_calls(pair))
+            + shapes
     }
 
     /// Returns whether the passes have as many calls, either in all or for each submission.
     fn has_equal_calls(&self, pair: Both<u32>) -> bool {
-        let [old, new] = [0, 1].map(|nth| self.sides[nth].typical_of(pair[nth], |it| it.calls as f64));
-        let [old_length, new_length] = self.sides.map(|side| side.typical(|run| run.submissions as f64));
-        [old, old * new_length / old_length].iter().any(|expected| (new - expected).abs() <= 0.1 * expected)
+        let [old, new] =
+            [0, 1].map(|nth| self.sides[nth].typical_of(pair[nth], |it| it.calls as f64));
+        let [old_length, new_length] =
+            self.sides.map(|side| side.typical(|run| run.submissions as f64));
+        [old, old * new_length / old_length]
+            .iter()
+            .any(|expected| (new - expected).abs() <= 0.1 * expected)
     }
 
     /// Returns how many times as long a call of the slower pass takes.
@@ -197,7 +222,10 @@ impl Matcher<'_> {
 fn without_hashes(name: &str) -> impl Iterator<Item = &str> {
     let parts = name.split(" + ").flat_map(|part| part.split(" … "));
     parts.map(|part| {
-        let part = part.strip_suffix(" in all)").and_then(|it| it.rsplit_once(" (")).map_or(part, |it| it.0);
+        let part = part
+            .strip_suffix(" in all)")
+            .and_then(|it| it.rsplit_once(" ("))
+            .map_or(part, |it| it.0);
         match is_unnamed_pipeline(part) {
             true => part.trim_end_matches(|c: char| c.is_ascii_hexdigit()),
             false => part,

@@ -75,7 +75,9 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     let format = if arguments.get_flag("markdown") { Format::Markdown } else { Format::Text };
     let is_page_printed = page.is_some_and(|page| page == Path::new("-"));
     if is_page_printed && (arguments.get_flag("json") || format == Format::Markdown) {
-        return Err(Failure::usage(vec!["--html - takes standard output for itself; name a file".into()]));
+        return Err(Failure::usage(vec![
+            "--html - takes standard output for itself; name a file".into(),
+        ]));
     }
     if let Some(page) = page {
         for path in paths {

@@ -12,7 +12,8 @@ pub const PLAIN_CHANGE: f64 = 0.25;
 /// Returns the fraction by which one median may exceed the other by chance, or `None` with too few frames to say.
 pub fn of_medians(both: Both<Distribution>) -> Option<f64> {
     // For normal noise, the spread is 0.674 σ and the median's error 1.253 σ / √n.
-    let errors = both.map(|it| 1.253 / 0.674 * it.spread / it.median.max(1.0) / (it.frames as f64).sqrt());
+    let errors =
+        both.map(|it| 1.253 / 0.674 * it.spread / it.median.max(1.0) / (it.frames as f64).sqrt());
     within_runs(errors, both[0].frames.min(both[1].frames))
 }
 
@@ -46,10 +47,12 @@ impl BetweenRuns {
         }
         let log = |run: &Estimate| run.ns.max(1.0).ln();
         let means = runs.map(|runs| runs.iter().map(log).sum::<f64>() / runs.len() as f64);
-        let squares = (0..2).flat_map(|nth| runs[nth].iter().map(move |run| (log(run) - means[nth]).powi(2)));
+        let squares =
+            (0..2).flat_map(|nth| runs[nth].iter().map(move |run| (log(run) - means[nth]).powi(2)));
         let between = squares.sum::<f64>() / freedom;
         // A few runs may agree by luck, which the noise within each then shows.
-        let within = runs.into_iter().flatten().map(|run| run.error.powi(2)).sum::<f64>() / (old + new);
+        let within =
+            runs.into_iter().flatten().map(|run| run.error.powi(2)).sum::<f64>() / (old + new);
         let deviation = between.max(between.midpoint(within)).sqrt();
         let error = deviation * (1.0 / old + 1.0 / new).sqrt();
         Some(Self { difference: means[1] - means[0], deviation, error, freedom })

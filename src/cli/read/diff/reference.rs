@@ -9,7 +9,7 @@ use super::side::Both;
 use super::timing::Estimate;
 
 /// A pass is no reference if its change, as a logarithm, is further below or above that of most passes.
-const STEADY: std::ops::RangeInclusive<f64> = -0.12..=0.25;
+const STEADY: std::ops::RangeInclusive<f64> = -0.12..=0.15;
 /// The others must have this share of the time that all steady passes have, or they say too little.
 const MIN_OTHERS_SHARE: f64 = 0.05;
 /// Load doesn't slow all passes quite alike. This much of a run's deviation may land in any one pass.
@@ -37,7 +37,9 @@ impl Reference {
         let mut this = Self { inside: vec![None; judge.sides[1].passes.len()], all: zeros.clone() };
         for (_, [_, pass], runs) in figures.iter().filter(|it| STEADY.contains(&(it.0 - usual))) {
             let share_of_frames = judge.sides[1].typical(|run| match judge.basis {
-                Basis::Frame => run.pass(*pass).map_or(0.0, |it| it.frames.frames as f64 / run.frames as f64),
+                Basis::Frame => {
+                    run.pass(*pass).map_or(0.0, |it| it.frames.frames as f64 / run.frames as f64)
+                }
                 Basis::Total => 1.0,
             });
             let add = |sums: &mut Both<Vec<f64>>| {
@@ -66,7 +68,10 @@ impl Reference {
         let [Some(old), Some(new)] = others else { return None };
         let ratios = [(&own[0], &old), (&own[1], &new)].map(|(runs, others)| {
             // The ratio stays in nanoseconds, those of a run as fast as the first.
-            let ratio = |(run, rest): (&Estimate, &Estimate)| Estimate { ns: run.ns * old[0].ns / rest.ns, ..*run };
+            let ratio = |(run, rest): (&Estimate, &Estimate)| Estimate {
+                ns: run.ns * old[0].ns / rest.ns,
+                ..*run
+            };
             Vec::from_iter(runs.iter().zip(others).map(ratio))
         });
         let relative = BetweenRuns::of([&ratios[0], &ratios[1]])?;

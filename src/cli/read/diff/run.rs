@@ -80,7 +80,8 @@ impl Run {
             has_overlap: profile.unfolded.is_some()
                 && (0..places.len() as u32).any(|pass| profile.overlap(pass) != Overlap::None),
             has_untimed_passes: capture.samples.iter().any(|sample| sample.stands_for.is_some()),
-            frame_time: Series::of_frames(timed().map(|it| it.duration_ns() as f64).collect()).timing(),
+            frame_time: Series::of_frames(timed().map(|it| it.duration_ns() as f64).collect())
+                .timing(),
             first_use_ns: first_uses.frames.values().sum(),
             graph: bars.map(|bars| bars.iter().copied().fold(0.0, f64::max)).collect(),
             gpu_busy: busy.timing(),
@@ -113,10 +114,12 @@ impl FirstUses {
             let mut calls = profile.by_frame(pass).flatten();
             let is_timed = |call: &&u32| profile.frame_stats.is_timed(profile.frame(&[**call]));
             let Some(&first) = calls.next().filter(is_timed) else { continue };
-            let mut later = Vec::from_iter(calls.filter(is_timed).map(|&it| found.warm_ns(profile, it)));
+            let mut later =
+                Vec::from_iter(calls.filter(is_timed).map(|&it| found.warm_ns(profile, it)));
             let first_ns = found.warm_ns(profile, first);
             let is_longest = later.len() > 1 && later.iter().all(|&ns| ns < first_ns);
-            let usual = median(&mut later).filter(|usual| is_longest && first_ns > WARM_UP_FACTOR * usual);
+            let usual =
+                median(&mut later).filter(|usual| is_longest && first_ns > WARM_UP_FACTOR * usual);
             if let Some(extra_ns) = usual.map(|usual| first_ns - usual) {
                 for sample in std::iter::successors(Some(first), |&it| profile.sample(it).parent) {
                     *found.samples.entry(sample).or_default() += extra_ns;
@@ -128,13 +131,15 @@ impl FirstUses {
     }
 
     fn warm_ns(&self, profile: &Profile, sample: u32) -> f64 {
-        (profile.sample(sample).gpu_ns() as f64 - self.samples.get(&sample).unwrap_or(&0.0)).max(0.0)
+        (profile.sample(sample).gpu_ns() as f64 - self.samples.get(&sample).unwrap_or(&0.0))
+            .max(0.0)
     }
 }
 
 fn pass_series(profile: &Profile, pass: u32, first_uses: &FirstUses) -> Series {
     let mut series = Series::default();
-    for calls in profile.by_frame(pass).filter(|it| profile.frame_stats.is_timed(profile.frame(it))) {
+    for calls in profile.by_frame(pass).filter(|it| profile.frame_stats.is_timed(profile.frame(it)))
+    {
         let first = series.warm_calls.len();
         series.frames.push(calls.iter().map(|&it| profile.sample(it).gpu_ns() as f64).sum());
         series.warm_calls.extend(calls.iter().map(|&it| first_uses.warm_ns(profile, it)));
@@ -144,12 +149,18 @@ fn pass_series(profile: &Profile, pass: u32, first_uses: &FirstUses) -> Series {
 }
 
 /// The calls of the GPU's busy time are the submissions.
-fn busy_series<'a>(profile: &Profile, timed: impl Iterator<Item = &'a Frame>, first_uses: &FirstUses) -> Series {
+fn busy_series<'a>(
+    profile: &Profile,
+    timed: impl Iterator<Item = &'a Frame>,
+    first_uses: &FirstUses,
+) -> Series {
     let mut series = Series::default();
     for (frame, busy_ns) in timed.filter_map(|frame| Some((frame, frame.gpu_busy_ns? as f64))) {
         let samples = frame.samples.clone().map(|place| place as u32);
-        let extra_ns = samples.clone().next().and_then(|it| first_uses.frames.get(&profile.sample(it).frame));
-        let (warm_ns, first) = ((busy_ns - extra_ns.unwrap_or(&0.0)).max(0.0), series.warm_calls.len());
+        let extra_ns =
+            samples.clone().next().and_then(|it| first_uses.frames.get(&profile.sample(it).frame));
+        let (warm_ns, first) =
+            ((busy_ns - extra_ns.unwrap_or(&0.0)).max(0.0), series.warm_calls.len());
         series.frames.push(busy_ns);
         series.warm_frames.push(warm_ns);
         let submissions = samples.filter(|&it| profile.sample(it).kind == SampleKind::Submit);

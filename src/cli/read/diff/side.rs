@@ -74,7 +74,8 @@ impl Side {
         let first_new = self.passes.len() as u32;
         let mut places: Vec<u32> = Vec::with_capacity(profile.passes.len());
         for (pass, node) in (0..).zip(&profile.passes) {
-            let key = (node.parent.map(|it| places[it as usize]), self.names.add(profile.name(pass)));
+            let key =
+                (node.parent.map(|it| places[it as usize]), self.names.add(profile.name(pass)));
             let place = *self.by_path.entry(key).or_insert(self.passes.len() as u32);
             if place as usize == self.passes.len() {
                 self.passes.push(Pass::new(profile, pass, key, &mut self.names));
@@ -83,7 +84,8 @@ impl Side {
         }
         for (pass, &place) in (0..).zip(&places).filter(|it| *it.1 >= first_new) {
             let origins = profile.members(pass).iter().flat_map(|member| &member.origins);
-            self.passes[place as usize].members = origins.map(|it| places[it.pass as usize]).collect();
+            self.passes[place as usize].members =
+                origins.map(|it| places[it.pass as usize]).collect();
         }
         self.note_neighbours(profile, &places);
         self.runs.push(Run::new(path, profile, &places));
@@ -169,7 +171,8 @@ impl Side {
     /// Returns the different notes of the runs.
     pub fn notes(&self) -> Vec<&str> {
         let mut notes = Vec::new();
-        for note in self.runs.iter().chain(&self.outlier).filter_map(|run| run.head.note.as_deref()) {
+        for note in self.runs.iter().chain(&self.outlier).filter_map(|run| run.head.note.as_deref())
+        {
             notes.extend(Some(note).filter(|note| !note.is_empty() && !notes.contains(note)));
         }
         notes
@@ -177,7 +180,12 @@ impl Side {
 }
 
 impl Pass {
-    fn new(profile: &Profile, pass: u32, (parent, name): (Option<u32>, Name), names: &mut Names) -> Self {
+    fn new(
+        profile: &Profile,
+        pass: u32,
+        (parent, name): (Option<u32>, Name),
+        names: &mut Names,
+    ) -> Self {
         let calls = profile.by_frame(pass).flatten().take(MAX_TRAITS * MAX_TRAITS);
         let shapes = calls.filter_map(|&call| shape(&profile.capture.arguments, call as usize));
         let mut shapes = Vec::from_iter(shapes.map(|shape| FxBuildHasher.hash_one(shape)));
