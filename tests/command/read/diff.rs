@@ -68,7 +68,7 @@ fn neither_noise_nor_a_change_from_nothing_is_a_huge_percentage() {
         &text,
         "\nwoke 0.000 1.000 from about 0 ±2.0% slower: FAILS\nwild 0.005 0.150 ×30 over 100%",
     );
-    assert_has(&text, "5%: woke from about 0, grew ×30, GPU busy +");
+    assert_has(&text, "5%: woke from about 0, wild ×30, grew ×30, GPU busy +");
     assert!(!text.contains("empty"), "{text}");
 }
 

@@ -32,7 +32,7 @@ fn enclosed(mut sidecar: Value, name: &str, [first, last]: [usize; 2]) -> Value 
             .map(|it| it.as_u64().unwrap());
         let id = samples.len() as u32;
         samples[first..=last].iter_mut().for_each(|sample| sample["parent"] = id.into());
-        samples.push(sample(id, Some(0), "label", name, span));
+        samples.insert(first, sample(id, Some(0), "label", name, span));
     }
     sidecar
 }
