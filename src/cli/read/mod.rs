@@ -8,7 +8,6 @@ mod names;
 // These analyse it, and do no I/O.
 mod advice;
 mod alone;
-mod comparison;
 mod folding;
 mod frame_times;
 mod measuring;
