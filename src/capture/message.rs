@@ -8,7 +8,7 @@ use crate::config::Tool;
 use crate::counters::SamplingGuard;
 use crate::cpu::Call;
 use crate::gpu::Readback;
-use crate::model::TriggerKind;
+use crate::model::{PresentMode, ThreadTime, TriggerKind};
 use crate::process::requests::PendingCapture;
 use crate::tools::PendingFile;
 use crate::track::{Execution, LabelEdge};
@@ -44,9 +44,7 @@ pub enum WorkerMessage {
         tool: Tool,
         file: Result<ToolFile, String>,
     },
-    EndFrame {
-        cpu_ns: u64,
-    },
+    EndFrame(FrameEnd),
     Close {
         id: CaptureId,
         cpu_ns: u64,
@@ -65,6 +63,13 @@ pub struct Opening {
     pub frame: u64,
     pub cpu_ns: u64,
     pub time: SystemTime,
+}
+
+/// What the thread that ends a frame knows about it.
+pub struct FrameEnd {
+    pub cpu_ns: u64,
+    pub thread_time: Option<ThreadTime>,
+    pub present_mode: Option<PresentMode>,
 }
 
 /// One of the program's submissions, with the place where its GPU results will arrive.

@@ -6,4 +6,4 @@ mod message;
 
 pub use context::DeviceContext;
 pub use extent::{CaptureId, EndReason, Ending, Extent};
-pub use message::{Opening, Submission, ToolFile, WorkerMessage};
+pub use message::{FrameEnd, Opening, Submission, ToolFile, WorkerMessage};

@@ -2,16 +2,21 @@
 //! all.
 
 mod call;
+mod frame_timer;
 mod own_ring;
 mod reader;
 mod record;
 mod ring;
+mod running_clock;
 mod ticks;
+mod usage;
 
 pub use call::Call;
+pub use frame_timer::FrameTimer;
 pub use reader::Reader;
 pub use record::{
     MAX_SCOPE_NAME_BYTES, add_listener, begin_scope, end_scope, group, remove_listener, thread,
     time,
 };
 pub use ticks::{TickClock, ticks};
+pub use usage::UsageMeter;

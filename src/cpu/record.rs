@@ -41,7 +41,7 @@ fn is_on() -> bool {
 /// Passes down one of the program's calls, and records how long it took.
 #[inline(always)]
 pub fn time<T>(call: &'static Call, pass_down: impl FnOnce() -> T) -> T {
-    let begin_ns = is_on().then(os::now_ns);
+    let begin_ns = is_on().then(|| begin_call(call));
     let result = pass_down();
     if let Some(begin_ns) = begin_ns {
         record_call(call, begin_ns);
@@ -50,9 +50,20 @@ pub fn time<T>(call: &'static Call, pass_down: impl FnOnce() -> T) -> T {
 }
 
 #[inline(never)]
+fn begin_call(call: &'static Call) -> u64 {
+    if call.kind.is_waiting() {
+        own_ring().inspect(|ring| ring.running.stop());
+    }
+    os::now_ns()
+}
+
+#[inline(never)]
 fn record_call(call: &'static Call, begin_ns: u64) {
     let end_ns = os::now_ns();
     if let Some(ring) = own_ring() {
+        if call.kind.is_waiting() {
+            ring.running.resume();
+        }
         ring.write(Record::Call { call, begin_ns, end_ns }, &[]);
     }
 }

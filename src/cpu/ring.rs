@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering, fence};
 
 use super::Call;
+use super::running_clock::RunningClock;
 use crate::os;
 
 /// A ring takes 512 KB, but each memory page is touched only when it is first written.
@@ -64,6 +65,7 @@ pub struct Ring {
     thread: AtomicU32,
     is_taken: AtomicBool,
     next: AtomicPtr<Ring>,
+    pub running: RunningClock,
     blocks: [[AtomicU64; BLOCK_WORDS as usize]; BLOCKS as usize],
 }
 
@@ -83,11 +85,16 @@ pub fn all() -> impl Iterator<Item = &'static Ring> {
     std::iter::successors(follow(&NEWEST), move |ring| follow(&ring.next))
 }
 
+pub fn of_thread(id: u32) -> Option<&'static Ring> {
+    all().find(|ring| ring.thread() == id && ring.is_taken.load(Ordering::Relaxed))
+}
+
 impl Ring {
     /// Returns a ring for the calling thread, which alone may write to it until it is released.
     pub fn take() -> &'static Self {
         let spare = all().find(|ring| !ring.is_taken.swap(true, Ordering::Acquire));
         let ring = spare.unwrap_or_else(Self::add);
+        ring.running.reset();
         ring.change_thread();
         ring
     }

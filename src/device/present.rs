@@ -29,8 +29,11 @@ pub unsafe fn present(
     let (swapchains, (marked, presentation)) = unsafe {
         (vk::items(info.p_swapchains, info.swapchain_count), device.boundaries.read_present(info))
     };
-    guard(|| device.swapchains.presenting(queue, swapchains));
-    let presentation = guard(|| session.present_begins(presentation));
+    let mode = guard(|| {
+        // SAFETY: `info` is valid.
+        device.swapchains.presenting(queue, swapchains, unsafe { new_present_modes(info) })
+    });
+    let presentation = guard(|| session.present_begins(presentation, mode.flatten()));
     let result = pass_down(&marked.infos[0]);
     guard(|| {
         check_for_loss(device, session, result);
@@ -39,6 +42,18 @@ pub unsafe fn present(
         }
     });
     result
+}
+
+/// Returns the modes to which a present switches its swapchains, with `VK_EXT_swapchain_maintenance1`.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn new_present_modes<'a>(info: &'a vk::PresentInfoKHR) -> &'a [vk::PresentModeKHR] {
+    // SAFETY: a valid struct has a valid chain, whose arrays have the lengths that it gives.
+    unsafe {
+        let modes = vk::chain::find::<vk::SwapchainPresentModeInfoEXT>(info.p_next);
+        modes.map_or(&[], |modes| vk::items(modes.p_present_modes, modes.swapchain_count))
+    }
 }
 
 /// Forgets a swapchain, after stopping a RenderDoc capture that needs it. `pass_down` makes the program's

@@ -1,28 +1,35 @@
-//! A device's swapchains: the surface of each, and which were presented last.
+//! A device's swapchains: the surface and present mode of each, and which were presented last.
 
 use std::sync::Weak;
 
 use parking_lot::Mutex;
 
 use crate::instance::surfaces::{self, Surface};
+use crate::model::PresentMode;
 use crate::vk;
 
 /// The swapchains of one device.
 #[derive(Default)]
 pub struct Swapchains {
-    surfaces: Mutex<Vec<(vk::SwapchainKHR, Weak<Surface>)>>,
+    all: Mutex<Vec<Swapchain>>,
     /// These are the queue and the swapchains of the latest present.
     last_present: Mutex<(vk::Queue, Vec<vk::SwapchainKHR>)>,
 }
 
+struct Swapchain {
+    handle: vk::SwapchainKHR,
+    surface: Weak<Surface>,
+    mode: vk::PresentModeKHR,
+}
+
 impl Swapchains {
-    pub fn add(&self, swapchain: vk::SwapchainKHR, surface: vk::SurfaceKHR) {
-        let entry = surfaces::find(surface).map(|surface| (swapchain, surface));
-        self.surfaces.lock().extend(entry);
+    pub fn add(&self, handle: vk::SwapchainKHR, info: &vk::SwapchainCreateInfoKHR) {
+        let surface = surfaces::find(info.surface).unwrap_or_default();
+        self.all.lock().push(Swapchain { handle, surface, mode: info.present_mode });
     }
 
     pub fn remove(&self, swapchain: vk::SwapchainKHR) {
-        self.surfaces.lock().retain(|(known, _)| *known != swapchain);
+        self.all.lock().retain(|known| known.handle != swapchain);
         self.last_present.lock().1.retain(|known| *known != swapchain);
     }
 
@@ -32,19 +39,40 @@ impl Swapchains {
         swapchains.contains(&swapchain).then_some(*queue)
     }
 
-    pub fn presenting(&self, queue: vk::Queue, swapchains: &[vk::SwapchainKHR]) {
+    /// Notes a present, and returns its mode, which has vsync if any swapchain's has. `new_modes` is empty, or has a
+    /// mode for each swapchain, which holds for its later presents too.
+    pub fn presenting(
+        &self,
+        queue: vk::Queue,
+        swapchains: &[vk::SwapchainKHR],
+        new_modes: &[vk::PresentModeKHR],
+    ) -> Option<PresentMode> {
         let mut last = self.last_present.lock();
         last.0 = queue;
         swapchains.clone_into(&mut last.1);
         drop(last);
-        for swapchain in swapchains {
-            let surface = self
-                .surfaces
-                .lock()
-                .iter()
-                .find(|(known, _)| known == swapchain)
-                .and_then(|(_, surface)| surface.upgrade());
+        let present = |(place, &handle)| {
+            let mut all = self.all.lock();
+            let known = all.iter_mut().find(|known| known.handle == handle)?;
+            known.mode = *new_modes.get::<usize>(place).unwrap_or(&known.mode);
+            let (surface, mode) = (known.surface.upgrade(), known.mode);
+            drop(all);
             surface.inspect(|surface| surface.presenting());
-        }
+            Some(present_mode(mode))
+        };
+        swapchains.iter().enumerate().filter_map(present).max_by_key(|mode| mode.has_vsync())
+    }
+}
+
+fn present_mode(mode: vk::PresentModeKHR) -> PresentMode {
+    /// This mode is newer than our Vulkan bindings.
+    const FIFO_LATEST_READY: vk::PresentModeKHR = vk::PresentModeKHR::from_raw(1_000_361_000);
+    match mode {
+        vk::PresentModeKHR::IMMEDIATE => PresentMode::Immediate,
+        vk::PresentModeKHR::MAILBOX => PresentMode::Mailbox,
+        vk::PresentModeKHR::FIFO => PresentMode::Fifo,
+        vk::PresentModeKHR::FIFO_RELAXED => PresentMode::FifoRelaxed,
+        FIFO_LATEST_READY => PresentMode::FifoLatestReady,
+        _ => PresentMode::Other,
     }
 }

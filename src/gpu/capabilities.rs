@@ -83,7 +83,7 @@ impl Capabilities {
         let Self {
             description, facts, calibrate_by, host_reset_by, dynamic_rendering, quirks, ..
         } = self;
-        let model::Device { name, driver, api_version } = description;
+        let model::Device { name, driver, api_version, .. } = description;
         let DeviceFacts { vendor_id, driver_id, driver_version } = facts;
         let family = |Family { index, flags, timing }: &Family| match timing {
             Ok((Ticks { period_ns, valid_bits }, path)) => format!(
@@ -316,6 +316,7 @@ impl Physical<'_> {
                 named => named.into(),
             },
             api_version: vk::version_text(properties.api_version),
+            software: properties.device_type == vk::PhysicalDeviceType::CPU,
         };
         (description, driver.driver_id)
     }

@@ -16,6 +16,40 @@ pub struct Thread {
     pub name: String,
 }
 
+/// The processor time of the thread that ended a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct ThreadTime {
+    /// The operating system's id for the thread.
+    pub thread: u64,
+    /// How long the thread ran, leaving out what it ran inside Vulkan's waits, acquires and presents.
+    pub running_ns: u64,
+}
+
+/// The processor time of all the program's threads over a span, which ends soon after the frame that has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct ThreadUsage {
+    pub span_ns: u64,
+    /// The sum of every thread's `running_ns`. It includes the driver's threads, and not ours.
+    pub total_ns: u64,
+    /// The busiest threads, busiest first.
+    pub busiest: Vec<BusyThread>,
+}
+
+/// One thread's part in a span's processor time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+pub struct BusyThread {
+    #[serde(flatten)]
+    pub thread: Thread,
+    /// How long the thread ran, leaving out what it ran inside Vulkan's waits, acquires and presents.
+    pub running_ns: u64,
+    /// How long it was ready to run, but had no processor. It is absent where the system doesn't say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preempted_ns: Option<u64>,
+}
+
 /// A call, recording, label or scope on one thread. Recordings and labels may overlap other events without nesting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
@@ -84,6 +118,13 @@ pub enum CpuKind {
     Label,
     /// The thread was in a scope that the program marked through the API.
     Scope,
+}
+
+impl CpuKind {
+    /// Returns whether the thread waits for the GPU or the display, even if the driver keeps it running meanwhile.
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::Wait | Self::Acquire | Self::Present)
+    }
 }
 
 /// The explanation of a long frame: the work that grew most, compared with the frames before it.

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
-use super::{CpuEvent, Hitch};
+use super::{CpuEvent, Hitch, ThreadTime, ThreadUsage};
 
 /// One frame of the program. Times are nanoseconds from the capture's start, with the CPU and the GPU on one clock.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,16 @@ pub struct Frame {
     /// The most that the splitting can have added, whatever the GPU.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_lost_overlap_ns: Option<u64>,
+    /// How the frame was presented. It is absent if nothing was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub present_mode: Option<PresentMode>,
+    /// How long the thread that ended the frame ran during it. It is absent unless that thread also ended the frame
+    /// before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread_time: Option<ThreadTime>,
+    /// How long all the program's threads ran, since the last frame that has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread_usage: Option<Box<ThreadUsage>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hitch: Option<Hitch>,
     /// The events that ended in this frame, and the recordings that it was the first to run, sorted by their begin.
@@ -74,6 +84,27 @@ impl Frame {
 
     pub fn cpu_ns(&self) -> u64 {
         self.cpu_end_ns.saturating_sub(self.cpu_begin_ns)
+    }
+}
+
+/// A swapchain's `VkPresentModeKHR`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum PresentMode {
+    Immediate,
+    Mailbox,
+    Fifo,
+    FifoRelaxed,
+    FifoLatestReady,
+    #[serde(other)]
+    Other,
+}
+
+impl PresentMode {
+    /// Returns whether the display's refresh can hold the program back.
+    pub fn has_vsync(self) -> bool {
+        matches!(self, Self::Fifo | Self::FifoRelaxed | Self::FifoLatestReady)
     }
 }
 

@@ -100,6 +100,9 @@ pub struct Device {
     pub driver: String,
     /// The newest Vulkan version that the device supports.
     pub api_version: String,
+    /// The device is a software renderer, so its work runs on threads in the program's process.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub software: bool,
 }
 
 /// What started the capture.

@@ -16,6 +16,7 @@ use crate::counters::CounterPlan;
 use crate::cpu::{self, Call};
 use crate::gpu::{CounterPass, Readback, Timing};
 use crate::guard;
+use crate::model::PresentMode;
 use crate::os::{self, Owner};
 use crate::process::exit;
 use crate::process::requests::REQUESTS;
@@ -261,9 +262,13 @@ impl Session {
 
     /// Prepares for a present, and returns whether it ends the frame. `marked` is what the program's frame boundaries
     /// say.
-    pub fn present_begins(&self, marked: Presentation) -> Presentation {
+    pub fn present_begins(&self, marked: Presentation, mode: Option<PresentMode>) -> Presentation {
         let ends_frame = !self.context.submissions_are_frames && marked == Presentation::EndsFrame;
-        match self.change(|state| ends_frame.then(|| state.present_begins())) {
+        let begin = |state: &mut State| {
+            state.note_present_mode(mode);
+            ends_frame.then(|| state.present_begins())
+        };
+        match self.change(begin) {
             Some(Some(())) => Presentation::EndsFrame,
             _ => Presentation::OnlyShows,
         }

@@ -7,10 +7,12 @@ use super::forecast::{FrameUse, RecordToSubmitLag};
 use super::schedule::{Schedule, ScheduleLimits, Step};
 use super::tools::{Scope, ToolContext, Tools};
 use super::unreached;
-use crate::capture::{CaptureId, DeviceContext, EndReason, Opening, WorkerMessage};
+use crate::capture::{CaptureId, DeviceContext, EndReason, FrameEnd, Opening, WorkerMessage};
 use crate::config::Tool;
 use crate::counters::SamplingGuard;
+use crate::cpu::FrameTimer;
 use crate::log::log;
+use crate::model::PresentMode;
 use crate::process::exit;
 use crate::process::requests::{DeviceRole, PendingCapture, REQUESTS, Request};
 use crate::track::{Execution, LabelEdge, LabelMatcher};
@@ -49,6 +51,9 @@ pub struct State {
     frame_has_begun: bool,
     /// This is when the current frame began. It is known only near a capture, and for the first frame.
     frame_begin_ns: Option<u64>,
+    frame_timer: FrameTimer,
+    /// This is the mode of the current frame's presents.
+    present_mode: Option<PresentMode>,
     /// The frame in which a waiting request was first seen.
     request_seen_at: Option<u64>,
     /// This request is in the schedule, but its capture has not opened yet.
@@ -93,6 +98,8 @@ impl State {
             is_continuous: false,
             frame_has_begun: false,
             frame_begin_ns: Some(os::now_ns()),
+            frame_timer: FrameTimer::default(),
+            present_mode: None,
             request_seen_at: None,
             scheduled_request: None,
             has_api_capture: false,
@@ -239,6 +246,11 @@ impl State {
         self.follow_label_end();
     }
 
+    /// Notes a present's mode. Of a frame's several presents, one with vsync decides the rate.
+    pub fn note_present_mode(&mut self, mode: Option<PresentMode>) {
+        self.present_mode = self.present_mode.filter(|mode| mode.has_vsync()).or(mode);
+    }
+
     pub fn present_begins(&mut self) {
         if std::mem::replace(&mut self.role, DeviceRole::Presenting) == DeviceRole::Headless {
             REQUESTS.add_presenting_device();
@@ -257,8 +269,10 @@ impl State {
             self.label_matcher = LabelMatcher::default();
         }
         self.apply(Schedule::frame_ends);
+        self.present_mode = None;
         if self.schedule.is_near() {
-            self.frame_begin_ns.get_or_insert_with(os::now_ns);
+            let begin_ns = *self.frame_begin_ns.get_or_insert_with(os::now_ns);
+            self.frame_timer.begin(self.schedule.frame(), begin_ns);
         }
     }
 
@@ -455,9 +469,14 @@ impl State {
                     )
                 }
                 Step::StopTool { id } => self.tools.stop(id, now),
-                Step::EndFrame => self.worker.send(WorkerMessage::EndFrame {
-                    cpu_ns: *self.frame_begin_ns.insert(os::now_ns()),
-                }),
+                Step::EndFrame => {
+                    let cpu_ns = *self.frame_begin_ns.insert(os::now_ns());
+                    self.worker.send(WorkerMessage::EndFrame(FrameEnd {
+                        cpu_ns,
+                        thread_time: self.frame_timer.end(frame, cpu_ns),
+                        present_mode: self.present_mode,
+                    }));
+                }
                 Step::Close { id, ending } => {
                     self.open_captures -= 1;
                     self.worker.send(WorkerMessage::Close { id, cpu_ns: os::now_ns(), ending });

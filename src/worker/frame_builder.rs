@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::analysis::Busy;
-use crate::capture::{DeviceContext, Submission};
+use crate::capture::{DeviceContext, FrameEnd, Submission};
 use crate::config::Detail;
 use crate::counters::{NoValue, Sampler, SamplingGuard, ShortSamples};
-use crate::cpu::Reader;
+use crate::cpu::{Reader, UsageMeter};
 use crate::gpu::Measured;
 use crate::model::{CpuEvent, Frame, NamedPipeline, Sample, SampleKind, Thread};
 use crate::track::{Costs, Execution, LabelEdge, Problem, Problems, Size, Timeline, Values};
@@ -105,6 +105,7 @@ pub struct FrameBuilder<'a> {
     pub max_bytes: usize,
     cpu_event_bytes: usize,
     contents: Contents,
+    usage: UsageMeter,
 }
 
 impl<'a> FrameBuilder<'a> {
@@ -127,6 +128,7 @@ impl<'a> FrameBuilder<'a> {
             max_bytes: MAX_FRAME_BYTES,
             cpu_event_bytes: 0,
             contents: Contents::Whole,
+            usage: UsageMeter::start(),
         }
     }
 
@@ -221,9 +223,15 @@ impl<'a> FrameBuilder<'a> {
         self.sampler().is_some_and(|sampler| !sampler.has_reached(self.latest_gpu_ns))
     }
 
+    /// Takes what the thread that ended the frame knows about it.
+    pub fn note_end(&mut self, end: &FrameEnd) {
+        (self.frame.thread_time, self.frame.present_mode) = (end.thread_time, end.present_mode);
+    }
+
     /// Returns the finished frame, and begins the next one at `end_ns`.
     pub fn end_frame(&mut self, end_ns: u64, cpu: &Reader) -> BuiltFrame {
         self.frame.cpu_end_ns = end_ns;
+        self.frame.thread_usage = self.usage.take().map(Box::new);
         let contents = if self.overflow().is_some() { Contents::Partial } else { self.contents };
         (self.contents, self.cpu_event_bytes) = (Contents::Whole, 0);
         let pipelines = self.timelines.iter_mut().flat_map(|it| it.pipelines.drain(..)).collect();

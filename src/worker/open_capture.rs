@@ -7,7 +7,7 @@ use std::task::Poll;
 use super::capture_writer::{CaptureInfo, CaptureWriter};
 use super::files::OutputFiles;
 use super::frame_builder::{FinishedSubmission, FrameBuilder, Overflow};
-use crate::capture::{CaptureId, DeviceContext, EndReason, Ending, Extent, Opening, ToolFile};
+use crate::capture::{CaptureId, DeviceContext, EndReason, Ending, Extent, FrameEnd, Opening, ToolFile};
 use crate::config::Tool;
 use crate::cpu::Reader;
 use crate::gpu::Attempt;
@@ -115,9 +115,10 @@ impl<'a> OpenCapture<'a> {
         self.writer.warnings.warn(warning);
     }
 
-    pub fn frame_ends(&mut self, cpu_ns: u64, cpu: &Reader) {
+    pub fn frame_ends(&mut self, end: &FrameEnd, cpu: &Reader) {
         if self.opening.extent.is_frames() {
-            self.writer.add(self.builder.end_frame(cpu_ns, cpu));
+            self.builder.note_end(end);
+            self.writer.add(self.builder.end_frame(end.cpu_ns, cpu));
         }
     }
 

@@ -10,7 +10,7 @@ use super::frame_builder::{Contents, FinishedSubmission, FrameBuilder, MAX_FRAME
 use super::open_capture::OpenCapture;
 use super::session_link::{Pause, SessionLink};
 use super::submit_events;
-use crate::capture::{CaptureId, DeviceContext, Ending, Submission, WorkerMessage};
+use crate::capture::{CaptureId, DeviceContext, Ending, FrameEnd, Submission, WorkerMessage};
 use crate::cpu::Reader;
 use crate::gpu::Attempt;
 use crate::gpu::Measured;
@@ -147,13 +147,13 @@ impl<'a> WorkerState<'a> {
             WorkerMessage::CounterFrame(sampling_guard) => {
                 self.builders().for_each(|one| one.expect_counters(sampling_guard.clone()))
             }
-            WorkerMessage::EndFrame { .. } | WorkerMessage::Close { .. }
+            WorkerMessage::EndFrame(_) | WorkerMessage::Close { .. }
                 if attempt == Attempt::Repeatable
                     && self.builders().any(|one| one.awaits_sampler()) =>
             {
                 return Err(message);
             }
-            WorkerMessage::EndFrame { cpu_ns } => self.end_frame(cpu_ns),
+            WorkerMessage::EndFrame(end) => self.end_frame(&end),
             WorkerMessage::Warning(id, warning) => {
                 self.with_capture(id, |capture, _| capture.warn(warning))
             }
@@ -231,13 +231,15 @@ impl<'a> WorkerState<'a> {
         }
     }
 
-    fn end_frame(&mut self, cpu_ns: u64) {
+    fn end_frame(&mut self, end: &FrameEnd) {
+        let cpu_ns = end.cpu_ns;
         self.distribute_cpu_events(cpu_ns);
         for capture in self.captures.iter_mut().filter(|capture| capture.takes_work()) {
-            capture.frame_ends(cpu_ns, &self.cpu);
+            capture.frame_ends(end, &self.cpu);
         }
         if let Some(continuous) = &mut self.continuous {
             let next_bytes = continuous.bytes().saturating_mul(MAX_CONTINUOUS_GROWTH);
+            continuous.note_end(end);
             let built = continuous.end_frame(cpu_ns, &self.cpu);
             continuous.max_bytes = next_bytes.clamp(MIN_CONTINUOUS_BYTES, MAX_FRAME_BYTES);
             let role = if self.context.frames_are_presents {

@@ -1,15 +1,12 @@
-//! Computes a capture's frame time statistics, and whether the CPU or the GPU limits the frame rate.
+//! Computes a capture's frame time statistics.
 
 use serde::Serialize;
-use vkshutter::analysis::{Busy, median};
-use vkshutter::model::{CpuKind, FrameDelimiter};
+use vkshutter::model::FrameDelimiter;
 
 use super::capture::{Capture, Disturbance, Frame};
+use super::limit::LimitStats;
 use super::measuring::Measuring;
 use super::statistics::{Distribution, low_fps};
-
-/// A processor that is busy for this share of a frame counts as saturated.
-const SATURATED: f64 = 0.85;
 
 /// The statistics of a capture's frames as a whole.
 #[derive(Serialize)]
@@ -30,21 +27,10 @@ pub struct FrameTimeStats {
     pub gpu_busy: Option<Distribution>,
     #[serde(skip)]
     pub total_busy_ns: f64,
-    /// The median time for which the thread that ends a frame waits, acquires and presents.
-    pub cpu_blocked_ns: Option<f64>,
-    pub limit: Option<Limit>,
+    #[serde(flatten)]
+    pub limit: LimitStats,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub measuring: Option<Measuring>,
-}
-
-/// What limits the frame rate.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Limit {
-    Gpu,
-    Cpu,
-    /// Both have time to spare, as under vertical sync.
-    Neither,
 }
 
 impl FrameTimeStats {
@@ -62,10 +48,9 @@ impl FrameTimeStats {
         let frame_time = Distribution::of(&mut times);
         let mut busy = each(&|frame| frame.gpu_busy_ns);
         let gpu_busy = Distribution::of(&mut busy);
-        let cpu_blocked_ns = median(&mut each(&|frame| blocked_ns(capture, frame)));
-        let both = frame_time.zip(gpu_busy);
+        let delimiter = capture.delimiter();
         Self {
-            delimiter: capture.delimiter(),
+            delimiter,
             frames: frames.len(),
             clean_frames,
             disturbance,
@@ -75,8 +60,7 @@ impl FrameTimeStats {
             low_01_percent_fps: low_fps(&times, 1000).filter(|_| times.len() >= 1000),
             gpu_busy,
             total_busy_ns: busy.iter().sum(),
-            cpu_blocked_ns,
-            limit: both.map(|(frame, gpu)| limit(frame.median, gpu.median, cpu_blocked_ns)),
+            limit: LimitStats::of(capture, &timed, delimiter),
             measuring: Measuring::of(capture, &timed),
         }
     }
@@ -98,43 +82,4 @@ impl FrameTimeStats {
 /// Counters and tools can each slow a frame many times over, so neither is preferred to the other.
 fn is_timed(frame: &Frame, least: Disturbance) -> bool {
     frame.disturbance == least || least >= Disturbance::Counters
-}
-
-fn blocked_ns(capture: &Capture, frame: &Frame) -> Option<u64> {
-    let last = |kind| capture.last_event(frame, kind);
-    let thread = last(CpuKind::Present).or_else(|| last(CpuKind::Submit))?.thread;
-    let blocks = capture.events_of(frame).iter().filter(|event| {
-        event.thread == thread
-            && matches!(event.kind, CpuKind::Wait | CpuKind::Acquire | CpuKind::Present)
-    });
-    let blocked = blocks.map(|it| it.begin_ns..it.end_ns);
-    Some(Busy::from_iter(blocked).within(&(frame.begin_ns..frame.end_ns)))
-}
-
-fn limit(frame: f64, gpu: f64, blocked: Option<f64>) -> Limit {
-    let cpu = frame - blocked.unwrap_or(0.0);
-    if gpu >= SATURATED * frame {
-        Limit::Gpu
-    } else if cpu + gpu < SATURATED * frame {
-        Limit::Neither
-    } else if gpu > cpu {
-        // The CPU and the GPU take turns, and the GPU's turn is the longer.
-        Limit::Gpu
-    } else {
-        Limit::Cpu
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_limit_is_whichever_has_no_time_to_spare() {
-        assert_eq!(limit(16.0, 15.5, None), Limit::Gpu);
-        assert_eq!(limit(16.0, 4.0, None), Limit::Cpu);
-        assert_eq!(limit(16.0, 4.0, Some(0.5)), Limit::Cpu);
-        assert_eq!(limit(16.0, 11.0, Some(11.0)), Limit::Gpu);
-        assert_eq!(limit(16.0, 4.0, Some(13.0)), Limit::Neither);
-    }
 }

@@ -10,6 +10,7 @@ mod alone;
 mod comparison;
 mod folding;
 mod frame_times;
+mod limit;
 mod measuring;
 mod members;
 mod numbering;

@@ -92,7 +92,7 @@ fn top_lines(profile: &Profile) -> Vec<String> {
         ("Disturbed", summary::disturbances(profile)),
         ("Measuring", measuring),
         ("", remedy.flatten().map(String::from)),
-        ("Limit", summary::limit(frame_stats)),
+        ("Limit", frame_stats.limit.sentence.clone()),
         ("Slowest", summary::slowest(profile)),
     ];
     let listed = hitches.into_iter().take(MAX_HITCHES);

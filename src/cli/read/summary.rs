@@ -7,7 +7,7 @@ use vkshutter::model::{self, Hitch, ToolOutcome};
 
 use super::alone::AloneFrames;
 use super::capture::{Capture, Disturbance, Frame};
-use super::frame_times::{FrameTimeStats, Limit};
+use super::frame_times::FrameTimeStats;
 use super::measuring::{LostOverlap, Measuring};
 use super::passes::Profile;
 use super::table::fitted;
@@ -40,25 +40,6 @@ pub fn frame_time(frame_stats: &FrameTimeStats) -> Option<String> {
 
 fn fps(rate: f64) -> String {
     format!("{rate:.*} fps", usize::from(rate < 100.0))
-}
-
-pub fn limit(frame_stats: &FrameTimeStats) -> Option<String> {
-    let (frame, busy) = (frame_stats.frame_time?.median, frame_stats.gpu_busy?.median);
-    let mut facts = format!("the GPU is busy for {}", time(busy));
-    // Work that queues up can take longer than the frames that submit it.
-    if busy <= frame && frame > 0.0 {
-        facts += &format!(" ({:.0}% of a frame)", 100.0 * busy / frame);
-    }
-    facts.extend(
-        frame_stats.cpu_blocked_ns.map(|ns| format!(", and the CPU waits for {}", time(ns))),
-    );
-    let verdict = match (frame_stats.limit?, frame_stats.cpu_blocked_ns) {
-        (Limit::Gpu, _) => "GPU-bound",
-        (Limit::Cpu, Some(_)) => "CPU-bound",
-        (Limit::Cpu, None) => "CPU-bound, or held back by vsync",
-        (Limit::Neither, _) => "neither CPU nor GPU, so probably vsync",
-    };
-    Some(format!("{verdict}: {facts}"))
 }
 
 /// Says which frames the timings come from.

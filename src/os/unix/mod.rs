@@ -2,6 +2,7 @@
 
 mod binding;
 mod clock;
+mod cpu_time;
 mod display;
 mod endpoint;
 mod executable;
@@ -28,6 +29,7 @@ mod thread;
 
 pub use binding::bind_to_own;
 pub use clock::{TIME_DOMAIN, calibrated_ns, now_ns};
+pub use cpu_time::{ProcessThread, process_cpu_ns, thread_cpu_ns};
 pub use display::{xcb_display_name, xlib_display_name};
 pub use endpoint::{Endpoint, Folders, stop_listening};
 pub use executable::{executable, invoked_as, is_system_service};

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use rustix::process::{getpid, getpriority_process, setpriority_process};
 
+use super::cpu_time::read_clock;
 use crate::os::with_default_float_environment;
 
 /// The processor-time clocks of our running threads. An unused slot holds 0.
@@ -95,18 +96,8 @@ impl Drop for ListedClock {
 
 /// Returns the processor time that our running threads have used. A signal handler may call this.
 pub fn own_threads_cpu_time() -> Duration {
-    let read = |clock| {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: the clock of a thread that has just ended gives an error, and leaves `time` at zero.
-        unsafe { libc::clock_gettime(clock, &mut time) };
-        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-    };
-    CLOCKS
-        .iter()
-        .map(|clock| clock.load(Ordering::Relaxed))
-        .filter(|&clock| clock != 0)
-        .map(read)
-        .sum()
+    let clocks = CLOCKS.iter().map(|clock| clock.load(Ordering::Relaxed));
+    Duration::from_nanos(clocks.filter(|&clock| clock != 0).filter_map(read_clock).sum())
 }
 
 pub(super) fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {

@@ -3,6 +3,7 @@
 mod absent;
 mod clock;
 mod console;
+mod cpu_time;
 mod endpoint;
 mod executable;
 mod exit;
@@ -24,6 +25,7 @@ pub use console::{
     as_if_signalled, hold_fatal_signals, holds_signal, release_held_signal, stderr_room,
     wait_for_held_signal, write_stderr,
 };
+pub use cpu_time::{ProcessThread, process_cpu_ns, thread_cpu_ns};
 pub use endpoint::{Endpoint, Folders};
 pub use executable::{executable, invoked_as};
 pub use exit::{at_exit, is_last_thread, quit_now};

@@ -3,7 +3,7 @@
 use std::io;
 use std::thread::{Builder, JoinHandle};
 
-use windows_sys::Win32::Foundation::LocalFree;
+use windows_sys::Win32::Foundation::{HANDLE, LocalFree};
 use windows_sys::Win32::System::Threading::{
     GetCurrentThread, GetCurrentThreadId, GetThreadDescription,
 };
@@ -16,14 +16,21 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<Joi
 
 /// Returns the calling thread's id and name, as the system's tools show them. This reads no file.
 pub fn this_thread() -> (u64, String) {
+    // SAFETY: the pseudo-handle is always valid.
+    unsafe { (GetCurrentThreadId().into(), thread_name(GetCurrentThread())) }
+}
+
+/// # Safety
+/// `thread` is an open handle of a thread.
+pub(super) unsafe fn thread_name(thread: HANDLE) -> String {
     let (mut text, mut name) = (std::ptr::null_mut(), String::new());
     // SAFETY: a call that succeeds gives a terminated string, which is ours to free.
     unsafe {
-        if GetThreadDescription(GetCurrentThread(), &mut text) >= 0 {
+        if GetThreadDescription(thread, &mut text) >= 0 {
             let length = (0..).take_while(|&index| *text.add(index) != 0).count();
             name = String::from_utf16_lossy(std::slice::from_raw_parts(text, length));
             LocalFree(text.cast());
         }
-        (GetCurrentThreadId().into(), name)
     }
+    name
 }

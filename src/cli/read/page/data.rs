@@ -53,7 +53,7 @@ pub fn write(
     map.serialize_entry("measuring", &measuring)?;
     let alone = profile.alone_frames().map(|alone| summary::alone(&alone, frame_stats));
     map.serialize_entry("alone", &alone)?;
-    map.serialize_entry("limit", &summary::limit(frame_stats))?;
+    map.serialize_entry("limit", &frame_stats.limit.sentence)?;
     map.serialize_entry("files", &files)?;
     map.serialize_entry("hitches", &hitches.collect::<Vec<_>>())?;
     map.serialize_entry("stages", &STAGES)?;

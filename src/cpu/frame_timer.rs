@@ -1,0 +1,85 @@
+//! Measures how long the thread that ends a frame ran during it.
+
+use super::own_ring::own_ring;
+use crate::model::ThreadTime;
+use crate::os;
+
+/// Times one device's frames, on the threads that end them.
+#[derive(Default)]
+pub struct FrameTimer(Option<Reading>);
+
+/// A thread's running clock at the begin of a frame.
+#[derive(Clone, Copy)]
+struct Reading {
+    frame: u64,
+    time_ns: u64,
+    thread: u32,
+    running_ns: u64,
+}
+
+impl FrameTimer {
+    /// Starts to time a frame that begins now, unless the end of the frame before has done so.
+    pub fn begin(&mut self, frame: u64, now_ns: u64) {
+        if self.0.is_none_or(|begin| begin.frame != frame) {
+            self.0 = Reading::now(frame, now_ns);
+        }
+    }
+
+    /// Ends a frame, and begins the next. Returns `None` if another thread began the frame, since
+    /// this thread's clock was not read then.
+    pub fn end(&mut self, frame: u64, now_ns: u64) -> Option<ThreadTime> {
+        let begin = std::mem::replace(&mut self.0, Reading::now(frame + 1, now_ns));
+        let end = self.0.as_mut()?;
+        let begin = begin.filter(|begin| begin.frame == frame && begin.thread == end.thread)?;
+        let frame_ns = now_ns.saturating_sub(begin.time_ns);
+        let running_ns = end.running_ns.saturating_sub(begin.running_ns).min(frame_ns);
+        // A coarse clock may step by more than a frame. The rest goes to the next frames, so that sums stay right.
+        end.running_ns = begin.running_ns + running_ns;
+        Some(ThreadTime { thread: end.thread.into(), running_ns })
+    }
+}
+
+impl Reading {
+    fn now(frame: u64, time_ns: u64) -> Option<Self> {
+        let ring = own_ring()?;
+        Some(Self { frame, time_ns, thread: ring.thread(), running_ns: ring.running.at(os::thread_cpu_ns()) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: u64 = 1_000_000;
+
+    fn spin(ns: u64) {
+        let start_ns = os::thread_cpu_ns();
+        while os::thread_cpu_ns() - start_ns < ns {}
+    }
+
+    #[test]
+    fn a_spin_inside_a_wait_is_not_running() {
+        let (mut timer, clock) = (FrameTimer::default(), &own_ring().unwrap().running);
+        timer.begin(7, 0);
+        spin(2 * MS);
+        clock.stop();
+        spin(100 * MS);
+        clock.resume();
+        assert!((2 * MS..100 * MS).contains(&timer.end(7, u64::MAX).unwrap().running_ns));
+    }
+
+    #[test]
+    fn a_frame_gets_no_more_than_it_took_and_the_next_gets_the_rest() {
+        let mut timer = FrameTimer::default();
+        timer.begin(0, 0);
+        spin(3 * MS);
+        assert_eq!([0, 1, 2].map(|frame| timer.end(frame, (frame + 1) * MS).unwrap().running_ns), [MS; 3]);
+    }
+
+    #[test]
+    fn a_frame_whose_begin_this_thread_did_not_see_has_no_time() {
+        let mut timer = FrameTimer::default();
+        std::thread::scope(|scope| drop(scope.spawn(|| timer.begin(0, 0))));
+        assert_eq!([0, 1, 5, 6].map(|frame| timer.end(frame, MS).is_some()), [false, true, false, true]);
+    }
+}
