@@ -1,7 +1,8 @@
 use serde_json::json;
 
 use super::*;
-use crate::model::Sample;
+use crate::analysis::{Outline, explain};
+use crate::model::{Cause, Concurrent, CpuEvent, CpuKind, Hitch, Sample};
 
 const MS: u64 = 1_000_000;
 const MAIN: u64 = 1;
@@ -90,9 +91,10 @@ fn hitches(threshold: Threshold, usual: Plan, odd: &[Plan]) -> Vec<(u64, Hitch)>
         frames((0..45usize).map(|index| {
             index.checked_sub(40).and_then(|at| odd.get(at)).copied().unwrap_or(usual)
         }));
-    let (all, mut detector) = (Vec::from_iter(&frames), Detector::new(threshold));
+    let outlines = Vec::from_iter(frames.iter().map(Outline::of));
+    let (all, mut detector) = (Vec::from_iter(&outlines), Detector::new(threshold));
     let judge = |frame: &Frame| {
-        Some((frame.index, explain(&all, frame.index as usize, detector.check_frame(frame)?)))
+        Some((frame.index, explain(&all, frame.index as usize, detector.check_frame(frame)?, None)))
     };
     frames.iter().filter_map(judge).collect()
 }
@@ -197,53 +199,4 @@ fn a_frame_that_a_tool_stalled_is_no_hitch() {
         ..Frame::default()
     };
     assert_eq!(Detector::new(Threshold::Time { ns: MS }).check_frame(&frame), None);
-}
-
-/// Makes a frame of stretches, each with its milliseconds. Several names are a group, and `*` marks a stand-in.
-fn stretches(stretches: &[(&[&str], u64)]) -> Frame {
-    let (mut samples, mut now) = (Vec::new(), 0);
-    for &(names, ms) in stretches {
-        for name in names {
-            let stands_for = name.starts_with('*').then_some(9);
-            let fields = json!({
-                "id": samples.len(), "kind": if stands_for.is_some() { "pass" } else { "label" }, "queue": 0,
-                "name": name.trim_start_matches('*'), "gpu_begin_ns": now, "gpu_end_ns": now + ms * MS,
-                "overlapped": names.len() > 1, "stands_for": stands_for,
-            });
-            samples.push(serde_json::from_value(fields).unwrap());
-        }
-        now += ms * MS;
-    }
-    Frame { samples, ..Frame::default() }
-}
-
-#[test]
-fn a_gpu_hitch_in_a_group_is_named_by_the_group() {
-    let usual = stretches(&[(&["cull 1", "skin 2"], 2), (&["shade"], 9)]);
-    let long = stretches(&[(&["cull 1", "skin 2"], 42), (&["shade"], 9)]);
-    assert_eq!(grown_pass(&long, &[&usual], 40 * MS), "cull 1 + skin 2");
-    let apart = stretches(&[(&["cull 1"], 1), (&["skin 2"], 41), (&["shade"], 9)]);
-    assert_eq!(grown_pass(&apart, &[&usual], 40 * MS), "skin 2");
-}
-
-#[test]
-fn numbered_passes_that_grew_together_are_named_together() {
-    let usual = stretches(&[(&["mip 0", "mip 1", "mip 2"], 3)]);
-    let long = stretches(&[(&["mip 0"], 11), (&["mip 1"], 11), (&["mip 2"], 11)]);
-    assert_eq!(grown_pass(&long, &[&usual], 30 * MS), "mip 0 + mip 1 + mip 2");
-}
-
-#[test]
-fn work_that_is_only_grouped_differently_is_not_blamed() {
-    let usual =
-        stretches(&[(&["a", "b"], 9), (&["c"], 1), (&["*p … t (9 in all)"], 10), (&["shade"], 9)]);
-    let long = stretches(&[(&["a", "b", "c"], 10), (&["*q … u (8 in all)"], 10), (&["shade"], 25)]);
-    assert_eq!(grown_pass(&long, &[&usual], 16 * MS), "shade");
-}
-
-#[test]
-fn the_stand_in_that_grew_is_named_with_its_numbers() {
-    let usual = stretches(&[(&["*k1 … k9 (9 in all)"], 3), (&["*k10 … k20 (11 in all)"], 3)]);
-    let long = stretches(&[(&["*k1 … k7 (7 in all)"], 2), (&["*k8 … k20 (13 in all)"], 44)]);
-    assert_eq!(grown_pass(&long, &[&usual], 40 * MS), "k8 … k20 (13 in all)");
 }

@@ -72,7 +72,9 @@ impl Verdict {
         }
         if asleep < spare.max(blocked - gpu) {
             return match () {
-                _ if !fills(work + gpu, span) && blocked + load.submitting - gpu > asleep => waiting,
+                _ if !fills(work + gpu, span) && blocked + load.submitting - gpu > asleep => {
+                    waiting
+                }
                 // The thread and the GPU take turns.
                 _ if gpu > work => Self::GpuBusy,
                 _ => Self::ThreadRunning,
@@ -132,7 +134,8 @@ mod tests {
     }
 
     fn with_others(load: Load, running: f64, total: f64) -> Load {
-        let busiest = Some((Thread { id: 2, name: "game".into() }, Work { running, preempted: 0.0 }));
+        let busiest =
+            Some((Thread { id: 2, name: "game".into() }, Work { running, preempted: 0.0 }));
         Load { others: Some(OtherThreads { total, busiest }), ..load }
     }
 
@@ -178,7 +181,12 @@ mod tests {
     #[test]
     fn without_processor_time_the_limit_is_never_the_cpu() {
         let old = |gpu, blocked| {
-            verdict(Load { work: None, others: None, present_mode: None, ..load(gpu, 0.0, blocked) })
+            verdict(Load {
+                work: None,
+                others: None,
+                present_mode: None,
+                ..load(gpu, 0.0, blocked)
+            })
         };
         assert_eq!([old(97.0, 0.0), old(69.0, 69.0)], [GpuBusy; 2]);
         assert_eq!([old(25.0, 3.0), old(25.0, 80.0)], [Unknown, WaitingInVulkan]);

@@ -40,7 +40,8 @@ impl CallTimes {
         thread_time: Option<ThreadTime>,
         events: impl Iterator<Item = (u64, CpuKind, Range<u64>)> + Clone,
     ) -> Option<Self> {
-        let last = |kind| events.clone().filter(|event| event.1 == kind).last().map(|event| event.0);
+        let last =
+            |kind| events.clone().filter(|event| event.1 == kind).last().map(|event| event.0);
         let thread = thread_time.map(|time| time.thread);
         let thread = thread.or_else(|| last(CpuKind::Present)).or_else(|| last(CpuKind::Submit))?;
         let time_ns = |is_chosen: &dyn Fn(u64, CpuKind) -> bool| {
@@ -148,7 +149,8 @@ impl Load {
         let is_usual = |it: &&FrameLoad| basis == Basis::Total || it.frame_ns as f64 <= 2.0 * span;
         let usual = Vec::from_iter(frames.iter().filter(is_usual));
         let (work, others) = thread_usage(&usual, span, renderer).unzip();
-        let running = share(&usual, |it| Some(it.thread_time?.running_ns)).map(|share| share * span);
+        let running =
+            share(&usual, |it| Some(it.thread_time?.running_ns)).map(|share| share * span);
         let work = running.map(|running| Work { running, ..work.unwrap_or_default() }).or(work);
         Some(Self {
             span,
@@ -180,7 +182,11 @@ fn share(frames: &[&FrameLoad], of: impl Fn(&FrameLoad) -> Option<u64>) -> Optio
 }
 
 /// Returns the work of the frames' own thread and of the others, scaled to `span`.
-fn thread_usage(frames: &[&FrameLoad], span: f64, renderer: Renderer) -> Option<(Work, OtherThreads)> {
+fn thread_usage(
+    frames: &[&FrameLoad],
+    span: f64,
+    renderer: Renderer,
+) -> Option<(Work, OtherThreads)> {
     let (mut measured, mut total, mut own) = (0.0, 0.0, Work::default());
     let mut others = BTreeMap::<u64, (&Thread, Work)>::new();
     for (usage, calls) in frames.iter().filter_map(|it| it.thread_usage.zip(it.calls)) {

@@ -1,7 +1,7 @@
 //! Analyses frames for both the layer and the command. It works on the sidecar's types, and does no I/O.
 
 mod busy;
-mod families;
+mod cause;
 mod folded;
 mod grouping;
 mod hitch;
@@ -16,9 +16,10 @@ mod passes;
 mod unnamed;
 
 pub use busy::Busy;
+pub use cause::{COMPARED_FRAMES, Outline, explain};
 pub use folded::Folded;
 pub use grouping::{Group, Grouping, Node, Timing};
-pub use hitch::{Detector, explain};
+pub use hitch::Detector;
 pub use limit::{Limit, Verdict};
 pub use live::{Live, LiveBuilder};
 pub use load::{Basis, CallTimes, FrameLoad, Load, Renderer, Work};

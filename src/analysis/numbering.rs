@@ -125,6 +125,14 @@ impl Numbering {
         }
     }
 
+    /// Learns from one name. Frames must come in order.
+    pub fn add_name(&mut self, name: &str, occurrence: &Occurrence) {
+        self.notice_engine(name);
+        if let Some(family) = self.family(name) {
+            self.add(family, name, occurrence);
+        }
+    }
+
     /// Looks whether a name gives the engine away. It should see a frame's names before [`Self::family`] does.
     pub fn notice_engine(&mut self, name: &str) {
         self.suffix = self.suffix.or_else(|| Engine::of_label(name)?.label_suffix.as_ref());

@@ -42,7 +42,12 @@ impl FrameTimer {
 impl Reading {
     fn now(frame: u64, time_ns: u64) -> Option<Self> {
         let ring = own_ring()?;
-        Some(Self { frame, time_ns, thread: ring.thread(), running_ns: ring.running.at(os::thread_cpu_ns()) })
+        Some(Self {
+            frame,
+            time_ns,
+            thread: ring.thread(),
+            running_ns: ring.running.at(os::thread_cpu_ns()),
+        })
     }
 }
 
@@ -73,13 +78,19 @@ mod tests {
         let mut timer = FrameTimer::default();
         timer.begin(0, 0);
         spin(3 * MS);
-        assert_eq!([0, 1, 2].map(|frame| timer.end(frame, (frame + 1) * MS).unwrap().running_ns), [MS; 3]);
+        assert_eq!(
+            [0, 1, 2].map(|frame| timer.end(frame, (frame + 1) * MS).unwrap().running_ns),
+            [MS; 3]
+        );
     }
 
     #[test]
     fn a_frame_whose_begin_this_thread_did_not_see_has_no_time() {
         let mut timer = FrameTimer::default();
         std::thread::scope(|scope| drop(scope.spawn(|| timer.begin(0, 0))));
-        assert_eq!([0, 1, 5, 6].map(|frame| timer.end(frame, MS).is_some()), [false, true, false, true]);
+        assert_eq!(
+            [0, 1, 5, 6].map(|frame| timer.end(frame, MS).is_some()),
+            [false, true, false, true]
+        );
     }
 }

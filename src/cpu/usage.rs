@@ -32,8 +32,12 @@ struct Clocks {
 
 impl UsageMeter {
     pub fn start() -> Self {
-        let mut meter =
-            Self { begin_ns: 0, min_span_ns: FIRST_SPAN_NS, process_cpu_ns: 0, threads: BTreeMap::new() };
+        let mut meter = Self {
+            begin_ns: 0,
+            min_span_ns: FIRST_SPAN_NS,
+            process_cpu_ns: 0,
+            threads: BTreeMap::new(),
+        };
         meter.end_span();
         meter
     }
@@ -80,7 +84,11 @@ impl UsageMeter {
                 ((ns as f64 * running_ns as f64 / used_ns as f64) as u64).min(span_ns - running_ns)
             });
             let name = if name.is_empty() { id.to_string() } else { name };
-            busiest.push(BusyThread { thread: Thread { id: id.into(), name }, running_ns, preempted_ns });
+            busiest.push(BusyThread {
+                thread: Thread { id: id.into(), name },
+                running_ns,
+                preempted_ns,
+            });
         }
         // The process's clock was read before the threads', so it may be a little behind their sum.
         total_ns = total_ns.max(busiest.iter().map(|thread| thread.running_ns).sum());

@@ -76,3 +76,23 @@ fn present_mode(mode: vk::PresentModeKHR) -> PresentMode {
         _ => PresentMode::Other,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vk::Handle;
+
+    #[test]
+    fn a_presents_own_mode_lasts_and_any_swapchain_with_vsync_decides() {
+        let (swapchains, queue) = (Swapchains::default(), vk::Queue::null());
+        let [one, other] = [1, 2].map(vk::SwapchainKHR::from_raw);
+        let info = vk::SwapchainCreateInfoKHR::default().present_mode(vk::PresentModeKHR::FIFO);
+        [one, other].into_iter().for_each(|handle| swapchains.add(handle, &info));
+        let present =
+            |handles: &[_], modes: &[_]| swapchains.presenting(queue, handles, modes).unwrap();
+        assert_eq!(present(&[one], &[]), PresentMode::Fifo);
+        assert_eq!(present(&[one], &[vk::PresentModeKHR::MAILBOX]), PresentMode::Mailbox);
+        assert_eq!(present(&[one], &[]), PresentMode::Mailbox);
+        assert_eq!(present(&[other, one], &[]), PresentMode::Fifo);
+    }
+}

@@ -134,15 +134,21 @@ pub struct Hitch {
     pub cause: Cause,
     /// The name of the label, pass, Vulkan function or scope that grew.
     pub name: String,
+    /// All the GPU's work grew alike, so no label or pass is to blame.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub all_slower: bool,
     /// How much longer the frame took than the recent median.
     pub excess_ns: u64,
-    /// How much more time than usual went into the cause.
+    /// How much more time than usual went into what `name` names. It is never more than that took during the frame.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause_ns: Option<u64>,
+    /// How many usual frames the hitch was compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compared_frames: Option<u32>,
     /// The id of the thread that the cause was on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread: Option<u64>,
-    /// The compilation that ran during the frame on threads that don't record, submit or present.
+    /// The compilation that ran during the frame, and that the frame is not known to have waited for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub concurrent: Vec<Concurrent>,
 }
@@ -151,13 +157,15 @@ impl Hitch {
     /// Describes the hitch in one sentence, given the frame, how long it took, and the name of the cause's thread.
     pub fn describe(&self, frame: u64, took_ns: u64, thread: Option<&str>) -> String {
         let ms = |ns: u64| format!("{:.*} ms", usize::from(ns < 10_000_000), ns as f64 / 1e6);
-        let place = match (self.cause, thread) {
-            (Cause::Gpu, _) => " on the GPU".into(),
-            (_, Some(thread)) => format!(" on thread {thread}"),
-            (_, None) => String::new(),
+        let name = &self.name;
+        let cause = match (self.cause, thread) {
+            (Cause::Gpu, _) if self.all_slower => "because all the GPU work was slower".into(),
+            (Cause::Gpu, _) => format!("in {name} on the GPU"),
+            (_, Some(thread)) => format!("in {name} on thread {thread}"),
+            (_, None) => format!("in {name}"),
         };
         let share = ms(self.cause_ns.unwrap_or(self.excess_ns));
-        format!("frame {frame} took {}; {share} of it in {}{place}", ms(took_ns), self.name)
+        format!("frame {frame} took {}; {share} of it {cause}", ms(took_ns))
     }
 }
 

@@ -6,9 +6,11 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use super::capture_writer::{CaptureInfo, CaptureWriter};
+use super::evicted::{ENOUGH_FRAMES, Evicted};
 use super::frame_builder::{BuiltFrame, Contents, cpu_event_bytes};
-use crate::analysis::{self, Detector};
+use crate::analysis::{self, COMPARED_FRAMES, Detector, Outline};
 use crate::capture::DeviceContext;
+use crate::engines::Engine;
 use crate::guard::guard;
 use crate::log::log;
 use crate::model::{Hitch, Sample, ToolOutcome, Trigger, TriggerKind};
@@ -22,7 +24,7 @@ const MAX_BYTES: usize = 12 << 20;
 const FRAMES_AFTER: u64 = 5;
 /// At least this many frames are kept, however few are to be written, because explaining a hitch needs frames to
 /// compare with.
-const MIN_HISTORY_FRAMES: u64 = 30;
+const MIN_HISTORY_FRAMES: u64 = COMPARED_FRAMES as u64;
 /// This many hitches can be logged in a burst. After that the log gets one line a second.
 const MAX_LOG_BURST: u64 = 20;
 const SECOND_NS: u64 = 1_000_000_000;
@@ -43,6 +45,7 @@ pub struct FlightRecorder {
     detector: Detector,
     history: VecDeque<HistoryFrame>,
     bytes: usize,
+    evicted: Evicted,
     /// These hitches wait for the frames after them before they are explained. Each has its frame index and its excess
     /// in nanoseconds.
     unexplained: VecDeque<(u64, u64)>,
@@ -64,6 +67,7 @@ impl FlightRecorder {
             detector: Detector::new(context.settings.hitch?),
             history: VecDeque::new(),
             bytes: 0,
+            evicted: Evicted::default(),
             unexplained: VecDeque::new(),
             pending_hitch: None,
             captures_left: context.settings.hitch_limit(),
@@ -109,6 +113,7 @@ impl FlightRecorder {
         self.finish_hitches();
         self.writer.take().map(JoinHandle::join);
         self.history.clear();
+        self.evicted.clear();
         self.bytes = 0;
     }
 
@@ -132,7 +137,7 @@ impl FlightRecorder {
                 log!(Info, "frame {index} took {ms} ms; it held too much work to tell the cause");
                 continue;
             }
-            let hitch = analysis::explain(&frames, place, excess_ns);
+            let hitch = self.explain(place, excess_ns);
             let mut threads = self.history.range(place..).flat_map(|entry| &entry.built.threads);
             let thread = threads.find(|thread| Some(thread.id) == hitch.thread);
             log!(
@@ -142,6 +147,24 @@ impl FlightRecorder {
             );
             self.history[place].explanation = Some(hitch);
         }
+    }
+
+    fn explain(&self, place: usize, excess_ns: u64) -> Hitch {
+        // A partial frame would make the work that it lacks seem to have grown.
+        let outlines = |places| {
+            let whole =
+                self.history.range(places).filter(|it| it.built.contents == Contents::Whole);
+            Vec::from_iter(whole.map(|entry| Outline::of(&entry.built.frame)))
+        };
+        let before = outlines(place.saturating_sub(COMPARED_FRAMES)..place);
+        let rest = outlines(place..self.history.len());
+        let all = Vec::from_iter(self.evicted.outlines().chain(&before).chain(&rest));
+        analysis::explain(
+            &all,
+            all.len() - rest.len(),
+            excess_ns,
+            Engine::of(&self.context.application),
+        )
     }
 
     fn evict_old_frames(&mut self, newest: u64) {
@@ -156,7 +179,13 @@ impl FlightRecorder {
                 self.finish_hitches();
             }
             self.newest_evicted = is_over_budget.then_some(oldest);
-            self.bytes -= self.history.pop_front().map_or(0, |entry| entry.bytes);
+            let Some(HistoryFrame { built, bytes, .. }) = self.history.pop_front() else { return };
+            self.bytes -= bytes;
+            match built.contents {
+                _ if self.history.len() >= ENOUGH_FRAMES => self.evicted.clear(),
+                Contents::Whole => self.evicted.add(&built.frame),
+                Contents::Partial => {}
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 //! All of this runs on that thread or on its writer thread, except the methods of [`Worker`] in `inbox.rs`.
 
 mod capture_writer;
+mod evicted;
 mod files;
 mod flight_recorder;
 mod frame_builder;

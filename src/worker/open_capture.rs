@@ -7,7 +7,9 @@ use std::task::Poll;
 use super::capture_writer::{CaptureInfo, CaptureWriter};
 use super::files::OutputFiles;
 use super::frame_builder::{FinishedSubmission, FrameBuilder, Overflow};
-use crate::capture::{CaptureId, DeviceContext, EndReason, Ending, Extent, FrameEnd, Opening, ToolFile};
+use crate::capture::{
+    CaptureId, DeviceContext, EndReason, Ending, Extent, FrameEnd, Opening, ToolFile,
+};
 use crate::config::Tool;
 use crate::cpu::Reader;
 use crate::gpu::Attempt;

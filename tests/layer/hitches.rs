@@ -133,6 +133,14 @@ fn the_history_is_cut_to_its_bytes_and_says_so() {
 }
 
 #[test]
+fn a_hitch_among_frames_too_large_to_keep_is_still_compared_with_usual_ones() {
+    let run = stutter(Rig::Old, "frames=31 draws=10000 stalls=cpu@30").set("DETAIL", "draw");
+    let captures = run.set("HITCH", "300ms").succeed().captures();
+    let (capture, _, hitch) = hitch_in(&captures, 30);
+    assert!(capture.frames.len() < 3 && hitch.compared_frames >= Some(10), "{hitch:?}");
+}
+
+#[test]
 fn other_triggers_work_meanwhile() {
     let captures = stutter(Rig::Old, "frames=40 stalls=cpu@30")
         .set("FRAME", "28")

@@ -25,6 +25,7 @@ mod iree;
 mod labels;
 mod late_signals;
 mod lifetimes;
+mod limit;
 mod memory;
 mod more_programs;
 mod naming;

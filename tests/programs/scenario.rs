@@ -21,6 +21,7 @@ mod naming;
 mod offered;
 mod overlap;
 mod own_renderdoc;
+mod pacing;
 mod pipelines;
 mod process;
 mod queues;
@@ -77,6 +78,7 @@ fn main() {
         "swapchains" => lifetimes::swapchains,
         "split-labels" => naming::split_labels,
         "unlabelled" => naming::unlabelled,
+        "paced" => pacing::paced,
         "pipelines" => pipelines::pipelines,
         "environment" => process::environment,
         "exit" => process::exit,

@@ -45,7 +45,8 @@ impl LimitStats {
             limit: verdict.and_then(Verdict::limit),
             limit_reason: verdict,
             sentence: verdict.zip(load.gpu).map(|(verdict, gpu)| {
-                let (gpu, cpu) = (gpu_facts(gpu, load.span, basis), cpu_facts(capture, &load, verdict));
+                let (gpu, cpu) =
+                    (gpu_facts(gpu, load.span, basis), cpu_facts(capture, &load, verdict));
                 format!("{}: {gpu}{cpu}", conclusion(verdict, delimiter))
             }),
         }
@@ -53,7 +54,8 @@ impl LimitStats {
 }
 
 fn frame_load<'a>(capture: &Capture, frame: &'a Frame) -> FrameLoad<'a> {
-    let events = capture.events_of(frame).iter().map(|it| (it.thread, it.kind, it.begin_ns..it.end_ns));
+    let events =
+        capture.events_of(frame).iter().map(|it| (it.thread, it.kind, it.begin_ns..it.end_ns));
     FrameLoad {
         frame_ns: frame.duration_ns(),
         gpu_busy_ns: frame.gpu_busy_ns,
@@ -77,7 +79,9 @@ fn conclusion(verdict: Verdict, delimiter: FrameDelimiter) -> &'static str {
         Verdict::AsleepOrWaiting if presents => {
             "asleep in its own code, in a frame limiter or waiting for other threads"
         }
-        Verdict::AsleepOrWaiting => "asleep in its own code, waiting for input or for other threads",
+        Verdict::AsleepOrWaiting => {
+            "asleep in its own code, waiting for input or for other threads"
+        }
         Verdict::Unknown => "unknown, as the capture doesn't say whether the CPU worked or slept",
     }
 }
@@ -86,7 +90,9 @@ fn gpu_facts(gpu: f64, span: f64, basis: Basis) -> String {
     let (busy, percent) = (format!("the GPU is busy for {}", time(gpu)), 100.0 * gpu / span);
     // Work that queues up can take longer than the frames that submit it.
     match basis {
-        Basis::Total if gpu > span => format!("{busy}, on work that was submitted in {}", time(span)),
+        Basis::Total if gpu > span => {
+            format!("{busy}, on work that was submitted in {}", time(span))
+        }
         _ if gpu > span || span == 0.0 => busy,
         Basis::Total => format!("{busy} of {} ({percent:.0}%)", time(span)),
         Basis::MedianFrame => format!("{busy} ({percent:.0}% of a frame)"),
@@ -99,15 +105,19 @@ fn cpu_facts(capture: &Capture, load: &Load, verdict: Verdict) -> String {
         return waits.unwrap_or_default();
     };
     let describe = |name: &str, work: Work, in_vulkan: f64, asleep: f64| {
-        let rest =
-            [("waits for a processor", work.preempted), ("waits in Vulkan", in_vulkan), ("sleeps", asleep)];
+        let rest = [
+            ("waits for a processor", work.preempted),
+            ("waits in Vulkan", in_vulkan),
+            ("sleeps", asleep),
+        ];
         let notable = rest.into_iter().filter(|part| part.1 > NOTABLE * load.span);
         let parts = [("runs", work.running)].into_iter().chain(notable);
         let mut parts = Vec::from_iter(parts.map(|(does, ns)| format!("{does} for {}", time(ns))));
         let last = (parts.len() > 1).then(|| parts.pop()).flatten().map(|it| format!(" and {it}"));
         format!("; thread {name} {}{}", parts.join(", "), last.unwrap_or_default())
     };
-    let own = describe(&capture.thread_name(thread), work, load.span - work.total() - asleep, asleep);
+    let own =
+        describe(&capture.thread_name(thread), work, load.span - work.total() - asleep, asleep);
     let names_other = matches!(verdict, Verdict::OtherThreadRunning | Verdict::AsleepOrWaiting);
     match load.others.as_ref().and_then(|others| others.busiest.as_ref()).filter(|_| names_other) {
         Some((other, work)) => own + &describe(&other.name, *work, 0.0, 0.0),

@@ -15,6 +15,7 @@ use super::capture::{
     CAUSE_SEPARATOR, Capture, Disturbance, Event, Frame, Overlap, Sample, Values,
 };
 use super::names::Names;
+use super::stored_hitches;
 use crate::output;
 use crate::sidecar::{self, ParseError, Sink, invalid};
 
@@ -24,7 +25,9 @@ const MAX_DEPTH: u16 = 300;
 pub fn load(path: &Path) -> output::Result<Capture> {
     let mut builder = CaptureBuilder::default();
     let head = sidecar::read(path, &mut builder)?;
-    builder.finish(head).map_err(|problem| sidecar::refuse(path, &problem))
+    let mut capture = builder.finish(head).map_err(|problem| sidecar::refuse(path, &problem))?;
+    stored_hitches::correct(&mut capture);
+    Ok(capture)
 }
 
 /// Builds a `Capture` from the pieces that the sidecar's reader delivers.

@@ -20,6 +20,7 @@ mod shape;
 mod stable_names;
 mod stage;
 mod statistics;
+mod stored_hitches;
 mod totals;
 mod unclosed;
 

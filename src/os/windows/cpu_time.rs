@@ -82,6 +82,8 @@ unsafe fn read(get: GetTimes, handle: HANDLE) -> Option<u64> {
     let [mut created, mut ended, mut kernel, mut user] = [FILETIME::default(); 4];
     // SAFETY: the handle suits the function, and each time has a valid place.
     let is_read = unsafe { get(handle, &mut created, &mut ended, &mut kernel, &mut user) } != 0;
-    let ns = |time: FILETIME| (u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)) * 100;
+    let ns = |time: FILETIME| {
+        (u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)) * 100
+    };
     is_read.then(|| ns(kernel) + ns(user))
 }

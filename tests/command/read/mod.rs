@@ -8,3 +8,4 @@ mod measuring;
 mod page;
 mod report;
 mod synthetic;
+mod verdicts;

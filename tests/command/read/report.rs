@@ -21,7 +21,7 @@ frames 100-107, hitch trigger, 2026-01-01T00:00:00Z
 
 Frame time median 16 ms (62.5 fps), p95 70.6 ms, p99 89.3 ms, max 94 ms, 1% low 10.6 fps
 timings come from 7 clean frames of 8
-Limit CPU-bound: the GPU is busy for 10 ms (62% of a frame), and the CPU waits for 1 ms
+Limit CPU-bound: the GPU is busy for 10 ms (62% of a frame); thread main runs for 15 ms and waits in Vulkan for 1 ms
 Slowest scene 60.0%, shadow 30.0%, post 10.0%
 Hitch frame 104 took 94 ms; 77 ms of it in vkCreateGraphicsPipelines on thread dxvk-cs; \
 concurrently, 12 ms in vkCreateComputePipelines on thread worker
@@ -62,12 +62,6 @@ fn timings_come_from_clean_frames_or_else_say_that_they_do_not() {
     assert_has(&report(&sidecar), "no clean frame, so timings come from 5 disturbed frames");
     assert_has(&report(&sidecar), "\ncull 9.000 ");
     assert_has(&report(&capture(0, |_| vec![("", 0.0)])), "the capture has no frames");
-}
-
-#[test]
-fn a_busy_gpu_is_the_limit() {
-    assert_has(&report(&capture(5, |_| vec![("all", 15.0)])), "GPU-bound");
-    assert_has(&report(&capture(5, |_| vec![("all", 2.0)])), "CPU-bound");
 }
 
 #[test]

@@ -81,6 +81,7 @@ pub fn game() -> Value {
             "sky",
             [begin + 8 * MS, begin + 10 * MS],
         ));
+        frame["thread_time"] = json!({"thread": 7, "running_ns": end - begin - MS});
         frame["samples"][0]["submission"] = nth.into();
         frame["samples"][1]["cpu_ns"] = 5000.into();
         frame["cpu_events"] = json!([

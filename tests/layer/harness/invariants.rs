@@ -61,6 +61,14 @@ fn check_frame(frame: &Frame, queues: usize) {
         frame.max_lost_overlap_ns.is_some(),
         frame.disturbed_by.iter().any(|cause| cause == "timestamps")
     );
+    assert!(frame.thread_time.is_none_or(|time| time.running_ns <= frame.cpu_ns()), "{frame:?}");
+    if let Some(hitch) = &frame.hitch {
+        assert!(hitch.cause_ns.unwrap_or(0).max(hitch.excess_ns) <= frame.cpu_ns(), "{hitch:?}");
+    }
+    if let Some(usage) = &frame.thread_usage {
+        let longest_ns = usage.span_ns.min(usage.total_ns);
+        assert!(usage.busiest.iter().all(|thread| thread.running_ns <= longest_ns), "{usage:?}");
+    }
     let mut seen = BTreeMap::<u32, &Sample>::new();
     for sample in &frame.samples {
         let holds = |rule: bool, what| assert!(rule, "frame {}: {what}: {sample:?}", frame.index);

@@ -16,6 +16,8 @@ pub struct Swapchain<'a> {
     surface: vk::SurfaceKHR,
     raw: vk::SwapchainKHR,
     window: Option<Window>,
+    /// This takes effect with the next `recreate`.
+    pub mode: vk::PresentModeKHR,
 }
 
 impl<'a> Swapchain<'a> {
@@ -38,6 +40,7 @@ impl<'a> Swapchain<'a> {
             surface: surface.unwrap(),
             raw: vk::SwapchainKHR::null(),
             window: Some(window),
+            mode: vk::PresentModeKHR::FIFO,
         };
         swapchain.recreate();
         swapchain
@@ -66,7 +69,7 @@ impl<'a> Swapchain<'a> {
                 .image_usage(vk::ImageUsageFlags::COLOR_ATTACHMENT)
                 .pre_transform(limits.current_transform)
                 .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
-                .present_mode(vk::PresentModeKHR::FIFO)
+                .present_mode(self.mode)
                 .old_swapchain(old);
             self.raw = self.swapchains.create_swapchain(&info, None).unwrap();
             self.swapchains.destroy_swapchain(old, None);

@@ -1,0 +1,87 @@
+//! Brings the hitches of older sidecars into line with their data. Earlier versions could give a pass more time than it
+//! took, blame an unrelated thread, or name a submission.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use vkshutter::analysis::{COMPARED_FRAMES, Outline, explain};
+use vkshutter::engines::Engine;
+use vkshutter::model::{self, Cause, CpuEvent, Hitch};
+
+use super::capture::{Capture, Frame, Overlap, Sample};
+
+/// The calls that outlast a hitch are looked for in this many frames after it.
+const FRAMES_AFTER: usize = 5;
+
+/// The capture must not be folded yet.
+pub fn correct(capture: &mut Capture) {
+    let (engine, mut outlines) = (Engine::of(&capture.head.application), BTreeMap::new());
+    for place in 0..capture.frames.len() {
+        let Some(mut hitch) = capture.frames[place].hitch.take() else { continue };
+        let end = capture.frames.len().min(place + 1 + FRAMES_AFTER);
+        let around = place.saturating_sub(COMPARED_FRAMES)..end;
+        // The layer that counts the compared frames explains as we would, and had more of them than the sidecar may.
+        if hitch.compared_frames.is_none() && has_evidence(capture, around.clone(), &hitch) {
+            outlines = outlines.split_off(&around.start);
+            for place in around.clone() {
+                outlines.entry(place).or_insert_with(|| outline(capture, &capture.frames[place]));
+            }
+            let frames = Vec::from_iter(outlines.values());
+            *hitch = explain(&frames, place - around.start, hitch.excess_ns, engine);
+        }
+        let took_ns = capture.frames[place].duration_ns();
+        hitch.excess_ns = hitch.excess_ns.min(took_ns);
+        hitch.cause_ns = hitch.cause_ns.map(|ns| ns.min(took_ns));
+        capture.frames[place].hitch = Some(hitch);
+    }
+}
+
+/// Returns whether the sidecar has the kind of data that a verdict was drawn from. A sidecar that was trimmed may not,
+/// and then nothing in it contradicts the verdict.
+fn has_evidence(capture: &Capture, around: Range<usize>, hitch: &Hitch) -> bool {
+    capture.frames[around].iter().any(|frame| match (hitch.cause, hitch.thread) {
+        (Cause::Gpu, _) => !frame.samples.is_empty(),
+        (_, None) => !frame.events.is_empty(),
+        (_, Some(thread)) => capture.events_of(frame).iter().any(|event| event.thread == thread),
+    })
+}
+
+fn outline(capture: &Capture, frame: &Frame) -> Outline {
+    let sample = |(id, sample): (u32, &Sample)| model::Sample {
+        id,
+        parent: sample.parent.map(|parent| parent - frame.samples.start as u32),
+        kind: sample.kind,
+        name: capture.names[sample.name].into(),
+        queue: sample.queue,
+        gpu_begin_ns: sample.begin_ns,
+        gpu_end_ns: sample.end_ns,
+        open: sample.open,
+        overlapped: sample.overlap != Overlap::None,
+        stands_for: sample.stands_for,
+        calls: None,
+        pipeline: sample.pipeline.map(|name| capture.names[name].into()),
+        arguments: BTreeMap::new(),
+        counters: BTreeMap::new(),
+        submission: None,
+        group: None,
+        cpu_ns: None,
+        pipelines: Vec::new(),
+    };
+    let events = capture.events_of(frame).iter().map(|event| {
+        CpuEvent::new(
+            event.thread,
+            event.kind,
+            capture.names[event.name].into(),
+            event.begin_ns..event.end_ns,
+        )
+    });
+    Outline::of(&model::Frame {
+        index: frame.index,
+        cpu_begin_ns: frame.begin_ns,
+        cpu_end_ns: frame.end_ns,
+        thread_time: frame.thread_time,
+        cpu_events: events.collect(),
+        samples: (0..).zip(&capture.samples[frame.samples.clone()]).map(sample).collect(),
+        ..model::Frame::default()
+    })
+}
