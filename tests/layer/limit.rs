@@ -29,7 +29,8 @@ fn limit_of(arguments: &str) -> (Value, String) {
 
 #[test]
 fn a_frame_limiter_is_not_cpu_bound() {
-    let capture = paced("window by=sleep").timings("2-8").succeed().capture();
+    let outcome = paced("window by=sleep").timings("2-8").succeed();
+    let capture = outcome.capture();
     let (verdict, line) = limit(&capture);
     assert_eq!(verdict, json!(["neither", "asleep"]));
     assert!(line.starts_with("asleep in its own code, probably a frame limiter: "));
@@ -60,9 +61,9 @@ fn a_wait_is_vsync_only_with_a_present_mode_that_has_it() {
 
 #[test]
 fn each_frame_has_the_mode_that_it_was_presented_in() {
-    let capture = paced("window immediate=4").timings("2-5").validated().succeed().capture();
+    let capture = paced("window immediate=5").timings("2-7").validated().succeed().capture();
     let modes = Vec::from_iter(capture.frames.iter().map(|frame| frame.present_mode.unwrap()));
-    assert_eq!(modes, [[PresentMode::Fifo; 2], [PresentMode::Immediate; 2]].concat());
+    assert_eq!(modes, [[PresentMode::Fifo; 3], [PresentMode::Immediate; 3]].concat());
 }
 
 #[test]
