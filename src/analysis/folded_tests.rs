@@ -3,7 +3,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::*;
-use crate::analysis::{Live, passes};
+use crate::analysis::{LiveBuilder, passes};
 use crate::model::{Frame, SampleKind};
 
 /// A name that begins with `~` makes an overlapped label.
@@ -90,13 +90,13 @@ fn parents_that_are_missing_or_form_a_circle_lose_no_sample() {
 
 #[test]
 fn top_adds_up_a_group_once_however_many_repeats_it_has() {
-    let mut live = Live::default();
+    let mut live = LiveBuilder::default();
     for repeats in [2, 3] {
         let mut rows = vec![(None, "all", 0..35), (Some(0), "~a", 0..10), (Some(0), "~b", 0..10)];
         rows.extend(vec![(Some(0), "~c", 10..30); repeats]);
         live.add(&Frame { samples: samples(&rows), ..Frame::default() });
     }
-    assert_eq!(json!(live.passes), json!({"all": 10, "a + b": 20, "c": 40}));
+    assert_eq!(json!(live.take().passes), json!({"all": 10, "a + b": 20, "c": 40}));
 }
 
 /// Makes nested labels as the layer does: an edge with no timestamp is moved out to the nearest one, and overlapped

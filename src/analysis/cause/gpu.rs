@@ -116,7 +116,10 @@ impl<'a> GpuGrowth<'a> {
             let ns = by_family.entry(pass.family.0).or_default();
             *ns = ns.saturating_add(grown_ns(pass)).min(pass.family.1.own.grown_ns());
         }
-        let worst_ns = by_family.into_values().fold(0, u64::saturating_add);
+        // One of the passes may enclose another.
+        let times_ns = worst.iter().flat_map(|pass| pass.times_ns.iter().cloned());
+        let in_hitch_ns = self.slow.busy_ns(times_ns, &self.baseline.hitch().time_ns);
+        let worst_ns = by_family.into_values().fold(0, u64::saturating_add).min(in_hitch_ns);
 
         let families = HashMap::<_, _>::from_iter(passes.iter().map(|pass| pass.family));
         let unnamed = families.values().fold(self.total, |rest, family| rest.without(family.own));

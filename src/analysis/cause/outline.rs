@@ -87,6 +87,18 @@ impl Outline {
             + names.map(|name| size_of_val(name) + name.len()).sum::<usize>()
     }
 
+    /// Returns how long the GPU was busy during any of `times_ns` in a window. A label may span the idle time between
+    /// submissions.
+    pub(super) fn busy_ns(
+        &self,
+        times_ns: impl Iterator<Item = Range<u64>>,
+        window: &Range<u64>,
+    ) -> u64 {
+        let parts = times_ns.map(|it| it.start.max(window.start)..it.end.min(window.end));
+        let parts = Busy::from_iter(parts.filter(|part| !part.is_empty())).into_intervals();
+        parts.iter().map(|part| self.gpu.within(part)).sum()
+    }
+
     pub(super) fn took_ns(&self) -> u64 {
         self.time_ns.end.saturating_sub(self.time_ns.start)
     }

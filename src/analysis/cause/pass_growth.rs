@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::baseline::Baseline;
 use super::families::Families;
 use super::outline::{Outline, Pass};
-use crate::analysis::{Busy, Numbering, Occurrence, group_name_across_frames};
+use crate::analysis::{Numbering, Occurrence, group_name_across_frames};
 use crate::engines::Engine;
 
 /// The time of some work in the slow frame, and its usual time.
@@ -51,8 +51,9 @@ pub struct PassGrowth {
     pub changes: Changes,
     /// The family's number, and the changes of all its members together.
     pub family: (usize, Changes),
+    pub times_ns: Vec<Range<u64>>,
     /// How long the passes ran during the hitch.
-    pub in_hitch_ns: u64,
+    in_hitch_ns: u64,
 }
 
 impl PassGrowth {
@@ -121,7 +122,8 @@ pub fn pass_growth(
                 .try_fold(0, |sum: u32, pass| sum.checked_add(pass.stands_for?)),
             changes: changes(now_times[key], usual.iter().map(|it| it.get(key)).collect()),
             family: (family, changes(now_families[&family], family_times)),
-            in_hitch_ns: busy_ns(slow, passes, &baseline.hitch().time_ns),
+            times_ns: times_of(passes).collect(),
+            in_hitch_ns: slow.busy_ns(times_of(passes), &baseline.hitch().time_ns),
         }
     };
     in_order.into_iter().map(growth).collect()
@@ -169,17 +171,13 @@ fn times_by_name(
     by_name: &BTreeMap<String, Vec<&Pass>>,
 ) -> HashMap<String, Times> {
     let times = |passes: &[&Pass]| {
-        let whole_ns = busy_ns(frame, passes, &(0..u64::MAX));
+        let whole_ns = frame.busy_ns(times_of(passes), &(0..u64::MAX));
         let own_ns = passes.iter().fold(0, |sum: u64, pass| sum.saturating_add(pass.own_ns));
         Times { whole_ns, own_ns: own_ns.min(whole_ns) }
     };
     by_name.iter().map(|(name, passes)| (name.clone(), times(passes))).collect()
 }
 
-/// Returns how long the GPU ran any of the passes in a window. A label may span the idle time between submissions.
-fn busy_ns(frame: &Outline, passes: &[&Pass], window: &Range<u64>) -> u64 {
-    let intervals =
-        Busy::from_iter(passes.iter().map(|pass| pass.time_ns.clone())).into_intervals();
-    let parts = intervals.into_iter().map(|it| it.start.max(window.start)..it.end.min(window.end));
-    parts.filter(|part| !part.is_empty()).map(|part| frame.gpu.within(&part)).sum()
+fn times_of(passes: &[&Pass]) -> impl Iterator<Item = Range<u64>> {
+    passes.iter().map(|pass| pass.time_ns.clone())
 }

@@ -272,7 +272,7 @@ fn random_program(random: &mut fastrand::Rng) -> Program {
 #[test]
 fn no_cause_is_given_more_time_than_it_took() {
     let mut causes = std::collections::HashSet::new();
-    for seed in 0..1500 {
+    for seed in 0..std::env::var("N").unwrap().parse().unwrap() {
         let mut random = fastrand::Rng::with_seed(seed);
         let program = random_program(&mut random);
         let place = random.usize(..program.frames.len());
