@@ -8,6 +8,7 @@ use crate::capture::{DeviceContext, FrameEnd, Submission};
 use crate::config::Detail;
 use crate::counters::{NoValue, Sampler, SamplingGuard, ShortSamples};
 use crate::cpu::{Reader, UsageMeter};
+use crate::engines::Engine;
 use crate::gpu::Measured;
 use crate::model::{CpuEvent, Frame, NamedPipeline, Sample, SampleKind, Thread};
 use crate::track::{Costs, Execution, LabelEdge, Problem, Problems, Size, Timeline, Values};
@@ -116,7 +117,7 @@ impl<'a> FrameBuilder<'a> {
             timelines: context
                 .queues
                 .iter()
-                .map(|_| if context.is_dxvk { Timeline::for_dxvk() } else { Timeline::default() })
+                .map(|_| Timeline::for_engine(Engine::named(context.application.engine.as_deref())))
                 .collect(),
             warnings: Warnings::default(),
             gpu_work: Some(Vec::new()),

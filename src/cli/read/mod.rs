@@ -6,6 +6,7 @@ mod load;
 mod names;
 
 // These analyse it, and do no I/O.
+mod advice;
 mod alone;
 mod comparison;
 mod folding;
@@ -13,6 +14,7 @@ mod frame_times;
 mod limit;
 mod measuring;
 mod members;
+mod pace;
 mod passes;
 mod recent;
 mod renames;

@@ -2,10 +2,12 @@
 
 mod diff;
 mod export;
+mod folders;
 mod groups;
 mod input;
 mod measuring;
 mod page;
 mod report;
 mod synthetic;
+mod totals;
 mod verdicts;
