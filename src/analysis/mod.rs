@@ -1,11 +1,13 @@
 //! Analyses frames for both the layer and the command. It works on the sidecar's types, and does no I/O.
 
 mod busy;
-mod families;
+mod cause;
 mod folded;
 mod grouping;
 mod hitch;
+mod limit;
 mod live;
+mod load;
 mod median;
 mod numbering;
 mod overlap;
@@ -14,10 +16,13 @@ mod passes;
 mod unnamed;
 
 pub use busy::Busy;
+pub use cause::{COMPARED_FRAMES, Outline, explain};
 pub use folded::Folded;
 pub use grouping::{Group, Grouping, Node, Timing};
-pub use hitch::{Detector, explain};
+pub use hitch::Detector;
+pub use limit::{Limit, Verdict};
 pub use live::{Live, LiveBuilder};
+pub use load::{Basis, CallTimes, FrameLoad, Load, Renderer, Work};
 pub use median::median;
 pub use numbering::{Family, Numbering, Occurrence};
 pub use overlap::{group_name, group_name_across_frames};

@@ -316,6 +316,7 @@ impl Physical<'_> {
                 named => named.into(),
             },
             api_version: vk::version_text(properties.api_version),
+            software: properties.device_type == vk::PhysicalDeviceType::CPU,
             vendor_id: Some(properties.vendor_id),
         };
         (description, driver.driver_id)

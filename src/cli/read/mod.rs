@@ -10,6 +10,7 @@ mod advice;
 mod alone;
 mod folding;
 mod frame_times;
+mod limit;
 mod measuring;
 mod members;
 mod pace;
@@ -20,6 +21,7 @@ mod shape;
 mod stable_names;
 mod stage;
 mod statistics;
+mod stored_hitches;
 mod totals;
 mod unclosed;
 

@@ -101,7 +101,7 @@ fn top_lines(profile: &Profile, totals: &Totals) -> Vec<String> {
         ("Disturbed", summary::disturbances(profile)),
         ("Measuring", measuring),
         ("", remedy.flatten().map(String::from)),
-        ("Limit", summary::limit(frame_stats)),
+        ("Limit", frame_stats.limit.sentence.clone()),
         ("Slowest", summary::slowest(totals)),
     ];
     let listed = hitches.into_iter().take(MAX_HITCHES);

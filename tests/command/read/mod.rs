@@ -12,3 +12,4 @@ mod page;
 mod report;
 mod synthetic;
 mod totals;
+mod verdicts;
