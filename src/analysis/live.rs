@@ -26,6 +26,9 @@ pub struct Live {
     /// The number of frames that lacked some of their samples.
     #[serde(default)]
     pub partial: u64,
+    /// What ended the newest frame. It is absent if there is none, and from an older layer.
+    #[serde(default)]
+    pub delimiter: Option<crate::model::FrameDelimiter>,
 }
 
 impl Live {

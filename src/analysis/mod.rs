@@ -9,6 +9,7 @@ mod live;
 mod median;
 mod overlap;
 mod passes;
+mod recurrence;
 
 pub use busy::Busy;
 pub use folded::Folded;
@@ -18,3 +19,4 @@ pub use live::Live;
 pub use median::median;
 pub use overlap::{group_name, group_name_across_frames};
 pub use passes::passes;
+pub use recurrence::Recurrence;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::framing::{FrameExtension, Framing};
 use crate::config::{Settings, Tool};
 use crate::counters::CounterPlan;
 use crate::gpu::QueueLock;
@@ -35,10 +36,9 @@ pub struct DeviceContext {
     /// The libraries of layers above ours that have been seen to make command buffers of their own.
     pub layers_with_own_work: Mutex<BTreeSet<String>>,
     pub queue_lock: QueueLock,
-    /// Each submission counts as a frame, as in a compute program that never presents.
-    pub submissions_are_frames: bool,
-    /// The device has the swapchain extension, and its presents end frames.
-    pub frames_are_presents: bool,
+    /// How the first frames are cut. The session tells the worker of each change.
+    pub framing: Framing,
+    pub frame_extension: FrameExtension,
     /// The engine is DXVK, whose labels need special handling.
     pub is_dxvk: bool,
     pub budget: Arc<Budget>,
@@ -47,6 +47,11 @@ pub struct DeviceContext {
 }
 
 impl DeviceContext {
+    /// Returns whether the device has the swapchain extension, and its presents end frames.
+    pub fn presents_end_frames(&self) -> bool {
+        self.frame_extension == FrameExtension::Swapchain && self.framing.follows_presents()
+    }
+
     /// Returns the warnings about other layers' work, which every sidecar gets.
     pub fn layer_warnings(&self) -> Vec<String> {
         let warning = |library| {

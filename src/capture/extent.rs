@@ -49,6 +49,8 @@ pub enum EndReason {
     ToldToStop,
     /// The program stopped submitting work.
     WentQuiet,
+    /// The frames were inferred, and the program has now made its first present.
+    BeganToPresent,
     /// The messages that wait for the worker have reached their memory limit.
     WorkerFellBehind,
     TooManySamples,
@@ -78,6 +80,9 @@ impl EndReason {
             Self::ToldToStop => "the capture ended early, because the program was told to stop",
             Self::WentQuiet => {
                 "the capture has fewer frames than planned, because the program stopped submitting work"
+            }
+            Self::BeganToPresent => {
+                "the capture holds work from before the program's first present, and ended there"
             }
             Self::WorkerFellBehind => {
                 "the capture ended early, because 256 MB of results were waiting for the GPU or the disk"

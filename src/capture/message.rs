@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::extent::{CaptureId, EndReason, Ending, Extent};
+use super::framing::Framing;
 use crate::config::Tool;
 use crate::counters::SamplingGuard;
 use crate::cpu::Call;
@@ -20,8 +21,12 @@ pub enum WorkerMessage {
     StartContinuous {
         frame: u64,
         cpu_ns: u64,
+        framing: Framing,
     },
     StopContinuous,
+    /// The current frame and the later ones are cut in this way. Where that replaces a provisional framing by presents,
+    /// all the work so far becomes frame 0.
+    Reframe(Framing),
     Submission(Submission),
     QueueLabel {
         queue: usize,
@@ -63,6 +68,7 @@ pub struct Opening {
     pub kind: TriggerKind,
     pub extent: Extent,
     pub frame: u64,
+    pub framing: Framing,
     pub cpu_ns: u64,
     pub time: SystemTime,
 }

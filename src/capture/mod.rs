@@ -2,8 +2,10 @@
 
 mod context;
 mod extent;
+mod framing;
 mod message;
 
 pub use context::DeviceContext;
 pub use extent::{CaptureId, EndReason, Ending, Extent};
+pub use framing::{FrameExtension, Framing};
 pub use message::{Opening, Submission, ToolFile, WorkerMessage};

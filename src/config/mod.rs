@@ -1,6 +1,7 @@
 //! Defines the settings. One table yields the struct, its defaults, the variables, the flags and the help.
 
 mod counters;
+mod delimiter;
 mod hitch;
 mod hotkey;
 mod span;
@@ -14,12 +15,13 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 pub use counters::CounterChoice;
+pub use delimiter::Delimiter;
 pub use hitch::{Frames, Threshold};
 pub use hotkey::{Chord, Hotkey};
 pub use span::Span;
 pub use text::{expand_home, unquote};
 use value::Value;
-pub use value::{Count, Delimiter, Detail, Glob, LogLevel, Tool, ToolChoice, quoted};
+pub use value::{Count, Detail, Glob, LogLevel, Note, Tool, ToolChoice, quoted};
 pub use vars::{DISABLE_VARIABLE, Parsed};
 
 /// The name of each setting's variable begins with this.
@@ -73,8 +75,9 @@ settings! {
     /// How many captures a label or hitches may trigger. The default is 1 for a label, and 10 for
     /// hitches.
     LIMIT => limit: Option<Count> = "";
-    /// What ends a frame: present, submit or auto. auto is present on a device that has a swapchain
-    /// or frame boundaries, and else submit.
+    /// What ends a frame: present, submit, wait (for all submitted work), label:GLOB (which starts
+    /// one), infer (from what the program does) or auto. auto numbers frames by present on a device
+    /// that has a swapchain or frame boundaries, and else by submit.
     DELIMITER => delimiter: Delimiter = "auto";
     /// The tools that capture the frame: auto, none or a list of renderdoc, rgp and nsight.
     /// The default is auto, or none with hitches or a range of frames.
@@ -90,6 +93,8 @@ settings! {
     ISOLATE => isolate: bool = "0";
     /// Keeps the SPIR-V of the pipelines that a capture used, for `vkshutter shaders` and the report.
     SHADERS => shaders: bool = "0";
+    /// Text to keep in the sidecar, such as a commit or what was changed. At most 4096 bytes.
+    NOTE => note: Option<Note> = "";
     /// The folder for captures, created when first needed.
     DIR => dir: PathBuf = "captures";
     /// The programs to act in, by file name, for launchers that start many. Others are left alone.

@@ -126,7 +126,22 @@ fn a_label_keeps_its_commas_and_inner_spaces() {
 }
 
 #[test]
-fn a_delimiter_is_one_of_three_keywords() {
+fn a_note_is_any_text_up_to_its_limit() {
+    let text = "\"Fast\" path, it's on\nsecond line: é";
+    assert_eq!(good("NOTE", text).note, Some(Note(text.into())));
+    assert!(good("NOTE", &"x".repeat(4096)).note.is_some());
+    assert!(error("NOTE", &"x".repeat(4097)).contains("at most 4096 bytes"));
+}
+
+#[test]
+fn a_delimiter_is_a_keyword_or_a_label_as_it_was_typed() {
+    for text in ["label:Run Graph: *", " LABEL : 'Run Graph: *'", "\"Label:Run Graph: *\""] {
+        let Delimiter::Label(glob) = good("DELIMITER", text).delimiter else { panic!("{text}") };
+        assert!(glob.matches("Run Graph: 3") && !glob.matches("run graph: 3"));
+    }
+    assert!(error("DELIMITER", "label: ").contains("name is missing"));
+    assert!(error("DELIMITER", "wait:3").contains("no such value"));
+    assert_eq!(good("DELIMITER", "Wait").delimiter, Delimiter::Wait);
     assert_eq!(Settings::default().delimiter, Delimiter::Auto);
     assert_eq!(good("DELIMITER", "Present ").delimiter, Delimiter::Present);
     assert_eq!(good("DELIMITER", "SUBMIT").delimiter, Delimiter::Submit);

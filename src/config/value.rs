@@ -44,7 +44,7 @@ pub(super) fn items(text: &str) -> Result<Vec<&str>, String> {
     if items.is_empty() { Err("the list has no items".into()) } else { Ok(items) }
 }
 
-fn keyword<T: Copy>(text: &OsStr, words: &[(&str, T)]) -> Result<T, String> {
+pub(super) fn keyword<T: Copy>(text: &OsStr, words: &[(&str, T)]) -> Result<T, String> {
     let found = words.iter().find(|(word, _)| text.eq_ignore_ascii_case(word));
     found.map(|&(_, value)| value).ok_or_else(|| "no such value".into())
 }
@@ -137,24 +137,26 @@ impl Value for Count {
     }
 }
 
-/// What ends a frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Delimiter {
-    #[default]
-    Auto,
-    Present,
-    Submit,
+/// The value of `NOTE`: any text up to a limit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Note(pub String);
+
+impl Note {
+    const MAX_BYTES: usize = 4096;
 }
 
-impl Value for Delimiter {
-    const PLACEHOLDER: &str = "WHAT";
+impl Value for Note {
+    const PLACEHOLDER: &str = "TEXT";
 
     fn accepts() -> String {
-        "auto, present or submit".into()
+        format!("text of at most {} bytes", Self::MAX_BYTES)
     }
 
     fn parse(text: &OsStr) -> Result<Self, String> {
-        keyword(text, &[("auto", Self::Auto), ("present", Self::Present), ("submit", Self::Submit)])
+        match text.len() {
+            ..=Self::MAX_BYTES => Ok(Self(text.to_string_lossy().into())),
+            length => Err(format!("it has {length} bytes")),
+        }
     }
 }
 
@@ -180,7 +182,7 @@ impl Value for Detail {
 }
 
 /// A pattern for a whole name, where `*` is any text and `?` any one character.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Glob(WildMatch);
 
 impl Glob {

@@ -6,12 +6,14 @@ mod own_ring;
 mod reader;
 mod record;
 mod ring;
+mod spin;
 mod ticks;
 
 pub use call::Call;
 pub use reader::Reader;
 pub use record::{
-    MAX_SCOPE_NAME_BYTES, add_listener, begin_scope, end_scope, group, remove_listener, thread,
-    time,
+    MAX_SCOPE_NAME_BYTES, add_listener, begin_scope, end_scope, end_spin, group, poll,
+    remove_listener, thread, time,
 };
+pub use spin::Polled;
 pub use ticks::{TickClock, ticks};

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::own_ring::own_ring;
 use super::ring::{self, Record};
+use super::spin::{Polled, SPIN, Spin, Wait};
 use super::{Call, ticks};
 use crate::os;
 
@@ -52,9 +53,34 @@ pub fn time<T>(call: &'static Call, pass_down: impl FnOnce() -> T) -> T {
 #[inline(never)]
 fn record_call(call: &'static Call, begin_ns: u64) {
     let end_ns = os::now_ns();
+    end_spin();
+    write_call((call, begin_ns..end_ns));
+}
+
+fn write_call((call, ns): Wait) {
     if let Some(ring) = own_ring() {
-        ring.write(Record::Call { call, begin_ns, end_ns }, &[]);
+        ring.write(Record::Call { call, begin_ns: ns.start, end_ns: ns.end }, &[]);
     }
+}
+
+/// Notes what a poll of `handle` has found. Polls that come back to back are recorded as one call.
+#[inline(always)]
+pub fn poll(call: &'static Call, handle: u64, polled: Polled) {
+    #[inline(never)]
+    fn record_poll(call: &'static Call, handle: u64, polled: Polled) {
+        let mut spin = SPIN.get();
+        Spin::add(&mut spin, call, (handle, polled), os::now_ns()).map(write_call);
+        SPIN.set(spin);
+    }
+    if is_on() {
+        record_poll(call, handle, polled);
+    }
+}
+
+/// Ends the thread's spin, because the thread has gone on to something else.
+#[inline]
+pub fn end_spin() {
+    SPIN.take().and_then(Spin::abandon).map(write_call);
 }
 
 /// Returns the calling thread's id. The thread's name reaches the workers through its ring.

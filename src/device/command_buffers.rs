@@ -42,6 +42,8 @@ pub struct CommandBuffer {
     /// This is what was recorded, once an instrumented command buffer has ended.
     pub recording: Option<Arc<Recording>>,
     pub habit: BufferHabit,
+    /// The buffer, or a secondary that it executes, holds the label that `DELIMITER` names.
+    pub has_frame_label: bool,
     pub recorder: Recorder,
     /// The render pass and subpass that are being recorded.
     pub subpass: (vk::RenderPass, u32),
@@ -190,6 +192,7 @@ impl CommandBuffers {
                     recorder,
                     recording: None,
                     habit: BufferHabit::default(),
+                    has_frame_label: false,
                     subpass: Default::default(),
                     push_constants: PushConstants::default(),
                     handle,

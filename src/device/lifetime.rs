@@ -126,6 +126,7 @@ unsafe fn new_device(
             get_proc_addr,
             push_constants: vk::load(lookup, c"vkCmdPushConstants"),
             present: vk::load(lookup, c"vkQueuePresentKHR"),
+            fence_status: vk::load(lookup, c"vkGetFenceStatus"),
             gpu,
             session,
             detail: settings.map_or(Detail::Submit, |settings| settings.recording_detail()),

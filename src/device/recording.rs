@@ -167,6 +167,7 @@ pub unsafe fn begin(
     unsafe {
         let Some(buffer) = command_buffers::recording_into(handle) else { return };
         let device = buffer.device;
+        buffer.has_frame_label = false;
         let (Some(session), &Some(Plan { reuse, timing, ref counters })) = (&device.session, &plan)
         else {
             return;
@@ -230,7 +231,7 @@ pub unsafe fn execute(
 ) {
     // SAFETY: `handle` is recording on this thread, and the secondaries are executable, so their state does not change.
     unsafe {
-        let Some(CommandBuffer { device, recorder, push_constants, .. }) =
+        let Some(CommandBuffer { device, recorder, push_constants, has_frame_label, .. }) =
             command_buffers::recording_into(handle).filter(|_| !secondaries.is_empty())
         else {
             return call(secondaries);
@@ -239,6 +240,7 @@ pub unsafe fn execute(
         for secondary in secondaries.iter().filter_map(|&handle| command_buffers::recorded(handle))
         {
             secondary.habit.execute(&device.habit);
+            *has_frame_label |= secondary.has_frame_label;
         }
         let recording = |&handle: &vk::CommandBuffer| command_buffers::recording(handle);
         let runs_alone = |handle: &vk::CommandBuffer| Recorder::runs_alone(recording(handle));

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::queues::Queues;
-use crate::capture::DeviceContext;
-use crate::config::{Delimiter, Tool};
+use crate::capture::{DeviceContext, FrameExtension, Framing};
+use crate::config::Tool;
 use crate::counters::{CounterPlan, OpenSources, PreparedSources};
 use crate::gpu::{Gpu, Markers, QueueLock};
 use crate::instance::Instance;
@@ -67,10 +67,12 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
     let order = setup.settings.wanted_tools();
     attached.sort_by_key(|(tool, _)| order.iter().position(|wanted| wanted == tool));
 
-    let has_swapchain = extensions.contains(&vk::KHR_SWAPCHAIN_NAME);
-    let submissions_are_frames = match setup.settings.delimiter {
-        Delimiter::Auto => !has_swapchain && !extensions.contains(&vk::EXT_FRAME_BOUNDARY_NAME),
-        delimiter => delimiter == Delimiter::Submit,
+    let frame_extension = if extensions.contains(&vk::KHR_SWAPCHAIN_NAME) {
+        FrameExtension::Swapchain
+    } else if extensions.contains(&vk::EXT_FRAME_BOUNDARY_NAME) {
+        FrameExtension::FrameBoundary
+    } else {
+        FrameExtension::None
     };
     let warnings = [
         matches!(instance.renderdoc, Placement::Above(_)).then_some(RENDERDOC_IS_ABOVE),
@@ -106,8 +108,8 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
         hidden,
         layers_with_own_work: Mutex::default(),
         queue_lock: QueueLock::default(),
-        submissions_are_frames,
-        frames_are_presents: has_swapchain && !submissions_are_frames,
+        framing: Framing::new(&setup.settings, frame_extension),
+        frame_extension,
         budget: gpu.budget.clone(),
         costs: gpu.capabilities.quirks.costs(),
         is_dxvk: instance.engine_name == "DXVK",
@@ -120,14 +122,10 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
 /// Logs what it takes to make sense of a report from a GPU that we have never seen.
 fn log_device(gpu: &Gpu, context: &DeviceContext) {
     gpu.capabilities.describe_for_log().iter().for_each(|line| log!(Debug, "{line}"));
-    let frame_end = match context {
-        DeviceContext { submissions_are_frames: true, .. } => "each submission",
-        DeviceContext { frames_are_presents: true, .. } => "a present or a frame boundary",
-        _ => "a frame boundary",
-    };
     log!(
         Debug,
-        "a frame ends with {frame_end}; the counters take {} counter passes",
+        "the framing is {:?}; the counters take {} counter passes",
+        context.framing,
         context.counters.passes().len()
     );
     for (tool, why) in &context.tools {

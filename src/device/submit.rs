@@ -11,8 +11,8 @@ use crate::cpu::{self, Call};
 use crate::gpu::{self, Injection, Readback, SubmitInfo};
 use crate::guard::guard;
 use crate::renderdoc::{PendingCall, with_pending_call};
-use crate::session::{Session, SubmitRole};
-use crate::track::{Execution, LabelEdge, Operation, Problem};
+use crate::session::{Session, SubmitRole, Submitted};
+use crate::track::{Execution, LabelEdge, Operation, Problem, QueueOperation};
 use crate::vk::{self, Handle};
 
 /// A submit call of the program's.
@@ -42,7 +42,7 @@ pub unsafe fn submit<S: SubmitInfo>(
     session.progress.count_submission();
     // SAFETY: the batches are valid, and the call has not gone down, so their command buffers are executable.
     unsafe {
-        let mut has_queries = false;
+        let (mut has_queries, mut has_frame_label) = (false, false);
         for buffer in submit
             .batches
             .iter()
@@ -50,19 +50,21 @@ pub unsafe fn submit<S: SubmitInfo>(
             .filter_map(|handle| command_buffers::recorded(handle))
         {
             buffer.habit.execute(&device.habit);
+            has_frame_label |= buffer.has_frame_label;
             has_queries |=
                 buffer.recording.as_ref().is_some_and(|recording| recording.has_queries());
         }
         let is_plain = device.boundaries.support == Support::Off
             && !session.follows_waits
             && !queue.has_submits_in_flight()
-            && !has_queries;
+            && !has_queries
+            && !has_frame_label;
         if is_plain && session.try_fast_submit() {
             let result = device.on_queue(|| pass_down(submit.batches, submit.fence));
             guard(|| check_for_loss(device, session, result));
             return result;
         }
-        submit_slow(device, session, (index, queue), submit, pass_down)
+        submit_slow(device, session, (index, queue), submit, has_frame_label, pass_down)
     }
 }
 
@@ -73,6 +75,7 @@ unsafe fn submit_slow<S: SubmitInfo>(
     session: &Session,
     (index, queue): (usize, &gpu::Queue),
     Submit { call, queue: handle, batches, fence }: Submit<S>,
+    has_frame_label: bool,
     pass_down: impl Fn(&[S], vk::Fence) -> vk::Result,
 ) -> vk::Result {
     let _in_order = device.queues.serialize(index);
@@ -81,7 +84,14 @@ unsafe fn submit_slow<S: SubmitInfo>(
         let marked = device.boundaries.read_work(batches);
         let batches = &*marked.infos;
         device.markers.as_ref().inspect(|markers| markers.follow(queue));
-        let submit = guard(|| session.submit_begins(call, index, || executions(batches))).flatten();
+        let submitted = Submitted {
+            call,
+            queue: index,
+            has_frame_label,
+            describe: || executions(batches),
+            operations: operations(batches, |batch| batch.buffers().len() > 0, fence),
+        };
+        let submit = guard(|| session.submit_begins(submitted)).flatten();
         let readback = submit.as_ref().and_then(|submit| submit.readback.as_ref());
         guard(|| note_semaphores(session, handle, batches));
         // The queries of an instrumented buffer have to be reset even if the session has failed.
@@ -131,6 +141,22 @@ unsafe fn executions<S: SubmitInfo>(batches: &[S]) -> Vec<Execution> {
         })
         .collect()
     }
+}
+
+/// Lists what a submission or a sparse binding does, in its queue's order.
+unsafe fn operations<S: SubmitInfo>(
+    batches: &[S],
+    has_work: impl Fn(&S) -> bool,
+    fence: vk::Fence,
+) -> impl Iterator<Item = QueueOperation> {
+    // SAFETY: each batch is valid, so its arrays of semaphores have the lengths that it gives.
+    let of_batches = batches.iter().flat_map(move |batch| unsafe {
+        let waits = batch.waits().map(|(one, value)| QueueOperation::Wait(one.as_raw(), value));
+        let signals =
+            batch.signals().map(|(one, value)| QueueOperation::Signal(one.as_raw(), value));
+        waits.chain(has_work(batch).then_some(QueueOperation::Work)).chain(signals)
+    });
+    of_batches.chain((!fence.is_null()).then(|| QueueOperation::Fence(fence.as_raw())))
 }
 
 /// Gathers what it takes to add our command buffers to a submission. Returns `None` if it can go down as it is.
@@ -215,6 +241,7 @@ pub unsafe fn bind_sparse(
     device: &Device,
     handle: vk::Queue,
     binds: &[vk::BindSparseInfo],
+    fence: vk::Fence,
     call: impl FnOnce(&[vk::BindSparseInfo]) -> vk::Result,
 ) -> vk::Result {
     let Some(session) = &device.session else { return call(binds) };
@@ -227,12 +254,17 @@ pub unsafe fn bind_sparse(
         ..Default::default()
     };
     let batches: Vec<_> = binds.iter().map(as_batch).collect();
-    let _in_order =
-        device.queues.find(handle).and_then(|(index, _)| device.queues.serialize(index));
+    let index = device.queues.find(handle).map(|(index, _)| index);
+    let _in_order = index.and_then(|index| device.queues.serialize(index));
     // SAFETY: the binds are valid, and each batch points to the semaphores and the chain of one of them.
     unsafe {
         let marked = device.boundaries.read_work(binds);
-        guard(|| note_semaphores(session, handle, &batches));
+        guard(|| {
+            note_semaphores(session, handle, &batches);
+            index.inspect(|&index| {
+                session.bind_begins(index, operations(&batches, |_| true, fence))
+            });
+        });
         let result = call(&marked.infos);
         guard(|| {
             note_result(session, handle, result);

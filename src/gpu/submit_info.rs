@@ -51,7 +51,7 @@ impl SubmitInfo for vk::SubmitInfo<'_> {
             vk::items(self.p_wait_semaphores, self.wait_semaphore_count)
                 .iter()
                 .copied()
-                .zip(values.unwrap_or_default().iter().copied())
+                .zip(values.unwrap_or_default().iter().copied().chain(std::iter::repeat(0)))
         }
     }
 
@@ -65,7 +65,7 @@ impl SubmitInfo for vk::SubmitInfo<'_> {
             vk::items(self.p_signal_semaphores, self.signal_semaphore_count)
                 .iter()
                 .copied()
-                .zip(values.unwrap_or_default().iter().copied())
+                .zip(values.unwrap_or_default().iter().copied().chain(std::iter::repeat(0)))
         }
     }
 

@@ -3,9 +3,12 @@
 use std::ffi::c_char;
 
 use super::call::Call;
-use crate::device::command_buffers::CommandBuffer;
+use crate::config::{Delimiter, Glob};
+use crate::device::command_buffers::{self, CommandBuffer};
 use crate::device::submit::queue_label;
 use crate::gpu::Command;
+use crate::guard::guard;
+use crate::process::setup;
 use crate::track::{LabelEdge, MAX_NAME_BYTES};
 use crate::{os, vk};
 
@@ -25,7 +28,7 @@ unsafe fn name_bytes<'a>(name: *const c_char) -> &'a [u8] {
 /// Replaces a label that has a null name. Drivers that ignore labels forgive one, but RenderDoc, which we put
 /// there, may not.
 #[inline(always)]
-pub unsafe fn with_name((label,): (Label,)) -> (Label,) {
+unsafe fn with_name((label,): (Label,)) -> (Label,) {
     const UNNAMED: &vk::DebugUtilsLabelEXT = &vk::DebugUtilsLabelEXT {
         s_type: vk::StructureType::DEBUG_UTILS_LABEL_EXT,
         p_next: std::ptr::null(),
@@ -35,6 +38,43 @@ pub unsafe fn with_name((label,): (Label,)) -> (Label,) {
     };
     // SAFETY: the program passes a valid struct.
     (if unsafe { (*label).p_label_name }.is_null() { UNNAMED } else { label },)
+}
+
+/// Notes the label that `DELIMITER` names. This runs for every buffer, since frames are counted far from a capture too.
+///
+/// # Safety
+/// The program is recording into `handle` on this thread, and `name` is null or a C string.
+#[inline(always)]
+unsafe fn match_frame_label(handle: vk::CommandBuffer, name: *const c_char) {
+    #[cold]
+    unsafe fn match_glob(handle: vk::CommandBuffer, name: *const c_char, glob: &Glob) {
+        // SAFETY: this thread has the command buffer to itself, and `name` is null or a C string.
+        guard(|| unsafe {
+            if let Some(buffer) = command_buffers::recording_into(handle) {
+                buffer.has_frame_label |= glob.matches(&String::from_utf8_lossy(name_bytes(name)));
+            }
+        });
+    }
+    if let Some(Delimiter::Label(glob)) = setup::get().map(|setup| &setup.settings.delimiter) {
+        // SAFETY: the caller upholds the same conditions.
+        unsafe { match_glob(handle, name, glob) };
+    }
+}
+
+#[inline(always)]
+pub unsafe fn prepare(handle: vk::CommandBuffer, (label,): (Label,)) -> (Label,) {
+    // SAFETY: the program is recording into `handle`, and passes a valid struct.
+    unsafe {
+        match_frame_label(handle, (*label).p_label_name);
+        with_name((label,))
+    }
+}
+
+#[inline(always)]
+pub unsafe fn prepare_marker(handle: vk::CommandBuffer, (marker,): (Marker,)) -> (Marker,) {
+    // SAFETY: the program is recording into `handle`, and passes a valid struct.
+    unsafe { match_frame_label(handle, (*marker).p_marker_name) };
+    (marker,)
 }
 
 #[inline(always)]

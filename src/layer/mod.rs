@@ -16,6 +16,7 @@ mod barriers;
 mod call;
 mod command_buffers;
 mod commands;
+mod completions;
 mod copies;
 mod labels;
 mod lookup;

@@ -54,16 +54,11 @@ pub unsafe fn bind_sparse(
     let (queue, count, first, fence) = call.arguments;
     // SAFETY: the program passes `count` valid binds, which stay valid without their frame boundaries.
     unsafe {
-        submit::bind_sparse(call.device, queue, items(first, count), |binds| {
+        submit::bind_sparse(call.device, queue, items(first, count), fence, |binds| {
             call.device
                 .on_queue(|| call.pass_down_with((queue, count, binds.as_ptr().cast(), fence)))
         })
     }
-}
-
-/// This serves both a queue and the whole device.
-pub fn wait_idle<H: Copy>(call: Call<(H,), vk::Result>, event: Event) -> vk::Result {
-    call.device.on_queue(|| call.timed(event))
 }
 
 pub unsafe fn get(call: Call<(vk::Device, u32, u32, *mut vk::Queue)>) {

@@ -14,7 +14,10 @@ pub unsafe fn create(
     unsafe {
         let for_next = (*info).surface(call.device.surface_for_next((*info).surface));
         let result = cpu::time(event, || call.pass_down_with((device, &for_next, allocator, out)));
-        on_success(result, || call.device.swapchains.add(*out, (*info).surface))
+        on_success(result, || {
+            call.device.swapchains.add(*out, (*info).surface);
+            call.device.session.iter().for_each(|session| session.swapchain_created());
+        })
     }
 }
 

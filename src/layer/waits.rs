@@ -20,24 +20,6 @@ fn timed_unless_polling<A: Arguments>(
     if timeout > 0 { call.timed(event) } else { call.pass_down() }
 }
 
-#[inline]
-pub fn for_fences(
-    call: Call<(vk::Device, u32, Pointer, u32, u64), vk::Result>,
-    event: Event,
-) -> vk::Result {
-    let (.., timeout) = call.arguments;
-    timed_unless_polling(call, timeout, event)
-}
-
-#[inline]
-pub fn for_semaphores(
-    call: Call<(vk::Device, Pointer, u64), vk::Result>,
-    event: Event,
-) -> vk::Result {
-    let (.., timeout) = call.arguments;
-    timed_unless_polling(call, timeout, event)
-}
-
 pub fn for_present(
     call: Call<(vk::Device, Handle, u64, u64), vk::Result>,
     event: Event,

@@ -1,7 +1,7 @@
 //! The session's interface to the hooks. It passes the program's calls on to [`State`], and avoids the state's lock
 //! where it can.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -10,18 +10,21 @@ use parking_lot::{Mutex, MutexGuard};
 use super::forecast::{Forecast, FrameUse, NextCapture};
 use super::state::{State, Work};
 use super::tools::{ReadCounter, Tools};
-use crate::capture::{CaptureId, DeviceContext, EndReason, Submission, WorkerMessage};
-use crate::config::Tool;
+use crate::capture::{CaptureId, DeviceContext, EndReason, Framing, Submission, WorkerMessage};
+use crate::config::{Delimiter, Tool};
 use crate::counters::CounterPlan;
 use crate::cpu::{self, Call};
 use crate::gpu::{CounterPass, Readback, Timing};
 use crate::guard;
+use crate::model::FrameDelimiter;
 use crate::os::{self, Owner};
 use crate::process::exit;
 use crate::process::requests::REQUESTS;
 use crate::status::DeviceProgress;
 use crate::tools::{Attached, Urgency, needs_presents};
-use crate::track::{Execution, LabelEdge, Problem, Reuse, Waits};
+use crate::track::{
+    Completion, Execution, LabelEdge, Problem, QueueOperation, Reuse, Waits, Workload,
+};
 use crate::trigger::Activity;
 use crate::vk::Queue;
 use crate::worker::{Pause, SessionLink, Worker};
@@ -40,7 +43,7 @@ pub enum SubmitRole {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Presentation {
     EndsFrame,
-    /// The frame ends elsewhere: at a frame boundary, or with each submission.
+    /// The frame ends elsewhere: at a frame boundary, or where `DELIMITER` says.
     OnlyShows,
 }
 
@@ -53,6 +56,9 @@ pub struct Session {
     /// This is a copy of the schedule's `is_near`, for threads that don't take the lock.
     instrumenting: AtomicBool,
     forecast: Forecast,
+    /// These are copies of the schedule's delimiter and of the framer's `latest_pending`, with 0 for none.
+    delimiter: AtomicU8,
+    latest_pending: AtomicU64,
     /// This is a copy of the schedule's `lead`.
     lead: u64,
     pub progress: DeviceProgress,
@@ -66,6 +72,18 @@ pub struct Session {
     /// Most holders keep this lock briefly. It is held for longer while the label matcher reads all of a submission's
     /// labels, while the worker's thread is spawned, and while a tool starts or stops, which can take seconds.
     state: Mutex<State>,
+}
+
+/// What the program is about to submit.
+pub struct Submitted<Describe, Operations> {
+    pub call: &'static Call,
+    pub queue: usize,
+    /// A command buffer holds the label that `DELIMITER` names.
+    pub has_frame_label: bool,
+    /// This lists the command buffers, and is called only near a capture.
+    pub describe: Describe,
+    /// These are the waits, the work and the signals, which are read only where a wait may end the frame.
+    pub operations: Operations,
 }
 
 /// A submission that is under way.
@@ -84,7 +102,7 @@ impl Session {
         let mut working = Vec::new();
         for (tool, capture) in attached {
             let capture = capture.and_then(|capture| {
-                match capture.needs_presents() && !context.frames_are_presents {
+                match capture.needs_presents() && !context.presents_end_frames() {
                     true => Err(needs_presents(tool)),
                     false => Ok(capture),
                 }
@@ -96,8 +114,15 @@ impl Session {
         let session = Arc::new_cyclic(|session: &Weak<Self>| {
             let worker = Worker::new(context.clone(), session.clone());
             let state = State::new(context.clone(), worker.clone(), tools);
+            let submissions_are_frames = match context.framing {
+                Framing::Inferred(_) if context.settings.hitch.is_some() => false,
+                Framing::Provisional(_) => false,
+                framing => framing.delimiter() == FrameDelimiter::Submit,
+            };
             Self {
-                progress: DeviceProgress::new(context.submissions_are_frames),
+                progress: DeviceProgress::new(submissions_are_frames),
+                delimiter: AtomicU8::new(context.framing.delimiter() as u8),
+                latest_pending: AtomicU64::new(0),
                 context,
                 owner: Owner::this_process(),
                 worker,
@@ -171,10 +196,10 @@ impl Session {
 
     #[inline]
     fn wanted_counter_pass(&self, reuse: Reuse) -> Result<usize, Problem> {
-        // Where each submission is a frame, a request captures the next submission, which may well hold this command
-        // buffer.
+        // Without presents, a request captures the very next frame, which may well hold this command buffer.
         let is_awaited = || {
-            REQUESTS.is_begun() || REQUESTS.has_requests() && self.context.submissions_are_frames
+            REQUESTS.is_begun()
+                || REQUESTS.has_requests() && !self.is_delimiter(FrameDelimiter::Present)
         };
         match self.forecast.frame_use() {
             _ if reuse == Reuse::Resubmitted && !self.context.counters.is_named => {
@@ -204,26 +229,31 @@ impl Session {
     }
 
     /// Opens the captures that start with a submission, and tells the worker of it if work is being recorded.
-    ///
-    /// `describe` lists the submission's command buffers, and is called only near a capture.
     #[inline]
     pub fn submit_begins(
         &self,
-        call: &'static Call,
-        queue: usize,
-        describe: impl Fn() -> Vec<Execution>,
+        submitted: Submitted<impl Fn() -> Vec<Execution>, impl Iterator<Item = QueueOperation>>,
     ) -> Option<Submit> {
+        let Submitted { call, queue, has_frame_label, describe, operations } = submitted;
         let described = self.is_instrumenting().then(&describe);
+        if described.is_some() {
+            cpu::end_spin();
+        }
         self.change(|state| {
+            if has_frame_label {
+                state.frame_label_opens();
+            }
             let executions = described.as_deref().unwrap_or_default();
             let is_instrumented =
                 !executions.is_empty() && executions.iter().all(|one| one.log.is_some());
+            let workload = || described.as_deref().map_or(Workload::Shaders, Workload::of);
             state.before_work(if is_instrumented {
-                Work::InstrumentedSubmission
+                Work::InstrumentedSubmission(workload())
             } else {
                 Work::Other
             });
             let number = state.submit_begins(queue, executions);
+            state.add_pending_work(queue, operations, workload);
             #[cfg(debug_assertions)]
             assert!(guard::fault_at() != Some(number), "VKSHUTTER_PANIC_AT_SUBMIT is set");
             let executions = state.is_recording().then(|| described.unwrap_or_else(describe));
@@ -246,12 +276,18 @@ impl Session {
 
     #[inline]
     pub fn submit_ends(&self, submit: &Submit, role: SubmitRole, held_queue: Queue) {
-        let ends_frame = role == SubmitRole::EndsFrame || self.context.submissions_are_frames;
-        if ends_frame || self.instrumenting.load(Ordering::Relaxed) {
+        let is_boundary = role == SubmitRole::EndsFrame && self.context.framing.follows_presents();
+        if is_boundary
+            || self.is_delimiter(FrameDelimiter::Submit)
+            || self.instrumenting.load(Ordering::Relaxed)
+        {
             self.change(|state| {
                 state.holding_queue(held_queue, |state| {
                     state.submit_ends(submit.number);
-                    if ends_frame {
+                    if is_boundary {
+                        state.follow_presents();
+                    }
+                    if is_boundary || state.schedule.submissions_are_frames() {
                         state.frame_ends();
                     }
                 })
@@ -259,24 +295,65 @@ impl Session {
         }
     }
 
+    /// Adds a sparse binding to the work that the program may wait for.
+    pub fn bind_begins(&self, queue: usize, operations: impl Iterator<Item = QueueOperation>) {
+        if self.context.framing.follows_waits() {
+            self.change(|state| state.add_pending_work(queue, operations, || Workload::Transfers));
+        }
+    }
+
+    /// Returns the serial number of the latest submission, if a wait or a poll that succeeds now could end the frame.
+    #[inline]
+    pub fn latest_pending(&self) -> Option<u64> {
+        Some(self.latest_pending.load(Ordering::Relaxed)).filter(|&serial| serial > 0)
+    }
+
+    /// Reads a live timeline semaphore, named by its raw handle.
+    pub fn read_counter(&self, semaphore: u64) -> Option<u64> {
+        (self.lock_state()?.tools.read_counter)(semaphore)
+    }
+
+    /// Takes what a wait or a poll has told the program. The caller must not be using a queue, since a tool may stop.
+    pub fn work_completed(&self, completions: impl Iterator<Item = Completion>) {
+        self.change(|state| state.work_completed(completions));
+    }
+
+    pub fn swapchain_created(&self) {
+        self.change(|state| state.has_swapchain = true);
+    }
+
     /// Prepares for a present, and returns whether it ends the frame. `marked` is what the program's frame boundaries
     /// say.
     pub fn present_begins(&self, marked: Presentation) -> Presentation {
-        let ends_frame = !self.context.submissions_are_frames && marked == Presentation::EndsFrame;
-        match self.change(|state| ends_frame.then(|| state.present_begins())) {
+        let ends_frame =
+            self.context.framing.follows_presents() && marked == Presentation::EndsFrame;
+        let begin = |state: &mut State| {
+            state.follow_presents();
+            ends_frame.then(|| state.present_begins())
+        };
+        match self.change(begin) {
             Some(Some(())) => Presentation::EndsFrame,
             _ => Presentation::OnlyShows,
         }
     }
 
-    /// Ends the frame after a present or a sparse binding, unless each submission is a frame.
+    /// Ends the frame after a present or a sparse binding's frame boundary, unless `DELIMITER` names something else.
     pub fn frame_ends(&self, held_queue: Queue) {
-        if !self.context.submissions_are_frames {
-            self.change(|state| state.holding_queue(held_queue, State::frame_ends));
+        if self.context.framing.follows_presents() {
+            self.change(|state| {
+                state.follow_presents();
+                state.holding_queue(held_queue, State::frame_ends)
+            });
         }
     }
 
     pub fn queue_label(&self, queue: usize, edge: LabelEdge<&[u8]>) {
+        if let (Delimiter::Label(glob), LabelEdge::Open(name)) =
+            (&self.context.settings.delimiter, edge)
+            && glob.matches(&String::from_utf8_lossy(name))
+        {
+            self.change(State::frame_label_opens);
+        }
         if self.is_instrumenting() {
             self.change(|state| {
                 // The end of a label belongs to the work before it, so it must not begin a frame.
@@ -354,6 +431,23 @@ impl Session {
         }
     }
 
+    #[inline]
+    fn is_delimiter(&self, delimiter: FrameDelimiter) -> bool {
+        self.delimiter.load(Ordering::Relaxed) == delimiter as u8
+    }
+
+    /// Publishes what the framer has decided. Other threads read these often, so they are written only as they change.
+    #[inline]
+    fn update_framing(&self, state: &State) {
+        if !self.is_delimiter(state.schedule.delimiter) {
+            self.delimiter.store(state.schedule.delimiter as u8, Ordering::Relaxed);
+        }
+        let latest_pending = state.framer.latest_pending();
+        if self.latest_pending() != latest_pending {
+            self.latest_pending.store(latest_pending.unwrap_or(0), Ordering::Relaxed);
+        }
+    }
+
     /// Publishes whether a capture is near. `state` is borrowed from its lock, which orders the updates.
     #[inline]
     fn update_instrumenting(&self, state: &State) {
@@ -385,7 +479,8 @@ impl Session {
         }
         self.count_fast_submits(&mut state);
         let result = change(&mut state);
-        self.progress.set_finished_frames(state.schedule.frame());
+        self.progress.set_finished_frames(state.finished_frames());
+        self.update_framing(&state);
         self.fast_submit_budget.store(state.grant_fast_submits(), Ordering::Relaxed);
         self.update_instrumenting(&state);
         self.forecast.publish_outlook(state.schedule.next_capture(), state.schedule.labels_left());

@@ -6,6 +6,7 @@
 mod all;
 mod events;
 mod forecast;
+mod framer;
 mod schedule;
 mod startup;
 mod state;
@@ -13,5 +14,5 @@ mod tools;
 mod unreached;
 
 pub use all::{AllSessions, start};
-pub use events::{Presentation, Session, SubmitRole};
+pub use events::{Presentation, Session, SubmitRole, Submitted};
 pub use tools::{QUEUE_TIMEOUT, ReadCounter};

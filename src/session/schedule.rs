@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use super::forecast::{FrameUse, NextCapture};
 use crate::capture::{CaptureId, EndReason, Ending, Extent};
 use crate::config::{Settings, Span};
-use crate::model::TriggerKind;
+use crate::model::{FrameDelimiter, TriggerKind};
 use crate::worker::Pause;
 
 /// A tool's capture is taken to disturb the timings of this many frames after it.
@@ -47,7 +47,6 @@ pub struct ScheduleLimits {
     pub tool_count: usize,
     /// This is the slot of the first tool that can capture part of a frame.
     pub partial_tool: Option<usize>,
-    pub submissions_are_frames: bool,
     pub counter_passes: u64,
     /// The first counter pass can run in the same frame as the first tool.
     pub shares_first_frame: bool,
@@ -80,6 +79,8 @@ struct PartialCapture {
 /// Counts a device's frames and submissions, and holds its planned and open captures.
 pub struct Schedule {
     limits: ScheduleLimits,
+    /// What ends a frame for now.
+    pub delimiter: FrameDelimiter,
     frame: u64,
     submissions: u64,
     /// These are sorted by their first frames.
@@ -97,6 +98,7 @@ impl Schedule {
     pub fn new(settings: &Settings, limits: ScheduleLimits) -> Self {
         let mut schedule = Self {
             limits,
+            delimiter: FrameDelimiter::Present,
             frame: 0,
             submissions: 0,
             ranges: VecDeque::new(),
@@ -122,6 +124,11 @@ impl Schedule {
 
     pub fn frame(&self) -> u64 {
         self.frame
+    }
+
+    #[inline]
+    pub fn submissions_are_frames(&self) -> bool {
+        self.delimiter == FrameDelimiter::Submit
     }
 
     pub fn submissions(&self) -> u64 {
@@ -166,7 +173,7 @@ impl Schedule {
         let by_frame = self
             .ranges
             .front()
-            .filter(|_| self.limits.submissions_are_frames)
+            .filter(|_| self.submissions_are_frames())
             .map(|range| until(range.first, self.frame));
         let by_submission =
             self.wanted_submissions.front().map(|span| until(span.first, self.submissions));
@@ -180,7 +187,7 @@ impl Schedule {
     /// Counts submissions that took the fast path.
     pub fn skip(&mut self, submissions: u64) {
         self.submissions += submissions;
-        self.frame += if self.limits.submissions_are_frames { submissions } else { 0 };
+        self.frame += if self.submissions_are_frames() { submissions } else { 0 };
     }
 
     /// Returns whether the label matcher must see the submitted labels.
@@ -240,7 +247,7 @@ impl Schedule {
     /// Returns how many frames ahead of a capture one-time command buffers are instrumented.
     #[inline]
     pub fn lead(&self) -> u64 {
-        if self.limits.submissions_are_frames { LEAD_SUBMISSIONS } else { LEAD_FRAMES }
+        if self.submissions_are_frames() { LEAD_SUBMISSIONS } else { LEAD_FRAMES }
     }
 
     /// Returns whether a request for `frames` frames can start at `first` without cutting a capture short or being cut
@@ -321,7 +328,7 @@ impl Schedule {
     pub fn label_found(&mut self, steps: &mut Vec<Step>) {
         if self.labels_left > 0 && !self.has_partial(TriggerKind::Label) {
             self.labels_left -= 1;
-            let extent = if self.limits.submissions_are_frames {
+            let extent = if self.submissions_are_frames() {
                 Extent::UntilLabelCloses
             } else {
                 Extent::RestOfFrame
@@ -374,12 +381,22 @@ impl Schedule {
         self.close_ranges(Ending::Early(why), steps, |range| id.is_none_or(|id| id == range.id));
     }
 
+    /// Makes all the work so far a part of frame 0. A capture of the whole run goes on, and a request's is closed.
+    pub fn restart_frames(&mut self, steps: &mut Vec<Step>) {
+        self.close_ranges(Ending::Early(EndReason::BeganToPresent), steps, |range| {
+            range.kind != TriggerKind::Frame
+        });
+        steps.extend(self.ranges.iter().map(|range| Step::StopTool { id: range.id }));
+        self.frame = 0;
+    }
+
     /// Closes captures that have waited too long for more frames.
     ///
     /// Somebody is waiting for a request, so it closes as soon as it has one frame. A numbered range closes only after
     /// a long pause, and only if it lacks nothing but follow-up frames.
     pub fn went_quiet(&mut self, pause: Pause, steps: &mut Vec<Step>) {
-        let frame = self.frame;
+        // Only the next label ends a label's frame, so the one under way is as whole as it will get.
+        let frame = self.frame + u64::from(self.delimiter == FrameDelimiter::Label);
         self.close_ranges(Ending::Early(EndReason::WentQuiet), steps, |range| match range.kind {
             TriggerKind::Frame => pause == Pause::Long && range.requested_last < frame,
             _ => range.first < frame,

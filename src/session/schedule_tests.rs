@@ -144,10 +144,8 @@ fn a_label_runs_to_its_frames_end_or_its_own_and_stops_at_the_limit() {
     assert_eq!(outline(&mut presenting, "sLlLPsLPLP"), "s(LlLP)s(LP)LP");
     assert!(!presenting.is_near());
 
-    let mut headless = Schedule::new(
-        &settings,
-        ScheduleLimits { submissions_are_frames: true, ..ScheduleLimits::default() },
-    );
+    let mut headless = Schedule::new(&settings, ScheduleLimits::default());
+    headless.delimiter = FrameDelimiter::Submit;
     assert_eq!(outline(&mut headless, "sLPsPlPs"), "s(LPsPl)Ps");
 }
 
@@ -158,10 +156,8 @@ fn submissions_are_skipped_right_up_to_where_a_capture_comes_near() {
         submits: vec![span(700, 700)],
         ..Settings::default()
     };
-    let mut schedule = Schedule::new(
-        &settings,
-        ScheduleLimits { submissions_are_frames: true, ..ScheduleLimits::default() },
-    );
+    let mut schedule = Schedule::new(&settings, ScheduleLimits::default());
+    schedule.delimiter = FrameDelimiter::Submit;
     schedule.skip(schedule.submissions_until_near());
     assert_eq!((schedule.frame(), schedule.is_near()), (700 - LEAD_SUBMISSIONS - 1, false));
     outline(&mut schedule, "sP");

@@ -21,7 +21,7 @@ pub fn log_start_up_line(context: &DeviceContext) {
             }
         };
         let tools = describe_tools(context);
-        let key = context.settings.hotkey.0.as_ref().filter(|_| context.frames_are_presents);
+        let key = context.settings.hotkey.0.as_ref().filter(|_| context.presents_end_frames());
         let key = key.map(|key| format!("; {key} captures a frame")).unwrap_or_default();
         log!(Info, "on in {}, {plan}{key}; {tools}", context.application.executable);
         if context.counters.is_named {

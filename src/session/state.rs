@@ -1,9 +1,10 @@
 //! What a session keeps under its lock, and how it carries out the schedule's steps.
 
 use std::sync::{Arc, Once};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::forecast::{FrameUse, RecordToSubmitLag};
+use super::framer::Framer;
 use super::schedule::{Schedule, ScheduleLimits, Step};
 use super::tools::{Scope, ToolContext, Tools};
 use super::unreached;
@@ -11,9 +12,10 @@ use crate::capture::{CaptureId, DeviceContext, EndReason, Opening, WorkerMessage
 use crate::config::Tool;
 use crate::counters::SamplingGuard;
 use crate::log::log;
+use crate::model::FrameDelimiter;
 use crate::process::exit;
 use crate::process::requests::{DeviceRole, PendingCapture, REQUESTS, Request};
-use crate::track::{Execution, LabelEdge, LabelMatcher};
+use crate::track::{Completion, Execution, LabelEdge, LabelMatcher, QueueOperation, Workload};
 use crate::worker::Worker;
 use crate::{os, status, vk};
 
@@ -22,12 +24,14 @@ use crate::{os, status, vk};
 const REQUEST_LEAD: u64 = 3;
 /// A request waits up to this many frames for a moment at which its tools can start.
 const MAX_REQUEST_WAIT_FRAMES: u64 = 60;
+/// A request waits this long for the first present of a program that seems to be loading.
+const MAX_REQUEST_WAIT_FOR_PRESENT: Duration = Duration::from_secs(5);
 
 /// What the program is about to do, as far as a waiting request cares.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
     /// The program makes a submission whose command buffers all have their timestamps.
-    InstrumentedSubmission,
+    InstrumentedSubmission(Workload),
     Other,
 }
 
@@ -37,6 +41,7 @@ pub struct State {
     worker: Worker,
     pub schedule: Schedule,
     pub tools: Tools,
+    pub framer: Framer,
     /// The schedule writes its steps here. The vector is kept to save allocations.
     steps: Vec<Step>,
     label_matcher: LabelMatcher,
@@ -47,10 +52,15 @@ pub struct State {
     /// The worker has been told to record every frame, for the flight recorder or for `top`.
     is_continuous: bool,
     frame_has_begun: bool,
+    frame_has_submissions: bool,
+    /// The program has created a swapchain, so it is likely to present.
+    pub has_swapchain: bool,
+    /// The program has been seen to submit more than transfers.
+    has_run_shaders: bool,
     /// This is when the current frame began. It is known only near a capture, and for the first frame.
     frame_begin_ns: Option<u64>,
-    /// The frame in which a waiting request was first seen.
-    request_seen_at: Option<u64>,
+    /// The frame in which a waiting request was first seen, and the time.
+    request_seen_at: Option<(u64, Instant)>,
     /// This request is in the schedule, but its capture has not opened yet.
     scheduled_request: Option<(CaptureId, Request)>,
     /// A capture has been opened on this device for the current `vkshutter_begin`.
@@ -72,7 +82,6 @@ impl State {
         let limits = ScheduleLimits {
             tool_count: tools.count(),
             partial_tool: tools.first_for_partials(),
-            submissions_are_frames: context.submissions_are_frames,
             counter_passes: context.counters.passes().len() as u64,
             shares_first_frame: tools
                 .first()
@@ -80,8 +89,11 @@ impl State {
             rotates: context.counters.is_named,
             keeps_history: context.settings.hitch.is_some(),
         };
+        let mut schedule = Schedule::new(context.settings, limits);
+        schedule.delimiter = context.framing.delimiter();
         Self {
-            schedule: Schedule::new(context.settings, limits),
+            schedule,
+            framer: Framer::new(context.framing),
             context,
             worker,
             tools,
@@ -92,6 +104,9 @@ impl State {
             open_captures: 0,
             is_continuous: false,
             frame_has_begun: false,
+            frame_has_submissions: false,
+            has_swapchain: false,
+            has_run_shaders: false,
             frame_begin_ns: Some(os::now_ns()),
             request_seen_at: None,
             scheduled_request: None,
@@ -107,6 +122,7 @@ impl State {
     /// Prepares for work in the current frame, and begins the frame if this is its first work.
     #[inline]
     pub fn before_work(&mut self, work: Work) {
+        self.has_run_shaders |= work == Work::InstrumentedSubmission(Workload::Shaders);
         if self.is_recording() || self.tools.is_busy() {
             self.do_deferred_work();
         }
@@ -173,8 +189,9 @@ impl State {
 
     /// Returns how many submissions from now on only need counting.
     pub fn grant_fast_submits(&mut self) -> u64 {
+        let needs_each = self.tools.is_busy() || self.framer.follows_waits();
         self.fast_submit_budget =
-            if self.tools.is_busy() { 0 } else { self.schedule.submissions_until_near() };
+            if needs_each { 0 } else { self.schedule.submissions_until_near() };
         #[cfg(debug_assertions)]
         if crate::guard::fault_at().is_some() {
             self.fast_submit_budget = 0;
@@ -187,7 +204,8 @@ impl State {
         let passed = std::mem::take(&mut self.fast_submit_budget) - unused;
         if passed > 0 {
             self.schedule.skip(passed);
-            self.frame_has_begun = !self.context.submissions_are_frames;
+            self.frame_has_begun = !self.schedule.submissions_are_frames();
+            self.frame_has_submissions = self.frame_has_begun;
             self.request_seen_at = None;
             self.frame_begin_ns = None;
         }
@@ -212,6 +230,7 @@ impl State {
             }
         }
         let number = self.apply(Schedule::submit_begins);
+        self.frame_has_submissions = true;
         if self.tools.is_busy() || self.open_captures > 0 {
             self.with_tools(Tools::submission_goes_down);
         }
@@ -239,6 +258,50 @@ impl State {
         self.follow_label_end();
     }
 
+    /// Adds the waits, work and signals of the latest submission or sparse binding to the pending work.
+    #[inline]
+    pub fn add_pending_work(
+        &mut self,
+        queue: usize,
+        operations: impl Iterator<Item = QueueOperation>,
+        workload: impl FnOnce() -> Workload,
+    ) {
+        if self.framer.follows_waits() {
+            self.reframe(|framer, _| framer.submitted(queue, operations, workload()));
+        }
+    }
+
+    /// Ends the frame if a wait or a poll has told the program that all its work is done.
+    pub fn work_completed(&mut self, completions: impl Iterator<Item = Completion>) {
+        if self.reframe(|framer, tools| framer.completed(completions, &tools.read_counter)) {
+            self.frame_ends();
+        }
+    }
+
+    /// Starts a frame at the label that `DELIMITER` names, unless nothing has been submitted in the current one.
+    pub fn frame_label_opens(&mut self) {
+        if self.frame_has_submissions {
+            self.frame_ends();
+        }
+    }
+
+    /// Ends the inferring of frames, at the program's first present or frame boundary.
+    pub fn follow_presents(&mut self) {
+        if !self.framer.framing().is_provisional() {
+            return;
+        }
+        self.put_back_request();
+        self.request_seen_at = None;
+        let frame = self.schedule.frame();
+        if frame > 0 {
+            self.apply(Schedule::restart_frames);
+            self.tools.restart_frames(frame);
+            (self.frame_has_begun, self.frame_begin_ns) = (true, None);
+            self.lag = RecordToSubmitLag::default();
+        }
+        self.reframe(|framer, _| framer.follow_presents());
+    }
+
     pub fn present_begins(&mut self) {
         if std::mem::replace(&mut self.role, DeviceRole::Presenting) == DeviceRole::Headless {
             REQUESTS.add_presenting_device();
@@ -250,9 +313,9 @@ impl State {
     #[inline]
     pub fn frame_ends(&mut self) {
         self.before_work(Work::Other);
-        self.frame_has_begun = false;
+        (self.frame_has_begun, self.frame_has_submissions) = (false, false);
         self.frame_begin_ns = None;
-        if !self.context.submissions_are_frames {
+        if !self.schedule.submissions_are_frames() {
             // A label that is never closed must not hide the next frame's.
             self.label_matcher = LabelMatcher::default();
         }
@@ -270,18 +333,19 @@ impl State {
     /// Gives up the tools and any scheduled request, because the device will do no more work.
     pub fn retire(&mut self) {
         self.with_tools(Tools::abandon);
-        if let Some((id, request)) = self.scheduled_request.take() {
-            self.schedule.remove_request(id);
-            REQUESTS.put_back(request);
-        }
+        self.put_back_request();
         if std::mem::replace(&mut self.role, DeviceRole::Headless) == DeviceRole::Presenting {
             REQUESTS.remove_presenting_device();
         }
         (self.is_retired, self.sampling_guard) = (true, None);
-        unreached::note_progress(
-            self.schedule.frame() + u64::from(self.frame_has_begun),
-            self.schedule.submissions(),
-        );
+        let frames_begun = self.finished_frames() + u64::from(self.frame_has_begun);
+        unreached::note_progress(self.finished_frames(), frames_begun, self.schedule.submissions());
+    }
+
+    /// Returns how many frames have ended. Provisional ones don't count, since `FRAME` can't name them.
+    #[inline]
+    pub fn finished_frames(&self) -> u64 {
+        if self.framer.framing().is_provisional() { 0 } else { self.schedule.frame() }
     }
 
     /// Runs `work` inside the program's call on `queue`, which a tool that stops may therefore use.
@@ -320,6 +384,29 @@ impl State {
         result
     }
 
+    /// Tells the framer of an event, and passes a change of the framing on to the schedule and the worker.
+    #[inline]
+    fn reframe<T>(&mut self, event: impl FnOnce(&mut Framer, &Tools) -> T) -> T {
+        let before = self.framer.framing();
+        let result = event(&mut self.framer, &self.tools);
+        let framing = self.framer.framing();
+        if framing != before {
+            log!(Debug, "frame {}: the framing is now {framing:?}", self.schedule.frame());
+            self.schedule.delimiter = framing.delimiter();
+            if self.is_recording() {
+                self.worker.send(WorkerMessage::Reframe(framing));
+            }
+        }
+        result
+    }
+
+    fn put_back_request(&mut self) {
+        if let Some((id, request)) = self.scheduled_request.take() {
+            self.schedule.remove_request(id);
+            REQUESTS.put_back(request);
+        }
+    }
+
     /// Ends the captures that the worker can't go on with, and retries a tool's deferred start or stop.
     fn do_deferred_work(&mut self) {
         while let Some((id, why)) = self.pending_cuts.pop() {
@@ -334,14 +421,21 @@ impl State {
 
     /// Schedules a waiting request, if its time has come.
     ///
-    /// Where each submission is a frame, the program may go quiet after any of them, so the request takes the first one
-    /// that has timestamps. Elsewhere it takes a later frame, because some tools must be told beforehand.
+    /// A program that doesn't present may go quiet after any frame, so the request takes the first one that has
+    /// timestamps. Elsewhere it takes a later frame, because some tools must be told beforehand.
     #[cold]
     fn consider_request(&mut self, work: Work) {
         let frame = self.schedule.frame();
-        let waited = frame - *self.request_seen_at.get_or_insert(frame);
-        let (first, is_due) = match self.context.submissions_are_frames {
-            true => (frame, work == Work::InstrumentedSubmission || waited >= REQUEST_LEAD),
+        let (seen_in, seen_at) = *self.request_seen_at.get_or_insert((frame, Instant::now()));
+        let waited = frame - seen_in;
+        if self.framer.framing().is_provisional()
+            && (self.has_swapchain || !self.has_run_shaders)
+            && seen_at.elapsed() < MAX_REQUEST_WAIT_FOR_PRESENT
+        {
+            return;
+        }
+        let (first, is_due) = match self.schedule.delimiter != FrameDelimiter::Present {
+            true => (frame, work != Work::Other || waited >= REQUEST_LEAD),
             // The frame's counter queries go into command buffers that may be recorded several frames earlier.
             false => (
                 frame + self.tools.lead().max(self.lag.range().end() + 1),
@@ -364,6 +458,8 @@ impl State {
     fn follow_continuous(&mut self) {
         self.schedule.is_continuous =
             self.context.settings.hitch.is_some() || REQUESTS.has_subscribers();
+        let is_continuous = self.schedule.is_continuous;
+        self.reframe(|framer, _| framer.follow_continuous(is_continuous));
         match self.frame_begin_ns {
             _ if !self.schedule.is_continuous => self.stop_continuous(),
             Some(cpu_ns)
@@ -373,8 +469,8 @@ impl State {
             {
                 move_exit_steps_first();
                 self.is_continuous = true;
-                self.worker
-                    .send(WorkerMessage::StartContinuous { frame: self.schedule.frame(), cpu_ns });
+                let (frame, framing) = (self.schedule.frame(), self.framer.framing());
+                self.worker.send(WorkerMessage::StartContinuous { frame, cpu_ns, framing });
             }
             _ => {}
         }
@@ -414,7 +510,7 @@ impl State {
 
     fn take_steps(&mut self, frame: u64) {
         let now = ToolContext { context: &self.context, worker: &self.worker, frame };
-        let mut has_opened = false;
+        let (framing, mut has_opened) = (self.framer.framing(), false);
         for step in self.steps.drain(..) {
             // Frames end far too often for the debug level.
             match step {
@@ -433,6 +529,9 @@ impl State {
                         self.frame_begin_ns.filter(|_| extent.is_frames()).unwrap_or(now_ns);
                     let time =
                         SystemTime::now() - Duration::from_nanos(now_ns.saturating_sub(cpu_ns));
+                    // Part of a frame that comes before the first present is part of frame 0.
+                    let frame =
+                        if framing.is_provisional() && !extent.is_frames() { 0 } else { frame };
                     let pending_capture = self
                         .scheduled_request
                         .take_if(|(scheduled, _)| *scheduled == id)
@@ -441,7 +540,7 @@ impl State {
                             |(_, request)| request.pending_capture,
                         );
                     self.worker.send(WorkerMessage::Open(
-                        Opening { id, kind, extent, frame, cpu_ns, time },
+                        Opening { id, kind, extent, frame, framing, cpu_ns, time },
                         pending_capture,
                     ));
                 }

@@ -76,7 +76,7 @@ pub struct Tools {
     pub waits: Waits,
     /// The queue of the program's call that the holder of the session's lock is inside, or null.
     pub held_queue: vk::Queue,
-    read_counter: ReadCounter,
+    pub read_counter: ReadCounter,
 }
 
 /// What the tools need of the session for one step: its device, its worker and the current frame.
@@ -126,6 +126,11 @@ impl Tools {
             .filter(|job| job.phase != Phase::ToStart)
             .map(|job| self.working[job.slot].0.name());
         active.or((frame < self.first_clean_frame).then_some(Frame::SETTLING))
+    }
+
+    /// Follows a restart of the frames' numbers, which makes `frame` frame 0.
+    pub fn restart_frames(&mut self, frame: u64) {
+        self.first_clean_frame = self.first_clean_frame.saturating_sub(frame);
     }
 
     /// Returns the most presents ahead that any tool must be told of its frame.

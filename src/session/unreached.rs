@@ -8,6 +8,7 @@ use crate::model::TriggerKind;
 use crate::process::setup;
 
 static HIGHEST_FRAME_COUNT: AtomicU64 = AtomicU64::new(0);
+static HAS_A_FRAME_ENDED: AtomicBool = AtomicBool::new(false);
 static HIGHEST_SUBMISSION_COUNT: AtomicU64 = AtomicU64::new(0);
 static LABEL_WAS_FOUND: AtomicBool = AtomicBool::new(false);
 
@@ -16,7 +17,8 @@ pub fn note_capture(kind: TriggerKind) {
 }
 
 /// Takes a device's counts, once it will do no more work.
-pub fn note_progress(frames_begun: u64, submissions: u64) {
+pub fn note_progress(frames_ended: u64, frames_begun: u64, submissions: u64) {
+    HAS_A_FRAME_ENDED.fetch_or(frames_ended > 0, Ordering::Relaxed);
     HIGHEST_SUBMISSION_COUNT.fetch_max(submissions, Ordering::Relaxed);
     HIGHEST_FRAME_COUNT.fetch_max(frames_begun, Ordering::Relaxed);
 }
@@ -25,17 +27,24 @@ pub fn note_progress(frames_begun: u64, submissions: u64) {
 /// will get further.
 pub fn warn() {
     let Some(settings) = setup::get().map(|setup| &setup.settings) else { return };
-    for (unit, spans, count) in [
-        ("frame", &settings.frames, &HIGHEST_FRAME_COUNT),
-        ("submission", &settings.submits, &HIGHEST_SUBMISSION_COUNT),
+    let [frames, submissions] = [&HIGHEST_FRAME_COUNT, &HIGHEST_SUBMISSION_COUNT]
+        .map(|count| count.load(Ordering::Relaxed));
+    let has_endless_frame = submissions > 0 && !HAS_A_FRAME_ENDED.load(Ordering::Relaxed);
+    for (unit, spans, count, cause) in [
+        (
+            "frame",
+            &settings.frames,
+            frames,
+            has_endless_frame.then(|| settings.delimiter.why_no_frame_ended()),
+        ),
+        ("submission", &settings.submits, submissions, None),
     ] {
-        let count = count.load(Ordering::Relaxed);
         if let Some(span) = spans.iter().find(|span| span.first >= count) {
-            log!(
-                Warn,
-                "{unit} {} was never reached: the program ended after {count} {unit}s; ask for an earlier one",
-                span.first
-            );
+            let why = match cause {
+                Some(cause) => format!("the program made {submissions} submissions, but {cause}"),
+                None => format!("the program ended after {count} {unit}s; ask for an earlier one"),
+            };
+            log!(Warn, "{unit} {} was never reached: {why}", span.first);
         }
     }
     if let Some(label) =

@@ -24,3 +24,24 @@ impl Execution {
         all
     }
 }
+
+/// What kind of work some command buffers hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Workload {
+    /// They use no pipeline, render pass or label, as when a program uploads its data.
+    #[default]
+    Transfers,
+    /// They run shaders, or may.
+    Shaders,
+}
+
+impl Workload {
+    pub fn of(executions: &[Execution]) -> Self {
+        let only_transfers = |execution: &Execution| {
+            execution.log.as_ref().is_some_and(|log| {
+                log.names.is_empty() && log.text.is_empty() && log.secondaries.is_empty()
+            })
+        };
+        if executions.iter().all(only_transfers) { Self::Transfers } else { Self::Shaders }
+    }
+}

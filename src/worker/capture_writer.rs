@@ -13,8 +13,8 @@ use crate::capture::DeviceContext;
 use crate::config::Tool;
 use crate::log::log;
 use crate::model::{
-    self, Frame, Head, NamedPipeline, Pipeline, StoredPipeline, Thread, ToolOutcome, ToolReport,
-    Trigger,
+    self, Frame, FrameDelimiter, Head, NamedPipeline, Pipeline, SampleKind, StoredPipeline, Thread,
+    ToolOutcome, ToolReport, Trigger,
 };
 use crate::perfetto::{self, Trace};
 use crate::process::requests::PendingCapture;
@@ -26,6 +26,8 @@ const TOO_MANY_THREADS: &str =
     "the CPU events of some threads are absent, because the capture had more than 16,384 threads";
 const TOO_MANY_PIPELINES: &str =
     "some pipelines' shaders are absent, because more than 65,536 pipelines ran in the capture";
+const MIXED_FRAMES: &str = "some frames end with a wait and others with a submission, because the program does not \
+    always wait for all of its work; --delimiter chooses one of the two";
 const COUNTER_PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, \
     with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
 
@@ -55,18 +57,18 @@ pub struct CaptureWriter<'a> {
     /// Each pipeline comes with the name that it had when it first ran.
     pipelines: Vec<(Arc<str>, Arc<StoredPipeline>)>,
     pipeline_ids: HashSet<Arc<str>>,
+    /// Each delimiter that has ended a frame, with the number of submissions in those frames.
+    delimiters: Vec<(FrameDelimiter, usize)>,
     pub warnings: Warnings,
 }
 
 impl<'a> CaptureWriter<'a> {
     pub fn new(context: &'a DeviceContext, info: CaptureInfo) -> Self {
-        let folder = &context.folder;
         Self {
             context,
             info,
-            files: FrameTempFile::new(folder).and_then(|frames_file| {
-                Ok((frames_file, Trace::new(tempfile::tempfile_in(folder)?)))
-            }),
+            files: create_files(&context.folder),
+            delimiters: Vec::new(),
             threads: BTreeMap::new(),
             measured_counters: BTreeSet::new(),
             pipelines: Vec::new(),
@@ -79,7 +81,18 @@ impl<'a> CaptureWriter<'a> {
         self.files.is_err()
     }
 
-    pub fn add(&mut self, BuiltFrame { mut frame, threads, pipelines, warnings, .. }: BuiltFrame) {
+    /// Drops the frames that have been added, because their work is about to come again as one frame.
+    pub fn discard_frames(&mut self) {
+        (self.files, self.delimiters) = (create_files(&self.context.folder), Vec::new());
+    }
+
+    pub fn add(&mut self, built: BuiltFrame) {
+        let BuiltFrame { mut frame, threads, pipelines, warnings, framing, .. } = built;
+        let count = frame.samples.iter().filter(|sample| sample.kind == SampleKind::Submit).count();
+        match self.delimiters.iter_mut().find(|known| known.0 == framing.delimiter()) {
+            Some((_, total)) => *total += count,
+            None => self.delimiters.push((framing.delimiter(), count)),
+        }
         self.warnings.add_all(&warnings);
         self.add_pipelines(pipelines, &mut frame);
         self.add_threads(threads, &mut frame);
@@ -177,6 +190,9 @@ impl<'a> CaptureWriter<'a> {
         if counter_passes.len() > 1 && (1..counters.len()).contains(&self.measured_counters.len()) {
             self.warnings.warn(COUNTER_PASSES_LEFT);
         }
+        if self.delimiters.len() > 1 {
+            self.warnings.warn(MIXED_FRAMES);
+        }
         let sampler = context.counters.sampler.as_ref();
         let too_short = sampler.and_then(|it| it.warning_about(&self.warnings.short_samples));
         let mut head = Head {
@@ -185,11 +201,8 @@ impl<'a> CaptureWriter<'a> {
             application: context.application.clone(),
             device: context.device.clone(),
             trigger: info.trigger,
-            delimiter: Some(match context.submissions_are_frames {
-                true => model::FrameDelimiter::Submit,
-                false => model::FrameDelimiter::Present,
-            }),
-            note: None,
+            delimiter: self.delimiters.iter().max_by_key(|one| one.1).map(|one| one.0),
+            note: context.settings.note.as_ref().map(|note| note.0.clone()),
             tools: tools.collect(),
             loaded_tools: context.loaded_tools.clone(),
             queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
@@ -217,6 +230,10 @@ impl<'a> CaptureWriter<'a> {
         }
         Ok((output.publish_sidecar(&head, frames_file)?, head.tools))
     }
+}
+
+fn create_files(folder: &Path) -> io::Result<(FrameTempFile, Trace)> {
+    Ok((FrameTempFile::new(folder)?, Trace::new(tempfile::tempfile_in(folder)?)))
 }
 
 fn describe(pipelines: &[(Arc<str>, Arc<StoredPipeline>)], folder: &str) -> Vec<Pipeline> {

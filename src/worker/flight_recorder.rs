@@ -7,8 +7,11 @@ use std::time::{Duration, SystemTime};
 
 use super::capture_writer::{CaptureInfo, CaptureWriter};
 use super::frame_builder::{BuiltFrame, Contents, cpu_event_bytes};
-use crate::analysis::{self, Detector};
-use crate::capture::DeviceContext;
+use super::hitch_filter::{CheckedFrame, HitchFilter};
+use super::session_link::Pause;
+use crate::analysis;
+use crate::capture::{DeviceContext, Framing};
+use crate::config::Threshold;
 use crate::guard::guard;
 use crate::log::log;
 use crate::model::{Hitch, Sample, ToolOutcome, Trigger, TriggerKind};
@@ -40,7 +43,8 @@ struct HistoryFrame {
 /// Looks for hitches in a device's frames, logs their causes, and writes a capture of the frames around each.
 pub struct FlightRecorder {
     context: Arc<DeviceContext>,
-    detector: Detector,
+    threshold: Threshold,
+    filter: HitchFilter,
     history: VecDeque<HistoryFrame>,
     bytes: usize,
     /// These hitches wait for the frames after them before they are explained. Each has its frame index and its excess
@@ -59,9 +63,11 @@ pub struct FlightRecorder {
 impl FlightRecorder {
     /// Returns `None` unless `HITCH` is set.
     pub fn new(context: &Arc<DeviceContext>) -> Option<Self> {
+        let threshold = context.settings.hitch?;
         Some(Self {
             context: context.clone(),
-            detector: Detector::new(context.settings.hitch?),
+            threshold,
+            filter: HitchFilter::new(threshold, context.framing),
             history: VecDeque::new(),
             bytes: 0,
             unexplained: VecDeque::new(),
@@ -74,8 +80,36 @@ impl FlightRecorder {
     }
 
     pub fn add(&mut self, mut built: BuiltFrame) {
+        let bytes = bytes_of(&mut built);
+        self.filter.add(built, bytes);
+        self.take_checked_frames();
+    }
+
+    /// Starts afresh, because frames that end in another way can't be compared with those so far.
+    pub fn reframe(&mut self, framing: Framing) {
+        if framing == self.filter.framing {
+            return;
+        }
+        self.filter.give_way_to(framing);
+        self.flush();
+        (self.filter, self.newest_evicted) = (HitchFilter::new(self.threshold, framing), None);
+    }
+
+    pub fn went_quiet(&mut self, pause: Pause) {
+        self.filter.went_quiet(pause);
+        self.take_checked_frames();
+        self.finish_hitches();
+    }
+
+    fn take_checked_frames(&mut self) {
+        while let Some(checked) = self.filter.pop() {
+            self.add_checked(checked);
+        }
+    }
+
+    fn add_checked(&mut self, CheckedFrame { built, bytes, excess_ns }: CheckedFrame) {
         let index = built.frame.index;
-        if let Some(excess_ns) = self.detector.check_frame(&built.frame) {
+        if let Some(excess_ns) = excess_ns {
             crate::status::count(crate::status::Event::Hitch);
             let is_captured = self.captures_left > 0 || self.pending_hitch.is_some();
             if self.pending_hitch.is_none() && self.captures_left > 0 {
@@ -85,7 +119,6 @@ impl FlightRecorder {
                 self.unexplained.push_back((index, excess_ns));
             }
         }
-        let bytes = bytes_of(&mut built);
         self.bytes += bytes;
         self.history.push_back(HistoryFrame { built: Arc::new(built), bytes, explanation: None });
         self.explain_until(index.saturating_sub(FRAMES_AFTER));
@@ -96,7 +129,7 @@ impl FlightRecorder {
     }
 
     /// Explains the waiting hitches and writes any pending capture, without waiting for more frames.
-    pub fn finish_hitches(&mut self) {
+    fn finish_hitches(&mut self) {
         self.explain_until(u64::MAX);
         if let Some(hitch) = self.pending_hitch.take() {
             self.write(hitch);
@@ -106,6 +139,8 @@ impl FlightRecorder {
     /// Finishes the waiting hitches, waits until they are on disk, and clears the history. This is called when
     /// recording stops.
     pub fn flush(&mut self) {
+        self.filter.stop_waiting();
+        self.take_checked_frames();
         self.finish_hitches();
         self.writer.take().map(JoinHandle::join);
         self.history.clear();

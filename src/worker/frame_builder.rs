@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::analysis::Busy;
-use crate::capture::{DeviceContext, Submission};
+use crate::capture::{DeviceContext, Framing, Submission};
 use crate::config::Detail;
 use crate::counters::{NoValue, Sampler, SamplingGuard, ShortSamples};
 use crate::cpu::Reader;
 use crate::gpu::Measured;
 use crate::model::{CpuEvent, Frame, NamedPipeline, Sample, SampleKind, Thread};
-use crate::track::{Costs, Execution, LabelEdge, Problem, Problems, Size, Timeline, Values};
+use crate::track::{
+    Costs, Execution, LabelEdge, Problem, Problems, Size, Timeline, Values, Workload,
+};
 
 /// A clean frame takes at most 1.10 times as long as without us, so at most one part in this many is our measuring.
 const MAX_CLEAN_SLOWDOWN_PARTS: u64 = 11;
@@ -18,6 +20,8 @@ const MAX_SAMPLES: usize = 1_000_000;
 const MAX_CPU_EVENTS: usize = 250_000;
 /// The limit on a frame's samples. Its CPU events may take half as much again.
 pub const MAX_FRAME_BYTES: usize = 512 << 20;
+/// The limit on all the provisional frames as one, which a program that never presents pays for nothing.
+const MAX_UNDIVIDED_BYTES: usize = 12 << 20;
 const EVENTS_LOST: &str = "some CPU events are absent, because there were more than could be kept";
 
 /// The reasons why some of a capture's data is absent or less exact. Each is listed once.
@@ -55,6 +59,8 @@ pub struct BuiltFrame {
     pub(crate) pipelines: Vec<NamedPipeline>,
     pub warnings: Warnings,
     pub contents: Contents,
+    pub framing: Framing,
+    pub workload: Workload,
 }
 
 /// Whether a frame has all of its samples and CPU events.
@@ -105,10 +111,14 @@ pub struct FrameBuilder<'a> {
     pub max_bytes: usize,
     cpu_event_bytes: usize,
     contents: Contents,
+    framing: Framing,
+    workload: Workload,
+    /// While the frames are provisional, this builds all of them as one, which is frame 0 if the program presents.
+    undivided: Option<Box<Self>>,
 }
 
 impl<'a> FrameBuilder<'a> {
-    pub fn new(context: &'a DeviceContext, index: u64, begin_ns: u64) -> Self {
+    pub fn new(context: &'a DeviceContext, index: u64, begin_ns: u64, framing: Framing) -> Self {
         Self {
             context,
             frame: Frame { index, cpu_begin_ns: begin_ns, ..Frame::default() },
@@ -127,7 +137,27 @@ impl<'a> FrameBuilder<'a> {
             max_bytes: MAX_FRAME_BYTES,
             cpu_event_bytes: 0,
             contents: Contents::Whole,
+            framing,
+            workload: Workload::Transfers,
+            undivided: None,
         }
+    }
+
+    /// Has the builder start again from frame 0 if its frames are provisional and the program begins to present.
+    pub fn restartable(self) -> Self {
+        let undivided = self.framing.is_provisional().then(|| {
+            let first = Self::new(self.context, 0, self.frame.cpu_begin_ns, self.framing);
+            Box::new(Self { max_bytes: MAX_UNDIVIDED_BYTES, ..first })
+        });
+        Self { undivided, ..self }
+    }
+
+    /// Takes a new framing. Returns whether that makes the frames so far a part of the current one, which is frame 0.
+    pub fn reframe(&mut self, framing: Framing) -> bool {
+        let undivided = self.undivided.take_if(|_| !framing.is_provisional());
+        let restarted = undivided.filter(|_| self.frame.index > 0).map(|first| *self = *first);
+        self.framing = framing;
+        restarted.is_some()
     }
 
     pub fn index(&self) -> u64 {
@@ -153,6 +183,12 @@ impl<'a> FrameBuilder<'a> {
     pub fn add(&mut self, finished: &FinishedSubmission) {
         let &FinishedSubmission { submission, measured, counts, cpu_events, ns_per_tick } =
             finished;
+        if let Some(undivided) =
+            self.undivided.as_mut().filter(|it| it.gpu_work.is_some() || it.overflow().is_none())
+        {
+            undivided.add(finished);
+        }
+        self.workload = self.workload.max(Workload::of(&submission.executions));
         self.warnings.problems.add_all(measured.problems);
         if counts.is_some() {
             self.disturb(Frame::COUNTERS);
@@ -174,7 +210,7 @@ impl<'a> FrameBuilder<'a> {
             _ => self.gpu_work = None,
         }
         self.has_work = true;
-        cpu_events.iter().for_each(|event| self.add_cpu_event(event));
+        cpu_events.iter().for_each(|event| self.keep_cpu_event(event));
         let values =
             Values { times: &measured.values, counts: counts.unwrap_or_default(), ns_per_tick };
         self.timeline(submission.queue).submit(submission.number, &submission.executions, values);
@@ -182,12 +218,18 @@ impl<'a> FrameBuilder<'a> {
 
     /// Marks the frame as partial, because the inbox had no room for some submissions or queue labels.
     pub fn skip_unseen_work(&mut self) {
+        self.undivided.iter_mut().for_each(|undivided| undivided.skip_unseen_work());
         self.timelines.iter_mut().for_each(Timeline::skip_unseen_work);
         self.warnings.problems.add(Problem::Overloaded);
         (self.has_work, self.gpu_work, self.contents) = (true, None, Contents::Partial);
     }
 
     pub fn add_cpu_event(&mut self, event: &CpuEvent) {
+        self.undivided.iter_mut().for_each(|undivided| undivided.keep_cpu_event(event));
+        self.keep_cpu_event(event);
+    }
+
+    fn keep_cpu_event(&mut self, event: &CpuEvent) {
         if self.frame.cpu_events.len() < MAX_CPU_EVENTS && self.cpu_event_bytes < self.max_bytes / 2
         {
             self.cpu_event_bytes += cpu_event_bytes(event);
@@ -199,6 +241,7 @@ impl<'a> FrameBuilder<'a> {
     }
 
     pub fn queue_label(&mut self, queue: usize, edge: LabelEdge<&[u8]>) {
+        self.undivided.iter_mut().for_each(|undivided| undivided.queue_label(queue, edge));
         match edge {
             _ if self.context.settings.detail == Detail::Submit => {}
             LabelEdge::Open(name) => self.timeline(queue).open_label(name),
@@ -207,6 +250,7 @@ impl<'a> FrameBuilder<'a> {
     }
 
     pub fn disturb(&mut self, cause: &str) {
+        self.undivided.iter_mut().for_each(|undivided| undivided.disturb(cause));
         if !self.frame.disturbed_by.iter().any(|known| known == cause) {
             self.frame.disturbed_by.push(cause.into());
         }
@@ -253,6 +297,8 @@ impl<'a> FrameBuilder<'a> {
             pipelines,
             warnings: std::mem::take(&mut self.warnings),
             contents,
+            framing: self.framing,
+            workload: std::mem::take(&mut self.workload),
         }
     }
 

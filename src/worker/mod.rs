@@ -6,6 +6,7 @@ mod capture_writer;
 mod files;
 mod flight_recorder;
 mod frame_builder;
+mod hitch_filter;
 mod inbox;
 mod open_capture;
 mod session_link;

@@ -7,7 +7,9 @@ use std::task::Poll;
 use super::capture_writer::{CaptureInfo, CaptureWriter};
 use super::files::OutputFiles;
 use super::frame_builder::{FinishedSubmission, FrameBuilder, Overflow};
-use crate::capture::{CaptureId, DeviceContext, EndReason, Ending, Extent, Opening, ToolFile};
+use crate::capture::{
+    CaptureId, DeviceContext, EndReason, Ending, Extent, Framing, Opening, ToolFile,
+};
 use crate::config::Tool;
 use crate::cpu::Reader;
 use crate::gpu::Attempt;
@@ -43,7 +45,7 @@ impl<'a> OpenCapture<'a> {
         opening: Opening,
         pending_capture: PendingCapture,
     ) -> Self {
-        let Opening { kind, extent, frame, cpu_ns, time, .. } = opening;
+        let Opening { kind, extent, frame, framing, cpu_ns, time, .. } = opening;
         let (suffix, subject) = match (extent, kind) {
             (Extent::Submissions { first, .. }, _) => {
                 (format!("submit{first}"), format!("submission {first}"))
@@ -60,10 +62,11 @@ impl<'a> OpenCapture<'a> {
             suffix,
             subject,
         };
+        let builder = FrameBuilder::new(context, frame, cpu_ns, framing);
         Self {
             opening,
             pending_capture,
-            builder: FrameBuilder::new(context, frame, cpu_ns),
+            builder: if kind == TriggerKind::Frame { builder.restartable() } else { builder },
             writer: CaptureWriter::new(context, info),
             tools: Vec::new(),
             full_ns: None,
@@ -121,12 +124,28 @@ impl<'a> OpenCapture<'a> {
         }
     }
 
+    pub fn reframe(&mut self, framing: Framing) {
+        if self.builder.reframe(framing) {
+            self.writer.discard_frames();
+        }
+    }
+
     pub fn tool_started(&mut self, tool: Tool) {
+        // A tool's frame comes again after the frames have restarted.
+        for (_, earlier) in self.tools.extract_if(.., |known| known.0 == tool) {
+            if let ToolState::Written { path, .. } = earlier {
+                let _ = std::fs::remove_file(path);
+            }
+        }
         self.tools.push((tool, ToolState::Capturing));
     }
 
     pub fn tool_ended(&mut self, tool: Tool, file: Result<ToolFile, String>) {
+        let Opening { extent, frame: first, .. } = self.opening;
         if let Some((_, state)) = self.tools.iter_mut().find(|known| known.0 == tool) {
+            // Part of a frame is written as one frame, whatever frames have ended meanwhile.
+            let frame = |file: &ToolFile| if extent.is_frames() { file.frame } else { first };
+            let file = file.map(|file| ToolFile { frame: frame(&file), ..file });
             *state = file.map_or_else(ToolState::Failed, ToolState::Writing);
         }
     }

@@ -14,6 +14,7 @@ use crate::capture::{CaptureId, DeviceContext, Ending, Submission, WorkerMessage
 use crate::cpu::Reader;
 use crate::gpu::Attempt;
 use crate::gpu::Measured;
+use crate::model::FrameDelimiter;
 use crate::os;
 use crate::process::exit;
 use crate::process::requests::{DeviceRole, REQUESTS};
@@ -106,14 +107,10 @@ impl<'a> WorkerState<'a> {
             progress.finished += 1;
         }
         if self.is_quiet() {
-            self.flight_recorder.iter_mut().for_each(FlightRecorder::finish_hitches);
-            self.session.upgrade().inspect(|session| {
-                session.went_quiet(if self.last_progress.elapsed() > LONG_PAUSE {
-                    Pause::Long
-                } else {
-                    Pause::Short
-                })
-            });
+            let pause =
+                if self.last_progress.elapsed() > LONG_PAUSE { Pause::Long } else { Pause::Short };
+            self.flight_recorder.iter_mut().for_each(|recorder| recorder.went_quiet(pause));
+            self.session.upgrade().inspect(|session| session.went_quiet(pause));
         }
         progress
     }
@@ -130,10 +127,17 @@ impl<'a> WorkerState<'a> {
                 self.distribute_cpu_events(opening.cpu_ns);
                 self.captures.push(OpenCapture::new(self.context, opening, pending_capture))
             }
-            WorkerMessage::StartContinuous { frame, cpu_ns } => {
+            WorkerMessage::StartContinuous { frame, cpu_ns, framing } => {
                 self.distribute_cpu_events(cpu_ns);
-                self.continuous.insert(FrameBuilder::new(self.context, frame, cpu_ns)).max_bytes =
-                    MIN_CONTINUOUS_BYTES;
+                let builder = FrameBuilder::new(self.context, frame, cpu_ns, framing).restartable();
+                self.continuous.insert(builder).max_bytes = MIN_CONTINUOUS_BYTES;
+                self.flight_recorder.iter_mut().for_each(|recorder| recorder.reframe(framing));
+            }
+            WorkerMessage::Reframe(framing) => {
+                let captures = self.captures.iter_mut().filter(|capture| !capture.is_closed());
+                captures.for_each(|capture| capture.reframe(framing));
+                self.continuous.iter_mut().for_each(|builder| _ = builder.reframe(framing));
+                self.flight_recorder.iter_mut().for_each(|recorder| recorder.reframe(framing));
             }
             WorkerMessage::StopContinuous => {
                 self.continuous = None;
@@ -240,14 +244,19 @@ impl<'a> WorkerState<'a> {
             let next_bytes = continuous.bytes().saturating_mul(MAX_CONTINUOUS_GROWTH);
             let built = continuous.end_frame(cpu_ns, &self.cpu);
             continuous.max_bytes = next_bytes.clamp(MIN_CONTINUOUS_BYTES, MAX_FRAME_BYTES);
-            let role = if self.context.frames_are_presents {
-                DeviceRole::Presenting
-            } else {
-                DeviceRole::Headless
+            let delimiter = built.framing.delimiter();
+            let role = match delimiter {
+                FrameDelimiter::Present if self.context.presents_end_frames() => {
+                    DeviceRole::Presenting
+                }
+                _ => DeviceRole::Headless,
             };
-            REQUESTS.publish(role, |live| match built.contents {
-                Contents::Whole => live.add(&built.frame),
-                Contents::Partial => live.add_partial(&built.frame),
+            REQUESTS.publish(role, |live| {
+                live.delimiter = Some(delimiter);
+                match built.contents {
+                    Contents::Whole => live.add(&built.frame),
+                    Contents::Partial => live.add_partial(&built.frame),
+                }
             });
             if let Some(flight_recorder) = &mut self.flight_recorder {
                 flight_recorder.add(built);

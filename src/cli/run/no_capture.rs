@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 
 use vkshutter::analysis::Detector;
-use vkshutter::config::{DISABLE_VARIABLE, Settings, Threshold, quoted};
+use vkshutter::config::{DISABLE_VARIABLE, Delimiter, Settings, Threshold, quoted};
 use vkshutter::os;
 use vkshutter::status::{Event, Mode, ProcessStatus};
 
@@ -136,10 +136,19 @@ fn why_no_trigger(process: &ProcessStatus, settings: &Settings) -> String {
     let progress =
         [count(frames, "frame", "frames"), count(submissions, "submission", "submissions")];
     let progress = format!("{name} finished {}", progress.join(" and "));
-    if frames == 0 && settings.submits.is_empty() && settings.label.is_none() {
-        return format!(
-            "{progress}, since it never presented; add --delimiter submit, or use --submit"
-        );
+    // The flight recorder makes do without presents, and its frames are then at most the submissions.
+    let infers = matches!(settings.delimiter, Delimiter::Auto | Delimiter::Infer);
+    if let Some(limit) = settings.hitch.filter(|_| frames == 0 && infers)
+        && settings.frames.is_empty()
+        && settings.label.is_none()
+    {
+        let submissions_made = count(submissions, "submission", "submissions");
+        return format!("{name} made {submissions_made}, and {}", no_hitch(submissions, limit));
+    }
+    let needs_frames =
+        !settings.frames.is_empty() || settings.submits.is_empty() && settings.label.is_none();
+    if frames == 0 && needs_frames {
+        return format!("{progress}, since {}", settings.delimiter.why_no_frame_ended());
     }
     let mut misses = Vec::new();
     for (unit, spans, reached) in

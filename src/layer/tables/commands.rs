@@ -1,6 +1,7 @@
 //! The hooks on the `vkCmd…` functions that shape a command buffer.
 //!
-//! Each entry ends in the handler that describes the command, and may name a function that corrects its arguments.
+//! Each entry ends in the handler that describes the command, and may name a function that sees every call, whether
+//! its buffer is instrumented or not, and can correct its arguments.
 //!
 //! Between this table and [`super::actions`], every action and synchronisation command outside a render
 //! pass is hooked. That is how neighbouring labels know that they can share a timestamp, and how a label
@@ -14,14 +15,14 @@ use crate::layer::{barriers, commands, labels};
 use crate::vk;
 
 macro_rules! command_hook {
-    ($name:ident (($($argument:ident: $type:ty),*) => $describe:path $([$fix_arguments:path])?)) => {
+    ($name:ident (($($argument:ident: $type:ty),*) => $describe:path $([$prepare:path])?)) => {
         #[allow(non_snake_case)]
         unsafe extern "system" fn $name(handle: vk::CommandBuffer $(, $argument: $type)*) {
             type Next = unsafe extern "system" fn(vk::CommandBuffer $(, $type)*);
             // SAFETY: the program passes valid arguments, and the slot holds the function of this name.
             unsafe {
                 let arguments = ($($argument,)*);
-                $(let arguments = $fix_arguments(arguments);)?
+                $(let arguments = $prepare(handle, arguments);)?
                 record(handle, move |buffer| $describe(buffer, arguments), move |device| {
                     let next: Option<Next> = std::mem::transmute(device.next[COMMANDS][Slot::$name as usize]);
                     let ($($argument,)*) = arguments;
@@ -34,12 +35,14 @@ macro_rules! command_hook {
 
 hook_table! { command_hook;
     Active vkCmdBeginDebugUtilsLabelEXT(label: *const vk::DebugUtilsLabelEXT<'static>)
-        => labels::open [labels::with_name];
+        => labels::open [labels::prepare];
     Active vkCmdInsertDebugUtilsLabelEXT(label: *const vk::DebugUtilsLabelEXT<'static>)
-        => labels::insert [labels::with_name];
+        => labels::insert [labels::prepare];
     Active vkCmdEndDebugUtilsLabelEXT() => labels::close;
-    Marker vkCmdDebugMarkerBeginEXT(marker: *const vk::DebugMarkerMarkerInfoEXT<'static>) => labels::open_marker;
-    Marker vkCmdDebugMarkerInsertEXT(marker: *const vk::DebugMarkerMarkerInfoEXT<'static>) => labels::insert_marker;
+    Marker vkCmdDebugMarkerBeginEXT(marker: *const vk::DebugMarkerMarkerInfoEXT<'static>)
+        => labels::open_marker [labels::prepare_marker];
+    Marker vkCmdDebugMarkerInsertEXT(marker: *const vk::DebugMarkerMarkerInfoEXT<'static>)
+        => labels::insert_marker [labels::prepare_marker];
     Marker vkCmdDebugMarkerEndEXT() => labels::close;
 
     Passes vkCmdBeginRenderPass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)

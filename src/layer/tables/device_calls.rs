@@ -6,7 +6,7 @@ use super::hook::{DEVICE_CALLS, hook_table};
 use crate::cpu;
 use crate::device::DEVICES;
 use crate::layer::call::{Call, Handle, Pointer};
-use crate::layer::{command_buffers, labels, objects, queues, swapchains, waits};
+use crate::layer::{command_buffers, completions, labels, objects, queues, swapchains, waits};
 use crate::model::CpuKind;
 use crate::vk;
 
@@ -139,12 +139,18 @@ hook_table! { device_hook;
     Active vkQueueBindSparse(
         handle: vk::Queue, count: u32, first: *const vk::BindSparseInfo, fence: vk::Fence
     ) -> vk::Result => queues::bind_sparse;
-    Active vkQueueWaitIdle(handle: vk::Queue) -> vk::Result => queues::wait_idle [Wait];
-    Active vkDeviceWaitIdle(handle: vk::Device) -> vk::Result => queues::wait_idle [Wait];
-    Active vkWaitForFences(handle: vk::Device, count: u32, fences: Pointer, all: u32, timeout: u64) -> vk::Result
-        => waits::for_fences [Wait];
-    Active vkWaitSemaphores | vkWaitSemaphoresKHR(handle: vk::Device, info: Pointer, timeout: u64) -> vk::Result
-        => waits::for_semaphores [Wait];
+    Active vkQueueWaitIdle(handle: vk::Queue) -> vk::Result => completions::for_queue [Wait];
+    Active vkDeviceWaitIdle(handle: vk::Device) -> vk::Result => completions::for_device [Wait];
+    Active vkWaitForFences(
+        handle: vk::Device, count: u32, first: *const vk::Fence, all: vk::Bool32, timeout: u64
+    ) -> vk::Result => completions::for_fences [Wait];
+    Active vkGetFenceStatus(handle: vk::Device, fence: Handle) -> vk::Result => completions::fence_status [Wait];
+    Active vkWaitSemaphores | vkWaitSemaphoresKHR(
+        handle: vk::Device, info: *const vk::SemaphoreWaitInfo, timeout: u64
+    ) -> vk::Result => completions::for_semaphores [Wait];
+    Active vkGetSemaphoreCounterValue | vkGetSemaphoreCounterValueKHR(
+        handle: vk::Device, semaphore: Handle, out: *mut u64
+    ) -> vk::Result => completions::semaphore_counter [Wait];
     Active vkWaitForPresentKHR(handle: vk::Device, swapchain: Handle, id: u64, timeout: u64) -> vk::Result
         => waits::for_present [Acquire];
     Active vkGetQueryPoolResults(

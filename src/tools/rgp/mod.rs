@@ -26,8 +26,9 @@ struct Rgp {
 pub fn prepare(settings: &Settings) -> Box<dyn Vendor> {
     let (has_gpu, has_named_library) = (os::has_gpu_from(AMD), settings.devdriver_lib.is_some());
     // Tracing pins the GPU's clocks, so `auto` leaves it off for work that RADV can't trace anyway.
-    let wants_no_frame = settings.delimiter == Delimiter::Submit
-        || settings.frames.is_empty() && !settings.submits.is_empty();
+    let wants_no_frame =
+        matches!(settings.delimiter, Delimiter::Submit | Delimiter::Wait | Delimiter::Label(_))
+            || settings.frames.is_empty() && !settings.submits.is_empty();
     let radv = || match settings.tools {
         None | Some(ToolChoice::Auto) if wants_no_frame => Box::new(Unavailable::new(
             "RADV traces only from one present to the next",
