@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Folded, Numbering, group_name_across_frames, passes};
-use crate::model::Frame;
+use crate::model::{Frame, FrameDelimiter};
 
 /// These limits keep a message within the protocol's size limit.
 const MAX_FRAMES: usize = 400;
@@ -26,9 +26,9 @@ pub struct Live {
     /// The number of frames that lacked some of their samples.
     #[serde(default)]
     pub partial: u64,
-    /// What ended the newest frame. It is absent if there is none, and from an older layer.
+    /// What ended the frames. It is absent if there are none, and from an older layer.
     #[serde(default)]
-    pub delimiter: Option<crate::model::FrameDelimiter>,
+    pub delimiter: Option<FrameDelimiter>,
 }
 
 /// Adds frames up into the next update.
@@ -39,6 +39,13 @@ pub struct LiveBuilder {
 }
 
 impl LiveBuilder {
+    /// Says what ends the next frame. Frames that ended in another way are dropped, as they can't be averaged with it.
+    pub fn set_delimiter(&mut self, delimiter: FrameDelimiter) {
+        if self.live.delimiter != Some(delimiter) {
+            self.live = Live { delimiter: Some(delimiter), ..Live::default() };
+        }
+    }
+
     pub fn add(&mut self, frame: &Frame) {
         self.add_times(frame);
         self.numbering.add_frame(frame);

@@ -9,14 +9,26 @@ use vkshutter::config::{expand_home, unquote};
 
 /// Returns the command line without the quotes that no shell has removed.
 ///
-/// The command line of `run` is left as it is, because its settings drop their own quotes and the rest belongs to
-/// the program.
+/// The command line of `run` and `profile` is left as it is, because their settings drop their own quotes and the rest
+/// belongs to the program. Only the report's options of `profile` need unquoting.
 pub fn unquoted() -> Vec<OsString> {
     let words = Vec::from_iter(env::args_os());
-    if words.get(1).is_some_and(|command| command == "run") {
-        return words;
-    }
-    words.iter().map(|word| unquote_word(word)).collect()
+    let is_report_option = |word: &OsString| {
+        let name = word.as_encoded_bytes().split(|&byte| byte == b'=').next();
+        matches!(name, Some(b"--by" | b"--rename"))
+    };
+    let program = words.iter().position(|word| word == "--").unwrap_or(0);
+    let is_ours = |index: usize| match words.get(1).and_then(|command| command.to_str()) {
+        Some("run") => false,
+        Some("profile") => {
+            (2..program).contains(&index) && words[index - 1..=index].iter().any(is_report_option)
+        }
+        _ => true,
+    };
+    let unquoted = |(index, word): (usize, &OsString)| {
+        if is_ours(index) { unquote_word(word) } else { word.clone() }
+    };
+    words.iter().enumerate().map(unquoted).collect()
 }
 
 fn unquote_word(word: &OsStr) -> OsString {

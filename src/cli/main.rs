@@ -26,6 +26,7 @@ use clap::Command;
 use subcommand::Subcommand;
 
 const SUBCOMMANDS: &[Subcommand] = &[
+    (run::profile::command, run::profile::execute),
     (run::command, run::execute),
     (trigger::command, trigger::execute),
     (install::install_command, install::install),
@@ -40,6 +41,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
 
 const EXAMPLES: &str = "\
 Examples:
+  vkshutter profile -- ./program          See where its GPU time goes
   vkshutter run --frame 100 -- ./game     Capture frame 100 into ./captures
   vkshutter trigger                       Capture now, in a program that has the layer on
   vkshutter doctor                        See what works on this machine

@@ -66,6 +66,12 @@ pub fn print_lines(lines: &[String]) -> Result<()> {
     print(lines.iter().map(|line| printable(line) + "\n").collect::<String>())
 }
 
+/// Writes lines to standard error, which may be closed.
+pub fn print_lines_to_stderr(lines: &[String]) {
+    let text = String::from_iter(lines.iter().map(|line| printable(line) + "\n"));
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value).expect("our types have string keys") + "\n")
 }

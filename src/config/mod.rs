@@ -19,7 +19,7 @@ pub use delimiter::Delimiter;
 pub use hitch::{Frames, Threshold};
 pub use hotkey::{Chord, Hotkey};
 pub use span::Span;
-pub use text::{expand_home, unquote};
+pub use text::{expand_home, is_unset, unquote};
 use value::Value;
 pub use value::{Count, Detail, Glob, LogLevel, Note, Tool, ToolChoice, quoted};
 pub use vars::{DISABLE_VARIABLE, Parsed};

@@ -17,6 +17,11 @@ pub(super) fn clean(text: &OsStr) -> &OsStr {
     trim(unquote(trim(text)))
 }
 
+/// Returns whether a value is empty, which counts as not giving it.
+pub fn is_unset(text: &OsStr) -> bool {
+    clean(text).is_empty()
+}
+
 fn trim(text: &OsStr) -> &OsStr {
     // SAFETY: the bytes come from an `OsStr`, and are cut only next to ASCII characters.
     unsafe { OsStr::from_encoded_bytes_unchecked(text.as_encoded_bytes().trim_ascii()) }

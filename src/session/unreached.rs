@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use crate::config::quoted;
+use crate::config::{Delimiter, quoted};
 use crate::log::log;
 use crate::model::TriggerKind;
 use crate::process::setup;
@@ -41,6 +41,8 @@ pub fn warn() {
     ] {
         if let Some(span) = spans.iter().find(|span| span.first >= count) {
             let why = match cause {
+                // A program that only probes the GPU has nothing for `profile` to miss.
+                None if count == 0 && settings.delimiter == Delimiter::Infer => continue,
                 Some(cause) => format!("the program made {submissions} submissions, but {cause}"),
                 None => format!("the program ended after {count} {unit}s; ask for an earlier one"),
             };

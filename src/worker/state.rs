@@ -252,7 +252,7 @@ impl<'a> WorkerState<'a> {
                 _ => DeviceRole::Headless,
             };
             REQUESTS.publish(role, |live| {
-                live.delimiter = Some(delimiter);
+                live.set_delimiter(delimiter);
                 match built.contents {
                     Contents::Whole => live.add(&built.frame),
                     Contents::Partial => live.add_partial(&built.frame),

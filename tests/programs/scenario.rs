@@ -14,6 +14,7 @@ mod endless;
 mod executions;
 mod frames;
 mod gpu;
+mod inference;
 mod keys;
 mod labels;
 mod lifetimes;
@@ -65,6 +66,7 @@ fn main() {
         "frames" => frames::frames,
         "secondaries" => frames::secondaries,
         "uneven-work" => frames::uneven_work,
+        "inference" => inference::inference,
         "keys" => keys::keys,
         "markers" => labels::markers,
         "odd-names" => labels::odd_names,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{ArgAction, ArgMatches, Command, arg, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, arg, value_parser};
 use serde::Serialize;
 use serde_json::{Value, json};
 use vkshutter::model::{Application, Counter, Device, Hitch, SampleKind, Trigger};
@@ -78,6 +78,17 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
         output::print_lines(&lines(&profile, path, by, Extent::of(arguments)))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Returns the arguments that [`text`] reads.
+pub fn text_arguments() -> [Arg; 3] {
+    [GroupBy::argument(), Renames::argument(), arg!(--all "List every pass and counter")]
+}
+
+/// Returns the lines of the whole report.
+pub fn text(sidecar: &Path, arguments: &ArgMatches) -> Result<Vec<String>> {
+    let profile = Profile::renamed(load(sidecar)?, &Renames::of(arguments));
+    Ok(lines(&profile, sidecar, GroupBy::of(arguments), Extent::of(arguments)))
 }
 
 /// Returns the report's top few lines.

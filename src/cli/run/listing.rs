@@ -29,7 +29,8 @@ impl<'a> Listing<'a> {
         Self { parsed, earlier: files_in(&parsed.settings.dir).collect() }
     }
 
-    pub fn print(&self, outcome: &Outcome) {
+    /// Lists the run's captures or says why it has none, and returns them, oldest first.
+    pub fn print(&self, outcome: &Outcome) -> Vec<(PathBuf, Head)> {
         let mut captures = self.new_captures();
         leave_out_other_runs(&mut captures, outcome);
         match captures.len() {
@@ -46,9 +47,7 @@ impl<'a> Listing<'a> {
         for (path, head) in &captures {
             print_capture(path, head, &self.parsed.settings);
         }
-        if let Some((newest, _)) = captures.last() {
-            print_headline(newest, captures.len());
-        }
+        captures
     }
 
     /// Returns the sidecars that have appeared since the program started, oldest first.
@@ -82,13 +81,15 @@ fn leave_out_other_runs(captures: &mut Vec<(PathBuf, Head)>, outcome: &Outcome) 
     }
 }
 
-fn print_headline(sidecar: &Path, capture_count: usize) {
+/// Prints the top lines of the newest capture's report.
+pub fn print_headline(captures: &[(PathBuf, Head)]) {
+    let Some((sidecar, _)) = captures.last() else { return };
     if sidecar.metadata().is_ok_and(|file| file.len() > MAX_BYTES_TO_SUMMARIZE) {
         return note(format_args!("`vkshutter report` sums up {}, which is large", shown(sidecar)));
     }
     // `vkshutter report` says what is wrong with a file that it can't read.
     let lines = report::headline(sidecar).unwrap_or_default();
-    if capture_count > 1 && !lines.is_empty() {
+    if captures.len() > 1 && !lines.is_empty() {
         note("in the last of them:");
     }
     lines.iter().for_each(note);
@@ -125,7 +126,7 @@ fn is_finished_json(path: &Path) -> bool {
 }
 
 /// Formats a path relative to the current folder, if it lies inside that.
-fn shown(path: &Path) -> String {
+pub fn shown(path: &Path) -> String {
     let inside = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
     inside.filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).display().to_string()
 }

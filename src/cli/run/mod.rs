@@ -1,29 +1,20 @@
-//! `vkshutter run` starts a program with the layer, and then lists its captures.
+//! `vkshutter run` starts a program with the layer, and then lists its captures. `vkshutter profile` builds on it.
 
 mod environment;
 mod finish;
 mod flags;
+mod launch;
 mod listing;
 mod no_capture;
+pub mod profile;
 mod steam;
 
-use std::ffi::OsString;
-use std::fmt::Display;
-use std::io::{self, ErrorKind};
-use std::path::Path;
-use std::process::{self, ExitCode, ExitStatus};
+use std::process::ExitCode;
 
-use clap::{Arg, ArgMatches, Command, value_parser};
-use vkshutter::config::quoted;
-use vkshutter::os::{self, SignalForwarder};
-use vkshutter::protocol::RUN_VARIABLE;
-use vkshutter::status::{STATUS_VARIABLE, StatusFile};
+use clap::{ArgMatches, Command};
+use vkshutter::os;
 
-use crate::install;
-use crate::loading::{Lifetime, RunLayer, is_bare_name};
-use crate::output::{Failure, Result};
-use listing::Listing;
-use no_capture::Outcome;
+use crate::output::Result;
 pub use steam::log_bad_usage;
 
 const EXAMPLES: &str = "\
@@ -36,75 +27,12 @@ Examples:
 A flag wins over its variable. The exit status is the program's own.";
 
 pub fn command() -> Command {
-    let program = Arg::new("PROGRAM")
-        .help("The program and its arguments")
-        .required(true)
-        .num_args(1..)
-        .trailing_var_arg(true)
-        .value_parser(value_parser!(OsString));
-    Command::new("run")
+    launch::command("run", &[])
         .about("Run a program with the layer, then list its captures; needs no install")
-        .override_usage("vkshutter run [SETTINGS] -- <PROGRAM>...")
         .after_help(EXAMPLES)
-        .args_override_self(true)
-        .args(flags::arguments())
-        .arg(program)
 }
 
 pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     // `end_as` may raise the program's fatal signal, so `run` must have dropped its temporary files by then.
-    run(arguments).map(os::end_as)
-}
-
-fn run(arguments: &ArgMatches) -> Result<ExitStatus> {
-    let mut words = arguments.get_many::<OsString>("PROGRAM").into_iter().flatten();
-    let program = Path::new(words.next().expect("clap requires a program"));
-    let mut command = process::Command::new(program);
-    command.args(words);
-
-    let mut parsed = flags::apply(arguments, &mut command)?;
-    environment::pin_paths(&mut parsed.settings, &mut command)?;
-    let layer = (!parsed.disabled).then(|| RunLayer::unpack(Lifetime::Cached)).transpose()?;
-    // A failure is not fatal. Captures work without the status file, and `run` then only has less to report.
-    let reports = StatusFile::create();
-    if let Some(layer) = &layer {
-        layer.switch_on(&mut command)?;
-        command.env(RUN_VARIABLE, process::id().to_string());
-        command.envs(reports.as_ref().map(|file| (STATUS_VARIABLE, file.path())));
-        if parsed.is_under_steam {
-            steam::share_folders(&layer.folder, &parsed.settings.dir, &mut command);
-        }
-        environment::switch_labels_on(&mut command);
-        install::warn_if_loader_ignores_user();
-    }
-
-    let listing = Listing::begin(&parsed);
-    let forwarder =
-        SignalForwarder::spawn(command).map_err(|error| cannot_start(program, &error))?;
-    let pid = forwarder.pid();
-    let status = forwarder
-        .wait(finish::open_captures)
-        .map_err(|error| Failure::new(format!("lost track of the program: {error}")))?;
-    let processes = reports.map(|file| file.processes());
-    listing.print(&Outcome { program, pid, status, layer, processes });
-    Ok(status)
-}
-
-/// Explains why the program did not start, with the exit status that a shell would give.
-fn cannot_start(program: &Path, error: &io::Error) -> Failure {
-    let fail = |status, cause: &dyn Display| {
-        let message = format!("can't start {}: {cause}", quoted(program));
-        steam::log_error(&message);
-        Failure::with_status(status, message)
-    };
-    if error.kind() != ErrorKind::NotFound {
-        return fail(126, error);
-    }
-    let cause = match (is_bare_name(program), program.is_file()) {
-        (true, true) => "it is not on PATH; for the file in this folder, put ./ before it",
-        (true, false) => "it is not on PATH",
-        (false, true) => "its interpreter is missing; check its #! line and its line ends",
-        (false, false) => "there is no such file",
-    };
-    fail(127, &cause)
+    launch::run(arguments, &[], listing::print_headline).map(os::end_as)
 }
