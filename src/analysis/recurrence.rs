@@ -42,20 +42,24 @@ impl Recurrence {
         self.0.push_back(Length { index: frame.index, ns, is_mostly_waiting: waited_ns >= ns / 2 });
     }
 
-    /// Returns whether a frame is one of a regular row, in which no frame is more than `factor` times shorter.
+    /// Returns whether a frame lies in a rhythm, and is at most `factor` times as long as that rhythm's long frames.
     pub fn recurs(&self, index: u64, factor: f64) -> bool {
         let Some(place) = self.0.iter().rposition(|length| length.index == index) else {
             return false;
         };
-        let long = self.0[place];
-        let is_long = |length: &&Length| length.ns as f64 * factor >= long.ns as f64;
+        let min_ns = (self.0[place].ns as f64 / factor) as u64;
         (1..=MAX_PERIOD).any(|period| {
-            let earlier = self.0.range(..=place).rev().step_by(period).take_while(is_long).count();
-            let later = self.0.range(place..).step_by(period).take_while(is_long).count();
-            let (row, first) = (earlier + later - 1, place - (earlier - 1) * period);
-            row >= MIN_ROW && first < period.max(Detector::FIRST_FRAME as usize)
-                || row >= MIN_LATE_ROW && long.is_mostly_waiting
+            (place.saturating_sub(period - 1)..=place).any(|it| self.is_in_row(it, period, min_ns))
         })
+    }
+
+    fn is_in_row(&self, place: usize, period: usize, min_ns: u64) -> bool {
+        let is_long = |length: &&Length| length.ns >= min_ns;
+        let earlier = self.0.range(..=place).rev().step_by(period).take_while(is_long).count();
+        let Some(steps_back) = earlier.checked_sub(1) else { return false };
+        let row = steps_back + self.0.range(place..).step_by(period).take_while(is_long).count();
+        row >= MIN_ROW && place - steps_back * period < period.max(Detector::FIRST_FRAME as usize)
+            || row >= MIN_LATE_ROW && self.0[place].is_mostly_waiting
     }
 }
 
@@ -72,10 +76,11 @@ mod tests {
     }
 
     #[test]
-    fn a_stall_is_no_part_of_a_rhythm_wherever_it_falls() {
+    fn only_what_is_much_longer_than_a_rhythms_long_frames_is_a_stall() {
         let ms = |index| match index {
             90 => 400,
-            95 => 100,
+            95 => 400,
+            104 => 30,
             _ => {
                 if index % 9 == 0 {
                     80 + index % 40
@@ -84,7 +89,7 @@ mod tests {
                 }
             }
         };
-        assert_eq!(recurring(ms, &[36, 81, 90, 95, 99, 198]), [36, 81, 99, 198]);
+        assert_eq!(recurring(ms, &[36, 81, 90, 95, 99, 104, 198]), [36, 81, 99, 104, 198]);
     }
 
     #[test]

@@ -338,7 +338,8 @@ impl State {
             REQUESTS.remove_presenting_device();
         }
         (self.is_retired, self.sampling_guard) = (true, None);
-        let frames_begun = self.finished_frames() + u64::from(self.frame_has_begun);
+        let has_begun = self.frame_has_begun || self.schedule.frame() > self.finished_frames();
+        let frames_begun = self.finished_frames() + u64::from(has_begun);
         unreached::note_progress(self.finished_frames(), frames_begun, self.schedule.submissions());
     }
 

@@ -25,6 +25,7 @@ fn a_compute_programs_steps_are_frames_and_its_status_and_output_are_its_own() {
         );
         assert_eq!(capture.head.note.as_deref(), Some(note));
         assert!(capture.head.loaded_tools.is_empty() && capture.head.counters.is_empty());
+        assert!(outcome.complaints().is_empty(), "{}", outcome.stderr);
         assert!(outcome.stderr.contains("Second half") && !outcome.stderr.contains("fps"));
     }
 }
