@@ -13,6 +13,7 @@ mod numbering;
 mod overlap;
 mod own_time;
 mod passes;
+mod recurrence;
 mod unnamed;
 
 pub use busy::Busy;
@@ -28,4 +29,5 @@ pub use numbering::{Family, Numbering, Occurrence};
 pub use overlap::{group_name, group_name_across_frames};
 pub use own_time::{name_owners, own_times};
 pub use passes::passes;
+pub use recurrence::Recurrence;
 pub use unnamed::{is_unnamed_pipeline, is_unnamed_render_pass};

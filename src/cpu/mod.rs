@@ -8,6 +8,7 @@ mod reader;
 mod record;
 mod ring;
 mod running_clock;
+mod spin;
 mod ticks;
 mod usage;
 
@@ -15,8 +16,9 @@ pub use call::Call;
 pub use frame_timer::FrameTimer;
 pub use reader::Reader;
 pub use record::{
-    MAX_SCOPE_NAME_BYTES, add_listener, begin_scope, end_scope, group, remove_listener, thread,
-    time,
+    MAX_SCOPE_NAME_BYTES, add_listener, begin_scope, end_scope, end_spin, group, poll,
+    remove_listener, thread, time,
 };
+pub use spin::Polled;
 pub use ticks::{TickClock, ticks};
 pub use usage::UsageMeter;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::own_ring::own_ring;
 use super::ring::{self, Record};
+use super::spin::{Polled, SPIN, Spin, Wait};
 use super::{Call, ticks};
 use crate::os;
 
@@ -22,6 +23,8 @@ thread_local! {
     /// How many scopes with a group are open, and their groups.
     static GROUPS: (Cell<usize>, [Cell<u64>; MAX_GROUP_DEPTH]) =
         const { (Cell::new(0), [const { Cell::new(0) }; MAX_GROUP_DEPTH]) };
+    /// This is the thread's processor time when its polls became a spin.
+    static SPIN_CPU_NS: Cell<Option<u64>> = const { Cell::new(None) };
 }
 
 /// Counts a device that has come near a capture.
@@ -60,12 +63,45 @@ fn begin_call(call: &'static Call) -> u64 {
 #[inline(never)]
 fn record_call(call: &'static Call, begin_ns: u64) {
     let end_ns = os::now_ns();
-    if let Some(ring) = own_ring() {
-        if call.kind.is_waiting() {
-            ring.running.resume();
-        }
-        ring.write(Record::Call { call, begin_ns, end_ns }, &[]);
+    let Some(ring) = own_ring() else { return };
+    if call.kind.is_waiting() {
+        ring.running.resume();
     }
+    end_spin();
+    ring.write(Record::Call { call, begin_ns, end_ns }, &[]);
+}
+
+/// Records a spin as a wait, and takes the processor time that it used off the thread's running time.
+fn record_spin((call, ns): Wait) {
+    let Some(ring) = own_ring() else { return };
+    if let Some(begin_ns) = SPIN_CPU_NS.take() {
+        let used_ns = os::thread_cpu_ns().saturating_sub(begin_ns);
+        ring.running.set_back(used_ns.min(ns.end.saturating_sub(ns.start)));
+    }
+    ring.write(Record::Call { call, begin_ns: ns.start, end_ns: ns.end }, &[]);
+}
+
+/// Notes what a poll of `handle` has found. Polls that come back to back are recorded as one call.
+#[inline(always)]
+pub fn poll(call: &'static Call, handle: u64, polled: Polled) {
+    #[inline(never)]
+    fn record_poll(call: &'static Call, handle: u64, polled: Polled) {
+        let mut spin = SPIN.get();
+        Spin::add(&mut spin, call, (handle, polled), os::now_ns()).map(record_spin);
+        if spin.is_some_and(Spin::has_become_sure) {
+            SPIN_CPU_NS.set(Some(os::thread_cpu_ns()));
+        }
+        SPIN.set(spin);
+    }
+    if is_on() {
+        record_poll(call, handle, polled);
+    }
+}
+
+/// Ends the thread's spin, because the thread has gone on to something else.
+#[inline]
+pub fn end_spin() {
+    SPIN.take().and_then(Spin::abandon).map(record_spin);
 }
 
 /// Returns the calling thread's id. The thread's name reaches the workers through its ring.

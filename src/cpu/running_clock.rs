@@ -30,6 +30,11 @@ impl RunningClock {
         self.0.store(cpu_ns.saturating_sub(self.at(cpu_ns)), Ordering::Relaxed);
     }
 
+    /// Takes time that has turned out to be a wait off a clock that is running.
+    pub fn set_back(&self, ns: u64) {
+        self.0.fetch_add(ns, Ordering::Relaxed);
+    }
+
     pub fn reset(&self) {
         self.0.store(0, Ordering::Relaxed);
     }

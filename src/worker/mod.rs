@@ -7,6 +7,7 @@ mod evicted;
 mod files;
 mod flight_recorder;
 mod frame_builder;
+mod hitch_filter;
 mod inbox;
 mod open_capture;
 mod session_link;
