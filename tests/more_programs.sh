@@ -11,4 +11,4 @@ need_conda_packages "$rigs/ffmpeg" ffmpeg=9.0
 # Godot needs a newer C library than Debian 12's, and so a driver that goes with that.
 need_with_dependencies forky "$rigs/godot" godot mesa-vulkan-drivers libgl1 libegl1 libxcursor1 libxi6 libxinerama1 \
     libxrandr2 libxkbcommon-x11-0
-tests/run.sh --test layer more_programs:: -- --ignored --test-threads 1
+tests/run.sh --test layer -- more_programs:: engines:: --ignored --test-threads 1

@@ -95,6 +95,6 @@ mod tests {
     #[test]
     fn stalls_that_begin_after_a_steady_start_stay_hitches_however_regular() {
         let ms = |index| if index >= 40 && index % 10 == 0 { 100 } else { 1 };
-        assert_eq!(recurring(ms, &[40, 100, 190]), []);
+        assert!(recurring(ms, &[40, 100, 190]).is_empty());
     }
 }

@@ -14,6 +14,7 @@ mod delimiters;
 mod detail;
 mod devdriver;
 mod endings;
+mod engines;
 mod executions;
 mod gpa;
 mod guest;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 use vkshutter::analysis::{Live, median};
+use vkshutter::model::FrameDelimiter;
 
 use super::statistics::low_fps;
 use super::table::Table;
@@ -23,6 +24,7 @@ pub struct Recent {
     frames: VecDeque<(u64, Option<u64>)>,
     updates: VecDeque<Live>,
     newest: Option<u64>,
+    delimiter: Option<FrameDelimiter>,
 }
 
 /// The figures that `top` shows. `--json` prints them as they are.
@@ -33,8 +35,12 @@ pub struct Summary {
     frames: usize,
     /// No frame has ended in the last two seconds.
     idle: bool,
+    /// What ends the frames. An older layer doesn't say.
+    delimiter: Option<FrameDelimiter>,
     median_frame_ns: Option<f64>,
     longest_frame_ns: Option<f64>,
+    frames_per_second: Option<f64>,
+    /// These two are given only for presents.
     fps: Option<f64>,
     low_1_percent_fps: Option<f64>,
     median_gpu_busy_ns: Option<f64>,
@@ -51,6 +57,10 @@ struct PassTime {
 
 impl Recent {
     pub fn add(&mut self, mut live: Live) {
+        // Frames that end in another way can't be averaged with the earlier ones.
+        if live.delimiter.is_some() && live.delimiter != self.delimiter {
+            *self = Self { delimiter: live.delimiter, ..Self::default() };
+        }
         self.newest = (live.count > 0).then_some(live.newest).or(self.newest);
         self.frames.extend(live.frames.drain(..));
         self.frames.drain(..self.frames.len().saturating_sub(MAX_FRAMES));
@@ -80,13 +90,17 @@ impl Recent {
         let mut passes = Vec::from_iter(each);
         passes.sort_by(|one, other| other.gpu_ns.total_cmp(&one.gpu_ns));
         passes.truncate(MAX_PASSES);
+        let rate = ratio(1e9 * times.len() as f64, &times);
+        let is_presented = self.delimiter.is_none_or(|it| it == FrameDelimiter::Present);
         Summary {
             frame: self.newest,
             frames: times.len(),
             idle: count == 0,
             longest_frame_ns: times.last().copied(),
-            fps: ratio(1e9 * times.len() as f64, &times),
-            low_1_percent_fps: low_fps(&times, 100),
+            delimiter: self.delimiter,
+            frames_per_second: rate,
+            fps: rate.filter(|_| is_presented),
+            low_1_percent_fps: low_fps(&times, 100).filter(|_| is_presented),
             median_frame_ns: median(&mut times),
             gpu_busy_share: ratio(gpu_ns.iter().sum(), &timed_ns),
             median_gpu_busy_ns: median(&mut gpu_ns),
@@ -104,21 +118,29 @@ impl Recent {
 
 impl Summary {
     pub fn lines(&self, process: &str, recent: &Recent, columns: usize) -> Vec<String> {
+        let (noun, title) = match self.delimiter {
+            None | Some(FrameDelimiter::Present) => ("frame", "Frame time"),
+            Some(FrameDelimiter::Submit) => ("submission", "Interval"),
+            Some(FrameDelimiter::Wait | FrameDelimiter::Label) => ("frame", "Interval"),
+        };
         let state = match (self.frame, self.idle) {
             (None, _) => "waiting for a frame".into(),
-            (Some(frame), true) => format!("idle since frame {frame}"),
-            (Some(frame), false) => format!("frame {frame}"),
+            (Some(frame), true) => format!("idle since {noun} {frame}"),
+            (Some(frame), false) => format!("{noun} {frame}"),
         };
         let mut lines = vec![format!("Process {}, {state}", printable(process))];
-        if let (Some(median), Some(longest), Some(fps), Some(low)) =
-            (self.median_frame_ns, self.longest_frame_ns, self.fps, self.low_1_percent_fps)
+        if let (Some(median), Some(longest), Some(rate)) =
+            (self.median_frame_ns, self.longest_frame_ns, self.frames_per_second)
         {
             let (median, longest) = (units::time(median), units::time(longest));
             lines.push(format!(
-                "Frame time  {median} median, {longest} longest, over {}",
-                units::count(self.frames, "frame")
+                "{title:<10}  {median} median, {longest} longest, over {}",
+                units::count(self.frames, noun)
             ));
-            lines.push(format!("Frame rate  {fps:.1} fps, 1% low {low:.1}"));
+            lines.push(match self.low_1_percent_fps {
+                Some(low) => format!("Frame rate  {rate:.1} fps, 1% low {low:.1}"),
+                None => format!("Pace        {} {noun}s a second", units::three_digits(rate)),
+            });
         }
         if let (Some(median), Some(share)) = (self.median_gpu_busy_ns, self.gpu_busy_share) {
             lines.push(format!(
@@ -128,7 +150,7 @@ impl Summary {
             ));
         }
         lines.extend([recent.graph(columns), String::new()]);
-        let mut table = Table::new(&["GPU ms a frame", "<Pass"]);
+        let mut table = Table::new(&[&format!("GPU ms a {noun}"), "<Pass"]);
         self.passes
             .iter()
             .for_each(|pass| table.add([units::milliseconds(pass.gpu_ns), pass.name.clone()]));
@@ -143,6 +165,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_compute_program_has_a_pace_and_no_frame_rate() {
+        let mut recent = Recent::default();
+        for (delimiter, ns) in [(FrameDelimiter::Submit, 1000), (FrameDelimiter::Wait, 250_000_000)]
+        {
+            let (frames, delimiter) = (vec![(ns, Some(ns)); 2], Some(delimiter));
+            recent.add(Live { count: 2, frames, delimiter, ..Live::default() });
+        }
+        let summary = recent.summary();
+        assert_eq!((summary.fps, summary.frames_per_second), (None, Some(4.0)));
+        let text = summary.lines("1", &recent, 80).join("\n");
+        assert!(text.contains("frames a second") && !text.contains("fps") && !text.contains("low"));
+    }
+
+    #[test]
     fn figures_span_updates_and_passes_are_per_frame() {
         let mut recent = Recent::default();
         for (newest, frame_ns) in [(99, 10_000_000), (199, 30_000_000)] {
@@ -153,6 +189,7 @@ mod tests {
                 frames: vec![(frame_ns, Some(5_000_000)); 100],
                 passes,
                 partial: 20,
+                delimiter: Some(FrameDelimiter::Present),
             });
         }
         let summary = recent.summary();

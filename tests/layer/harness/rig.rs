@@ -31,7 +31,12 @@ impl Rig {
 
     /// A program that `tests/run.sh` installs from PyPI.
     pub fn python_tool(name: &str) -> PathBuf {
-        Self::New.prefix().with_file_name("python/bin").join(name)
+        Self::installed("python/bin").join(name)
+    }
+
+    /// A path in the folder that the test scripts install into.
+    pub fn installed(path: &str) -> PathBuf {
+        Self::New.prefix().with_file_name(path)
     }
 
     /// The variables that choose this rig's loader and driver.

@@ -44,6 +44,7 @@ pub(super) fn check_views(path: &Path, head: &Head, frames: &[Frame]) {
     check_totals(list(&report["totals"]), head.queues.len());
     check_tree(list(&report["passes"]));
     check_top(list(&report["totals"]), head, frames);
+    check_page(list(&report["totals"]), path);
     for hitch in list(&report["hitches"]) {
         let frame = frames.iter().find(|frame| hitch["frame"] == frame.index).unwrap();
         assert!(hitch["cause_ns"].as_u64().unwrap_or(0) <= frame.cpu_ns(), "{hitch}");
@@ -69,6 +70,29 @@ fn check_tree(passes: &[Value]) {
         let (_, parent) = list(&pass["path"]).split_last().unwrap();
         let whole = shares.get(&Value::from(parent).to_string()).unwrap_or(&1.0);
         assert!(number(&pass["share"]) <= whole + ROUNDING, "{pass}");
+    }
+}
+
+fn check_page(totals: &[Value], path: &Path) {
+    // Compiling shaders would add seconds, and they have no part in the totals.
+    let page = output(path, "--html - --shader-limit 0");
+    let (_, data) = page.split_once(r#"<script id="data" type="application/json">"#).unwrap();
+    let data: Value = data.split_once("</script>").unwrap().0.parse().unwrap();
+    let rows = &data["totals.name"]["rows"];
+    let columns = [
+        ("name", "name"),
+        ("calls", "calls"),
+        ("total", "total_ns"),
+        ("longest", "max_ns"),
+        ("share", "share"),
+    ];
+    for (column, key) in columns {
+        let shown = list(&rows[column]);
+        assert_eq!(shown.len() + number(&rows["leftOut"]) as usize, totals.len());
+        assert!(
+            shown.iter().zip(totals).all(|(cell, row)| *cell == row[key]),
+            "{column}: {shown:?}"
+        );
     }
 }
 

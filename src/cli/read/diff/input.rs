@@ -1,7 +1,7 @@
 //! Reads a side from a sidecar or a folder of them, and checks that its runs can be judged together.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
@@ -10,38 +10,28 @@ use vkshutter::model::FrameDelimiter;
 
 use super::run::{Run, Splitting};
 use super::side::Side;
-use crate::output::{Failure, Result};
+use crate::output::Result;
 use crate::read::capture::word;
 use crate::read::load::load;
 use crate::read::passes::Profile;
 use crate::read::renames::Renames;
 use crate::read::statistics::MIN_FRAMES;
 use crate::read::units;
-use crate::sidecar::refuse;
+use crate::sidecar::{json_files, refuse};
 
 /// Runs of one thing spend at least this share of their passes' time in passes that both have.
 const MIN_COMMON_SHARE: f64 = 0.5;
 
 /// Returns the file itself, or the files in a folder that may be sidecars, by name.
-pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
-    }
-    let entries = fs::read_dir(path).and_then(|all| all.map(|it| Ok(it?.path())).collect());
-    let mut files: Vec<PathBuf> = entries.map_err(|error| Failure::file("read", path, error))?;
-    files.retain(|file| {
-        let is_hidden = file.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
-        !is_hidden
-            && file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
-            && file.is_file()
-    });
+pub fn files(path: &Path) -> Vec<PathBuf> {
+    let mut files = if path.is_dir() { json_files(path).collect() } else { vec![path.into()] };
     files.sort();
-    Ok(files)
+    files
 }
 
 pub fn read(path: &Path, renames: &Renames) -> Result<Side> {
     let mut side = Side::new(path);
-    for file in files(path)? {
+    for file in files(path) {
         match load(&file) {
             Ok(capture) => side.add_run(&file, &Profile::renamed(capture, renames)),
             Err(_) if path.is_dir() && is_other_json(&file) => {}

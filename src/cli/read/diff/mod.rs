@@ -81,7 +81,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     }
     if let Some(page) = page {
         for path in paths {
-            input::files(path)?.iter().try_for_each(|file| save::check_target(page, file))?;
+            input::files(path).iter().try_for_each(|file| save::check_target(page, file))?;
         }
     }
 
