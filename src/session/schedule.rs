@@ -167,6 +167,10 @@ impl Schedule {
                 .is_some_and(|span| span.first <= self.submissions + LEAD_SUBMISSIONS)
     }
 
+    pub fn opens_with_next_submission(&self) -> bool {
+        self.wanted_submissions.front().is_some_and(|span| span.first == self.submissions)
+    }
+
     /// Returns how many submissions can be [skipped](Self::skip) before a capture comes near.
     pub fn submissions_until_near(&self) -> u64 {
         let until = |first: u64, now: u64| first.saturating_sub(now + LEAD_SUBMISSIONS + 1);

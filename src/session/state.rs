@@ -27,6 +27,8 @@ const REQUEST_LEAD: u64 = 3;
 const MAX_REQUEST_WAIT_FRAMES: u64 = 60;
 /// A request waits this long for the first present of a program that seems to be loading.
 const MAX_REQUEST_WAIT_FOR_PRESENT: Duration = Duration::from_secs(5);
+/// At most this many queue labels are kept for a submission that may never come.
+const MAX_EARLY_LABELS: usize = 1024;
 
 /// What the program is about to do, as far as a waiting request cares.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +48,8 @@ pub struct State {
     /// The schedule writes its steps here. The vector is kept to save allocations.
     steps: Vec<Step>,
     label_matcher: LabelMatcher,
+    /// These queue labels come just before a capture's first submission, and are sent once that has opened it.
+    early_labels: Vec<WorkerMessage>,
     lag: RecordToSubmitLag,
     /// This keeps the sampler running while a frame with counters is near.
     sampling_guard: Option<SamplingGuard>,
@@ -103,6 +107,7 @@ impl State {
             tools,
             steps: Vec::new(),
             label_matcher: LabelMatcher::default(),
+            early_labels: Vec::new(),
             lag: RecordToSubmitLag::default(),
             sampling_guard: None,
             open_captures: 0,
@@ -236,6 +241,7 @@ impl State {
             }
         }
         let number = self.apply(Schedule::submit_begins);
+        self.early_labels.drain(..).for_each(|message| self.worker.send(message));
         self.frame_has_submissions = true;
         if self.tools.is_busy() || self.open_captures > 0 {
             self.with_tools(Tools::submission_goes_down);
@@ -257,9 +263,13 @@ impl State {
         {
             self.apply(Schedule::label_found);
         }
+        let message = || WorkerMessage::QueueLabel { queue, edge: edge.map(|&name| name.into()) };
         if self.is_recording() {
-            self.worker
-                .send(WorkerMessage::QueueLabel { queue, edge: edge.map(|&name| name.into()) });
+            self.worker.send(message());
+        } else if self.schedule.opens_with_next_submission()
+            && self.early_labels.len() < MAX_EARLY_LABELS
+        {
+            self.early_labels.push(message());
         }
         self.follow_label_end();
     }

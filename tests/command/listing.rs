@@ -24,6 +24,7 @@ fn only_new_finished_captures_are_listed_in_order() {
     let home = Home::new();
     listed(&home, "capture old game 1");
     let script = "capture frame10 game 1; capture frame9 other 2; capture .frame11 game 1
+                  touch -r captures/frame9.json captures/frame10.json
                   echo {} >captures/save.json; mkfifo captures/pipe.json";
     let expected = ["2 captures:", "captures/frame9.json", "captures/frame10.json"];
     assert_eq!(listed(&home, script), expected);

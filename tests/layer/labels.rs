@@ -33,6 +33,13 @@ fn a_queue_label_encloses_its_submissions_of_which_an_empty_one_has_no_sample() 
 }
 
 #[test]
+fn a_queue_label_that_opens_just_before_a_range_of_submissions_is_in_it() {
+    let run = Run::scenario(Rig::New, "queue-labels").set("TOOLS", "none").set("SUBMIT", "4-7");
+    let trees = run.succeed().capture().trees();
+    assert_eq!(trees, ["physics [submit 4 [collide], submit 6 [solve]], submit 7"]);
+}
+
+#[test]
 fn the_layer_reports_itself_as_a_tool_that_wants_labels() {
     for rig in RIGS {
         for (way, tools) in

@@ -20,8 +20,11 @@ fn assert_little_growth(outcome: &Outcome) {
 #[test]
 fn the_flight_recorder_keeps_little_of_a_program_that_never_presents() {
     for place in ["", "on-queue"] {
-        let run = stop_presenting(&format!("frames=0 {MANY_LABELS} {place}"));
-        assert_little_growth(&run.set("HITCH", "2.5x").succeed());
+        // The work is one endless frame, or else a frame for each wait.
+        for delimiter in ["present", "auto"] {
+            let run = stop_presenting(&format!("frames=0 {MANY_LABELS} {place}"));
+            assert_little_growth(&run.set("HITCH", "100s").set("DELIMITER", delimiter).succeed());
+        }
     }
 }
 

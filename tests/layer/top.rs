@@ -19,10 +19,9 @@ fn top_shows_frame_times_and_passes_and_records_only_while_it_watches() {
     };
     let update: Value = top("--json --count 4").lines().last().unwrap().parse().unwrap();
     let figure = |name: &str| update[name].as_f64().unwrap();
-    assert!(
-        figure("low_1_percent_fps") <= figure("fps")
-            && figure("median_gpu_busy_ns") < figure("median_frame_ns")
-    );
+    assert!(update["fps"].is_null() && update["delimiter"] == "submit");
+    assert!(figure("frames_per_second") > 0.0);
+    assert!(figure("median_gpu_busy_ns") < figure("median_frame_ns"));
     let mut passes = Vec::from_iter(
         update["passes"].as_array().unwrap().iter().map(|pass| pass["name"].as_str().unwrap()),
     );
@@ -30,11 +29,12 @@ fn top_shows_frame_times_and_passes_and_records_only_while_it_watches() {
     assert_eq!(passes, ["frame", "particles", "shade"]);
     let text = top("--count 3");
     assert!(
-        ["scenario), frame ", "1% low", "GPU busy", "particles"]
+        ["scenario), frame ", "a second", "GPU busy", "particles"]
             .iter()
             .all(|part| text.contains(part)),
         "{text}"
     );
+    assert!(!text.contains("fps") && !text.contains("1% low"), "{text}");
     running.wait_for_text("no longer recording every frame");
     assert!(running.sidecars().is_empty());
 }

@@ -30,12 +30,12 @@ fn a_group_is_one_row_with_its_members_own_figures_beneath() {
     // The second `cull` is in no group, and its row must not have the first one's counters.
     let sidecar = counted("cull:2 skin:3|shade:1|cull:1|mip:1 mip:1");
     let expected = "\
-Slowest cull + skin 50.0%, shade 16.7%, cull 16.7%
+Slowest cull + skin 50.0%, cull 16.7%, shade 16.7%
 
 Pipeline or pass Calls Total ms Mean ms Longest ms Share
 cull + skin [together] 14 21.000 1.500 1.500 50.0% █████
-shade 7 7.000 1.000 1.000 16.7% █▋
 cull 7 7.000 1.000 1.000 16.7% █▋
+shade 7 7.000 1.000 1.000 16.7% █▋
 mip 14 7.000 0.500 0.500 16.7% █▋
 
 Pass Median ms Spread Share Calls Alone ms CSInvocations

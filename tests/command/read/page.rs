@@ -93,8 +93,7 @@ fn crowded() -> Value {
             Vec::from_iter((1..20).map(|id| event(id, "scope", "job", [at(0), at(1)])));
         events.push(event(20, "submit", "vkQueueSubmit", [at(late + 1), at(gpu)]));
         events.push(event(20, "present", "vkQueuePresentKHR", [at(gpu), at(end)]));
-        let hitch =
-            |cause, name| json!({"cause": cause, "name": name, "excess_ns": (end - 16) * MS});
+        let hitch = |cause, name| json!({"cause": cause, "name": name, "excess_ns": (end - 16) * MS, "compared_frames": 2});
         let hitch = match index {
             102 => hitch("cpu", "the program's own code"),
             105 => hitch("gpu", "blur"),

@@ -24,7 +24,7 @@ fn a_file_that_is_no_shader_gets_its_cause() {
         assert_has(&home.shaders(name, "gfx1030").args(["-o", "out"]).exits(2).stderr, cause);
     }
     assert_has(&home.shaders("absent.spv", "gfx1030").exits(2).stderr, "No such file");
-    assert_has(&home.shaders("game.shaders", "gfx1030").exits(2).stderr, "not a file");
+    assert_has(&home.shaders("game.shaders", "gfx1030").exits(2).stderr, "folder with no sidecar");
     assert!(!home.path("out").exists());
 }
 
