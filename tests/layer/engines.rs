@@ -54,8 +54,10 @@ fn llama_cpp_has_its_own_pace_and_named_kernels() {
     let ours = report["pace"]["per_second"].as_f64().unwrap();
     // Its figure is a mean and ours a median, which one slow token sets apart.
     assert!((0.5..2.0).contains(&(ours / own)), "{ours} against its own {own}");
-    let top = &report["totals"][0];
-    assert!(top["name"].as_str().unwrap().starts_with("mul_mat_vec_q8_0"), "{top}");
+    // With an empty cache, lavapipe spends most of the run compiling at first calls.
+    let slowest = outcome.stderr.lines().rfind(|line| line.to_lowercase().contains("slowest "));
+    let slowest = slowest.unwrap().split_once("mul_mat_vec_q8_0").unwrap().0;
+    assert!(!slowest.contains('%'), "{slowest}");
     let deepest =
         report["passes"].as_array().unwrap().iter().map(|it| it["path"].as_array().unwrap().len());
     assert!(deepest.max().unwrap() <= 4, "the tokens' labels nest");
@@ -101,7 +103,12 @@ fn godot(arguments: &str) -> Outcome {
         .arg("--script")
         .arg(source("tests/programs/courtyard.gd"))
         .env("VK_ICD_FILENAMES", usr.join("share/vulkan/icd.d/lvp_icd.json"));
-    let words = format!("--verbose --audio-driver Dummy --resolution 320x180 {arguments}");
+    // Without a project, it would start its project manager instead.
+    std::fs::write(run.cwd().join("project.godot"), "config_version=5\n").unwrap();
+    let words = format!(
+        "--path . --verbose --audio-driver Dummy --resolution 320x180 --rendering-method forward_plus --rendering-driver vulkan \
+         {arguments}"
+    );
     let run = words.split_whitespace().fold(run, Run::arg);
     by_command("run --frame 10-29 --tools none --counters none --quit 1", run).succeed()
 }
@@ -113,7 +120,7 @@ fn godots_added_pass_is_named_and_its_level_numbers_make_no_new_passes() {
     let (status, diff) = gate([&before, &after]);
     let verdict = diff["verdict"][0].as_str().unwrap();
     assert!(
-        status == Some(1) && verdict.contains("Added work") && verdict.contains("Occlusion"),
+        status == Some(1) && verdict.contains("Added work") && verdict.contains("Gather Samples"),
         "{verdict}"
     );
     let is_glow = |row: &&Value| row["path"][0] == "Gaussian Glow";

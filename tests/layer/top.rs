@@ -29,7 +29,7 @@ fn top_shows_frame_times_and_passes_and_records_only_while_it_watches() {
     assert_eq!(passes, ["frame", "particles", "shade"]);
     let text = top("--count 3");
     assert!(
-        ["scenario), frame ", "a second", "GPU busy", "particles"]
+        ["scenario), submission ", "a second", "GPU busy", "particles"]
             .iter()
             .all(|part| text.contains(part)),
         "{text}"

@@ -8,6 +8,7 @@ mod names;
 // These analyse it, and do no I/O.
 mod advice;
 mod alone;
+mod first_uses;
 mod folding;
 mod frame_times;
 mod limit;

@@ -20,7 +20,7 @@ use super::renames::Renames;
 use super::save::{self, LazyArray, ShortNumber};
 use super::statistics::Distribution;
 use super::totals::{GroupBy, Total, Totals};
-use super::{advice, page, pass_table, summary, totals_table};
+use super::{advice, first_uses, page, pass_table, summary, totals_table};
 use crate::output::{self, Result};
 use crate::shaders::PageShaders;
 
@@ -148,7 +148,12 @@ fn lines(profile: &Profile, path: &Path, by: GroupBy, extent: Extent) -> Vec<Str
     let mut parts = vec![
         title,
         top_lines(profile, &totals),
-        [totals_table::lines(&totals, by, extent), advice::lines(profile, &totals, by)].concat(),
+        [
+            totals_table::lines(&totals, by, extent),
+            first_uses::lines(profile, &totals),
+            advice::lines(profile, &totals, by),
+        ]
+        .concat(),
         pass_table::lines(profile, extent),
         files.chain(loaded).chain(warnings).collect(),
     ];

@@ -234,3 +234,13 @@ fn a_report_has_the_note_and_no_line_about_another_vendors_tool() {
         assert_eq!((tools.join(" "), text.contains('\u{1b}')), (wanted.into(), false));
     }
 }
+
+#[test]
+fn first_calls_that_distort_the_totals_are_named_with_the_order_without_them() {
+    let with_first =
+        |ms| capture(5, |frame| vec![("norm", if frame == 100 { ms } else { 0.2 }), ("mul", 0.6)]);
+    let expected = "First calls, in which a driver may compile, took an extra 12 ms (75.0%).
+Without that, the slowest are mul 75.0%, norm 25.0%.";
+    assert_has(&text(&with_first(12.2), ""), expected);
+    assert!(!text(&with_first(0.5), "").contains("First calls"));
+}

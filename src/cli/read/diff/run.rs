@@ -2,17 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
-use vkshutter::analysis::median;
 use vkshutter::model::{FrameDelimiter, Head, SampleKind, TriggerKind};
 
 use super::timing::{Series, Timing};
 use crate::read::capture::{Frame, Overlap};
+use crate::read::first_uses::FirstUses;
 use crate::read::measuring::Measuring;
 use crate::read::passes::Profile;
 
-/// A first call is a warm-up if it is the longest, and takes this many times as long as the usual one.
-const WARM_UP_FACTOR: f64 = 3.0;
 const MAX_GRAPH_BARS: usize = 240;
 
 /// One capture, without its samples.
@@ -96,43 +93,6 @@ impl Run {
     /// Returns whether the user chose submissions and not frames, as with `--submit 0-`.
     pub fn is_range_of_submissions(&self) -> bool {
         self.head.trigger.kind == TriggerKind::Submit
-    }
-}
-
-/// The extra time of first uses, by the index of each sample and the position of each frame that holds any.
-#[derive(Default)]
-struct FirstUses {
-    samples: FxHashMap<u32, f64>,
-    frames: FxHashMap<u32, f64>,
-}
-
-impl FirstUses {
-    fn of(profile: &Profile) -> Self {
-        let mut found = Self::default();
-        // Inner passes come first, so that an outer one is left with only its own extra time.
-        for pass in (0..profile.passes.len() as u32).rev() {
-            let mut calls = profile.by_frame(pass).flatten();
-            let is_timed = |call: &&u32| profile.frame_stats.is_timed(profile.frame(&[**call]));
-            let Some(&first) = calls.next().filter(is_timed) else { continue };
-            let mut later =
-                Vec::from_iter(calls.filter(is_timed).map(|&it| found.warm_ns(profile, it)));
-            let first_ns = found.warm_ns(profile, first);
-            let is_longest = later.len() > 1 && later.iter().all(|&ns| ns < first_ns);
-            let usual =
-                median(&mut later).filter(|usual| is_longest && first_ns > WARM_UP_FACTOR * usual);
-            if let Some(extra_ns) = usual.map(|usual| first_ns - usual) {
-                for sample in std::iter::successors(Some(first), |&it| profile.sample(it).parent) {
-                    *found.samples.entry(sample).or_default() += extra_ns;
-                }
-                *found.frames.entry(profile.sample(first).frame).or_default() += extra_ns;
-            }
-        }
-        found
-    }
-
-    fn warm_ns(&self, profile: &Profile, sample: u32) -> f64 {
-        (profile.sample(sample).gpu_ns() as f64 - self.samples.get(&sample).unwrap_or(&0.0))
-            .max(0.0)
     }
 }
 
