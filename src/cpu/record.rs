@@ -87,7 +87,9 @@ pub fn poll(call: &'static Call, handle: u64, polled: Polled) {
     #[inline(never)]
     fn record_poll(call: &'static Call, handle: u64, polled: Polled) {
         let mut spin = SPIN.get();
-        Spin::add(&mut spin, call, (handle, polled), os::now_ns()).map(record_spin);
+        Spin::add(&mut spin, call, (handle, polled), os::now_ns())
+            .into_iter()
+            .for_each(record_spin);
         if spin.is_some_and(Spin::has_become_sure) {
             SPIN_CPU_NS.set(Some(os::thread_cpu_ns()));
         }
@@ -101,7 +103,7 @@ pub fn poll(call: &'static Call, handle: u64, polled: Polled) {
 /// Ends the thread's spin, because the thread has gone on to something else.
 #[inline]
 pub fn end_spin() {
-    SPIN.take().and_then(Spin::abandon).map(record_spin);
+    SPIN.take().and_then(Spin::abandon).into_iter().for_each(record_spin);
 }
 
 /// Returns the calling thread's id. The thread's name reaches the workers through its ring.

@@ -84,9 +84,9 @@ pub fn inference(args: &Args) {
     let vulkan12 = Some(vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true));
     let gpu = Gpu::new(&Options { vulkan12, ..Options::from(args) });
     let extras = Extras::new(&gpu);
-    // SAFETY: the device is live.
     let fence = |()| {
         extras.keep(
+            // SAFETY: the device is live.
             unsafe { gpu.device.create_fence(&Default::default(), None).unwrap() },
             ash::Device::destroy_fence,
         )

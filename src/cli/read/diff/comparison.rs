@@ -229,7 +229,7 @@ impl<'a> Comparison<'a> {
         {
             // A pass that is only as much slower as the rest leaves the verdict to the GPU's busy time.
             time.fails &= self.gpu_busy.verdict == Verdict::Slower
-                || threshold.is_some_and(|limit| change > limit);
+                || threshold.is_some_and(|limit| change > limit.max(noise / 2.0));
             time.add_relative(change, noise, threshold);
         }
         // One pair of runs can't tell the machine's speed from a pass's, and it is the total that the user waits for.

@@ -53,10 +53,10 @@ impl<'a> Judge<'a> {
         if (self.amount != 1.0 || is_edge) && old.min(new) > 0.0 { new / old } else { 1.0 }
     }
 
-    /// Returns a run's figure for the comparison of repeated runs.
+    /// Returns a run's figure for the comparison with the other passes of that run.
     pub fn figure(&self, side: usize, run: &Run, timing: &Timing) -> Estimate {
         match self.basis {
-            Basis::Frame => timing.level,
+            Basis::Frame => timing.bulk,
             Basis::Total => {
                 Estimate { ns: self.basis.cost(self.sides[side], run, timing), ..timing.total }
             }

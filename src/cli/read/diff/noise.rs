@@ -60,11 +60,11 @@ impl BetweenRuns {
 
     /// Returns the noise of times as they were measured. A machine's load drifts, so one side's runs may all be slow.
     pub fn noise(&self) -> f64 {
-        ((3.0 + 8.0 / self.freedom) * self.error).exp_m1()
+        ((3.5 + 8.0 / self.freedom) * self.error).exp_m1()
     }
 
     /// Returns the noise of times that are relative to the other passes of their runs, which cancels that drift.
     pub fn relative_noise(&self) -> f64 {
-        ((2.5 + 6.0 / self.freedom) * self.error).exp_m1()
+        ((2.25 + 6.0 / self.freedom) * self.error).exp_m1()
     }
 }

@@ -4,6 +4,8 @@ use crate::read::statistics::Distribution;
 
 /// Other load on the machine only ever adds time, so a run's level comes from this share of its frames, the fastest.
 const FAST_SHARE: f64 = 0.6;
+/// Load adds to each pass in proportion to its length, so the passes' ratios are steadiest over all but the spikes.
+const BULK_SHARE: f64 = 0.9;
 /// A pattern of calls is looked for among this many of the latest.
 const PATTERN_WINDOW: usize = 768;
 const MAX_PERIOD: usize = 256;
@@ -22,6 +24,8 @@ pub struct Timing {
     pub frames: Distribution,
     /// The mean of the faster of those frames.
     pub level: Estimate,
+    /// The mean of all but the slowest few.
+    pub bulk: Estimate,
     /// The sum of all calls, without what first uses took beyond the later ones.
     pub total: Estimate,
     pub calls: usize,
@@ -48,22 +52,23 @@ impl Series {
         let error = sum_error(&self.warm_calls).min(by_frames.unwrap_or(f64::INFINITY));
         Some(Timing {
             frames,
-            level: level(&self.frames),
+            level: mean_of_fastest(&self.frames, FAST_SHARE),
+            bulk: mean_of_fastest(&self.frames, BULK_SHARE),
             total: Estimate { ns, error: error / ns.max(1.0) },
             calls: self.warm_calls.len(),
         })
     }
 }
 
-fn level(sorted: &[f64]) -> Estimate {
+fn mean_of_fastest(sorted: &[f64], share: f64) -> Estimate {
     let count = sorted.len() as f64;
-    let fast = &sorted[..(count * FAST_SHARE).ceil() as usize];
+    let fast = &sorted[..(count * share).ceil() as usize];
     let ns = fast.iter().sum::<f64>() / fast.len() as f64;
     // The error of a trimmed mean comes from the winsorised values.
     let clamped = || sorted.iter().map(|value| value.min(fast[fast.len() - 1]));
     let mean = clamped().sum::<f64>() / count;
     let variance = clamped().map(|it| (it - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
-    Estimate { ns, error: (variance / count).sqrt() / FAST_SHARE / ns.max(1.0) }
+    Estimate { ns, error: (variance / count).sqrt() / share / ns.max(1.0) }
 }
 
 /// Returns the standard error of a sum. Calls may differ by design, in a pattern that repeats, so each is compared with
