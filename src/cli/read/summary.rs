@@ -76,7 +76,7 @@ pub fn basis(frame_stats: &FrameTimeStats) -> String {
             count(all, "disturbed frame")
         ),
         (clean, all) if clean < frame_stats.timed_frames() => format!(
-            "timings come from {} of {all}, of which {clean} are clean",
+            "timings come from {} of {all}, with {clean} of them clean",
             count(frame_stats.timed_frames(), "frame")
         ),
         (clean, all) if clean == all => format!("timings come from {}", count(all, "clean frame")),

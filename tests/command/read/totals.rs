@@ -138,7 +138,7 @@ fn a_compute_programs_frames_all_count_unless_a_tool_or_counters_disturbed_them(
         .for_each(|frame| frame["disturbed_by"] = json!(["overhead"]));
     sidecar["frames"][0]["disturbed_by"] = json!(["counters"]);
     assert_eq!(totals(&sidecar, &[])[0], json!(["compute 0a1b2c3d", 11, 1690]));
-    assert_has(&text(&sidecar, ""), "timings come from 17 frames of 18, of which 11 are clean");
+    assert_has(&text(&sidecar, ""), "timings come from 17 frames of 18, with 11 of them clean");
 }
 
 #[test]
