@@ -15,6 +15,7 @@ mod guard;
 mod instance;
 mod layer;
 mod log;
+pub mod manifest;
 pub mod model;
 mod objects;
 pub mod os;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs Neverball, mpv, wgpu, llama.cpp, FFmpeg and Godot, and captures each.
+# Installs Neverball, mpv, wgpu, llama.cpp, FFmpeg and Godot, and captures each. It also tries RADV 26.2.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/prerequisites.sh
@@ -11,4 +11,6 @@ need_conda_packages "$rigs/ffmpeg" ffmpeg=9.0
 # Godot needs a newer C library than Debian 12's, and so a driver that goes with that.
 need_with_dependencies forky "$rigs/godot" godot mesa-vulkan-drivers libgl1 libegl1 libxcursor1 libxi6 libxinerama1 \
     libxrandr2 libxkbcommon-x11-0
-tests/run.sh --test layer -- more_programs:: engines:: --ignored --test-threads 1
+need_with_dependencies sid "$rigs/radv26" mesa-vulkan-drivers mesa-drm-shim libvulkan1 libxcursor1 libxi6 \
+    libxkbcommon-x11-0 libx11-xcb1
+tests/run.sh --test layer -- more_programs:: engines:: radv:: --ignored --test-threads 1

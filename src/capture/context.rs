@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::framing::{FrameExtension, Framing};
 use crate::config::{Settings, Tool};
 use crate::counters::CounterPlan;
+use crate::engines::Engine;
 use crate::gpu::QueueLock;
 use crate::model::{self, Unavailable};
 use crate::renderdoc::Hidden;
@@ -21,6 +22,9 @@ pub struct DeviceContext {
     /// The absolute path of the folder for captures.
     pub folder: PathBuf,
     pub application: model::Application,
+    pub engine: &'static Engine,
+    /// What the engine's debug mode costs, if it is on. This is among the warnings too.
+    pub engine_warning: Option<&'static str>,
     pub device: model::Device,
     /// Each queue comes with its clock, if it has timestamps.
     pub queues: Vec<(model::Queue, Option<Ticks>)>,

@@ -13,6 +13,7 @@ pub const IMPLICIT_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_implicit";
 /// takes the later one, which would be the installed layer.
 pub const RUN_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_run";
 pub const RUN_IMPLICIT_LAYER_NAME: &str = "VK_LAYER_VKSHUTTER_capture_run_implicit";
+pub const RUN_MANIFEST: &str = "run.json";
 
 /// The folder of the implicit manifest for `run`, relative to the library's folder.
 const RUN_IMPLICIT_FOLDER: &str = "vulkan/implicit_layer.d";
@@ -103,7 +104,7 @@ pub fn for_run(programs: Programs, library: &str) -> [(PathBuf, String); 2] {
     layer["name"] = RUN_IMPLICIT_LAYER_NAME.into();
     layer["description"] = "vkshutter, switched on by `vkshutter run`".into();
 
-    let file = programs.file_name("run.json");
+    let file = programs.file_name(RUN_MANIFEST);
     [("", explicit), (RUN_IMPLICIT_FOLDER, implicit)]
         .map(|(folder, json)| (Path::new(folder).join(&file), format!("{json:#}\n")))
 }

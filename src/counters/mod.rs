@@ -4,6 +4,7 @@
 //! It may also need a setting for its library in `config`, variants of `track::Problem` for its warnings, and
 //! a step in `process::exit` if its library must be stopped.
 
+mod clock_lock;
 mod cupti;
 mod gpa;
 mod grouping;
@@ -17,6 +18,7 @@ mod statistics;
 #[cfg(feature = "cli")]
 mod survey;
 
+pub(crate) use clock_lock::Share as ClockShare;
 pub use plan::CounterPlan;
 pub(crate) use plan::OpenSources;
 pub(crate) use prepared::PreparedSources;

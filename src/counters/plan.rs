@@ -1,7 +1,9 @@
 //! Decides which counters one device measures, and in which counter passes.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::clock_lock::ClockLock;
 use super::prepared::PreparedSources;
 use super::select::{self, Selection};
 use super::source::{CounterSource, Sampler, SourceError};
@@ -30,6 +32,7 @@ pub struct CounterPlan {
     sources: Vec<(&'static str, Opened)>,
     pub(crate) query_passes: Vec<Box<dyn CounterPass>>,
     pub(crate) sampler: Option<Arc<dyn Sampler>>,
+    pub(crate) clock_locks: Vec<Arc<ClockLock>>,
     /// Whether the user named the counters. Only named counters go into command buffers that can be resubmitted.
     pub(crate) is_named: bool,
     pub warnings: Vec<String>,
@@ -88,6 +91,7 @@ impl CounterPlan {
         for pass_plan in pass_plans {
             plan.query_passes.extend(pass_plan.query_passes);
             plan.sampler = plan.sampler.or(pass_plan.sampler);
+            plan.clock_locks.extend(pass_plan.clock_lock);
             plan.warnings.extend(pass_plan.warnings);
         }
         plan
@@ -114,6 +118,15 @@ impl CounterPlan {
                 .collect()
         };
         (0..self.query_passes.len().max(sampled.len())).map(pass).collect()
+    }
+
+    pub(crate) fn holds_clocks(&self) -> bool {
+        self.clock_locks.iter().any(|lock| lock.is_held())
+    }
+
+    /// Returns whether our counters pinned the GPU's clocks at any moment of this time of `os::now_ns`.
+    pub(crate) fn pinned_clocks(&self, time_ns: Range<u64>) -> bool {
+        self.clock_locks.iter().any(|lock| lock.was_held_during(&time_ns))
     }
 
     /// Returns whether the first counter pass can measure a frame that a GPU vendor's tool traces.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Number;
 
+use super::clock_lock::ClockLock;
 use super::short_samples::ShortSamples;
 use crate::config::Settings;
 use crate::gpu::{CounterPass, Gpu, Physical, Request};
@@ -79,6 +80,8 @@ pub(crate) struct PassPlan {
     /// The counter passes that are measured by commands in the program's command buffers.
     pub query_passes: Vec<Box<dyn CounterPass>>,
     pub sampler: Option<Arc<dyn Sampler>>,
+    /// The query passes hold this, if they pin the GPU's clocks.
+    pub clock_lock: Option<Arc<ClockLock>>,
     /// These say why a chosen counter is in no counter pass.
     pub warnings: Vec<String>,
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 
+use super::frame_boundaries::FrameLabels;
 use super::reuse::BufferHabit;
 use super::state::Device;
 use crate::gpu::quirks::PushConstants;
@@ -42,8 +43,8 @@ pub struct CommandBuffer {
     /// This is what was recorded, once an instrumented command buffer has ended.
     pub recording: Option<Arc<Recording>>,
     pub habit: BufferHabit,
-    /// The buffer, or a secondary that it executes, holds the label that `DELIMITER` names.
-    pub has_frame_label: bool,
+    /// These are in the buffer, or in a secondary that it executes.
+    pub frame_labels: FrameLabels,
     pub recorder: Recorder,
     /// The render pass and subpass that are being recorded.
     pub subpass: (vk::RenderPass, u32),
@@ -63,6 +64,15 @@ impl CommandBuffer {
             self.recorder.leave_budget(&self.device.gpu, timing);
         }
         name
+    }
+
+    /// Drops the vendor's queries of a buffer that has been reset, since they may pin the GPU's clocks.
+    pub fn was_reset(&mut self) {
+        self.recorder.drop_counters();
+        if let Some(recording) = self.recording.take_if(|recording| recording.has_vendor_queries())
+        {
+            self.habit.discard(&self.device.habit, Some(&recording));
+        }
     }
 
     /// Pushes the buffer's constants again, on a driver whose queries disturb them.
@@ -192,7 +202,7 @@ impl CommandBuffers {
                     recorder,
                     recording: None,
                     habit: BufferHabit::default(),
-                    has_frame_label: false,
+                    frame_labels: FrameLabels::default(),
                     subpass: Default::default(),
                     push_constants: PushConstants::default(),
                     handle,
@@ -219,6 +229,17 @@ impl CommandBuffers {
                     buffer.recorder.free(&buffer.device.gpu);
                 }
             }
+        }
+    }
+
+    /// # Safety
+    /// The program has reset `pool`, and its call has not returned yet.
+    pub unsafe fn pool_was_reset(&self, pool: vk::CommandPool) {
+        let tables = self.tables.read();
+        let handles = tables.pools.get(&pool).into_iter().flat_map(|pool| &pool.buffers);
+        for entry in handles.filter_map(|handle| tables.entries.get(handle)) {
+            // SAFETY: no other thread uses the pool's command buffers during the call.
+            unsafe { &mut *entry.buffer.get() }.iter_mut().for_each(CommandBuffer::was_reset);
         }
     }
 

@@ -1,9 +1,9 @@
-//! `VK_EXT_frame_boundary`, by which a program with no swapchain says where its frames end.
+//! `VK_EXT_frame_boundary` and labels, by which a program says where its frames end.
 //!
 //! We offer the extension ourselves, so its structs are taken out for whatever beneath us doesn't know them.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use crate::gpu::Request;
 use crate::session::Presentation;
@@ -11,6 +11,28 @@ use crate::vk::chain::{self, Chained};
 use crate::vk::{self, TaggedStructure};
 
 type Features<'a> = vk::PhysicalDeviceFrameBoundaryFeaturesEXT<'a>;
+
+/// VR runtimes and programs insert a label of this name at the end of each frame, for RenderDoc.
+pub const VR_FRAME_END: &[u8] = b"vr-marker,frame_end,type,application";
+/// After a VR frame, this many presents only mirror it on the desktop. Later ones end frames again, since the program
+/// may have left VR.
+const MAX_MIRROR_PRESENTS: u8 = 8;
+
+/// Which of the labels that cut frames some command buffers hold.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct FrameLabels {
+    /// This is the label that `DELIMITER` names.
+    pub has_start: bool,
+    pub has_vr_end: bool,
+}
+
+impl FrameLabels {
+    #[inline]
+    pub fn add(&mut self, others: Self) {
+        self.has_start |= others.has_start;
+        self.has_vr_end |= others.has_vr_end;
+    }
+}
 
 /// Which layers have the extension switched on.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +55,7 @@ pub struct FrameBoundaries {
     pub support: Support,
     /// A submission has ended a frame since the latest present.
     ended_before_present: AtomicBool,
+    mirror_presents_left: AtomicU8,
 }
 
 /// A call's structs as they are to go down, with the frame boundary that they marked.
@@ -44,7 +67,15 @@ pub struct Marked<'a, T: Clone> {
 
 impl FrameBoundaries {
     pub fn new(support: Support) -> Self {
-        Self { support, ended_before_present: AtomicBool::new(false) }
+        Self {
+            support,
+            ended_before_present: AtomicBool::new(false),
+            mirror_presents_left: AtomicU8::new(0),
+        }
+    }
+
+    pub fn vr_frame_ended(&self) {
+        self.mirror_presents_left.store(MAX_MIRROR_PRESENTS, Ordering::Relaxed);
     }
 
     /// Reads the boundaries of a submission or a sparse binding.
@@ -74,7 +105,13 @@ impl FrameBoundaries {
         let marked = unsafe { self.read(std::slice::from_ref(info)) };
         let follows_boundary = self.support != Support::Off
             && self.ended_before_present.swap(false, Ordering::Relaxed);
-        let ends_frame = !follows_boundary && marked.boundary != Boundary::FrameGoesOn;
+        let one_less = |left: u8| left.checked_sub(1);
+        let is_mirror = self
+            .mirror_presents_left
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_less)
+            .is_ok();
+        let ends_frame =
+            !follows_boundary && !is_mirror && marked.boundary != Boundary::FrameGoesOn;
         (marked, if ends_frame { Presentation::EndsFrame } else { Presentation::OnlyShows })
     }
 

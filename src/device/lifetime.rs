@@ -9,6 +9,7 @@ use super::creation::{CreatedDevice, Creation};
 use super::frame_boundaries::{FrameBoundaries, Support};
 use super::layers_above::LayersAbove;
 use super::queues::Queues;
+use super::reuse::DeviceHabit;
 use super::session_start::{self, NewDevice};
 use super::state::{DEVICES, Device, Interposed, NextFunctions};
 use super::swapchains::Swapchains;
@@ -17,7 +18,7 @@ use crate::config::Detail;
 use crate::gpu::Markers;
 use crate::guard::guard;
 use crate::instance::{INSTANCES, Instance};
-use crate::objects::{Objects, PipelineStore};
+use crate::objects::{ModuleIdentifiers, Objects, PipelineStore};
 use crate::process::exit;
 use crate::renderdoc::{
     Chosen, DeviceArguments, DeviceCreator, PendingCall, Route, with_pending_call,
@@ -130,13 +131,14 @@ unsafe fn new_device(
             gpu,
             session,
             detail: settings.map_or(Detail::Submit, |settings| settings.recording_detail()),
-            objects: Objects::new(store),
+            objects: Objects::new(store, ModuleIdentifiers::new(handle, info, lookup)),
             queues,
             swapchains: Swapchains::default(),
             layers_above: settings.and_then(|_| guard(LayersAbove::find)).unwrap_or_default(),
             interposed,
             has_debug_marker: extensions.contains(&vk::EXT_DEBUG_MARKER_NAME),
-            habit: Default::default(),
+            engine: instance.engine,
+            habit: DeviceHabit::of(instance.engine),
             has_unknown_commands: AtomicBool::new(false),
             boundaries: FrameBoundaries::new(if has_boundaries {
                 boundary_support

@@ -1,5 +1,6 @@
 //! What we do around the program's presents, and as it destroys a swapchain.
 
+use super::frame_boundaries::Boundary;
 use super::state::Device;
 use super::submit::{check_for_loss, queue_for_tools};
 use crate::guard::guard;
@@ -33,7 +34,15 @@ pub unsafe fn present(
         // SAFETY: `info` is valid.
         device.swapchains.presenting(queue, swapchains, unsafe { new_present_modes(info) })
     });
-    let presentation = guard(|| session.present_begins(presentation, mode.flatten()));
+    let presentation = guard(|| {
+        // A present that the program itself marks as the frame's end is one, whichever window it shows.
+        let is_last =
+            device.swapchains.ends_frame(swapchains) || marked.boundary == Boundary::FrameEnds;
+        session.present_begins(
+            if is_last { presentation } else { Presentation::OnlyShows },
+            mode.flatten(),
+        )
+    });
     let result = pass_down(&marked.infos[0]);
     guard(|| {
         check_for_loss(device, session, result);

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::command_buffers::{self, CommandBuffer};
+use super::frame_boundaries::FrameLabels;
 use super::reuse::Level;
 use super::state::{DEVICES, Device};
 use crate::config::Detail;
@@ -167,7 +168,7 @@ pub unsafe fn begin(
     unsafe {
         let Some(buffer) = command_buffers::recording_into(handle) else { return };
         let device = buffer.device;
-        buffer.has_frame_label = false;
+        buffer.frame_labels = FrameLabels::default();
         let (Some(session), &Some(Plan { reuse, timing, ref counters })) = (&device.session, &plan)
         else {
             return;
@@ -231,7 +232,7 @@ pub unsafe fn execute(
 ) {
     // SAFETY: `handle` is recording on this thread, and the secondaries are executable, so their state does not change.
     unsafe {
-        let Some(CommandBuffer { device, recorder, push_constants, has_frame_label, .. }) =
+        let Some(CommandBuffer { device, recorder, push_constants, frame_labels, .. }) =
             command_buffers::recording_into(handle).filter(|_| !secondaries.is_empty())
         else {
             return call(secondaries);
@@ -239,8 +240,8 @@ pub unsafe fn execute(
         push_constants.clear();
         for secondary in secondaries.iter().filter_map(|&handle| command_buffers::recorded(handle))
         {
-            secondary.habit.execute(&device.habit);
-            *has_frame_label |= secondary.has_frame_label;
+            secondary.habit.execute(&device.habit, secondary.recording.as_deref());
+            frame_labels.add(secondary.frame_labels);
         }
         let recording = |&handle: &vk::CommandBuffer| command_buffers::recording(handle);
         let runs_alone = |handle: &vk::CommandBuffer| Recorder::runs_alone(recording(handle));

@@ -4,6 +4,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
+use crate::engines::Engine;
 use crate::gpu::Recording;
 use crate::track::{Event, Reuse};
 use crate::vk::CommandBufferUsageFlags as Usage;
@@ -14,10 +15,21 @@ const BUFFER_STREAK: u8 = 3;
 const DEVICE_STREAK: u8 = 8;
 
 /// How the program has used a device's recordings that lack the flag.
-#[derive(Default)]
 pub struct DeviceHabit {
     streak: AtomicU8,
     has_guessed_wrong: AtomicBool,
+    /// The engine is known to run its primaries once, so they need no streak.
+    is_known: bool,
+}
+
+impl DeviceHabit {
+    pub fn of(engine: &Engine) -> Self {
+        Self {
+            streak: AtomicU8::new(0),
+            has_guessed_wrong: AtomicBool::new(false),
+            is_known: engine.runs_buffers_once,
+        }
+    }
 }
 
 /// How the program has used one command buffer's recordings that lack the flag.
@@ -52,7 +64,8 @@ impl BufferHabit {
             return Reuse::Once;
         }
         let by_buffer = self.streak >= BUFFER_STREAK;
-        let by_device = device.streak.load(Ordering::Relaxed) >= DEVICE_STREAK
+        let by_engine = device.is_known && !usage.contains(Usage::SIMULTANEOUS_USE);
+        let by_device = (by_engine || device.streak.load(Ordering::Relaxed) >= DEVICE_STREAK)
             && !device.has_guessed_wrong.load(Ordering::Relaxed);
         let runs_once = match level {
             Level::Primary => by_buffer || by_device,
@@ -64,13 +77,14 @@ impl BufferHabit {
 
     /// Counts a submission of a primary, or a `vkCmdExecuteCommands` of a secondary.
     #[inline]
-    pub fn execute(&self, device: &DeviceHabit) {
+    pub fn execute(&self, device: &DeviceHabit, recording: Option<&Recording>) {
         let Some(guess) = self.guess else { return };
         let earlier = self.executions.load(Ordering::Relaxed);
         if earlier < 2 {
             self.executions.store(earlier + 1, Ordering::Relaxed);
         }
-        if earlier > 0 && device.streak.load(Ordering::Relaxed) > 0 {
+        if earlier > 0 && device.streak.load(Ordering::Relaxed) > 0 && is_telling(guess, recording)
+        {
             device.streak.store(0, Ordering::Relaxed);
         }
         if earlier == 1 && guess == Reuse::Once {
@@ -82,22 +96,8 @@ impl BufferHabit {
     #[inline]
     pub fn discard(&mut self, device: &DeviceHabit, recording: Option<&Recording>) {
         let Some(guess) = self.guess.take() else { return };
-        // Uploads at start-up run once too, and say nothing about the buffer that is then recorded for good.
-        let is_telling = |event: &Event| {
-            matches!(
-                event,
-                Event::OpenPass(_)
-                    | Event::OpenRun(_)
-                    | Event::OpenLabel { .. }
-                    | Event::Execute(_)
-            )
-        };
-        let counts = || {
-            guess == Reuse::Once
-                || recording.is_some_and(|one| one.log.events.iter().any(is_telling))
-        };
         match std::mem::take(self.executions.get_mut()) {
-            1 if counts() => {
+            1 if is_telling(guess, recording) => {
                 self.streak = self.streak.saturating_add(1);
                 let more = |streak: u8| (streak < DEVICE_STREAK).then_some(streak + 1);
                 let _ = device.streak.fetch_update(Ordering::Relaxed, Ordering::Relaxed, more);
@@ -106,4 +106,16 @@ impl BufferHabit {
             _ => {}
         }
     }
+}
+
+/// Returns whether a recording says anything about the program's frames. Uploads at start-up run once in any program,
+/// and a buffer that holds only a barrier is often kept for good.
+fn is_telling(guess: Reuse, recording: Option<&Recording>) -> bool {
+    let is_of_frames = |event: &Event| {
+        matches!(
+            event,
+            Event::OpenPass(_) | Event::OpenRun(_) | Event::OpenLabel { .. } | Event::Execute(_)
+        )
+    };
+    guess == Reuse::Once || recording.is_some_and(|one| one.log.events.iter().any(is_of_frames))
 }

@@ -12,6 +12,7 @@ use crate::counters::{CounterPlan, OpenSources, PreparedSources};
 use crate::gpu::{Gpu, Markers, QueueLock};
 use crate::instance::Instance;
 use crate::log::log;
+use crate::process::environment;
 use crate::renderdoc::{Addresses, CONCEALED_ADDRESSES_WARNING, Hidden, Placement, Route};
 use crate::session::{self, ReadCounter, Session};
 use crate::tools::{Attach, Attached};
@@ -74,7 +75,10 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
     } else {
         FrameExtension::None
     };
+    let variable = instance.engine.variable.as_ref();
+    let engine_warning = variable.and_then(|it| it.warning(&environment::users_variable(it.name)?));
     let warnings = [
+        engine_warning,
         matches!(instance.renderdoc, Placement::Above(_)).then_some(RENDERDOC_IS_ABOVE),
         matches!(route, Some(Route::Through { addresses: Addresses::Concealed, .. }))
             .then_some(CONCEALED_ADDRESSES_WARNING),
@@ -92,6 +96,8 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
             pid: std::process::id(),
             engine: Some(instance.engine_name.clone()).filter(|name| !name.is_empty()),
         },
+        engine: instance.engine,
+        engine_warning,
         device: gpu.capabilities.description.clone(),
         queues: queues.describe(&gpu.capabilities),
         tools: Vec::new(),

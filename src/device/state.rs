@@ -9,6 +9,7 @@ use super::queues::Queues;
 use super::reuse::DeviceHabit;
 use super::swapchains::Swapchains;
 use crate::config::Detail;
+use crate::engines::Engine;
 use crate::gpu::{Gpu, Markers};
 use crate::objects::Objects;
 use crate::renderdoc::Splice;
@@ -47,6 +48,7 @@ pub struct Device {
     pub session: Option<Arc<Session>>,
     /// Command buffers are recorded with this detail. A label trigger needs their logs even if no sample does.
     pub detail: Detail,
+    pub engine: &'static Engine,
     pub habit: DeviceHabit,
     pub objects: Objects,
     pub queues: Queues,

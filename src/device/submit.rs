@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::command_buffers::{self, recording};
-use super::frame_boundaries::{Boundary, Support};
+use super::frame_boundaries::{Boundary, FrameLabels, Support};
 use super::state::Device;
 use crate::capture::EndReason;
 use crate::config::Detail;
@@ -42,15 +42,15 @@ pub unsafe fn submit<S: SubmitInfo>(
     session.progress.count_submission();
     // SAFETY: the batches are valid, and the call has not gone down, so their command buffers are executable.
     unsafe {
-        let (mut has_queries, mut has_frame_label) = (false, false);
+        let (mut has_queries, mut labels) = (false, FrameLabels::default());
         for buffer in submit
             .batches
             .iter()
             .flat_map(|batch| batch.buffers())
             .filter_map(|handle| command_buffers::recorded(handle))
         {
-            buffer.habit.execute(&device.habit);
-            has_frame_label |= buffer.has_frame_label;
+            buffer.habit.execute(&device.habit, buffer.recording.as_deref());
+            labels.add(buffer.frame_labels);
             has_queries |=
                 buffer.recording.as_ref().is_some_and(|recording| recording.has_queries());
         }
@@ -58,13 +58,13 @@ pub unsafe fn submit<S: SubmitInfo>(
             && !session.follows_waits
             && !queue.has_submits_in_flight()
             && !has_queries
-            && !has_frame_label;
+            && labels == FrameLabels::default();
         if is_plain && session.try_fast_submit() {
             let result = device.on_queue(|| pass_down(submit.batches, submit.fence));
             guard(|| check_for_loss(device, session, result));
             return result;
         }
-        submit_slow(device, session, (index, queue), submit, has_frame_label, pass_down)
+        submit_slow(device, session, (index, queue), submit, labels, pass_down)
     }
 }
 
@@ -75,7 +75,7 @@ unsafe fn submit_slow<S: SubmitInfo>(
     session: &Session,
     (index, queue): (usize, &gpu::Queue),
     Submit { call, queue: handle, batches, fence }: Submit<S>,
-    has_frame_label: bool,
+    labels: FrameLabels,
     pass_down: impl Fn(&[S], vk::Fence) -> vk::Result,
 ) -> vk::Result {
     let _in_order = device.queues.serialize(index);
@@ -87,7 +87,7 @@ unsafe fn submit_slow<S: SubmitInfo>(
         let submitted = Submitted {
             call,
             queue: index,
-            has_frame_label,
+            has_frame_label: labels.has_start,
             describe: || executions(batches),
             operations: operations(batches, |batch| batch.buffers().len() > 0, fence),
         };
@@ -118,10 +118,13 @@ unsafe fn submit_slow<S: SubmitInfo>(
             note_result(session, handle, result);
             check_for_loss(device, session, result);
             if let Some(submit) = &submit {
-                let role = if marked.boundary == Boundary::FrameEnds {
-                    SubmitRole::EndsFrame
-                } else {
-                    SubmitRole::Ordinary
+                let role = match marked.boundary {
+                    _ if labels.has_vr_end => {
+                        device.boundaries.vr_frame_ended();
+                        SubmitRole::EndsVrFrame
+                    }
+                    Boundary::FrameEnds => SubmitRole::EndsFrame,
+                    _ => SubmitRole::Ordinary,
                 };
                 session.submit_ends(submit, role, queue_for_tools(device, handle));
             }
@@ -221,6 +224,14 @@ pub fn queue_label(device: &Device, handle: vk::Queue, edge: LabelEdge<&[u8]>) {
         device.markers.as_ref().inspect(|markers| markers.follow(queue));
         guard(|| session.queue_label(index, edge));
     }
+}
+
+/// Ends the frame at a VR marker that was inserted into a queue.
+pub fn vr_frame_ends(device: &Device, handle: vk::Queue) {
+    device.boundaries.vr_frame_ended();
+    guard(|| {
+        device.session.as_ref().inspect(|it| it.vr_frame_ends(queue_for_tools(device, handle)))
+    });
 }
 
 /// Writes the open captures at once if the device is lost, because programs tend to abort then.

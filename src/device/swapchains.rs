@@ -4,6 +4,7 @@ use std::sync::Weak;
 
 use parking_lot::Mutex;
 
+use super::main_window::MainWindow;
 use crate::instance::surfaces::{self, Surface};
 use crate::model::PresentMode;
 use crate::vk;
@@ -14,10 +15,12 @@ pub struct Swapchains {
     all: Mutex<Vec<Swapchain>>,
     /// These are the queue and the swapchains of the latest present.
     last_present: Mutex<(vk::Queue, Vec<vk::SwapchainKHR>)>,
+    main_window: Mutex<MainWindow>,
 }
 
 struct Swapchain {
     handle: vk::SwapchainKHR,
+    surface_handle: vk::SurfaceKHR,
     surface: Weak<Surface>,
     mode: vk::PresentModeKHR,
 }
@@ -25,7 +28,12 @@ struct Swapchain {
 impl Swapchains {
     pub fn add(&self, handle: vk::SwapchainKHR, info: &vk::SwapchainCreateInfoKHR) {
         let surface = surfaces::find(info.surface).unwrap_or_default();
-        self.all.lock().push(Swapchain { handle, surface, mode: info.present_mode });
+        self.all.lock().push(Swapchain {
+            handle,
+            surface_handle: info.surface,
+            surface,
+            mode: info.present_mode,
+        });
     }
 
     pub fn remove(&self, swapchain: vk::SwapchainKHR) {
@@ -37,6 +45,14 @@ impl Swapchains {
     pub fn last_presented_on(&self, swapchain: vk::SwapchainKHR) -> Option<vk::Queue> {
         let (queue, swapchains) = &*self.last_present.lock();
         swapchains.contains(&swapchain).then_some(*queue)
+    }
+
+    /// Returns whether a present of these swapchains is the last of its frame.
+    pub fn ends_frame(&self, swapchains: &[vk::SwapchainKHR]) -> bool {
+        let all = self.all.lock();
+        let now = all.iter().filter(|known| swapchains.contains(&known.handle));
+        let surface = |known: &Swapchain| known.surface_handle;
+        self.main_window.lock().ends_frame(now.map(surface), all.iter().map(surface))
     }
 
     /// Notes a present, and returns its mode, which has vsync if any swapchain's has. `new_modes` is empty, or has a

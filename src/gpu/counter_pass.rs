@@ -115,13 +115,18 @@ impl SharedVendorQueries {
 
     /// Reads the counts, and drops the queries of a buffer that can't run again. The program may keep
     /// such a buffer for long, and vendor queries can pin the GPU's clocks.
-    pub fn read(&self, values: &mut [u64]) -> Result<(), Problem> {
+    ///
+    /// Returns `None` if the counts are not there yet and `may_retry` holds.
+    pub fn read(&self, values: &mut [u64], may_retry: bool) -> Option<Result<(), Problem>> {
         let mut vendor_queries = self.vendor_queries.lock();
         let read = vendor_queries
             .as_mut()
             .map_or(Ok(()), |vendor_queries| vendor_queries.read(&mut values[..self.value_count]));
+        if may_retry && read == Err(Problem::CountsNeverArrived) {
+            return None;
+        }
         vendor_queries.take_if(|_| self.runs_once);
-        read
+        Some(read)
     }
 }
 

@@ -16,6 +16,9 @@ use crate::{os, vk};
 /// A calibration is reused for this long. The clocks drift apart by a few parts in a million, which is
 /// negligible over this time.
 const CALIBRATION_LIFE_NS: u64 = 100_000_000;
+/// A calibration that is less certain than this was probably pre-empted, and is tried again.
+const MAX_DEVIATION_NS: u64 = 100_000;
+const CALIBRATION_ATTEMPTS: usize = 3;
 
 /// The layer's own access to one device: the driver's functions, the allocators of queries and result
 /// memory, and the latest clock calibration.
@@ -37,6 +40,7 @@ pub struct Gpu {
     placeholders: OnceLock<Placeholders>,
     calibration: Mutex<Option<Calibration>>,
     pub(super) lost: AtomicBool,
+    has_unknown_work: AtomicBool,
 }
 
 impl Gpu {
@@ -71,6 +75,7 @@ impl Gpu {
                 placeholders: OnceLock::new(),
                 calibration: Mutex::new(None),
                 lost: AtomicBool::new(false),
+                has_unknown_work: AtomicBool::new(false),
             })
         }
     }
@@ -107,6 +112,17 @@ impl Gpu {
         }
     }
 
+    /// Records that the program has fetched a command which is newer than this layer, and which may do work.
+    pub fn expect_unknown_work(&self) {
+        self.has_unknown_work.store(true, Ordering::Relaxed);
+    }
+
+    /// Returns whether work may lie between any two of the commands that we see.
+    #[inline(always)]
+    pub(super) fn has_unknown_work(&self) -> bool {
+        self.has_unknown_work.load(Ordering::Relaxed)
+    }
+
     /// Records that the device is lost, so that readbacks stop waiting for timestamps.
     pub fn mark_lost(&self) {
         self.lost.store(true, Ordering::Relaxed);
@@ -132,15 +148,17 @@ impl Gpu {
         {
             let domains = [vk::TimeDomainKHR::DEVICE, os::TIME_DOMAIN]
                 .map(|domain| vk::CalibratedTimestampInfoKHR::default().time_domain(domain));
-            let (mut values, mut deviation_ns) = ([0; 2], 0);
-            // SAFETY: both domains were listed by the device, and each has a place for its value.
-            let result = unsafe {
-                get(self.device, 2, domains.as_ptr(), values.as_mut_ptr(), &mut deviation_ns)
+            let calibrate = || {
+                let (mut values, mut deviation_ns) = ([0; 2], 0);
+                // SAFETY: both domains were listed by the device, and each has a place for its value.
+                let result = unsafe {
+                    get(self.device, 2, domains.as_ptr(), values.as_mut_ptr(), &mut deviation_ns)
+                };
+                let calibration =
+                    Calibration { ticks: values[0], cpu_ns: os::calibrated_ns(values[1]) };
+                (result == vk::Result::SUCCESS).then_some((deviation_ns, calibration))
             };
-            if result == vk::Result::SUCCESS {
-                let cpu_ns = os::calibrated_ns(values[1]);
-                *latest = Some(Calibration { ticks: values[0], cpu_ns });
-            }
+            *latest = most_certain(calibrate).or(*latest);
         }
         *latest
     }
@@ -162,5 +180,33 @@ impl Gpu {
                 vk::make(|out| (self.vk.allocate_command_buffers)(self.device, &info, out))?;
             set_loader_data(self.device, buffer.as_raw() as _).result_with_success(buffer)
         }
+    }
+}
+
+/// Returns the first calibration that is certain enough, or else the best of a few. `calibrate` also gives the deviation.
+fn most_certain<T>(mut calibrate: impl FnMut() -> Option<(u64, T)>) -> Option<T> {
+    let mut best = calibrate()?;
+    for _ in 1..CALIBRATION_ATTEMPTS {
+        if best.0 > MAX_DEVIATION_NS {
+            best = calibrate().filter(|next| next.0 < best.0).unwrap_or(best);
+        }
+    }
+    Some(best.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_preempted_calibration_is_tried_again() {
+        let chosen = |deviations: &[u64]| {
+            let mut attempts = deviations.iter().copied().zip(0..);
+            most_certain(|| attempts.next())
+        };
+        assert_eq!(chosen(&[900, 5]), Some(0));
+        assert_eq!(chosen(&[4_000_000, 900, 5]), Some(1));
+        assert_eq!(chosen(&[300_000, 200_000, 400_000, 5]), Some(1));
+        assert_eq!(chosen(&[]), None);
     }
 }

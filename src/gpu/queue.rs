@@ -24,6 +24,8 @@ const VALUES_PER_FENCE: usize = 4096;
 /// the worker.
 const MAX_UNREAD: usize = 512;
 const MAX_IN_FLIGHT: usize = 4096;
+/// With more fences pending than this, a later one is asked about too.
+const FENCES_BEFORE_DOUBT: usize = 8;
 
 /// A submission that is ready to be made.
 pub struct Prepared {
@@ -184,8 +186,10 @@ impl Queue {
         let mut state = self.state.lock();
         let ran = result == vk::Result::SUCCESS;
         // SAFETY: no other thread uses the queue during the program's call. A fence covers all earlier
-        // work.
-        let submit_alone = |ours| unsafe { (gpu.vk.queue_submit)(self.handle, 0, null(), ours) };
+        // work. The call has an empty batch, because RADV 25.0 drops one with none while it traces.
+        let submit_alone = |ours| unsafe {
+            (gpu.vk.queue_submit)(self.handle, 1, &vk::SubmitInfo::default(), ours)
+        };
         let follows = prepared
             .fence
             .filter(|&ours| ran && (fence == ours || submit_alone(ours) == vk::Result::SUCCESS));
@@ -225,16 +229,10 @@ impl Queue {
         let state = std::mem::take(&mut *self.state.lock());
         let pending: Vec<_> = state.fences.iter().map(|&(fence, _)| fence).collect();
         // SAFETY: the program's work is complete. Only our fences can still be pending, and we wait for
-        // them before we destroy anything.
+        // the last, which covers them all, before we destroy anything.
         unsafe {
-            if !pending.is_empty() {
-                let _ = (gpu.vk.wait_for_fences)(
-                    gpu.device,
-                    pending.len() as u32,
-                    pending.as_ptr(),
-                    vk::TRUE,
-                    2_000_000_000,
-                );
+            if let Some(last) = pending.last() {
+                let _ = (gpu.vk.wait_for_fences)(gpu.device, 1, last, vk::TRUE, 2_000_000_000);
             }
             state.in_flight.iter().for_each(|submit| submit.readback.finish());
             pending
@@ -350,9 +348,16 @@ impl State {
                 || self.in_flight.len() > MAX_UNREAD
                 || self.in_flight[covered - 1].readback.has_arrived();
             // SAFETY: the fence is ours.
-            let is_free = is_likely
-                && unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS;
-            if !is_free {
+            let is_signalled =
+                |fence| unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS;
+            // A later fence covers this one's work too, in case the driver has dropped this one.
+            let later = self
+                .fences
+                .get(self.fences.len() / 2)
+                .filter(|_| self.fences.len() > FENCES_BEFORE_DOUBT);
+            if !is_likely
+                || !is_signalled(fence) && !later.is_some_and(|later| is_signalled(later.0))
+            {
                 return;
             }
             self.fences.pop_front();
@@ -363,7 +368,7 @@ impl State {
                 drop(recordings);
                 self.spare_resources.extend(resources.map(SubmitResources::recycled));
             }
-            // SAFETY: the fence has signalled, and no readback refers to it any more.
+            // SAFETY: the fence's submission is complete, and no readback refers to it any more.
             unsafe {
                 match (gpu.vk.reset_fences)(gpu.device, 1, &fence) {
                     vk::Result::SUCCESS => self.spare_fences.push(fence),

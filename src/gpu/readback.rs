@@ -13,13 +13,15 @@ use super::ops::{Queries, Results};
 use crate::track::{Calibration, MISSING, Problem, Problems, SUBMIT_STAMPS};
 use crate::{os, vk};
 
+/// Intel's driver may have a query's counts only a moment after its fence, so they are asked for again for this long.
+const MAX_COUNTS_DELAY_NS: u64 = 20_000_000;
+
 /// Where some of the values will be, and the index of the first.
 pub(super) enum Part {
     Mapped(Results, usize),
     /// Queries that the host reads, and the number of values that each yields.
     Queries(Queries, u32, usize),
-    /// These are read once, when the submission is complete, so a source that returns nothing delays
-    /// nothing.
+    /// These are read when the submission is complete, and given up soon after that.
     VendorQueries(Arc<SharedVendorQueries>, usize),
     /// The submission's begin and end are the first and the last of its buffers' values.
     Bounds,
@@ -68,6 +70,8 @@ struct State {
     measured: Measured,
     /// Another queue may have written these queries too.
     shared: bool,
+    /// When the fence was first seen to be signalled.
+    complete_ns: Option<u64>,
 }
 
 /// The place where one submission's results arrive. The submitting thread shares it with the worker.
@@ -129,7 +133,7 @@ impl Readback {
     /// Reads vendor queries whose buffer is about to run again. That proves them complete, whatever our
     /// fence says.
     pub(super) fn read_before_rerun(&self, vendor_queries: &Arc<SharedVendorQueries>) {
-        self.0.lock().read_vendor_queries(|ours| Arc::ptr_eq(ours, vendor_queries));
+        self.0.lock().read_vendor_queries(Attempt::Last, |ours| Arc::ptr_eq(ours, vendor_queries));
     }
 
     /// Returns whether the worker has read everything. It never waits for the lock.
@@ -149,16 +153,19 @@ impl Readback {
 }
 
 impl State {
-    fn read_vendor_queries(&mut self, is_complete: impl Fn(&Arc<SharedVendorQueries>) -> bool) {
+    fn read_vendor_queries(
+        &mut self,
+        attempt: Attempt,
+        is_complete: impl Fn(&Arc<SharedVendorQueries>) -> bool,
+    ) {
         let Phase::InFlight { parts, count, .. } = &mut self.phase else { return };
         let Measured { values, problems, .. } = &mut self.measured;
         values.resize(*count, MISSING);
         parts.retain(|part| match part {
             Part::VendorQueries(vendor_queries, at) if is_complete(vendor_queries) => {
-                vendor_queries
-                    .read(&mut values[*at..])
-                    .unwrap_or_else(|problem| problems.add(problem));
-                false
+                let read = vendor_queries.read(&mut values[*at..], attempt == Attempt::Repeatable);
+                read.and_then(Result::err).into_iter().for_each(|problem| problems.add(problem));
+                read.is_none()
             }
             _ => true,
         });
@@ -169,7 +176,9 @@ impl State {
             // SAFETY: the queue finishes a readback before it resets or destroys the fence.
             && unsafe { (gpu.vk.get_fence_status)(gpu.device, fence) } == vk::Result::SUCCESS
         {
-            self.read_vendor_queries(|_| true);
+            let now_ns = os::now_ns();
+            let is_late = now_ns - *self.complete_ns.get_or_insert(now_ns) > MAX_COUNTS_DELAY_NS;
+            self.read_vendor_queries(if is_late { Attempt::Last } else { attempt }, |_| true);
         }
         let Phase::InFlight { gpu, parts, count, fence } = &mut self.phase else { return };
         let attempt = if gpu.lost.load(Ordering::Relaxed) { Attempt::Last } else { attempt };

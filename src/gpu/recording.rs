@@ -125,11 +125,13 @@ impl Recording {
         !self.log.events.is_empty() && self.log.events.iter().all(is_label)
     }
 
+    pub fn has_vendor_queries(&self) -> bool {
+        self.slots.vendor_queries.is_some()
+    }
+
     /// Returns whether the buffer has queries, which must be reset even when nothing is captured.
     #[inline]
     pub fn has_queries(&self) -> bool {
-        !self.slots.resets.is_empty()
-            || !self.slots.sources.is_empty()
-            || self.slots.vendor_queries.is_some()
+        !self.slots.resets.is_empty() || !self.slots.sources.is_empty() || self.has_vendor_queries()
     }
 }

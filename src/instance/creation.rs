@@ -6,11 +6,12 @@ use super::state::{INSTANCES, Instance};
 use super::surfaces;
 use super::vendors::Vendors;
 use crate::config::Tool;
+use crate::engines::Engine;
 use crate::guard::guard;
 use crate::log::log;
 use crate::os;
 use crate::process::setup;
-use crate::renderdoc::{Links, PendingCall, PlacedBy, Placement, Side, with_pending_call};
+use crate::renderdoc::{Demands, Links, PendingCall, PlacedBy, Placement, Side, with_pending_call};
 use crate::status::{self, Event};
 use crate::vk::{self, FAILED, InstanceDispatch};
 
@@ -34,9 +35,24 @@ pub unsafe fn create(
         .map(|setup| &setup.settings)
         .filter(|settings| settings.wanted_tools().contains(&Tool::RenderDoc));
     // SAFETY: the create info is valid.
-    let asked = unsafe { vk::names(info.pp_enabled_extension_names, info.enabled_extension_count) };
+    let (asked, application, [application_name, engine_name]) = unsafe {
+        let application = info.p_application_info.as_ref().copied().unwrap_or_default();
+        let text = |name| {
+            String::from_utf8_lossy(os::bounded_bytes(name, MAX_APPLICATION_NAME_BYTES))
+                .into_owned()
+        };
+        (
+            vk::names(info.pp_enabled_extension_names, info.enabled_extension_count),
+            application,
+            [application.p_application_name, application.p_engine_name].map(text),
+        )
+    };
+    let api_version = application.api_version.max(vk::API_VERSION_1_0);
+    let engine = Engine::named([&*engine_name]).unwrap_or(&Engine::PLAIN);
+    let required = engine.required_extensions(application.engine_version, api_version);
+    let demands = Demands { extensions: &asked, engine: engine.name, device_extensions: &required };
     let mut renderdoc =
-        guard(|| Placement::find(wanted_with, &asked)).unwrap_or(Placement::NotWanted);
+        guard(|| Placement::find(wanted_with, &demands)).unwrap_or(Placement::NotWanted);
     // SAFETY: the create info is valid, and its chain holds the loader's links.
     unsafe {
         let s_type = vk::StructureType::LOADER_INSTANCE_CREATE_INFO;
@@ -54,8 +70,6 @@ pub unsafe fn create(
         let create: vk::PFN_vkCreateInstance =
             vk::load(lookup, c"vkCreateInstance").ok_or(FAILED)?;
 
-        let application = info.p_application_info.as_ref().copied().unwrap_or_default();
-        let api_version = application.api_version.max(vk::API_VERSION_1_0);
         let vendors = guard(|| Vendors::prepare(setup)).unwrap_or_default();
         let is_splicing = matches!(renderdoc, Placement::ToSplice(_));
         // Calibrated timestamps depend on the first of these. RenderDoc counts on the others.
@@ -76,11 +90,6 @@ pub unsafe fn create(
         let renderdoc = renderdoc.splice_in(&driver, api_version, info, allocator);
         let next = renderdoc.splice().map_or(driver, |splice| splice.upper);
         *out = next.handle;
-        let [application_name, engine_name] =
-            [application.p_application_name, application.p_engine_name].map(|name| {
-                String::from_utf8_lossy(os::bounded_bytes(name, MAX_APPLICATION_NAME_BYTES))
-                    .into_owned()
-            });
         let instance = Instance {
             setup,
             next,
@@ -91,6 +100,8 @@ pub unsafe fn create(
             api_version,
             application_name,
             engine_name,
+            engine,
+            has_wayland: asked.contains(&vk::KHR_WAYLAND_SURFACE_NAME),
         };
         if setup.is_some() {
             guard(|| log_instance(&instance, &asked, &links));

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use super::vendors::Vendors;
+use crate::engines::Engine;
 use crate::gpu::Physical;
 use crate::process::setup::Setup;
 use crate::renderdoc::{PlacedBy, Placement};
@@ -26,6 +27,9 @@ pub struct Instance {
     pub api_version: u32,
     pub application_name: String,
     pub engine_name: String,
+    pub engine: &'static Engine,
+    /// The program has enabled `VK_KHR_wayland_surface`, which RenderDoc may not have been told of.
+    pub has_wayland: bool,
 }
 
 impl Instance {

@@ -22,13 +22,25 @@ pub struct Surface {
 impl Surface {
     /// Starts to listen for the hotkey at the first present, and looks for key presses where no thread of ours can.
     pub fn presenting(&self) {
-        let Some(chord) = setup::get().and_then(|setup| setup.settings.hotkey.0.as_ref()) else {
-            return;
+        if matches!(self.window, Window::Wayland { .. }) && self.hotkey.get().is_none() {
+            // gamescope's layer presents to a Wayland surface of its own, while the keys go to the game's X window.
+            let is_on_x11 = |other: &&Arc<Self>| {
+                other.instance == self.instance
+                    && matches!(other.window, Window::Xcb { .. } | Window::Xlib { .. })
+            };
+            // The lock keeps the surfaces from being destroyed meanwhile, and so their connections from being closed.
+            SURFACES.lock().iter().filter(is_on_x11).for_each(|other| _ = other.listen());
+        }
+        self.listen().inspect(|hotkey| hotkey.poll());
+    }
+
+    fn listen(&self) -> Option<&HotkeyWindow> {
+        let start = || {
+            let chord = setup::get()?.settings.hotkey.0.as_ref()?;
+            // SAFETY: a connection outlives its surfaces, and the listener goes with the surface.
+            unsafe { HotkeyWindow::start(self.window, Binding { chord, target: &AllSessions }) }
         };
-        // SAFETY: a connection outlives its surfaces, and the listener goes with the surface.
-        let start =
-            || unsafe { HotkeyWindow::start(self.window, Binding { chord, target: &AllSessions }) };
-        self.hotkey.get_or_init(start).iter().for_each(HotkeyWindow::poll);
+        self.hotkey.get_or_init(start).as_ref()
     }
 }
 

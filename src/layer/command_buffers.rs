@@ -1,7 +1,7 @@
 //! The handlers of command pools, and of the calls that allocate, begin, end and execute command buffers.
 
 use super::call::{Call, Create, Pointer, on_success};
-use crate::device::command_buffers::COMMAND_BUFFERS;
+use crate::device::command_buffers::{COMMAND_BUFFERS, CommandBuffer, recording_into};
 use crate::device::recording;
 use crate::gpu::Family;
 use crate::guard::guard;
@@ -74,6 +74,24 @@ pub unsafe fn free(call: Call<(vk::Device, vk::CommandPool, u32, *const vk::Comm
         COMMAND_BUFFERS.get(device).inspect(|buffers| buffers.remove(pool, items(first, count)))
     });
     call.pass_down();
+}
+
+pub unsafe fn reset_pool(call: Call<(vk::Device, vk::CommandPool, u32), vk::Result>) -> vk::Result {
+    let (device, pool, _) = call.arguments;
+    on_success(call.pass_down(), || {
+        let counters = call.device.session.as_ref().map(|session| &session.context().counters);
+        if counters.is_some_and(|counters| counters.holds_clocks()) {
+            // SAFETY: the device is live, and no other thread uses the pool during this call.
+            unsafe { COMMAND_BUFFERS.get(device).inspect(|buffers| buffers.pool_was_reset(pool)) };
+        }
+    })
+}
+
+pub unsafe fn reset(call: Call<(vk::CommandBuffer, u32), vk::Result>) -> vk::Result {
+    // SAFETY: no other thread uses the command buffer during this call.
+    on_success(call.pass_down(), || unsafe {
+        recording_into(call.arguments.0).into_iter().for_each(CommandBuffer::was_reset)
+    })
 }
 
 #[inline]

@@ -5,7 +5,8 @@ use std::ffi::c_char;
 use super::call::Call;
 use crate::config::{Delimiter, Glob};
 use crate::device::command_buffers::{self, CommandBuffer};
-use crate::device::submit::queue_label;
+use crate::device::frame_boundaries::VR_FRAME_END;
+use crate::device::submit::{queue_label, vr_frame_ends};
 use crate::gpu::Command;
 use crate::guard::guard;
 use crate::process::setup;
@@ -51,13 +52,55 @@ unsafe fn match_frame_label(handle: vk::CommandBuffer, name: *const c_char) {
         // SAFETY: this thread has the command buffer to itself, and `name` is null or a C string.
         guard(|| unsafe {
             if let Some(buffer) = command_buffers::recording_into(handle) {
-                buffer.has_frame_label |= glob.matches(&String::from_utf8_lossy(name_bytes(name)));
+                buffer.frame_labels.has_start |=
+                    glob.matches(&String::from_utf8_lossy(name_bytes(name)));
             }
         });
     }
     if let Some(Delimiter::Label(glob)) = setup::get().map(|setup| &setup.settings.delimiter) {
         // SAFETY: the caller upholds the same conditions.
         unsafe { match_glob(handle, name, glob) };
+    }
+}
+
+/// # Safety
+/// `name` is null or a C string.
+#[inline(always)]
+unsafe fn is_vr_frame_end(name: *const c_char) -> bool {
+    // SAFETY: `name` is null or a C string.
+    unsafe { os::bounded_bytes(name, VR_FRAME_END.len()) == VR_FRAME_END }
+}
+
+/// # Safety
+/// The program is recording into `handle` on this thread, and `name` is null or a C string.
+#[inline(always)]
+unsafe fn match_vr_frame_end(handle: vk::CommandBuffer, name: *const c_char) {
+    // SAFETY: this thread has the command buffer to itself, and `name` is null or a C string.
+    unsafe {
+        if is_vr_frame_end(name)
+            && let Some(buffer) = command_buffers::recording_into(handle)
+        {
+            buffer.frame_labels.has_vr_end = true;
+        }
+    }
+}
+
+pub unsafe fn prepare_inserted(handle: vk::CommandBuffer, (label,): (Label,)) -> (Label,) {
+    // SAFETY: the program is recording into `handle`, and passes a valid struct.
+    unsafe {
+        match_vr_frame_end(handle, (*label).p_label_name);
+        prepare(handle, (label,))
+    }
+}
+
+pub unsafe fn prepare_inserted_marker(
+    handle: vk::CommandBuffer,
+    (marker,): (Marker,),
+) -> (Marker,) {
+    // SAFETY: the program is recording into `handle`, and passes a valid struct.
+    unsafe {
+        match_vr_frame_end(handle, (*marker).p_marker_name);
+        prepare_marker(handle, (marker,))
     }
 }
 
@@ -85,7 +128,11 @@ pub unsafe fn open<'a>(buffer: &mut CommandBuffer, (label,): (Label,)) -> Comman
 
 pub unsafe fn insert<'a>(buffer: &mut CommandBuffer, (label,): (Label,)) -> Command<'a> {
     // SAFETY: the label and its name are valid until the hook returns.
-    Command::InsertLabel(buffer.before_label(unsafe { name_bytes((*label).p_label_name) }))
+    let (color, name) = unsafe { ((*label).color, name_bytes((*label).p_label_name)) };
+    match &buffer.device.engine.own_labels {
+        Some(own) if color != own.programs_color => Command::Ignored,
+        _ => Command::InsertLabel(buffer.before_label(name)),
+    }
 }
 
 #[inline(always)]
@@ -113,10 +160,15 @@ pub unsafe fn open_on_queue(call: Call<(vk::Queue, Label)>) {
 }
 
 pub unsafe fn insert_on_queue(call: Call<(vk::Queue, Label)>) {
-    let (device, queue) = (call.device, call.arguments.0);
-    // SAFETY: the two functions take the same arguments, and the call goes down under its own name.
-    unsafe { open_on_queue(call) };
-    queue_label(device, queue, LabelEdge::Close);
+    let (device, (queue, label)) = (call.device, call.arguments);
+    // SAFETY: the label is valid. The two functions take the same arguments, and the call goes down under its own name.
+    unsafe {
+        open_on_queue(call);
+        queue_label(device, queue, LabelEdge::Close);
+        if is_vr_frame_end((*label).p_label_name) {
+            vr_frame_ends(device, queue);
+        }
+    }
 }
 
 pub fn close_on_queue(call: Call<(vk::Queue,)>) {

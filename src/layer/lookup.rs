@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use super::physical_devices::{self as physical, CORE, EXTENSION};
 use super::{api, surfaces, tables};
 use crate::device::{self, DEVICES};
-use crate::gpu::quirks::is_unknown_command;
+use crate::gpu::quirks::{is_unknown_command, may_do_work};
 use crate::guard::guard;
 use crate::instance::{self, INSTANCES, Instance};
 use crate::os;
@@ -88,10 +88,11 @@ fn instance_hook(
         b"vkGetPhysicalDeviceToolPropertiesEXT" => {
             erase!(physical::get_tools::<EXTENSION>, vk::PFN_vkGetPhysicalDeviceToolProperties)
         }
-        _ if next.is_none() => next,
-        b"vkCreateWaylandSurfaceKHR" => {
+        // A program may call this unchecked, so it is there even if the extension was kept from RenderDoc.
+        b"vkCreateWaylandSurfaceKHR" if next.is_some() || instance.has_wayland => {
             erase!(surfaces::create, surfaces::Create<vk::WaylandSurfaceCreateInfoKHR>)
         }
+        _ if next.is_none() => next,
         b"vkCreateWin32SurfaceKHR" => {
             erase!(surfaces::create, surfaces::Create<vk::Win32SurfaceCreateInfoKHR>)
         }
@@ -137,6 +138,9 @@ pub unsafe extern "system" fn get_device_proc_addr(
             let next = unsafe { (device.get_proc_addr)(handle, name) };
             if next.is_some() && is_unknown_command(unhooked) {
                 device.has_unknown_commands.store(true, Ordering::Relaxed);
+                if may_do_work(unhooked) {
+                    device.gpu.expect_unknown_work();
+                }
             }
             next
         }

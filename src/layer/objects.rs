@@ -182,7 +182,12 @@ unsafe fn note_name(device: &Device, kind: vk::ObjectType, object: u64, name: *c
     if device.detail > Detail::Submit {
         // SAFETY: an object's name is null or a C string.
         let name = unsafe { os::bounded_bytes(name, MAX_NAME_BYTES) };
-        guard(|| device.objects.set_name(kind, object, name));
+        guard(|| {
+            let (name, habit) =
+                (String::from_utf8_lossy(name), device.engine.object_names.as_ref());
+            let programs = habit.map_or(Some(&*name), |habit| habit.programs(kind, &name));
+            programs.inspect(|name| device.objects.set_name(kind, object, name));
+        });
     }
 }
 

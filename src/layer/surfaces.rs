@@ -4,6 +4,8 @@ use std::ffi::CStr;
 
 use crate::guard::guard;
 use crate::instance::{INSTANCES, surfaces};
+use crate::log::log;
+use crate::renderdoc::has_function;
 use crate::trigger::hotkey::Window;
 use crate::vk;
 
@@ -58,8 +60,18 @@ pub unsafe extern "system" fn create<Info: CreateInfo>(
     unsafe {
         let Some(next) = INSTANCES
             .get(handle)
+            .filter(|it| {
+                it.renderdoc.splice().is_none_or(|splice| has_function(splice, Info::CREATE))
+            })
             .and_then(|instance| instance.next_function::<Create<Info>>(Info::CREATE))
         else {
+            guard(|| {
+                log!(
+                    Error,
+                    "{} fails, because RenderDoc lacks it; VK_CAPTURE_TOOLS=none leaves RenderDoc out",
+                    Info::CREATE.to_string_lossy()
+                )
+            });
             return vk::Result::ERROR_EXTENSION_NOT_PRESENT;
         };
         let result = next(handle, info, allocator, out);

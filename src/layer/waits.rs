@@ -28,6 +28,24 @@ pub fn for_present(
     timed_unless_polling(call, timeout, event)
 }
 
+/// `VkPresentWait2InfoKHR`, which is newer than our Vulkan bindings.
+#[repr(C)]
+pub struct PresentWait2Info {
+    s_type: vk::StructureType,
+    p_next: Pointer,
+    present_id: u64,
+    timeout: u64,
+}
+
+pub unsafe fn for_present2(
+    call: Call<(vk::Device, Handle, *const PresentWait2Info), vk::Result>,
+    event: Event,
+) -> vk::Result {
+    // SAFETY: the program passes a valid struct.
+    let timeout = unsafe { (*call.arguments.2).timeout };
+    timed_unless_polling(call, timeout, event)
+}
+
 pub fn for_image(
     call: Call<(vk::Device, Handle, u64, Handle, Handle, Pointer), vk::Result>,
     event: Event,

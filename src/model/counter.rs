@@ -28,6 +28,9 @@ pub struct Counter {
     /// The counter covers all that the GPU did in a sample's time, on other queues and for other programs too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub device_wide: bool,
+    /// The source gives a fraction, which the layer multiplies by the GPU time that it has measured itself.
+    #[serde(skip)]
+    pub is_fraction_of_time: bool,
 }
 
 /// A rule for combining a counter's values.
@@ -54,6 +57,7 @@ impl Counter {
             category: None,
             combine: Some(combine),
             device_wide: false,
+            is_fraction_of_time: false,
         }
     }
 

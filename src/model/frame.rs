@@ -19,7 +19,8 @@ pub struct Frame {
     pub index: u64,
     pub cpu_begin_ns: u64,
     pub cpu_end_ns: u64,
-    /// What may have slowed the frame: a tool's name, `settling`, `counters`, `timestamps` or `overhead`. With
+    /// What may have slowed the frame: a tool's name, `settling`, `counters`, `clocks`, `timestamps` or `overhead`.
+    /// With `clocks`, another frame's counters kept the GPU's clocks pinned. With
     /// `timestamps`, ours split work that the program let overlap. With `overhead`, there were so many that they slowed
     /// the GPU by over 10%. The list is empty in a clean frame.
     pub disturbed_by: Vec<String>,
@@ -69,16 +70,24 @@ fn is_zero(ns: &u64) -> bool {
 }
 
 impl Frame {
-    /// This is the entry of `disturbed_by` for the frames just after a tool's.
+    /// This is the entry of `disturbed_by` for the frames just after a tool's, or after pinned clocks.
     pub const SETTLING: &str = "settling";
+    /// So many frames settle.
+    pub const SETTLING_FRAMES: u64 = 2;
     /// These are the entries of `disturbed_by` that our own measuring causes.
     pub const COUNTERS: &str = "counters";
+    pub const PINNED_CLOCKS: &str = "clocks";
     pub const SPLIT_BY_TIMESTAMPS: &str = "timestamps";
     pub const SLOWED_BY_OVERHEAD: &str = "overhead";
 
     /// Returns whether a tool captured the frame, or had only just done so.
     pub fn is_disturbed_by_tool(&self) -> bool {
-        let ours = [Self::COUNTERS, Self::SPLIT_BY_TIMESTAMPS, Self::SLOWED_BY_OVERHEAD];
+        let ours = [
+            Self::COUNTERS,
+            Self::PINNED_CLOCKS,
+            Self::SPLIT_BY_TIMESTAMPS,
+            Self::SLOWED_BY_OVERHEAD,
+        ];
         self.disturbed_by.iter().any(|cause| !ours.contains(&cause.as_str()))
     }
 

@@ -3,6 +3,7 @@
 //! This runs on the program's threads. Every `unsafe` function here needs the valid create info of an
 //! object that was created.
 
+mod module_identifiers;
 mod names;
 mod pipeline_hash;
 mod pipelines;
@@ -11,5 +12,6 @@ mod spirv_cache;
 mod store;
 mod table;
 
+pub use module_identifiers::ModuleIdentifiers;
 pub use pipelines::DescribePipeline;
 pub use table::{Objects, PipelineStore};

@@ -20,9 +20,10 @@ const NAMED_TYPES: [ObjectType; 5] = [
 
 impl Objects {
     pub fn add_image(&self, image: vk::Image, info: &vk::ImageCreateInfo) {
-        if info.usage.intersects(
-            vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
-        ) {
+        let attachment =
+            vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
+        // A struct in the chain, such as `VkImageUsageFlags2CreateInfoKHR`, may replace the usage.
+        if info.usage.intersects(attachment) || !info.p_next.is_null() {
             self.add(
                 image,
                 Details::Image(vk::Extent2D {
@@ -63,9 +64,9 @@ impl Objects {
     }
 
     /// Sets an object's debug name. An empty name removes the old one.
-    pub fn set_name(&self, kind: ObjectType, handle: u64, name: &[u8]) {
+    pub fn set_name(&self, kind: ObjectType, handle: u64, name: &str) {
         if NAMED_TYPES.contains(&kind) {
-            let name = (!name.is_empty()).then(|| String::from_utf8_lossy(name).into());
+            let name = (!name.is_empty()).then(|| name.into());
             self.change((kind, handle), |object| object.name = name);
         }
     }

@@ -105,7 +105,10 @@ impl Objects {
                 chain::find::<vk::PipelineShaderStageModuleIdentifierCreateInfoEXT>(info.p_next);
             let code = match (inline, identifier) {
                 _ if !info.module.is_null() => self.code_of(info.module),
-                (Some(inline), _) => Hashed::new(inline.p_code, inline.code_size).code(),
+                (Some(inline), _) => match &self.identifiers {
+                    Some(identifiers) => identifiers.code(inline),
+                    None => Hashed::new(inline.p_code, inline.code_size).code(),
+                },
                 (_, Some(id)) => Hashed::new(id.p_identifier, id.identifier_size as usize).code(),
                 _ => Code::default(),
             };

@@ -59,14 +59,14 @@ impl DescribePipeline for vk::ComputePipelineCreateInfo<'_> {
 impl Objects {
     pub unsafe fn add_module(&self, module: vk::ShaderModule, info: &vk::ShaderModuleCreateInfo) {
         // SAFETY: a valid create info has `code_size` bytes of code.
-        let hashed = unsafe { Hashed::new(info.p_code, info.code_size) };
-        self.add(
-            module,
-            Details::Module(
-                hashed.code(),
-                self.store.as_ref().map(|store| store.keep_spirv(hashed)),
-            ),
-        );
+        let (hashed, identified) = unsafe {
+            (
+                Hashed::new(info.p_code, info.code_size),
+                self.identifiers.as_ref().map(|it| it.code(info)),
+            )
+        };
+        let spirv = self.store.as_ref().map(|store| store.keep_spirv(hashed));
+        self.add(module, Details::Module(identified.unwrap_or(hashed.code()), spirv));
     }
 
     pub unsafe fn add_shader(&self, shader: vk::ShaderEXT, info: &vk::ShaderCreateInfoEXT) {

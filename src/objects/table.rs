@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
 
+use super::module_identifiers::ModuleIdentifiers;
 use super::spirv_cache::SpirvCache;
 use crate::gpu::PipelineStatistics;
 use crate::model::{PipelineLayout, PipelineResult, SetLayout, Spirv};
@@ -103,11 +104,12 @@ pub struct Objects {
     shards: [RwLock<HashMap<Key, Object>>; SHARDS],
     /// This is there with `SHADERS=1`.
     pub store: Option<PipelineStore>,
+    pub(super) identifiers: Option<ModuleIdentifiers>,
 }
 
 impl Objects {
-    pub fn new(store: Option<PipelineStore>) -> Self {
-        Self { shards: Default::default(), store }
+    pub fn new(store: Option<PipelineStore>, identifiers: Option<ModuleIdentifiers>) -> Self {
+        Self { shards: Default::default(), store, identifiers }
     }
 
     pub fn remove(&self, handle: impl Handle) {

@@ -65,11 +65,11 @@ pub fn precede_destructors() {
     os::at_exit(exiting);
 }
 
-/// Ends the process with status 0 for `QUIT`, once the captures are written and AMD's library is closed.
+/// Ends the process with status 0 for `QUIT`, once the captures are written and AMD's libraries are closed.
 /// This takes a thread of its own, since the worker that calls it can't wait for itself.
 pub fn quit() {
     let quitting = os::spawn("vkshutter-quit", || {
-        for action in [Step::FinishCaptures, Step::StopAmdLibrary]
+        for action in [Step::FinishCaptures, Step::StopGpa, Step::StopAmdLibrary]
             .iter()
             .filter_map(|&step| STEPS[step as usize].get())
         {

@@ -119,6 +119,12 @@ pub fn unknown_physical_device_function(
     if is_renderdocs(upper) { upper } else { forwarder(splice, name, driver, None) }
 }
 
+/// Returns whether RenderDoc has this function itself. For one that it lacks it hands out the driver's, which would
+/// crash on RenderDoc's handles.
+pub fn has_function(splice: &Splice, name: &CStr) -> bool {
+    is_renderdocs(splice.upper.lookup(name))
+}
+
 fn forwarder(
     splice: &Splice,
     name: &CStr,

@@ -1,6 +1,6 @@
 //! Finds and loads RenderDoc's library, once in a process.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
@@ -13,13 +13,14 @@ use crate::model::Unavailable;
 use crate::process::environment;
 use crate::tools::loader::{self, LoadError, Search};
 use crate::vk::loader::{Negotiate, Negotiation};
-use crate::{os, vk};
+use crate::{manifest, os, vk};
 
 /// The start of the library's file name, after any `lib`.
 pub const LIBRARY: &str = "renderdoc";
 pub(super) const FILE_NAME: &str = os::linux_or_windows("librenderdoc.so", "renderdoc.dll");
+const LAYER_NAME: &str = "VK_LAYER_RENDERDOC_Capture";
 const HOW_TO_GET_IT: &str = os::linux_or_windows(
-    "install it (Debian and Ubuntu: apt install librenderdoc; others: renderdoc.org), or name its library in VK_CAPTURE_RENDERDOC_LIB",
+    "download it from renderdoc.org and run its `renderdoccmd vulkanlayer --register --user`, or name its librenderdoc.so in VK_CAPTURE_RENDERDOC_LIB",
     "install it from renderdoc.org, or name its renderdoc.dll in VK_CAPTURE_RENDERDOC_LIB",
 );
 /// The variables that RenderDoc changes as it loads, from its `vk_layer.cpp` and `linux_process.cpp`.
@@ -178,7 +179,16 @@ fn open_for_good(path: Option<&Path>) -> Result<libloading::Library, Unavailable
     environment::with_variables(variables, || os::without_teardown(LIBRARY, || open(path)))
 }
 
+/// The official build can lie anywhere, so a registered one comes first. The user has chosen it over any packaged one.
 fn open(named: Option<&Path>) -> Result<libloading::Library, Unavailable> {
+    let registered =
+        |(file, layer): (PathBuf, _)| loader::open(&manifest::library_path(&file, &layer)?).ok();
+    if named.is_none()
+        && let Some(library) =
+            manifest::implicit_layers(LAYER_NAME).into_iter().find_map(registered)
+    {
+        return Ok(library);
+    }
     let search = Search { file_names: &[FILE_NAME], extra_folders: &[], vendor_folder: LIBRARY };
     loader::load(named, &search).map(|loaded| loaded.library).map_err(|error| {
         let reason = match error {

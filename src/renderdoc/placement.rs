@@ -1,15 +1,14 @@
 //! Where RenderDoc stands in an instance's layer chain.
 
-use std::ffi::CStr;
 use std::sync::Arc;
 
 use super::forwarding::{FORWARDED, Forwarded};
 use super::library::{LIBRARY, Library};
 use super::links::LoadersRenderDoc;
 use super::lower::LOWER_INSTANCES;
-use super::refusals;
+use super::refusals::{self, Demands};
 use super::splice::{Splice, internal_fault};
-use crate::config::Settings;
+use crate::config::{Settings, ToolChoice};
 use crate::guard::{self, guard};
 use crate::model::Unavailable;
 use crate::os;
@@ -43,16 +42,18 @@ pub enum Placement {
 
 impl Placement {
     /// This is called inside `vkCreateInstance`, where a RenderDoc above us shows in the call stack.
-    /// `wanted_with` are the settings, if they ask for RenderDoc. `extensions` are those that the program asks for.
-    pub fn find(wanted_with: Option<&Settings>, extensions: &[&CStr]) -> Self {
+    /// `wanted_with` are the settings, if they ask for RenderDoc.
+    pub fn find(wanted_with: Option<&Settings>, demands: &Demands) -> Self {
         guard::fault_point("renderdoc");
         let is_above = os::callers().any(|caller| caller.is(LIBRARY));
+        let is_named = wanted_with.is_some_and(|it| matches!(it.tools, Some(ToolChoice::Only(_))));
         match wanted_with.map(Library::get) {
             None if is_above => Self::Unused(Side::Above),
             None => Self::NotWanted,
             Some(Err(why)) => Self::Missing(why),
             Some(Ok(library)) if is_above => Self::Above(library),
-            Some(Ok(library)) => refusals::check_instance(extensions)
+            Some(Ok(library)) => refusals::check_instance(demands.extensions)
+                .and_then(|()| if is_named { Ok(()) } else { refusals::check_engine(demands) })
                 .map_or_else(Self::Refused, |()| Self::ToSplice(library)),
         }
     }

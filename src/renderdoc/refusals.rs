@@ -10,6 +10,14 @@ use crate::vk::{self, InstanceDispatch};
 
 const API_VERSION_1_4: u32 = vk::make_api_version(0, 1, 4, 0);
 
+/// What a program needs of an instance.
+pub struct Demands<'a> {
+    pub extensions: &'a [&'a CStr],
+    pub engine: &'a str,
+    /// The engine refuses a GPU that lacks any of these.
+    pub device_extensions: &'a [&'a CStr],
+}
+
 /// Returns those of the program's instance extensions that RenderDoc is to hear of.
 pub fn extensions_for_renderdoc<'a>(asked: &[&'a CStr]) -> Vec<&'a CStr> {
     let mut extensions = asked.to_vec();
@@ -19,7 +27,7 @@ pub fn extensions_for_renderdoc<'a>(asked: &[&'a CStr]) -> Vec<&'a CStr> {
     let has_x11 = [vk::KHR_XCB_SURFACE_NAME, vk::KHR_XLIB_SURFACE_NAME]
         .iter()
         .any(|name| extensions.contains(name));
-    if has_x11 && !os::has_wayland_compositor() {
+    if has_x11 && !os::has_wayland_compositor() && !os::has_gamescope_wsi() {
         extensions.retain(|&name| name != vk::KHR_WAYLAND_SURFACE_NAME);
     }
     extensions
@@ -30,9 +38,29 @@ pub fn check_instance(asked: &[&CStr]) -> Result<(), Unavailable> {
     let unknown = unknown_among(&extensions_for_renderdoc(asked)).unwrap_or_default();
     let Some(mut why) = unsupported_extensions("instance", &unknown) else { return Ok(()) };
     if unknown.contains(&vk::KHR_WAYLAND_SURFACE_NAME) {
-        why.remedy = "for a .rdc, run the program through XWayland, for most by starting it with an empty WAYLAND_DISPLAY=".into();
+        why.remedy = wayland_remedy().into();
     }
     Err(why)
+}
+
+fn wayland_remedy() -> &'static str {
+    match os::has_gamescope_wsi() {
+        true => "for a .rdc, switch gamescope's WSI layer off with DISABLE_GAMESCOPE_WSI=1",
+        false => {
+            "for a .rdc, run the program through XWayland, for most by starting it with an empty WAYLAND_DISPLAY="
+        }
+    }
+}
+
+/// Fails if RenderDoc would hide an extension without which the engine finds no GPU.
+pub fn check_engine(demands: &Demands) -> Result<(), Unavailable> {
+    let unknown = unknown_among(demands.device_extensions).unwrap_or_default();
+    unsupported_extensions("device", &unknown).map_or(Ok(()), |why| {
+        Err(Unavailable::new(
+            format!("{}, without which {} refuses the GPU", why.reason, demands.engine),
+            "for a .rdc, use a newer RenderDoc; VK_CAPTURE_TOOLS=renderdoc loads this one regardless",
+        ))
+    })
 }
 
 /// Says that RenderDoc lacks these extensions of an instance or a device. Returns `None` if there are none.

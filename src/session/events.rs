@@ -32,18 +32,21 @@ use crate::worker::{Pause, SessionLink, Worker};
 /// A tool that is starting or stopping on another thread may hold the state for this long.
 const STATE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Whether the program has marked a submission as its frame's last, with `VK_EXT_frame_boundary`.
+/// Whether the program has marked a submission as its frame's last.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SubmitRole {
     Ordinary,
+    /// `VK_EXT_frame_boundary` says so.
     EndsFrame,
+    /// A VR marker says so.
+    EndsVrFrame,
 }
 
 /// What a present does to the frame.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Presentation {
     EndsFrame,
-    /// The frame ends elsewhere: at a frame boundary, or where `DELIMITER` says.
+    /// The frame ends elsewhere: at another window's present, at a frame boundary, or where `DELIMITER` says.
     OnlyShows,
 }
 
@@ -276,7 +279,11 @@ impl Session {
 
     #[inline]
     pub fn submit_ends(&self, submit: &Submit, role: SubmitRole, held_queue: Queue) {
-        let is_boundary = role == SubmitRole::EndsFrame && self.context.framing.follows_presents();
+        let is_boundary = match role {
+            SubmitRole::Ordinary => false,
+            SubmitRole::EndsFrame => self.context.framing.follows_presents(),
+            SubmitRole::EndsVrFrame => self.follows_vr_markers(),
+        };
         if is_boundary
             || self.is_delimiter(FrameDelimiter::Submit)
             || self.instrumenting.load(Ordering::Relaxed)
@@ -285,7 +292,7 @@ impl Session {
                 state.holding_queue(held_queue, |state| {
                     state.submit_ends(submit.number);
                     if is_boundary {
-                        state.follow_presents();
+                        state.follow_frame_marks();
                     }
                     if is_boundary || state.schedule.submissions_are_frames() {
                         state.frame_ends();
@@ -346,6 +353,24 @@ impl Session {
                 state.holding_queue(held_queue, State::frame_ends)
             });
         }
+    }
+
+    /// Ends the frame at a VR marker on a queue, unless `DELIMITER` names something else.
+    pub fn vr_frame_ends(&self, held_queue: Queue) {
+        if self.follows_vr_markers() {
+            self.change(|state| {
+                state.follow_frame_marks();
+                state.holding_queue(held_queue, State::frame_ends)
+            });
+        }
+    }
+
+    /// A VR program needs no extension for its markers, so they count on a device without a swapchain too.
+    fn follows_vr_markers(&self) -> bool {
+        matches!(
+            self.context.settings.delimiter,
+            Delimiter::Auto | Delimiter::Infer | Delimiter::Present
+        )
     }
 
     pub fn queue_label(&self, queue: usize, edge: LabelEdge<&[u8]>) {

@@ -7,13 +7,15 @@ use std::collections::VecDeque;
 use super::forecast::{FrameUse, NextCapture};
 use crate::capture::{CaptureId, EndReason, Ending, Extent};
 use crate::config::{Settings, Span};
-use crate::model::{FrameDelimiter, TriggerKind};
+use crate::model::{Frame, FrameDelimiter, TriggerKind};
 use crate::worker::Pause;
 
 /// A tool's capture is taken to disturb the timings of this many frames after it.
-pub const SETTLING_FRAMES: u64 = 2;
+pub const SETTLING_FRAMES: u64 = Frame::SETTLING_FRAMES;
 /// A capture has this many frames with no tool and no counters, after those that have them, unless it is cut short.
 const CLEAN_FRAMES: u64 = 5;
+/// A capture that waits for its counters to let go of the GPU's clocks grows by at most this many frames.
+const MAX_ADDED_FRAMES: u64 = 60;
 /// One-time command buffers are instrumented this far ahead of a capture, since programs record before they submit.
 const LEAD_FRAMES: u64 = 8;
 const LEAD_SUBMISSIONS: u64 = 256;
@@ -231,7 +233,9 @@ impl Schedule {
             offset.checked_sub(self.min_capture_length()),
             offset.checked_sub(tool_count as u64),
         ) {
-            (Some(later), _) => rotates.then_some(later % counter_passes),
+            (Some(later), _) => {
+                (rotates && frame <= range.requested_last).then_some(later % counter_passes)
+            }
             (None, Some(after_tools)) => Some(after_tools + shared),
             (None, None) => (offset < shared).then_some(0),
         };
@@ -374,6 +378,22 @@ impl Schedule {
             self.close_ranges(Ending::Complete, steps, |range| range.last == frame);
         } else if self.is_continuous {
             steps.push(Step::EndFrame);
+        }
+    }
+
+    /// Adds follow-up frames to the open captures, so that their clean ones come after the current frame and its
+    /// settling. A range that was asked to be longer than any capture needs stays as it is.
+    pub fn put_off_clean_frames(&mut self) {
+        let (wanted, length) =
+            (self.frame + SETTLING_FRAMES + CLEAN_FRAMES, self.min_capture_length());
+        let mut before_next = u64::MAX;
+        for range in self.ranges.iter_mut().rev() {
+            let usual_last = range.first.saturating_add(length - 1);
+            if range.is_open && range.requested_last < usual_last {
+                range.last =
+                    range.last.max(wanted.min(usual_last + MAX_ADDED_FRAMES).min(before_next));
+            }
+            before_next = range.first.saturating_sub(1);
         }
     }
 

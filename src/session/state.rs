@@ -8,9 +8,11 @@ use super::framer::Framer;
 use super::schedule::{Schedule, ScheduleLimits, Step};
 use super::tools::{Scope, ToolContext, Tools};
 use super::unreached;
-use crate::capture::{CaptureId, DeviceContext, EndReason, FrameEnd, Opening, WorkerMessage};
+use crate::capture::{
+    CaptureId, DeviceContext, EndReason, FrameEnd, Framing, Opening, WorkerMessage,
+};
 use crate::config::Tool;
-use crate::counters::SamplingGuard;
+use crate::counters::{ClockShare, SamplingGuard};
 use crate::cpu::FrameTimer;
 use crate::log::log;
 use crate::model::{FrameDelimiter, PresentMode};
@@ -53,6 +55,10 @@ pub struct State {
     lag: RecordToSubmitLag,
     /// This keeps the sampler running while a frame with counters is near.
     sampling_guard: Option<SamplingGuard>,
+    /// These keep the clocks pinned from one frame with counters to the next, since drivers limit the switching.
+    clock_shares: Vec<ClockShare>,
+    /// One of the current frame's command buffers has counters in it.
+    frame_has_counters: bool,
     open_captures: usize,
     /// The worker has been told to record every frame, for the flight recorder or for `top`.
     is_continuous: bool,
@@ -110,6 +116,8 @@ impl State {
             early_labels: Vec::new(),
             lag: RecordToSubmitLag::default(),
             sampling_guard: None,
+            clock_shares: Vec::new(),
+            frame_has_counters: false,
             open_captures: 0,
             is_continuous: false,
             frame_has_begun: false,
@@ -178,6 +186,7 @@ impl State {
     /// Returns what a command buffer that is begun now will be used for, while no capture is near.
     pub fn forecast_far_from_capture(&mut self) -> FrameUse {
         (self.sampling_guard, self.lag) = (None, RecordToSubmitLag::default());
+        self.clock_shares.clear();
         FrameUse::Unscheduled
     }
 
@@ -190,6 +199,12 @@ impl State {
                     || self.schedule.are_counters_near());
             self.sampling_guard =
                 is_wanted.then(|| self.sampling_guard.take().unwrap_or_else(|| sampler.hold()));
+        }
+        let locks = &self.context.counters.clock_locks;
+        if locks.is_empty() || self.is_retired || !self.is_counter_frame() {
+            self.clock_shares.clear();
+        } else if self.clock_shares.len() < locks.len() {
+            self.clock_shares = locks.iter().filter_map(|lock| lock.share_if_held()).collect();
         }
         let mut frame_uses =
             self.lag.range().map(|lag| self.schedule.frame_use(self.schedule.frame() + lag));
@@ -243,6 +258,8 @@ impl State {
         let number = self.apply(Schedule::submit_begins);
         self.early_labels.drain(..).for_each(|message| self.worker.send(message));
         self.frame_has_submissions = true;
+        self.frame_has_counters |= !self.context.counters.clock_locks.is_empty()
+            && executions.iter().flat_map(|one| &one.log).any(|log| log.has_counters());
         if self.tools.is_busy() || self.open_captures > 0 {
             self.with_tools(Tools::submission_goes_down);
         }
@@ -303,9 +320,24 @@ impl State {
 
     /// Ends the inferring of frames, at the program's first present or frame boundary.
     pub fn follow_presents(&mut self) {
-        if !self.framer.framing().is_provisional() {
-            return;
+        if self.framer.framing().is_provisional() {
+            self.restart_with_presents();
         }
+    }
+
+    /// Has the program's own marks end the frames from now on, even on a device that gave no sign of having any.
+    pub fn follow_frame_marks(&mut self) {
+        match self.framer.framing() {
+            Framing::Fixed(FrameDelimiter::Present) => {}
+            // The worker can renumber only provisional frames, so those that it has begun keep their numbers.
+            Framing::Fixed(_) | Framing::Inferred(_) if self.is_recording() => {
+                self.reframe(|framer, _| framer.follow_presents())
+            }
+            _ => self.restart_with_presents(),
+        }
+    }
+
+    fn restart_with_presents(&mut self) {
         self.put_back_request();
         self.request_seen_at = None;
         let frame = self.schedule.frame();
@@ -335,6 +367,15 @@ impl State {
     pub fn frame_ends(&mut self) {
         self.before_work(Work::Other);
         (self.frame_has_begun, self.frame_has_submissions) = (false, false);
+        // Counters that stay in a resubmitted buffer never let go of the clocks, so waiting for that is no use.
+        let is_resubmitted =
+            std::mem::take(&mut self.frame_has_counters) && !self.is_counter_frame();
+        if let Some(begin_ns) =
+            self.frame_begin_ns.filter(|_| self.open_captures > 0 && !is_resubmitted)
+            && self.context.counters.pinned_clocks(begin_ns..u64::MAX)
+        {
+            self.schedule.put_off_clean_frames();
+        }
         self.frame_begin_ns = None;
         if !self.schedule.submissions_are_frames() {
             // A label that is never closed must not hide the next frame's.
@@ -361,6 +402,7 @@ impl State {
             REQUESTS.remove_presenting_device();
         }
         (self.is_retired, self.sampling_guard) = (true, None);
+        self.clock_shares.clear();
         let has_begun = self.frame_has_begun || self.schedule.frame() > self.finished_frames();
         let frames_begun = self.finished_frames() + u64::from(has_begun);
         unreached::note_progress(self.finished_frames(), frames_begun, self.schedule.submissions());
@@ -516,16 +558,19 @@ impl State {
         }
     }
 
+    fn is_counter_frame(&self) -> bool {
+        matches!(self.schedule.frame_use(self.schedule.frame()), FrameUse::CounterPass(_))
+    }
+
     /// Tells the worker if a tool or counters disturb the current frame.
     fn note_disturbance(&self) {
         if !self.is_recording() {
             return;
         }
-        let frame = self.schedule.frame();
-        if let Some(cause) = self.tools.disturbance(frame) {
+        if let Some(cause) = self.tools.disturbance(self.schedule.frame()) {
             self.worker.send(WorkerMessage::Disturbed(cause));
         }
-        if let FrameUse::CounterPass(_) = self.schedule.frame_use(frame) {
+        if self.is_counter_frame() {
             self.worker.send(WorkerMessage::CounterFrame(
                 self.context.counters.sampler.as_ref().map(|sampler| sampler.hold()),
             ));

@@ -13,6 +13,7 @@ mod scratch;
 mod vendor;
 
 pub use frame_capture::{Attached, FrameCapture, PendingFile, Urgency, needs_presents};
+pub(crate) use nsight::is_under_gpu_trace;
 pub(crate) use scratch::scratch_path;
 pub use vendor::{Attach, Vendor};
 

@@ -119,7 +119,16 @@ impl CounterSegments {
         };
         let float =
             |one| bits(one).map(|bits| if is_float { f64::from_bits(bits) } else { bits as f64 });
+        // A segment in which nothing ran has no ratio, and needs none.
+        let weighted = || {
+            segments.iter().try_fold((0.0, 0.0), |(sum, total_ns), one| {
+                let weight_ns = one.end_ns?.saturating_sub(one.begin_ns?) as f64;
+                let part = if weight_ns > 0.0 { float(one)? * weight_ns } else { 0.0 };
+                Some((sum + part, total_ns + weight_ns))
+            })
+        };
         match (counter.combine(), segments) {
+            _ if counter.is_fraction_of_time => Number::from_f64(weighted()?.0.round()),
             (Combine::Sum, _) | (_, [_]) if !is_float => segments
                 .iter()
                 .try_fold(0, |sum: u64, one| sum.checked_add(bits(one)?))
@@ -128,13 +137,7 @@ impl CounterSegments {
                 Number::from_f64(segments.iter().try_fold(0.0, |sum, one| Some(sum + float(one)?))?)
             }
             (Combine::ByTime, _) => {
-                let (mut sum, mut total_ns) = (0.0, 0.0);
-                for one in segments {
-                    let weight_ns = one.end_ns?.saturating_sub(one.begin_ns?) as f64;
-                    // A segment in which nothing ran has no ratio, and needs none.
-                    sum += if weight_ns > 0.0 { float(one)? * weight_ns } else { 0.0 };
-                    total_ns += weight_ns;
-                }
+                let (sum, total_ns) = weighted()?;
                 let mean = sum / total_ns;
                 match is_float {
                     true => Number::from_f64(mean),

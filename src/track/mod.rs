@@ -10,6 +10,7 @@ mod counter_segments;
 mod execution;
 mod interner;
 mod label_matcher;
+mod own_regions;
 mod pending_work;
 mod problem;
 mod recording_times;

@@ -60,12 +60,18 @@ problems! {
         because it measures only the first execution; pipeline statistics work there",
     NoProfilingLock: "some samples have no counters, because the driver would not give its profiling lock; \
         close any other profiler, or name pipeline statistics, as in VK_CAPTURE_COUNTERS=*Invocations",
-    TooManyQueries: "later samples of a command buffer have no counters, because it has room for 1024 \
-        performance queries, or 8192 when each draw is timed",
+    ForcedClocks: "samples have no counters, because the driver's would set the GPU's \
+        power_dpm_force_performance_level back to auto; name them to have them regardless",
+    NoClockMode: "samples have none of GPUPerfAPI's counters, because the driver refused the profiling clock mode, \
+        without which some would read 0; on Linux it needs the right to write the GPU's \
+        power_dpm_force_performance_level, and Windows allows about 50 uses until it restarts",
+    TooManyQueries: "later samples of a command buffer have no counters, because its pool ran out of performance \
+        queries; it has 1024 or more to share with the buffers recorded beside it, or 8192 when each draw is timed",
     PushConstants: "later samples of a command buffer have no counters, \
         because a query could make lavapipe lose constants that were pushed with a pNext chain",
     UnknownCommands: "samples have no counters, because the program has commands that are newer than vkshutter, \
         and a query could make lavapipe lose the state that they set",
+    UnknownWork: "a label that may hold only commands which are newer than vkshutter is absent, or has no counters",
     NoName: "a label has a null or empty name, and is called (unnamed)",
     LongName: "a label's name was cut to 1024 bytes",
     NotUtf8: "a label's name is not UTF-8, and its bad bytes were replaced",

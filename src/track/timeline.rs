@@ -13,9 +13,9 @@ use super::stretches::{self, Stretch};
 use super::tree::{self, Span};
 use super::{
     Action, CommandLog, Event, Execution, Interner, MISSING, Problem, Problems, SUBMIT_STAMPS,
-    Unstamped, Values,
+    Unstamped, Values, own_regions,
 };
-use crate::engines::Engine;
+use crate::engines::{Engine, OwnLabels};
 use crate::model::{NamedPipeline, Sample, SampleKind};
 
 const MAX_LABEL_DEPTH: usize = 256;
@@ -94,6 +94,7 @@ pub struct Timeline {
     possible_causes: Problems,
     pub problems: Problems,
     joiner: Option<LabelJoiner>,
+    own_labels: Option<&'static OwnLabels>,
     /// What the spans keep alive, apart from their names.
     held_bytes: usize,
     limit: Option<Size>,
@@ -103,10 +104,13 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// Returns a timeline that joins the labels which the engine splits, if it does.
-    pub fn for_engine(engine: Option<&'static Engine>) -> Self {
-        let split = engine.and_then(|engine| engine.splits_labels.as_ref());
-        Self { joiner: split.map(LabelJoiner::new), ..Self::default() }
+    /// Returns a timeline that joins the labels which the engine splits, and leaves out the engine's own regions.
+    pub fn for_engine(engine: &'static Engine) -> Self {
+        Self {
+            joiner: engine.splits_labels.as_ref().map(LabelJoiner::new),
+            own_labels: engine.own_labels.as_ref(),
+            ..Self::default()
+        }
     }
 
     /// Returns how much the timeline holds. The bytes are an estimate.
@@ -307,6 +311,7 @@ impl Timeline {
             labels: std::mem::take(&mut self.labels),
             problems: self.problems,
             joiner: self.joiner.as_ref().map(LabelJoiner::emptied),
+            own_labels: self.own_labels,
             ..Self::default()
         };
         tree::samples(spans, segments, pipeline_ids, queue, first_id)
@@ -315,11 +320,15 @@ impl Timeline {
     fn execute(&mut self, log: &Arc<CommandLog>, values: Values) {
         self.possible_causes.add_all(log.problems);
         log.columns.iter().for_each(|columns| self.segments.use_columns(columns));
-        let mut recorded = log.times.labels.iter();
+        let left_out = self.own_labels.map(|it| own_regions::edges(it, log)).unwrap_or_default();
+        // The times of recording were matched as a stack, which such regions upset.
+        let mut recorded = log.times.labels.iter().filter(|_| left_out.is_empty());
         // The span of an action keeps its buffer's log alive, so the first one is charged for it.
         let mut log_bytes = log.bytes();
-        for &event in &log.events {
+        for (index, &event) in log.events.iter().enumerate() {
             match event {
+                Event::OpenLabel { .. } | Event::CloseLabel
+                    if left_out.binary_search(&index).is_ok() => {}
                 Event::Counted { .. } if !self.has_room() => self.segments.gap(),
                 Event::OpenPass(_) | Event::OpenRun(_) | Event::DrawWith(_) if !self.has_room() => {
                 }

@@ -132,8 +132,9 @@ fn a_run_of_dispatches_is_left_out_only_where_a_label_says_the_same() {
 #[test]
 fn labels_that_dxvk_splits_are_joined_across_its_side_buffers_and_nobody_elses_are() {
     let labels = |is_dxvk| {
-        let mut timeline =
-            Timeline::for_engine(Engine::named([if is_dxvk { "DXVK" } else { "other" }]));
+        let mut timeline = Timeline::for_engine(
+            Engine::named([if is_dxvk { "DXVK" } else { "other" }]).unwrap_or(&Engine::PLAIN),
+        );
         submit(&mut timeline, 0, (0, 9), &["1 scene( done( w 2 ) sky( w 3 ) flush( ) )"]);
         submit(&mut timeline, 1, (10, 19), &["w", "11 scene( sky( w 12 ) done( w 13 ) )"]);
         finish(&mut timeline)

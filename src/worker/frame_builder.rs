@@ -8,7 +8,6 @@ use crate::capture::{DeviceContext, FrameEnd, Framing, Submission};
 use crate::config::Detail;
 use crate::counters::{NoValue, Sampler, SamplingGuard, ShortSamples};
 use crate::cpu::{Reader, UsageMeter};
-use crate::engines::Engine;
 use crate::gpu::Measured;
 use crate::model::{CpuEvent, Frame, NamedPipeline, Sample, SampleKind, Thread};
 use crate::track::{
@@ -111,6 +110,8 @@ pub struct FrameBuilder<'a> {
     /// The frame's samples may take this much memory. The default is [`MAX_FRAME_BYTES`].
     pub max_bytes: usize,
     cpu_event_bytes: usize,
+    /// This many more frames are settling after pinned clocks.
+    settling_frames: u64,
     contents: Contents,
     usage: UsageMeter,
     framing: Framing,
@@ -127,7 +128,7 @@ impl<'a> FrameBuilder<'a> {
             timelines: context
                 .queues
                 .iter()
-                .map(|_| Timeline::for_engine(Engine::named(context.application.engine.as_deref())))
+                .map(|_| Timeline::for_engine(context.engine))
                 .collect(),
             warnings: Warnings::default(),
             gpu_work: Some(Vec::new()),
@@ -138,6 +139,7 @@ impl<'a> FrameBuilder<'a> {
             latest_gpu_ns: 0,
             max_bytes: MAX_FRAME_BYTES,
             cpu_event_bytes: 0,
+            settling_frames: 0,
             contents: Contents::Whole,
             usage: UsageMeter::start(),
             framing,
@@ -289,6 +291,7 @@ impl<'a> FrameBuilder<'a> {
         self.collect_samples();
         self.add_sampled_counters();
         self.measure_gpu();
+        self.judge_clocks();
         self.judge_measuring();
         self.frame
             .cpu_events
@@ -372,6 +375,21 @@ impl<'a> FrameBuilder<'a> {
         self.warnings.short_samples.asked += self.frame.samples.len() as u64;
         let first_ns = self.frame.samples.iter().map(|sample| sample.gpu_begin_ns).min();
         sampler.frame_is_done(first_ns.unwrap_or(self.latest_gpu_ns)..self.latest_gpu_ns);
+    }
+
+    /// Marks a frame that ran at pinned clocks, and those just after it. Counters hold the clocks from their recording
+    /// until they have been read, which is longer than their own frame.
+    fn judge_clocks(&mut self) {
+        let time_ns = self.frame.cpu_begin_ns..self.frame.cpu_end_ns.max(self.latest_gpu_ns);
+        if self.context.counters.pinned_clocks(time_ns) {
+            self.settling_frames = Frame::SETTLING_FRAMES;
+            if !self.frame.disturbed_by.iter().any(|cause| cause == Frame::COUNTERS) {
+                self.disturb(Frame::PINNED_CLOCKS);
+            }
+        } else if self.settling_frames > 0 {
+            self.settling_frames -= 1;
+            self.disturb(Frame::SETTLING);
+        }
     }
 
     /// Marks a frame that our timestamps changed too much to call it clean.

@@ -13,10 +13,22 @@
 enum { SUCCESS = 0, INVALID_PARAMETER = 5, UNSPECIFIED_ERROR = 7 };
 enum { INACTIVE, ACTIVE, RECORDING, DRAINING, ERRORED };
 
+/* Nsight's paths are wide on Windows. */
+#ifdef _WIN32
+#include <wchar.h>
+typedef wchar_t PathChar;
+#define FOLDER "."
+#define PUT_PATH(out, capacity, name) swprintf(out, capacity, L"%hs", name)
+#else
+typedef char PathChar;
+#define FOLDER getenv("HOME")
+#define PUT_PATH(out, capacity, name) snprintf(out, capacity, "%s", name)
+#endif
+
 struct query { uint32_t version, answer; };
 struct request { uint32_t version, delimiter, frames_before_start, frames; };
 struct stop { uint32_t version, flags; void *queue, *resources; int resource_count; };
-struct path { uint32_t version, index; char *path; uint32_t capacity, required; };
+struct path { uint32_t version, index; PathChar *path; uint32_t capacity, required; };
 
 static int is_initialized, state = ACTIVE, polls;
 /* The user took two by hand before the program asked for any. */
@@ -55,7 +67,7 @@ static int enter(const char *call, uint32_t version, uint32_t wanted) {
 
 static const char *file_name(uint32_t index) {
     static char name[4096];
-    snprintf(name, sizeof name, "%s/nsight's %u", getenv("HOME"), index);
+    snprintf(name, sizeof name, "%s/nsight's %u", FOLDER, index);
     return name;
 }
 
@@ -144,7 +156,9 @@ int EXPORT(Get, FilePath)(struct path *path) {
     ENTER("path", path->version, 0x10018);
     require(path->index < files, "a path is asked for once its file is whole");
     const char *name = is("NSIGHT_QUIRK", "remote") ? "/on/another/host" : file_name(path->index);
-    path->required = snprintf(path->path, path->capacity, "%s", name) + 1;
+    /* The whole of the stated capacity is the library's to write. */
+    memset(path->path, 0, path->capacity * sizeof *path->path);
+    path->required = PUT_PATH(path->path, path->capacity, name) + 1;
     return SUCCESS;
 }
 #endif

@@ -128,11 +128,18 @@ pub fn hook(name: &[u8]) -> Option<*const ()> {
     })
 }
 
-/// Stands for a command that lavapipe lacks. Only `vkCmdPushConstantsTEST` may be called.
+extern "system" fn wait() -> vk::Result {
+    std::thread::sleep(std::time::Duration::from_millis(2));
+    vk::Result::SUCCESS
+}
+
+/// Stands for a function that lavapipe lacks. Of the commands, only those that end in `TEST` may be called.
 pub fn newer(name: &[u8]) -> Option<*const ()> {
     word("newer")?;
     match name {
         b"vkCmdPushConstantsTEST" => Some(device().fp_v1_0().cmd_push_constants as _),
+        b"vkCmdDispatchTEST" => Some(device().fp_v1_0().cmd_dispatch as _),
+        b"vkWaitForPresent2KHR" | b"vkLatencySleepNV" | b"vkAntiLagUpdateAMD" => Some(wait as _),
         _ => name.starts_with(b"vkCmd").then_some(std::process::abort as _),
     }
 }

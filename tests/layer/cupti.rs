@@ -96,6 +96,13 @@ fn by_default_each_sample_that_is_long_enough_has_the_counters_of_its_own_time()
 }
 
 #[test]
+fn samples_are_placed_by_cuptis_own_clock_whichever_that_is() {
+    let capture =
+        run("counted frames=1").env("CUPTI_DOUBLE", "wsl").set("FRAME", "0").succeed().capture();
+    assert!(capture.frame(0).sample("scene").counters.contains_key(WRITE));
+}
+
+#[test]
 fn where_samples_are_large_a_device_without_a_swapchain_has_fewer_defaults_at_a_shorter_interval() {
     let large = |run: Run| run.env("CUPTI_DOUBLE", "large");
     let outcome = large(run("counted frames=1")).set("FRAME", "0").succeed();

@@ -190,6 +190,15 @@ fn a_library_that_fails_costs_only_its_file() {
 }
 
 #[test]
+fn the_successors_own_reason_for_a_failure_is_passed_on() {
+    let outcome = run(&RDP, "frames window frames=12")
+        .env("AMD_DOUBLE", "fail:trigger")
+        .set("FRAME", "7")
+        .succeed();
+    assert_no_trace(&outcome.capture(), "it said: The double was told to fail.");
+}
+
+#[test]
 fn a_library_that_stalls_costs_only_its_file() {
     assert_each_costs_only_its_file(
         "rgp,renderdoc",

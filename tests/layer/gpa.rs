@@ -9,6 +9,7 @@ use serde_json::json;
 use vkshutter::model::{Frame, Sample, SampleKind};
 
 use crate::harness::{Capture, FrameExt, Outcome, Rig, Run, source};
+use crate::performance_queries::assert_clean_frames_come_after_the_lock;
 
 const DRIVER: &str = "VK_LAYER_VKSHUTTER_test_counters";
 const LIBRARY: &str = "libGPUPerfAPIVK.so";
@@ -99,7 +100,7 @@ fn contexts_closed(outcome: &Outcome) -> usize {
 
 #[test]
 fn the_default_set_takes_one_pass_from_a_library_on_the_search_path() {
-    let run = on_double(Run::scenario(Rig::Old, "counted api=1.0"), "amd");
+    let run = on_double(Run::scenario(Rig::Old, "counted api=1.0 frames=80 pace=2"), "amd");
     let outcome = run.env("LD_LIBRARY_PATH", &*DOUBLE).set("FRAME", "2").succeed();
     let capture = outcome.capture();
     let described = capture.head.counters.iter().map(|counter| {
@@ -113,6 +114,7 @@ fn the_default_set_takes_one_pass_from_a_library_on_the_search_path() {
         "CSBusy float64 percent gpa Timing by_time",
         "L2CacheHit float64 percent gpa MemoryCache never",
         "CSThreadGroupsLaunched float64 items gpa ComputeShader sum",
+        "CSTime float64 nanoseconds gpa Timing sum",
     ];
     assert_eq!(Vec::from_iter(described), wanted);
     assert_eq!((frames_with(&capture, GROUPS), contexts_closed(&outcome)), (vec![2], 1));
@@ -148,9 +150,58 @@ fn shares_of_time_are_weighted_and_other_ratios_stay_with_their_own_work() {
 
 #[test]
 fn a_counter_that_needs_two_passes_is_left_out_with_the_reason() {
-    let outcome = counted("", "CSTime,CSThreadGroups").set("FRAME", "0").succeed();
-    outcome.assert_complaint(&["more than once: CSTime"]);
+    let outcome = counted("", "PrimitivesIn,CSThreadGroups").set("FRAME", "0").succeed();
+    outcome.assert_complaint(&["more than once: PrimitivesIn"]);
     assert_counts(outcome.capture().frame(0), GROUPS, [1., 0.]);
+}
+
+#[test]
+fn stage_times_and_the_pixel_shaders_share_come_from_one_pass() {
+    let run = counted("frames=1", "PSBusy,PSTime,CSTime,CSBusy").set("DETAIL", "draw");
+    let capture = run.set("FRAME", "0").succeed().capture();
+    let value = |sample: &Sample, name: &str| sample.counters[name].as_f64().unwrap();
+    // The double's busiest packer has 4 cycles for each vertex, of 200.
+    let walls = capture.frame(0).sample("walls");
+    assert_eq!(value(walls, "PSBusy"), 18.);
+    for (kind, stage) in [(SampleKind::Draw, "PS"), (SampleKind::Dispatch, "CS")] {
+        let calls = Vec::from_iter(capture.samples().filter(|sample| sample.kind == kind));
+        let time_ns = |sample: &Sample| value(sample, &format!("{stage}Time"));
+        for call in &calls {
+            let wanted_ns = value(call, &format!("{stage}Busy")) / 100. * call.gpu_ns() as f64;
+            assert!(wanted_ns > 0. && (time_ns(call) - wanted_ns).abs() <= 1., "{call:?}");
+        }
+        let sum_ns: f64 = calls.iter().map(|call| time_ns(call)).sum();
+        assert!((time_ns(capture.frame(0).sample("scene")) - sum_ns).abs() <= 3.);
+    }
+}
+
+#[test]
+fn the_clock_mode_is_set_once_for_a_capture_and_only_where_counters_need_it() {
+    for (device, switches) in [("744c", 1), ("7590", 1), ("73bf", 0)] {
+        let run = counted("frames=4 pace=20", "CSThreadGroups,CSWavefronts")
+            .env("GPA_DOUBLE_DEVICE", device);
+        let outcome = run.set("FRAME", "1").succeed();
+        assert_counts(outcome.capture().frame(1), GROUPS, [1., 0.]);
+        assert_counts(outcome.capture().frame(2), "CSWavefrontsLaunched", [2., 0.]);
+        assert_eq!(outcome.stderr.matches("double: clocks pinned").count(), switches);
+    }
+    assert_clean_frames_come_after_the_lock(
+        &counted("frames=80 pace=2", "").set("FRAME", "2").succeed(),
+    );
+}
+
+#[test]
+fn a_refused_clock_mode_gives_a_warning_and_no_zeros() {
+    let run = counted("frames=1", "").env("GPA_DOUBLE", "amd no-clocks");
+    let capture = run.set("FRAME", "0").succeed().capture();
+    capture.assert_warning("refused the profiling clock mode");
+    assert_eq!(frames_with(&capture, GROUPS), [0; 0]);
+}
+
+#[test]
+fn the_clock_mode_is_reset_when_the_program_exits_with_a_counted_buffer_alive() {
+    let outcome = counted("frames=1 abandon exit", "").set("FRAME", "0").succeed();
+    assert!(outcome.stderr.contains("double: clocks freed"));
 }
 
 #[test]
@@ -204,6 +255,14 @@ mod any_library {
 
     fn waves(arguments: &str) -> Run {
         counted(arguments, WAVES).set("GPA_LIB", library())
+    }
+
+    #[test]
+    fn the_pixel_shaders_share_and_time_take_one_pass() {
+        let run = counted("frames=1", "PSBusy,PSTime").set("GPA_LIB", library());
+        let outcome = run.set("FRAME", "0").succeed();
+        assert_eq!(outcome.complaints(), [""; 0]);
+        assert_eq!(outcome.capture().frame(0).sample("walls").counters.len(), 2);
     }
 
     #[test]

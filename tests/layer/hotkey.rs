@@ -202,10 +202,10 @@ fn the_desktop_is_told_the_path_as_text() {
     }
 }
 
-#[test]
-fn a_wayland_program_gets_a_sidecar_that_says_how_to_get_an_rdc() {
+/// Starts a Wayland desktop in a window. Its socket is `wayland-1` in the folder.
+fn start_sway(x: &Xvfb) -> (Server, TempDir) {
     const NOBODY: u32 = 65534;
-    let (x, folder) = (Xvfb::start(), TempDir::new().unwrap());
+    let folder = TempDir::new().unwrap();
     let config = folder.path().join("config");
     fs::write(&config, "xwayland disable\nswaybg_command -\ninput * xkb_layout de\n").unwrap();
     let mut sway = Command::new("sway");
@@ -219,11 +219,37 @@ fn a_wayland_program_gets_a_sidecar_that_says_how_to_get_an_rdc() {
         chown(folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
         sway.uid(NOBODY).gid(NOBODY);
     }
-    let _sway = Server::start(&mut sway);
+    let sway = Server::start(&mut sway);
     // Its window comes after its socket, and gets the keys by being under the pointer.
     let wait = "until xwininfo -root -children | grep '1 child'; do sleep 0.05; done";
     Run::program(Rig::Old, "sh", "-c").arg(wait).env("DISPLAY", &x.display).succeed();
 
+    (sway, folder)
+}
+
+#[test]
+fn under_gamescope_the_key_counts_in_the_games_x_window() {
+    let (outer, xwayland) = (Xvfb::start(), Xvfb::start());
+    let (_sway, folder) = start_sway(&outer);
+    let _window =
+        Server::start(Command::new("xev").env("DISPLAY", &xwayland.display).stdout(Stdio::null()));
+    let search = Run::program(Rig::Old, "xdotool", "search --sync --onlyvisible --name Event");
+    let window = search.env("DISPLAY", &xwayland.display).succeed().stdout;
+    let run = Run::scenario(Rig::Old, &format!("under-gamescope x-window={window}"));
+    let run = run
+        .env("DISPLAY", &xwayland.display)
+        .env("WAYLAND_DISPLAY", folder.path().join("wayland-1"));
+    let mut program = start(run.set("TOOLS", "none").set("LOG", "debug"));
+    wait_for_log(&mut program, "listening for F12 on X11");
+    focus(&xwayland, "Event");
+    xdotool(&xwayland, "key F12");
+    finish(program, 1);
+}
+
+#[test]
+fn a_wayland_program_gets_a_sidecar_that_says_how_to_get_an_rdc() {
+    let x = Xvfb::start();
+    let (_sway, folder) = start_sway(&x);
     let run =
         Run::scenario(Rig::Old, "keys").env("WAYLAND_DISPLAY", folder.path().join("wayland-1"));
     let mut program = start(run.set("HOTKEY", "Ctrl+Z").set("LOG", "debug"));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use vkshutter::model::SampleKind;
 
 use crate::gpa::{assert_counts, assert_weighted, by_label, frames_with, on_double};
-use crate::harness::{FrameExt, RIGS, Rig, Run, command};
+use crate::harness::{FrameExt, Outcome, RIGS, Rig, Run, command};
 
 const MOCK: &str = "/usr/lib/chromium/libVkICD_mock_icd.so";
 
@@ -81,7 +81,7 @@ fn a_resubmitted_buffer_is_reset_and_gives_each_execution_its_own_values() {
     let number = |frame| by_label(frame, "Submission")[1];
     assert_eq!(
         Vec::from_iter(capture.frames.iter().map(number)),
-        [4., 5., 6., 7., 8., 9.].map(Some)
+        [4., 5., 6., 7., 8., 9., 10.].map(Some)
     );
 }
 
@@ -91,6 +91,70 @@ fn buffers_recorded_at_once_or_abandoned_share_the_lock() {
     let capture = run.succeed().capture();
     let scenes = capture.frame(1).samples.iter().filter(|sample| &*sample.name == "scene");
     assert_eq!(Vec::from_iter(scenes.map(|one| json!(one.counters["Groups"]))), [48; 4]);
+}
+
+/// Checks that each frame that the driver saw under the lock is disturbed, and that five clean ones follow the settling.
+#[track_caller]
+pub fn assert_clean_frames_come_after_the_lock(outcome: &Outcome) {
+    let submissions =
+        outcome.stderr.lines().filter_map(|line| line.strip_prefix("double: submit "));
+    let last_locked =
+        Vec::from_iter(submissions).iter().rposition(|&state| state == "locked").unwrap() as u64;
+    let capture = outcome.capture();
+    let (disturbed, clean) = capture.frames.split_at(capture.frames.len() - 5);
+    assert!(
+        clean.iter().all(|frame| frame.disturbed_by.is_empty() && frame.index > last_locked + 2)
+    );
+    let causes = Vec::from_iter(disturbed.iter().map(|frame| frame.disturbed_by[0].as_str()));
+    let between =
+        causes.strip_prefix(&["counters"]).and_then(|rest| rest.strip_suffix(&["settling"; 2]));
+    assert!(between.is_some_and(|all| all.iter().all(|&cause| cause == "clocks")), "{causes:?}");
+}
+
+#[test]
+fn no_frame_under_the_lock_is_clean_and_a_discarded_buffer_does_not_hold_it() {
+    for arguments in ["", "discard=pool", "discard=buffer"] {
+        let run = counted(&format!("frames=80 pace=2 {arguments}"), "");
+        assert_clean_frames_come_after_the_lock(&run.set("FRAME", "2").succeed());
+    }
+}
+
+#[test]
+fn a_hundred_small_buffers_share_two_pools() {
+    let outcome = counted("buffers=100 frames=1", "Groups").set("FRAME", "0").succeed();
+    assert!(outcome.stderr.contains("double: most queries 4096\n"));
+    let capture = outcome.capture();
+    assert_eq!(
+        Vec::from_iter(capture.named("scene").map(|one| json!(one.counters["Groups"]))),
+        [48; 100]
+    );
+}
+
+#[test]
+fn counts_that_come_just_after_the_fence_are_kept() {
+    let run = counted("frames=1 pause", "Groups").env("GPA_DOUBLE", "queries late");
+    let mut running = run.set("FRAME", "0").spawn();
+    running.wait_for_text("double: lock released");
+    running.resume();
+    assert_counts(running.succeed().capture().frame(0), "Groups", [1., 0.]);
+}
+
+#[test]
+fn a_forced_performance_level_survives() {
+    for (counters, source) in [("default", "pipeline_statistics"), ("Waves", "performance_query")] {
+        let level = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&level, "high\n").unwrap();
+        // The driver is real, and the double beneath us sets the level back as its kernel would.
+        let run = on_double(Run::scenario(Rig::Radv, "counted frames=2"), "queries");
+        let run = run.env("POWER_LEVEL", level.path()).set("COUNTERS", counters);
+        let capture = run.set("FRAME", "0").succeed().capture();
+        assert_eq!(capture.head.counters[0].source, source);
+        assert_eq!(
+            capture.head.warnings.iter().any(|it| it.contains("from high back to auto")),
+            counters == "Waves"
+        );
+        assert_eq!(fs::read_to_string(&level).unwrap().trim(), "high");
+    }
 }
 
 #[test]

@@ -194,12 +194,49 @@ fn the_users_own_settings_stay_in_force() {
 }
 
 #[test]
-fn a_gpu_on_which_the_driver_may_abort_is_traced_only_on_the_users_word() {
-    for gpu in ["bonaire", "gfx1150"] {
-        assert_no_trace(&frame_2().env("AMDGPU_GPU_ID", gpu).succeed(), "set MESA_VK_TRACE=rgp");
+fn a_gpu_on_which_this_driver_would_abort_is_not_traced_and_strix_is() {
+    assert_no_trace(&frame_2().env("AMDGPU_GPU_ID", "bonaire").succeed(), "set MESA_VK_TRACE=rgp");
+    assert_eq!(trace(&frame_2().env("AMDGPU_GPU_ID", "gfx1150").succeed().capture()).0, 2);
+}
+
+/// Runs a scenario on RADV 26.2, with the C library and the loader that were unpacked with it.
+fn on_newest(arguments: &str, gpu: &str) -> Run {
+    let usr = Rig::installed("radv26/usr");
+    let libraries = usr.join("lib/x86_64-linux-gnu");
+    let [loader, shim] =
+        ["ld-linux-x86-64.so.2", "libamdgpu_noop_drm_shim.so"].map(|name| libraries.join(name));
+    let [loader, libraries, shim] = [&loader, &libraries, &shim].map(|path| path.to_str().unwrap());
+    Run::scenario(Rig::Old, arguments)
+        .through(&[loader, "--library-path", libraries, "--preload", shim])
+        .env("VK_ICD_FILENAMES", usr.join("share/vulkan/icd.d/radeon_icd.json"))
+        .env("MESA_VK_WSI_DEBUG", "sw,linear")
+        .env("AMDGPU_GPU_ID", gpu)
+}
+
+#[test]
+#[ignore = "run by tests/more_programs.sh"]
+fn the_newest_driver_traces_and_counts_on_rdna_4_strix_and_the_steam_deck() {
+    for gpu in ["gfx1201", "strix1", "vangogh"] {
+        let traced =
+            on_newest("counted window frames=4", gpu).set("FRAME", "2").set("TOOLS", "rgp");
+        assert_eq!(trace(&traced.succeed().capture()).0, 2);
+        // On the stand-in for its kernel, this driver can present only while it traces.
+        let counted = on_newest("counted frames=4", gpu).set("FRAME", "2").set("TOOLS", "none");
+        assert!(!counted.succeed().capture().head.counters.is_empty());
     }
-    let outcome = frame_2().env("AMDGPU_GPU_ID", "gfx1150").env("MESA_VK_TRACE", "rgp").succeed();
-    assert_eq!(trace(&outcome.capture()).0, 2);
+}
+
+/// RADV 25.0 drops a submission of no batches while it traces, and so the fence that came with it.
+#[test]
+fn a_trace_does_not_end_the_timing() {
+    let run = traced("fenced frames=300")
+        .set("FRAME", "2-299")
+        .set("COUNTERS", "none")
+        .set("DETAIL", "submit");
+    let outcome = run.succeed();
+    let capture = outcome.capture();
+    assert_eq!(trace(&capture).0, 2);
+    assert!(!capture.head.warnings.iter().any(|warning| warning.contains("no room")));
 }
 
 #[test]

@@ -166,3 +166,30 @@ fn with_renderdoc_above_us_frame_0_has_only_its_timings() {
     assert!(matches!(capture.tool("renderdoc"), ToolOutcome::Failed { .. }));
     capture.frame(0).sample("frame 0");
 }
+
+#[test]
+fn a_renderdoc_that_lies_anywhere_is_found_through_its_manifest() {
+    let folder = tempfile::tempdir().unwrap();
+    let (layers, library) =
+        (folder.path().join("vulkan/implicit_layer.d"), folder.path().join("librenderdoc.so"));
+    std::fs::create_dir_all(&layers).unwrap();
+    let system = ["/usr/lib/x86_64-linux-gnu/renderdoc", "/usr/lib/x86_64-linux-gnu", "/usr/lib"];
+    let packaged = system.map(|folder| format!("{folder}/librenderdoc.so"));
+    packaged
+        .iter()
+        .find_map(|path| std::fs::copy(path, &library).ok())
+        .expect("Debian's RenderDoc");
+    let manifest = serde_json::json!({"file_format_version": "1.1.2", "layer": {
+        "name": "VK_LAYER_RENDERDOC_Capture", "type": "GLOBAL", "library_path": "../../librenderdoc.so",
+        "api_version": "1.3.0", "implementation_version": "1", "description": "RenderDoc",
+        "enable_environment": {"ENABLE_VULKAN_RENDERDOC_CAPTURE": "1"}, "disable_environment": {"NO_RENDERDOC": "1"},
+    }});
+    std::fs::write(layers.join("renderdoc_capture.json"), manifest.to_string()).unwrap();
+    let run = Run::scenario(Rig::Old, "frames pause-at=3").env("XDG_CONFIG_HOME", folder.path());
+    let mut program = run.set("FRAME", "2").spawn();
+    program.wait_for_pause();
+    let mapped = std::fs::read_to_string(format!("/proc/{}/maps", program.pid())).unwrap();
+    assert!(mapped.contains(library.to_str().unwrap()));
+    program.resume();
+    assert_eq!(program.succeed().capture().rdc().labels, ["frame 2", "cull", "shade"]);
+}

@@ -1,12 +1,14 @@
 //! Work whose pipeline statistics are known.
 
 use std::sync::Barrier;
+use std::time::Duration;
 
 use ash::vk;
 
 use crate::args::{Args, pause};
 use crate::gpu::{
-    Gpu, Options, Recorder, Swapchain, Usage, create_pool, present, scene, spirv, triangle_pipeline,
+    Extras, Gpu, Options, Recorder, Swapchain, Usage, create_pool, present, scene, spirv,
+    triangle_pipeline,
 };
 
 /// 16 groups of 64.
@@ -54,6 +56,25 @@ fn abandon(gpu: &Gpu) {
     gpu.record(Usage::OneTime, frame);
 }
 
+/// Leaves a buffer in mid-label and another that is never submitted, and then resets them.
+fn discard(gpu: &Gpu, extras: &Extras, by_pool: bool) {
+    let pool = extras.pool(0, Default::default());
+    let [begun, ended] = [(); 2].map(|()| gpu.allocate(pool, Usage::OneTime));
+    gpu.record_into(ended, Usage::OneTime, frame);
+    let info =
+        vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+    // SAFETY: neither buffer is ever pending.
+    unsafe {
+        gpu.device.begin_command_buffer(begun, &info).unwrap();
+        Recorder { gpu, buffer: begun }.dispatch_groups(1);
+        let reset = |buffer| gpu.device.reset_command_buffer(buffer, Default::default()).unwrap();
+        match by_pool {
+            true => gpu.device.reset_command_pool(pool, Default::default()).unwrap(),
+            false => [begun, ended].into_iter().for_each(reset),
+        }
+    }
+}
+
 /// Submits a buffer from each of so many threads, which are all recording at one time.
 fn submit_from_threads(gpu: &Gpu, count: usize) {
     struct Shared<'a>(&'a Gpu);
@@ -87,13 +108,16 @@ fn submit_from_threads(gpu: &Gpu, count: usize) {
 /// | `ahead=N` | Records each frame so many frames early. |
 /// | `threads=N` | Records the frame on each of so many threads. |
 /// | `abandon` | Also records buffers that never run. |
+/// | `discard` | Also begins a buffer in each frame, and resets it or its pool. |
+/// | `buffers=N` | Submits so many buffers in each frame. |
+/// | `pace=MS` | Sleeps before each frame. |
 /// | `second-device` | Makes and destroys a device first. |
 /// | `pause`, `exit` | At the end, waits for a line, or exits with the device alive. |
 pub fn counted(args: &Args) {
     let options = Options::from(args);
     let _first = args.flag("second-device").then(|| Gpu::new(&options).instance.clone());
     let gpu = Gpu::new(&options);
-    let swapchain = options.window.then(|| Swapchain::new(&gpu));
+    let (swapchain, extras) = (options.window.then(|| Swapchain::new(&gpu)), Extras::new(&gpu));
     let secondaries = args
         .flag("secondaries")
         .then(|| (gpu.record(Usage::Secondary, cull), gpu.record(Usage::SecondaryInPass, walls)));
@@ -112,6 +136,14 @@ pub fn counted(args: &Args) {
     for _ in 0..args.frames() {
         if args.flag("abandon") {
             abandon(&gpu);
+        }
+        if args.flag("discard") {
+            discard(&gpu, &extras, args.text("discard") == "pool");
+        }
+        std::thread::sleep(Duration::from_millis(args.get("pace").unwrap_or(0)));
+        if let Some(count) = args.get("buffers") {
+            gpu.submit_and_wait(&Vec::from_iter(std::iter::repeat_with(record).take(count)));
+            continue;
         }
         if let Some(count) = args.get("threads") {
             submit_from_threads(&gpu, count);

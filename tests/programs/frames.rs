@@ -81,3 +81,24 @@ pub fn secondaries(args: &Args) {
     }
     gpu.print_results();
 }
+
+/// Each frame has 16 submissions with a fence of the program's own, so that the layer must submit its fences alone.
+pub fn fenced(args: &Args) {
+    let gpu = Gpu::new(&Options { window: true, ..Options::from(args) });
+    let (device, swapchain) = (&gpu.device, Swapchain::new(&gpu));
+    let buffers = [gpu.record(Usage::Reusable, |c| c.barrier(&[]))];
+    // SAFETY: the buffer and the fence are not in use when they are submitted, and neither at the end.
+    unsafe {
+        let fence = device.create_fence(&Default::default(), None).unwrap();
+        for _ in 0..args.frames() {
+            for _ in 0..16 {
+                let batch = ash::vk::SubmitInfo::default().command_buffers(&buffers);
+                device.queue_submit(gpu.queue, &[batch], fence).unwrap();
+                device.wait_for_fences(&[fence], true, u64::MAX).unwrap();
+                device.reset_fences(&[fence]).unwrap();
+            }
+            present(&[&swapchain], &[]);
+        }
+        device.destroy_fence(fence, None);
+    }
+}

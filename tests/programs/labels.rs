@@ -5,7 +5,7 @@ use std::ffi::CString;
 use ash::{ext, vk};
 
 use crate::args::Args;
-use crate::gpu::{Gpu, Instance, Options, Swapchain, Usage, present};
+use crate::gpu::{Gpu, Instance, Options, Recorder, Swapchain, Usage, present};
 
 /// An older engine, which uses `VK_EXT_debug_marker` only if the device lists it.
 #[expect(deprecated, reason = "old engines are the point")]
@@ -92,4 +92,16 @@ pub fn unbalanced(args: &Args) {
     for _ in 0..args.frames() {
         gpu.submit_and_wait(&[buffer]);
     }
+}
+
+/// Resubmits a buffer whose one pass inserts `count` labels, with a draw after each.
+pub fn notes(args: &Args) {
+    let gpu = Gpu::new(&Options::from(args));
+    let note = |c: &Recorder, number: u32| {
+        c.insert_label(&CString::new(format!("note {number}")).unwrap(), [1.0; 4]);
+        c.draw(0);
+    };
+    let notes = |c: &Recorder| (0..args.get("count").unwrap()).for_each(|number| note(c, number));
+    let buffer = gpu.record(Usage::Reusable, |c| c.pass(notes));
+    (0..args.frames()).for_each(|_| gpu.submit_and_wait(&[buffer]));
 }

@@ -75,16 +75,15 @@ pub fn pools(args: &Args) {
     unsafe { device.destroy_command_pool(pool, None) };
 }
 
-/// Presents to one window, the other or both at once, and recreates a swapchain every other frame.
+/// Presents to one window or to both at once, and recreates a swapchain every other frame.
 pub fn swapchains(args: &Args) {
     let gpu = Gpu::new(&Options { window: true, ..Options::from(args) });
     let (mut left, right) = (Swapchain::new(&gpu), Swapchain::new(&gpu));
     for number in 0..args.frames() {
         let buffer = gpu.record(Usage::OneTime, |c| usual_frame(c, number));
-        match number % 3 {
-            0 => present(&[&left], &[buffer]),
-            1 => present(&[&right], &[buffer]),
-            _ => present(&[&left, &right], &[buffer]),
+        match number % 2 {
+            0 => present(&[&left, &right], &[buffer]),
+            _ => present(&[&left], &[buffer]),
         }
         if number % 2 == 1 {
             left.recreate();

@@ -9,6 +9,7 @@ mod boundaries;
 mod constants;
 mod counted;
 mod creation;
+mod displays;
 mod endings;
 mod endless;
 mod executions;
@@ -19,6 +20,7 @@ mod keys;
 mod labels;
 mod lifetimes;
 mod naming;
+mod newer;
 mod offered;
 mod overlap;
 mod own_renderdoc;
@@ -34,6 +36,7 @@ mod splice;
 mod streams;
 mod stutter;
 mod tokens;
+mod translated;
 mod waits;
 
 use args::Args;
@@ -65,12 +68,14 @@ fn main() {
         "stuck" => endless::stuck,
         "recorded-early" => executions::recorded_early,
         "thrice" => executions::thrice,
+        "fenced" => frames::fenced,
         "frames" => frames::frames,
         "secondaries" => frames::secondaries,
         "uneven-work" => frames::uneven_work,
         "inference" => inference::inference,
         "keys" => keys::keys,
         "markers" => labels::markers,
+        "notes" => labels::notes,
         "odd-names" => labels::odd_names,
         "queue-labels" => labels::queue_labels,
         "unbalanced" => labels::unbalanced,
@@ -110,6 +115,12 @@ fn main() {
         "late-signal" => waits::late_signal,
         "stutter" => stutter::stutter,
         "tokens" => tokens::tokens,
+        "translated" => translated::translated,
+        "two-windows" => displays::two_windows,
+        "unchecked-wayland" => displays::unchecked_wayland,
+        "under-gamescope" => displays::under_gamescope,
+        "vr" => displays::vr,
+        "newer" => newer::newer,
         "scoped" => scoped::scoped,
         "stream" => streams::play,
         "group" => queues::group,

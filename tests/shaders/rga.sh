@@ -2,6 +2,7 @@
 # This script is a double for AMD's Radeon GPU Analyzer 2.14, in its offline mode for SPIR-V. It refuses a
 # command line that the real one doesn't document, and code that isn't valid. Its ISA is made up.
 # It crashes, hangs or reports an error if a module holds the word CRASHES, HANGS or REFUSED.
+# With UNLUCKY it fails once, as the real one can when another run has written an error.
 set -euo pipefail
 
 refuse() {
@@ -41,7 +42,7 @@ for file in "${stages[@]}"; do
     [[ $(spirv-dis "$file" | grep -c OpEntryPoint) == 1 ]] || refuse "$file has several entry points"
     grep -q CRASHES "$file" && kill -KILL $$
     grep -q HANGS "$file" && exec sleep 600
-    if grep -q REFUSED "$file"; then
+    if grep -q REFUSED "$file" || { grep -q UNLUCKY "$file" && mkdir "$HOME/was-unlucky" 2>/dev/null; }; then
         printf 'Building for %s... failed.\nERROR: no such instruction\n' "$asic"
         exit
     fi

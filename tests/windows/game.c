@@ -204,6 +204,8 @@ int main(int count, char **words) {
     const int frames = atoi(words[1]);
     const char *ending = words[2];
     pass_for_an_ordinary_user();
+    /* This stands for a tool that has injected its library. */
+    if (getenv("GAME_PRELOAD")) check(LoadLibraryA(getenv("GAME_PRELOAD")) != NULL, "the library loads");
     /* A probe, after which the loader would unload the layer. */
     make_instance();
     vkDestroyInstance(instance, NULL);

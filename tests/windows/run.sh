@@ -18,6 +18,7 @@ export BUILT=${CARGO_TARGET_DIR:-$PWD/target}/x86_64-pc-windows-msvc/debug
 export LOADER=$rigs/windows-loader/vulkan-1.dll
 compile() { x86_64-w64-mingw32-gcc -std=c99 -Wall -Wextra -Werror "$@"; }
 compile -I api -idirafter /usr/include tests/windows/game.c "$LOADER" -o "$BUILT/game.exe"
+compile -shared tests/doubles/nsight.c -o "$BUILT/nsight.dll"
 compile -shared tests/windows/bcryptprimitives.c -o "$BUILT/bcryptprimitives.dll"
 gcc -Wall -Wextra -Werror -shared -fPIC tests/windows/raw_clock.c -o "$BUILT/raw_clock.so"
 export VK_ICD_FILENAMES=$BUILT/raw_clock.json

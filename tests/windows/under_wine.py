@@ -175,6 +175,32 @@ class UnderWine(unittest.TestCase):
         self.assertEqual((layer(), registered()), ("not_installed", 0))
         self.assertEqual(list(DRIVE.glob("users/*/AppData/Local/vkshutter")), [])
 
+    def test_a_profile_folder_that_is_not_ascii_serves_run_and_install(self):
+        (self.folder / "Zoë 影").mkdir()
+
+        def in_profile(*words):
+            command = "Z:" + VKSHUTTER.replace("/", "\\")
+            # Wine sets LOCALAPPDATA itself as it starts a program, so a shell has to change it.
+            profile = f"C:\\{self.folder.name}\\Zoë 影"
+            self.wine("cmd", "/c", "set", "LOCALAPPDATA=%PROFILE%&", command, *words, PROFILE=profile)
+
+        in_profile("run", "--frame", "3", "--", GAME, "12", "clean")
+        self.take_capture("frame")
+        self.assertTrue((self.folder / "Zoë 影/vkshutter").is_dir())
+        in_profile("install")
+        self.wine(GAME, "12", "clean", VK_CAPTURE="1", VK_CAPTURE_FRAME="3")
+        self.take_capture("frame")
+        in_profile("uninstall")
+        self.assertNotIn(".json", self.wine("reg", "query", r"HKCU\Software\Khronos\Vulkan", "/s")[0])
+
+    def test_nsights_file_is_delivered_from_its_wide_path(self):
+        library = self.folder / "ngfx-capture-interception.dll"
+        shutil.copy(BUILT / "nsight.dll", library)
+        flags = "--frame", "3", "--tools", "nsight"
+        self.wine(VKSHUTTER, "run", *flags, "--", GAME, "12", "clean", GAME_PRELOAD=library.name)
+        [capture] = self.folder.glob("captures/*.ngfx-capture")
+        self.assertEqual(capture.read_text(), "file 2, whole")
+
     def test_an_exit_with_no_clean_up_writes_the_open_capture(self):
         for ending in "msvcrt", "ucrt", "ExitProcess":
             with self.subTest(ending):

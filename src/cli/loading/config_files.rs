@@ -1,10 +1,11 @@
 //! Checks the loader's settings file and the override layer, either of which can exclude a layer. Vulkan
 //! Configurator writes both.
 
+use std::env;
 use std::path::Path;
-use std::{env, fs};
 
 use serde_json::Value;
+use vkshutter::manifest::{implicit_layers, one_or_many, read};
 use vkshutter::model::Unavailable;
 use vkshutter::os::{LayerKind, loader};
 
@@ -42,13 +43,7 @@ fn in_settings(file: &Path, layer: Layer, program: Option<&Path>) -> Option<Unav
 }
 
 fn in_override_layer(layer: Layer, program: Option<&Path>) -> Option<Unavailable> {
-    let mut overrides = Vec::new();
-    for file in loader::implicit_manifests() {
-        let layers = one_or_many(&read(&file).unwrap_or_default(), "layer", "layers").into_iter();
-        overrides.extend(
-            layers.filter(|one| one["name"] == OVERRIDE_LAYER).map(|one| (file.clone(), one)),
-        );
-    }
+    let overrides = implicit_layers(OVERRIDE_LAYER);
     let (file, chosen) = choose(&overrides, program, |(_, one)| {
         Some(items(&one["app_keys"])).filter(|keys| !keys.is_empty())
     })?;
@@ -79,17 +74,6 @@ fn choose<'a, T>(
     let is_program = |key: &Value| key.as_str().is_some_and(|key| Some(Path::new(key)) == program);
     let own = all.iter().find(|one| app_keys(one).is_some_and(|keys| keys.iter().any(is_program)));
     own.or_else(|| all.iter().find(|one| app_keys(one).is_none()))
-}
-
-/// The loader skips a byte order mark, reads the first value, and ignores a file that it can't parse.
-fn read(file: &Path) -> Option<Value> {
-    let bytes = fs::read(file).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter().next()?.ok()
-}
-
-fn one_or_many(json: &Value, one: &str, many: &str) -> Vec<Value> {
-    json[many].as_array().cloned().unwrap_or_else(|| json.get(one).cloned().into_iter().collect())
 }
 
 fn items(list: &Value) -> &[Value] {

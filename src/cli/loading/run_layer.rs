@@ -10,7 +10,7 @@ use vkshutter::os::{self, loader};
 
 use super::search_path::entries;
 use crate::library::{self, Library};
-use crate::manifest::{LAYER_NAME, Programs, RUN_LAYER_NAME};
+use crate::manifest::{LAYER_NAME, Programs, RUN_LAYER_NAME, RUN_MANIFEST};
 use crate::output::{Failure, Result};
 
 /// An unpacked copy of the layer. A temporary copy is removed when this is dropped.
@@ -19,6 +19,8 @@ pub struct RunLayer {
     pub folder: PathBuf,
     /// The path of the library for the command's own word size.
     pub library: PathBuf,
+    /// These are what the loader is to search for explicit layers.
+    searched: Vec<PathBuf>,
     _temporary: Option<TempDir>,
 }
 
@@ -49,8 +51,13 @@ impl RunLayer {
             .find_map(|folder| TempDir::with_prefix_in("vkshutter-layer-", folder).ok());
         let home = temporary.as_ref().map_or(&*usual, TempDir::path);
         library.unpack(home)?;
+        let folder = library.folder(home);
+        // On Windows the loader can't list a folder whose path is not ASCII, though it can open a file there.
+        let served = Programs::ALL.into_iter().filter(|&programs| library.serves(programs));
+        let manifests = served.map(|programs| folder.join(programs.file_name(RUN_MANIFEST)));
         Ok(Self {
-            folder: library.folder(home),
+            searched: if cfg!(windows) { manifests.collect() } else { vec![folder.clone()] },
+            folder,
             library: library.path(home, Programs::Native),
             _temporary: temporary,
         })
@@ -75,13 +82,13 @@ impl RunLayer {
         } else {
             "VK_LAYER_PATH"
         };
-        program.env(search_path, prepend(self.folder.clone(), entries(search_path))?);
+        program.env(search_path, prepend(&self.searched, entries(search_path))?);
 
         // Either of these would bring in an installed layer as well, perhaps of another version.
         let mut layers = entries("VK_INSTANCE_LAYERS");
         layers.retain(|name| name != Path::new(LAYER_NAME));
         program.env_remove("VK_CAPTURE");
-        program.env("VK_INSTANCE_LAYERS", prepend(RUN_LAYER_NAME.into(), layers)?);
+        program.env("VK_INSTANCE_LAYERS", prepend(&[RUN_LAYER_NAME.into()], layers)?);
         Ok(())
     }
 
@@ -115,14 +122,14 @@ fn append(mut list: OsString, separator: &str, entry: impl Into<OsString>) -> Os
     list
 }
 
-fn prepend(ours: PathBuf, mut theirs: Vec<PathBuf>) -> Result<OsString> {
-    theirs.retain(|entry| *entry != ours);
-    let joined = env::join_paths([&ours].into_iter().chain(&theirs)).ok();
+fn prepend(ours: &[PathBuf], mut theirs: Vec<PathBuf>) -> Result<OsString> {
+    theirs.retain(|entry| !ours.contains(entry));
+    let joined = env::join_paths(ours.iter().chain(&theirs)).ok();
     // Windows lets a list quote an entry that holds its separator, but the loader does not.
-    joined.filter(|_| env::split_paths(&ours).count() == 1).ok_or_else(|| {
+    joined.filter(|_| env::split_paths(&ours[0]).count() == 1).ok_or_else(|| {
         Failure::new(format!(
             "the Vulkan loader can't search {}, as it has a {}; set {} to folders without one",
-            ours.display(),
+            ours[0].display(),
             os::linux_or_windows("colon", "semicolon"),
             os::HOME_VARIABLES.join(" and ")
         ))

@@ -138,7 +138,7 @@ impl Disturbance {
         match cause {
             model::Frame::SLOWED_BY_OVERHEAD => Self::Overhead,
             model::Frame::SPLIT_BY_TIMESTAMPS => Self::Timestamps,
-            model::Frame::COUNTERS => Self::Counters,
+            model::Frame::COUNTERS | model::Frame::PINNED_CLOCKS => Self::Counters,
             _ => Self::Tool,
         }
     }

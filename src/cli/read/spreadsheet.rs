@@ -73,25 +73,36 @@ pub fn samples(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     csv.flush()
 }
 
-/// PresentMon's names come first, then ours.
+/// New columns go at the end, so that the earlier ones keep their positions.
 const FRAME_COLUMNS: &str = "Application ProcessID CPUStartTime MsBetweenPresents MsInPresentAPI \
                              MsCPUBusy MsCPUWait MsGPULatency MsGPUTime MsGPUBusy MsGPUWait \
-                             MsGPUIdle MsSubmitLatency Frame DisturbedBy Hitch";
+                             MsGPUIdle MsSubmitLatency Frame DisturbedBy Hitch \
+                             CPUStartTimeInMs MsBetweenAppStart TimeInMs MsBetweenPresentCalls";
 
 pub fn frames(capture: &Capture, out: &mut dyn Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     write_row(&mut csv, FRAME_COLUMNS.split(' ').map(String::from))?;
     let application = &capture.head.application;
+    let mut earlier_call = None;
     for frame in &capture.frames {
         let program = [text(&application.executable), application.pid.to_string()];
         let milliseconds = |ns: u64| format!("{}.{:06}", ns / 1_000_000, ns % 1_000_000);
-        let times = times(capture, frame).map(|ns| ns.map_or("NA".into(), milliseconds));
+        let cell = |ns: Option<u64>| ns.map_or("NA".into(), milliseconds);
+        let call_ns = capture.last_event(frame, CpuKind::Present).map(|present| present.begin_ns);
+        let earlier_ns =
+            earlier_call.replace((frame.end_ns, call_ns)).filter(|it| it.0 == frame.begin_ns);
+        let between_calls = call_ns
+            .zip(earlier_ns.and_then(|it| it.1))
+            .and_then(|(now, then)| now.checked_sub(then));
+        let later =
+            [Some(frame.begin_ns), Some(frame.duration_ns()), call_ns, between_calls].map(cell);
+        let times = times(capture, frame).map(cell);
         let ours = [
             frame.index.to_string(),
             text(frame.disturbed_by.map_or("", |name| &capture.names[name])),
             frame.hitch.as_ref().map(|hitch| word(hitch.cause)).unwrap_or_default(),
         ];
-        write_row(&mut csv, program.into_iter().chain(times).chain(ours))?;
+        write_row(&mut csv, program.into_iter().chain(times).chain(ours).chain(later))?;
     }
     csv.flush()
 }

@@ -32,10 +32,10 @@ pub fn pin_paths(settings: &mut Settings, program: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Makes the engines that have a variable for it pass their labels and names on to Vulkan.
-pub fn switch_labels_on(program: &mut Command) {
-    for variable in ENGINES.iter().filter_map(|engine| engine.label_variable.as_ref()) {
-        program
-            .envs(variable.value(env::var_os(variable.name)).map(|value| (variable.name, value)));
+/// Has the engines that read a variable for it give what these settings need, such as their labels.
+pub fn prepare_engines(settings: &Settings, program: &mut Command) {
+    for variable in ENGINES.iter().filter_map(|engine| engine.variable.as_ref()) {
+        let value = variable.value(settings, env::var_os(variable.name));
+        program.envs(value.map(|value| (variable.name, value)));
     }
 }

@@ -59,7 +59,7 @@ pub fn run(
         if parsed.is_under_steam {
             steam::share_folders(&layer.folder, &parsed.settings.dir, &mut command);
         }
-        environment::switch_labels_on(&mut command);
+        environment::prepare_engines(&parsed.settings, &mut command);
         install::warn_if_loader_ignores_user();
     }
 

@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::RwLock;
 use serde_json::Number;
 use vkshutter::model::{Stage, Unavailable};
 
@@ -65,7 +66,23 @@ impl Compiler for Rga {
 }
 
 impl Backend for Asic {
+    /// On Linux, all runs of `rga` write their compiler's errors to one file, so a run can fail with another's. A
+    /// failure is therefore repeated alone.
     fn compile(&self, job: &Job, timeout: Duration) -> Result<Compiled, Error> {
+        static TURN: RwLock<()> = RwLock::new(());
+        let beside_others = TURN.read();
+        let first = self.try_compile(job, timeout)?;
+        drop(beside_others);
+        first.or_else(|_| {
+            let _alone = TURN.write();
+            self.try_compile(job, timeout)?
+        })
+    }
+}
+
+impl Asic {
+    /// The inner error is `rga`'s own, and the outer one says that it didn't run to its end.
+    fn try_compile(&self, job: &Job, timeout: Duration) -> Result<Result<Compiled, Error>, Error> {
         let folder = job.folder()?;
         let mut command = folder.command("rga");
         command.args(MODE).args(["-c", &self.0]);
@@ -86,9 +103,9 @@ impl Backend for Asic {
         // `rga` can exit with 0 although it compiled nothing, so its files are checked too.
         if executables.is_empty() || !ended.status.success() {
             let message = format!("rga failed ({})", ended.status);
-            return Err(Error::bad_input(message).with_output(&ended.output));
+            return Ok(Err(Error::bad_input(message).with_output(&ended.output)));
         }
-        Ok(Compiled { executables, notes: vec![NOTE.into()] })
+        Ok(Ok(Compiled { executables, notes: vec![NOTE.into()] }))
     }
 }
 

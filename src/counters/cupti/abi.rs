@@ -24,6 +24,8 @@ pub const METRIC_COUNTER: u32 = 0;
 pub const METRIC_RATIO: u32 = 1;
 pub const METRIC_THROUGHPUT: u32 = 2;
 
+const GET_TIMESTAMP: &str = "cuptiGetTimestamp";
+
 pub type Object = *mut c_void;
 pub type Text = *const c_char;
 
@@ -116,7 +118,10 @@ macro_rules! call {
 pub(super) use call;
 
 /// The addresses of CUPTI's functions, indexed by [`Function`].
-pub struct Api(Vec<unsafe extern "system" fn(*mut c_void) -> i32>);
+pub struct Api {
+    functions: Vec<unsafe extern "system" fn(*mut c_void) -> i32>,
+    get_timestamp: unsafe extern "system" fn(*mut u64) -> i32,
+}
 
 impl Api {
     /// Fails with the name of a function that the library lacks.
@@ -128,7 +133,21 @@ impl Api {
             // SAFETY: every one of them takes a pointer to its parameters, and returns a status.
             unsafe { library.get(name.as_bytes()) }.map(|found| *found).or(Err(*name))
         };
-        NAMES.iter().map(find).collect::<std::result::Result<_, _>>().map(Self)
+        let functions = NAMES.iter().map(find).collect::<std::result::Result<_, _>>()?;
+        // SAFETY: this is the header's type.
+        let get_timestamp =
+            *unsafe { library.get(GET_TIMESTAMP.as_bytes()) }.or(Err(GET_TIMESTAMP))?;
+        Ok(Self { functions, get_timestamp })
+    }
+
+    /// Reads the clock by which CUPTI stamps its samples. Which one that is differs between Linux, WSL and Windows.
+    pub fn now_ns(&self) -> Result<u64> {
+        let mut ns = 0;
+        // SAFETY: the function only writes the time.
+        match unsafe { (self.get_timestamp)(&mut ns) } {
+            0 => Ok(ns),
+            code => Err(Failure { function: GET_TIMESTAMP, code }),
+        }
     }
 
     /// # Safety
@@ -139,7 +158,7 @@ impl Api {
         // asks.
         let code = unsafe {
             pointer.write(C::SIZE);
-            self.0[C::FUNCTION as usize](pointer.cast())
+            self.functions[C::FUNCTION as usize](pointer.cast())
         };
         match code {
             0 => Ok(parameters),

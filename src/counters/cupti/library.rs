@@ -15,8 +15,12 @@ use crate::tools::loader::{self, LoadError, Loaded, Search};
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 /// CUDA's major versions, the newest first.
 const MAJORS: [i32; 2] = [13, 12];
-const HOW_TO_GET_IT: &str = "install the CUDA toolkit, 12.8 or later, or run `pip install nvidia-cuda-cupti` and \
-    name its libcupti.so.13 in VK_CAPTURE_CUPTI_LIB";
+const HOW_TO_GET_IT: &str = os::linux_or_windows(
+    "install the CUDA toolkit, 12.8 or later, or run `pip install nvidia-cuda-cupti` and name its libcupti.so.13 in \
+     VK_CAPTURE_CUPTI_LIB",
+    "install the CUDA toolkit, 12.8 or later, or run `pip install nvidia-cuda-cupti` and name its cupti64_*.dll in \
+     VK_CAPTURE_CUPTI_LIB",
+);
 const MATCH_THE_DRIVER: &str = "use a CUPTI that is no newer than the CUDA version that nvidia-smi shows, or update NVIDIA's driver";
 
 static LOADED: OnceLock<Result<Cupti, Unavailable>> = OnceLock::new();
@@ -76,8 +80,9 @@ fn find(named: Option<&Path>) -> Result<Loaded, Unavailable> {
     let extra_folders = &toolkit_folders();
     let mut why = Unavailable::new("CUPTI was not found", HOW_TO_GET_IT);
     for major in MAJORS {
-        let file_name = format!("libcupti.so.{major}");
-        let search = Search { file_names: &[&file_name], extra_folders, vendor_folder: "cuda" };
+        let file_names = file_names(major, extra_folders);
+        let file_names = &Vec::from_iter(file_names.iter().map(String::as_str));
+        let search = Search { file_names, extra_folders, vendor_folder: "cuda" };
         match loader::load(named, &search) {
             Ok(found) if named.is_some() || Driver::open()?.major_version()? >= major => {
                 return Ok(found);
@@ -94,6 +99,20 @@ fn find(named: Option<&Path>) -> Result<Loaded, Unavailable> {
         }
     }
     Err(why)
+}
+
+/// Returns CUPTI's names for a major version of CUDA. On Windows the name holds a date instead, as in
+/// `cupti64_2025.3.0.dll`, so the folders are listed. CUDA 13 began with 2025.3.
+fn file_names(major: i32, folders: &[PathBuf]) -> Vec<String> {
+    if !cfg!(windows) {
+        return vec![format!("libcupti.so.{major}")];
+    }
+    let files = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let is_wanted = |name: &String| {
+        let date = name.strip_prefix("cupti64_").and_then(|rest| rest.strip_suffix(".dll"));
+        date.is_some_and(|date| (date >= "2025.3") == (major >= 13))
+    };
+    files.filter_map(|file| file.file_name().into_string().ok()).filter(is_wanted).collect()
 }
 
 /// Returns the folders in which a CUDA toolkit on this machine may keep CUPTI.

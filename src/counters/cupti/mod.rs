@@ -22,13 +22,12 @@ use super::source::{CounterSource, DeviceSetup, Open, PassPlan, SourceError};
 use crate::config::CounterChoice;
 use crate::gpu::{Physical, Request};
 use crate::model::{Counter, Unavailable};
-use crate::{os, vk};
+use crate::{tools, vk};
 use catalogue::{Catalogue, DefaultSet};
 use engine::SamplerConfig;
 use sampler::SamplerHandle;
 
 const NVIDIA: u32 = crate::model::GpuVendor::Nvidia as u32;
-const GPU_TRACE: &str = "libWarpVizTarget.so";
 
 /// Starts CUPTI on its own thread while the driver creates the device, since each takes a good part of a second.
 pub fn prepare(setup: &DeviceSetup, _: &mut Request) -> Result<Open, SourceError> {
@@ -63,9 +62,7 @@ fn check_may_start(setup: &DeviceSetup) -> Result<(), Unavailable> {
         CounterChoice::Named(_) => return Ok(()),
         _ if is_unasked => "it takes 270 MB, and no frame or submission was asked for",
         _ if library::program_has_cuda() => "the program uses CUDA, and may want CUPTI itself",
-        _ if os::open_if_loaded(GPU_TRACE).is_some() => {
-            "Nsight's GPU Trace needs the GPU's counters"
-        }
+        _ if tools::is_under_gpu_trace() => "Nsight's GPU Trace needs the GPU's counters",
         _ => return Ok(()),
     };
     Err(Unavailable::new(

@@ -88,6 +88,7 @@ impl SamplerHandle {
         });
         let has_passes = !self.passes.get_or_init(|| passes).is_empty();
         PassPlan {
+            clock_lock: None,
             query_passes: Vec::new(),
             sampler: has_passes.then(|| self.clone() as _),
             warnings,

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 use std::rc::Rc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::abi::{self, Failure, call};
+use super::abi::{self, Api, Failure, call};
 use super::host::Chip;
 use super::interval;
 use super::passes::SamplingPass;
@@ -16,6 +15,8 @@ use crate::os;
 const BUFFER_BYTES: usize = 32 << 20;
 const IMAGE_BYTES: usize = 32 << 20;
 const CLOCK_TOLERANCE_NS: u64 = 10_000;
+/// The raw clock that CUPTI uses on WSL may drift from ours by this many parts in a million, as NTP slews ours.
+const MAX_DRIFT_PPM: u64 = 500;
 const MAX_FULL_IMAGES_IN_A_ROW: u32 = 3;
 
 /// Why a stream can't be read. After any of these, the stream is of no more use.
@@ -44,8 +45,9 @@ pub struct Stream {
 /// The state of a stream between its start and its stop.
 struct Running {
     since_ns: u64,
-    /// How far CUPTI's clock was ahead of ours at the start.
+    /// How far CUPTI's clock was ahead of ours when that was last measured, and when that was.
     offset_ns: u64,
+    offset_at_ns: u64,
     image: Vec<u8>,
     /// How many of the image's samples have been read.
     read: usize,
@@ -99,11 +101,17 @@ impl Stream {
     }
 
     pub fn start(&mut self) -> abi::Result {
-        let (since_ns, (offset_ns, _)) = (os::now_ns(), wall_clock_offset());
+        let (since_ns, (offset_ns, _)) = (os::now_ns(), clock_offset(self.reservation.api)?);
         // SAFETY: the sampler is configured.
         unsafe { call!(self.reservation.api, Start { sampler: self.reservation.sampler }) }?;
-        self.running =
-            Some(Running { since_ns, offset_ns, image: Vec::new(), read: 0, full_images: 0 });
+        self.running = Some(Running {
+            since_ns,
+            offset_ns,
+            offset_at_ns: since_ns,
+            image: Vec::new(),
+            read: 0,
+            full_images: 0,
+        });
         Ok(())
     }
 
@@ -140,8 +148,15 @@ impl Stream {
                 _ => return Err(StreamError::FellBehind),
             };
             running.full_images = if is_full { running.full_images + 1 } else { 0 };
-            let (offset_ns, uncertainty_ns) = wall_clock_offset();
-            if offset_ns.abs_diff(running.offset_ns) > CLOCK_TOLERANCE_NS + uncertainty_ns {
+            let ((offset_ns, uncertainty_ns), now_ns) = (clock_offset(api)?, os::now_ns());
+            let drift_ns = (now_ns - running.offset_at_ns) * MAX_DRIFT_PPM / 1_000_000;
+            let change_ns = offset_ns.wrapping_sub(running.offset_ns).cast_signed().unsigned_abs();
+            // The offset stays while it is within the noise, so that one read's samples join the next's exactly.
+            running.offset_at_ns = now_ns;
+            if change_ns > uncertainty_ns {
+                running.offset_ns = offset_ns;
+            }
+            if change_ns > CLOCK_TOLERANCE_NS + uncertainty_ns + drift_ns {
                 return Err(StreamError::ClockWasSet);
             } else if running.full_images == MAX_FULL_IMAGES_IN_A_ROW {
                 return Err(StreamError::FellBehind);
@@ -174,12 +189,12 @@ impl Drop for Stream {
     }
 }
 
-/// Returns how far the wall clock, by which CUPTI stamps samples, is ahead of ours, and the uncertainty of that.
-fn wall_clock_offset() -> (u64, u64) {
+/// Returns how far CUPTI's clock is ahead of ours, and the uncertainty of that.
+fn clock_offset(api: &Api) -> abi::Result<(u64, u64)> {
     let measure = |_| {
-        let (before, wall, after) = (os::now_ns(), SystemTime::now(), os::now_ns());
-        let wall = wall.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
-        (wall.wrapping_sub(before.midpoint(after)), after - before)
+        let (before, theirs, after) = (os::now_ns(), api.now_ns()?, os::now_ns());
+        Ok((theirs.wrapping_sub(before.midpoint(after)), after - before))
     };
-    (0..5).map(measure).min_by_key(|&(_, uncertainty)| uncertainty).unwrap_or_default()
+    let all: Vec<_> = (0..5).map(measure).collect::<abi::Result<_>>()?;
+    Ok(all.into_iter().min_by_key(|&(_, uncertainty)| uncertainty).unwrap_or_default())
 }

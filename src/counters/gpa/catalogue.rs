@@ -14,6 +14,8 @@ pub const DEFAULTS: &[&str] = &[
     "PrimitivesIn",
     "PSPixelsOut",
     "CSThreadGroupsLaunched",
+    "VsGsTime",
+    "CSTime",
 ];
 
 /// The library's number for the data type of a floating-point counter.

@@ -4,13 +4,14 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
 use std::path::Path;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::entry_points::{EntryPoints, OpenInfo};
+use crate::counters::clock_lock::ClockLock;
 use crate::counters::source::USE_OTHERS;
 use crate::gpu::Gpu;
 use crate::guard::guard;
@@ -27,6 +28,8 @@ const MAJOR_VERSION: u32 = 4;
 const LOG_ERRORS: u32 = 1;
 /// By default a context pins the GPU's clocks for as long as it is open.
 const LEAVE_CLOCKS_ALONE: u32 = 0x8;
+/// This lists the hardware's own counters too, after the library's.
+const HARDWARE_COUNTERS: u32 = 0x80;
 const USE_OPEN_INFO_2: u32 = 0x1000_0000;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -60,7 +63,7 @@ pub struct Table {
     _6: Unused<4>,
     pub get_num_counters: unsafe extern "C" fn(Id, *mut u32) -> Status,
     pub get_counter_name: Getter<*const c_char>,
-    _12: Unused<1>,
+    pub get_counter_index: unsafe extern "C" fn(Id, *const c_char, *mut u32) -> Status,
     pub get_counter_group: Getter<*const c_char>,
     pub get_counter_description: Getter<*const c_char>,
     pub get_counter_data_type: Getter<u32>,
@@ -87,7 +90,9 @@ pub struct Table {
     pub is_session_complete: Action,
     _61: Unused<1>,
     pub get_sample_result: unsafe extern "C" fn(Id, u32, usize, *mut u64) -> Status,
-    _63: Unused<7>,
+    _63: Unused<3>,
+    get_device_generation: unsafe extern "C" fn(Id, *mut u32) -> Status,
+    _67: Unused<3>,
 }
 
 /// Why a call into the library failed or was not made.
@@ -135,7 +140,7 @@ impl Library {
                 USE_OTHERS,
             ));
         }
-        let flags = LEAVE_CLOCKS_ALONE | USE_OPEN_INFO_2;
+        let flags = LEAVE_CLOCKS_ALONE | HARDWARE_COUNTERS | USE_OPEN_INFO_2;
         // SAFETY: `info` holds the handles and functions of a live device that has the library's extensions.
         self.with(|gpa| unsafe { (gpa.open_context)(&info, flags, &mut id) }.check())
             .inspect_err(|_| self.has_context.store(false, Ordering::Release))?;
@@ -154,6 +159,16 @@ impl Library {
 }
 
 impl Context {
+    /// Returns the GPU's `GpaHwGeneration`.
+    pub fn generation(self) -> Option<u32> {
+        let mut generation = 0;
+        // SAFETY: the context is open.
+        let asked = self
+            .library
+            .with(|gpa| unsafe { (gpa.get_device_generation)(self.id, &mut generation) }.check());
+        asked.ok().map(|()| generation)
+    }
+
     /// # Safety
     /// The context has no sessions, and is not used again.
     pub unsafe fn close(self) {
@@ -165,8 +180,13 @@ impl Context {
 
 /// Stops our calls into the library before its destructors run. Exit handlers run in reverse order, and the library
 /// registers its destructors at its first session, so this must be called after that.
-pub fn stop_at_exit() {
+///
+/// The clock mode is reset then too, since on Linux it would outlast the process.
+pub fn stop_at_exit(clock_lock: Option<&Arc<ClockLock>>) {
+    static CLOCK_LOCK: Mutex<Option<Arc<ClockLock>>> = Mutex::new(None);
+    *CLOCK_LOCK.lock() = clock_lock.cloned();
     exit::register(Step::StopGpa, || {
+        CLOCK_LOCK.try_lock().and_then(|mut lock| lock.take()).inspect(|lock| lock.close());
         IS_EXITING.store(true, Ordering::Relaxed);
         drop(CALL_LOCK.try_lock_for(exit::timeout(EXIT_TIMEOUT)));
     });

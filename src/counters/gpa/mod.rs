@@ -1,7 +1,9 @@
 //! AMD's GPUPerfAPI 4, on AMD's own driver.
 
 mod catalogue;
+mod clock_mode;
 mod entry_points;
+mod formula;
 mod library;
 mod session;
 
@@ -10,6 +12,7 @@ use std::sync::Arc;
 
 pub use catalogue::SOURCE;
 
+use super::clock_lock::ClockLock;
 use super::grouping;
 use super::source::{CounterSource, DeviceSetup, Open, PassPlan, SourceError, USE_OTHERS};
 use crate::gpu::{BufferCounters, CounterPass, DriverCommandBuffer, QueryScope, Request};
@@ -17,7 +20,9 @@ use crate::model::{Counter, Unavailable};
 use crate::track::{Columns, Problem};
 use crate::vk::{self, TaggedStructure};
 
+use clock_mode::ClockMode;
 use entry_points::EntryPoints;
+use formula::{Formula, Group};
 use library::{Context, Library};
 use session::{Samples, Session};
 
@@ -32,7 +37,8 @@ struct Features {
     s_type: vk::StructureType,
     p_next: *const c_void,
     perf_counters: vk::Bool32,
-    others: [vk::Bool32; 3],
+    others: [vk::Bool32; 2],
+    clock_modes: vk::Bool32,
 }
 
 // SAFETY: the struct starts with `s_type` and `p_next`, and this is its structure type.
@@ -76,21 +82,27 @@ fn add_to_request(setup: &DeviceSetup, request: &mut Request) -> Result<Open, So
         s_type: Features::STRUCTURE_TYPE,
         p_next: std::ptr::null(),
         perf_counters: vk::TRUE,
-        others: [vk::FALSE; 3],
+        others: [vk::FALSE; 2],
+        clock_modes: vk::TRUE,
     });
     let entry_points = EntryPoints::of(&setup.physical);
     Ok(Box::new(move |gpu| {
         // SAFETY: the device has the extensions, and `destroy` closes the context before it goes.
         let context = unsafe { library.open(entry_points, gpu) }?;
         let listed = Session::new(context).and_then(|mut session| {
-            let counters = session.counters()?;
-            let is_one_pass = |indices: &[usize]| session.is_one_pass(indices);
+            let mut counters = session.counters()?;
+            let formulas = formula::for_all(&mut counters, |name| session.index_of(name));
+            let is_one_pass =
+                |chosen: &[usize]| session.is_one_pass(&Group::new(&formulas, chosen).inputs);
             let defaults = grouping::one_pass_of(&counters, catalogue::DEFAULTS, is_one_pass);
-            Ok(Source { context, family, counters, defaults })
+            // SAFETY: the feature is enabled, and `destroy` closes the lock before the device goes.
+            let clock_lock =
+                unsafe { ClockMode::new(gpu, context.generation()) }.map(ClockLock::new);
+            Ok(Source { context, family, counters, formulas, defaults, clock_lock })
         });
         match listed {
             Ok(source) => {
-                library::stop_at_exit();
+                library::stop_at_exit(source.clock_lock.as_ref());
                 Ok(Box::new(source))
             }
             Err(failure) => {
@@ -106,9 +118,11 @@ fn add_to_request(setup: &DeviceSetup, request: &mut Request) -> Result<Open, So
 struct Source {
     context: Context,
     family: u32,
-    /// The counters are in the library's order, so an index here is the library's index too.
     counters: Vec<Counter>,
+    /// There is one for each counter.
+    formulas: Vec<Formula>,
     defaults: Vec<&'static str>,
+    clock_lock: Option<Arc<ClockLock>>,
 }
 
 impl CounterSource for Source {
@@ -132,21 +146,29 @@ impl CounterSource for Source {
                 return PassPlan { warnings: Vec::from_iter(warning), ..Default::default() };
             }
         };
-        let (groups, warning) =
-            grouping::into_passes(&self.counters, chosen, |indices| session.is_one_pass(indices));
+        let (groups, warning) = grouping::into_passes(&self.counters, chosen, |indices| {
+            session.is_one_pass(&Group::new(&self.formulas, indices).inputs)
+        });
         let counter_pass = |indices: Vec<usize>| -> Box<dyn CounterPass> {
             Box::new(GpaPass {
                 context: self.context,
                 family: self.family,
                 columns: indices.iter().map(|&index| self.counters[index].clone()).collect(),
-                indices: indices.into(),
+                group: Arc::new(Group::new(&self.formulas, &indices)),
+                clock_lock: self.clock_lock.clone(),
             })
         };
         let query_passes = groups.into_iter().map(counter_pass).collect();
-        PassPlan { query_passes, sampler: None, warnings: Vec::from_iter(warning) }
+        PassPlan {
+            query_passes,
+            sampler: None,
+            clock_lock: self.clock_lock.clone(),
+            warnings: Vec::from_iter(warning),
+        }
     }
 
     unsafe fn destroy(&self) {
+        self.clock_lock.iter().for_each(|lock| lock.close());
         // SAFETY: no command buffer's `Samples` are left, and so the context has no session.
         unsafe { self.context.close() }
     }
@@ -156,7 +178,8 @@ impl CounterSource for Source {
 struct GpaPass {
     context: Context,
     family: u32,
-    indices: Arc<[usize]>,
+    group: Arc<Group>,
+    clock_lock: Option<Arc<ClockLock>>,
     columns: Columns,
 }
 
@@ -171,7 +194,8 @@ impl CounterPass for GpaPass {
         usage: vk::CommandBufferUsageFlags,
     ) -> Result<BufferCounters, Problem> {
         target.accepts_vendor_queries(self.family, usage)?;
-        let samples = Samples::new(self.context, self.indices.clone(), target.buffer);
+        let samples =
+            Samples::new(self.context, self.group.clone(), self.clock_lock.clone(), target.buffer);
         Ok(BufferCounters::of_vendor_queries(
             self.columns.clone(),
             QueryScope::Anywhere,

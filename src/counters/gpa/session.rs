@@ -1,10 +1,12 @@
 //! GPUPerfAPI's sessions: one to ask about counters, and one for each counted command buffer.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::sync::Arc;
 
 use super::catalogue;
+use super::formula::Group;
 use super::library::{Context, Failure, Getter, Id, Library, Table};
+use crate::counters::clock_lock::{ClockLock, Share};
 use crate::gpu::VendorQueries;
 use crate::model::Counter;
 use crate::track::{MISSING, Problem};
@@ -29,6 +31,7 @@ impl Session {
         Ok(Self { library, id })
     }
 
+    /// Lists the library's own counters. The hardware's follow them by the thousand, and have `_` in their names.
     pub fn counters(&self) -> Result<Vec<Counter>, Failure> {
         // SAFETY: the session is live, each index is in range, and the texts are C strings.
         self.library.with(|gpa| unsafe {
@@ -52,22 +55,33 @@ impl Session {
                 let data_type = number(gpa.get_counter_data_type)?;
                 Ok(catalogue::describe(texts, data_type, number(gpa.get_counter_usage_type)?))
             };
-            (0..count).map(describe).collect()
+            let is_own =
+                |one: &Result<Counter, _>| one.as_ref().map_or(true, |one| !one.name.contains('_'));
+            (0..count).map(describe).take_while(is_own).collect()
         })
     }
 
-    pub fn is_one_pass(&mut self, indices: &[usize]) -> bool {
+    pub fn index_of(&self, name: &str) -> Option<u32> {
+        let (name, mut index) = (CString::new(name).ok()?, 0);
+        // SAFETY: the session is live, and the name is a C string.
+        let found = self.library.with(|gpa| {
+            unsafe { (gpa.get_counter_index)(self.id, name.as_ptr(), &mut index) }.check()
+        });
+        found.ok().map(|()| index)
+    }
+
+    pub fn is_one_pass(&mut self, indices: &[u32]) -> bool {
         self.library.with(|gpa| self.enable(gpa, indices)).is_ok_and(|passes| passes == 1)
     }
 
     /// Enables only these counters, and returns how many counter passes they take. Results come in the order of
     /// `indices`.
-    fn enable(&self, gpa: &Table, indices: &[usize]) -> Result<u32, Failure> {
+    fn enable(&self, gpa: &Table, indices: &[u32]) -> Result<u32, Failure> {
         let mut passes = 0;
         // SAFETY: the session is live and not begun.
         unsafe {
             (gpa.disable_all_counters)(self.id).check()?;
-            indices.iter().try_for_each(|&at| (gpa.enable_counter)(self.id, at as u32).check())?;
+            indices.iter().try_for_each(|&at| (gpa.enable_counter)(self.id, at).check())?;
             (gpa.get_pass_count)(self.id, &mut passes).check().map(|()| passes)
         }
     }
@@ -78,7 +92,7 @@ impl Session {
     /// Command buffers are recorded side by side, and may never be ended or submitted, so none can keep its session
     /// active or share one with another. A session of one counter pass lets its list go on after its end, and gives
     /// results once the list has ended and run.
-    unsafe fn attach(&self, indices: &[usize], buffer: vk::CommandBuffer) -> Result<Id, Failure> {
+    unsafe fn attach(&self, indices: &[u32], buffer: vk::CommandBuffer) -> Result<Id, Failure> {
         // SAFETY: the session is live and not yet begun, and the command buffer is recording.
         self.library.with(|gpa| unsafe {
             let mut list = 0;
@@ -104,7 +118,10 @@ impl Drop for Session {
 /// The samples of one recording of a command buffer, with one for each segment.
 pub struct Samples {
     context: Context,
-    indices: Arc<[usize]>,
+    group: Arc<Group>,
+    clock_lock: Option<Arc<ClockLock>>,
+    /// This is taken for the first segment.
+    clock_share: Option<Share>,
     buffer: vk::CommandBuffer,
     /// The session is created for the first segment. It stays even after a failure, since the command buffer may
     /// refer to it.
@@ -116,11 +133,18 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn new(context: Context, indices: Arc<[usize]>, buffer: vk::CommandBuffer) -> Self {
+    pub fn new(
+        context: Context,
+        group: Arc<Group>,
+        clock_lock: Option<Arc<ClockLock>>,
+        buffer: vk::CommandBuffer,
+    ) -> Self {
         let (session, list) = (None, None);
         Self {
             context,
-            indices,
+            group,
+            clock_lock,
+            clock_share: None,
             buffer,
             session,
             list,
@@ -137,7 +161,7 @@ impl Samples {
                 Some(list) => list,
                 None => {
                     let session = self.session.insert(Session::new(self.context)?);
-                    *self.list.insert(session.attach(&self.indices, self.buffer)?)
+                    *self.list.insert(session.attach(&self.group.inputs, self.buffer)?)
                 }
             };
             self.context.library.with(|gpa| (gpa.begin_sample)(self.count, list).check())
@@ -153,6 +177,9 @@ impl Samples {
 
 impl VendorQueries for Samples {
     unsafe fn begin_segment(&mut self, _: u32) -> Result<(), Problem> {
+        if let Some(lock) = self.clock_lock.as_ref().filter(|_| self.clock_share.is_none()) {
+            self.clock_share = Some(lock.share()?);
+        }
         // SAFETY: a segment is begun only while the command buffer is recording.
         self.has_failed = self.has_failed || unsafe { self.begin_sample() }.is_err();
         if self.has_failed {
@@ -174,6 +201,7 @@ impl VendorQueries for Samples {
 
     unsafe fn rewind(&mut self) {
         self.submissions = self.submissions.saturating_add(1);
+        self.clock_share.take_if(|_| self.submissions > 1);
     }
 
     fn read(&mut self, values: &mut [u64]) -> Result<(), Problem> {
@@ -184,17 +212,26 @@ impl VendorQueries for Samples {
             Some(_) if self.submissions > 1 => return Err(Problem::GpaRanBefore),
             Some(session) => session,
         };
-        // SAFETY: the session is live, and each row has room for a sample.
+        // SAFETY: the session is live, and `results` has room for a sample.
         let read = session.library.with(|gpa| unsafe {
             // Asking for a result that is not there would wait for 5 s.
             if (gpa.is_session_complete)(session.id).check().is_err() {
                 return Ok(());
             }
-            (0..).zip(values.chunks_mut(self.indices.len())).try_for_each(|(sample, row)| {
-                (gpa.get_sample_result)(session.id, sample, size_of_val(row), row.as_mut_ptr())
-                    .check()
+            let mut results = vec![0; self.group.inputs.len()];
+            (0..).zip(values.chunks_mut(self.group.width())).try_for_each(|(sample, row)| {
+                (gpa.get_sample_result)(
+                    session.id,
+                    sample,
+                    size_of_val(&*results),
+                    results.as_mut_ptr(),
+                )
+                .check()
+                .map(|()| self.group.evaluate(&results, row))
             })
         });
+        // A later execution gives no values, so it needs no pinned clocks.
+        self.clock_share = None;
         read.map_err(|_| {
             values.fill(MISSING);
             Problem::GpaRefused

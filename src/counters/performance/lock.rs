@@ -1,61 +1,68 @@
-//! The profiling lock, which is held only while some command buffer needs it, because it keeps other profilers out,
-//! and on RADV pins the GPU's clocks.
+//! The profiling lock. It keeps other profilers out, and on RADV it pins the GPU's clocks.
 
 use std::ffi::CStr;
-use std::sync::Arc;
 
-use parking_lot::Mutex;
-
+use crate::counters::clock_lock::Switch;
 use crate::gpu::Gpu;
+use crate::os::ForcedLevel;
 use crate::track::Problem;
 use crate::vk;
 
-/// A device's profiling lock, which is acquired for the first [`Share`] and released with the last.
-pub struct Lock {
+/// What to do if the user has forced an AMD GPU's performance level, which releasing the lock would set to `auto`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnForcedLevel {
+    /// The driver is not RADV.
+    Ignore,
+    Refuse,
+    /// The user has named the counters, and is warned that this needs the right to write the level.
+    Restore,
+}
+
+/// A device's profiling lock.
+pub struct ProfilingLock {
     device: vk::Device,
     acquire: vk::PFN_vkAcquireProfilingLockKHR,
     release: vk::PFN_vkReleaseProfilingLockKHR,
-    shares: Mutex<usize>,
+    on_forced_level: OnForcedLevel,
+    to_restore: Vec<ForcedLevel>,
 }
 
-/// Keeps the profiling lock held for as long as it lives.
-pub struct Share(Arc<Lock>);
-
-impl Lock {
-    pub fn new(gpu: &Gpu) -> Option<Arc<Self>> {
+impl ProfilingLock {
+    /// # Safety
+    /// The result is not used after the device is destroyed.
+    pub unsafe fn new(gpu: &Gpu, on_forced_level: OnForcedLevel) -> Option<Self> {
         // SAFETY: the device is live, and each name goes with its field's type.
         unsafe {
             let lookup = |name: &CStr| (gpu.get_proc_addr)(gpu.device, name.as_ptr());
-            Some(Arc::new(Self {
+            Some(Self {
                 device: gpu.device,
                 acquire: vk::load(lookup, c"vkAcquireProfilingLockKHR")?,
                 release: vk::load(lookup, c"vkReleaseProfilingLockKHR")?,
-                shares: Mutex::new(0),
-            }))
+                on_forced_level,
+                to_restore: Vec::new(),
+            })
         }
-    }
-
-    /// Acquires the lock unless we hold it already. This never waits for another process.
-    pub fn share(self: &Arc<Self>) -> Result<Share, Problem> {
-        let mut shares = self.shares.lock();
-        if *shares == 0 {
-            let at_once = vk::AcquireProfilingLockInfoKHR::default().timeout(0);
-            // SAFETY: the device is live, and has the extension.
-            let result = unsafe { (self.acquire)(self.device, &at_once) };
-            result.result().map_err(|_| Problem::NoProfilingLock)?;
-        }
-        *shares += 1;
-        Ok(Share(self.clone()))
     }
 }
 
-impl Drop for Share {
-    fn drop(&mut self) {
-        let mut shares = self.0.shares.lock();
-        *shares -= 1;
-        if *shares == 0 {
-            // SAFETY: we hold the lock, and the device outlives its command buffers' queries, which own the shares.
-            unsafe { (self.0.release)(self.0.device) }
+impl Switch for ProfilingLock {
+    fn acquire(&mut self) -> Result<(), Problem> {
+        // The user may have changed the level since the device was created.
+        if self.on_forced_level != OnForcedLevel::Ignore {
+            self.to_restore = ForcedLevel::all();
         }
+        if self.on_forced_level == OnForcedLevel::Refuse && !self.to_restore.is_empty() {
+            return Err(Problem::ForcedClocks);
+        }
+        let at_once = vk::AcquireProfilingLockInfoKHR::default().timeout(0);
+        // SAFETY: the device is live, and has the extension.
+        let result = unsafe { (self.acquire)(self.device, &at_once) };
+        result.result().map_err(|_| Problem::NoProfilingLock)
+    }
+
+    fn release(&mut self) {
+        // SAFETY: we hold the lock, and the device is live.
+        unsafe { (self.release)(self.device) };
+        self.to_restore.iter().for_each(ForcedLevel::restore);
     }
 }

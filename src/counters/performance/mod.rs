@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod lock;
+mod pools;
 mod queries;
 
 use std::ffi::CStr;
@@ -9,22 +10,24 @@ use std::sync::Arc;
 
 pub use catalogue::SOURCE;
 
+use super::clock_lock::ClockLock;
 use super::grouping;
 use super::source::{CounterSource, DeviceSetup, Open, PassPlan, SourceError, USE_OTHERS};
 use crate::config::{CounterChoice, Detail};
 use crate::gpu::{
     BeginGuard, BufferCounters, CounterPass, DriverCommandBuffer, Gpu, QueryScope, Request,
 };
-use crate::model::{Counter, Unavailable};
+use crate::model::{Counter, GpuVendor, Unavailable};
+use crate::os::ForcedLevel;
 use crate::track::{Columns, Problem};
 use crate::vk::{self, PerformanceCounterScopeKHR as Scope};
 
-use lock::Lock;
+use lock::{OnForcedLevel, ProfilingLock};
+use pools::Pools;
 use queries::{Layout, Queries};
 
 const EXTENSION: &CStr = vk::KHR_PERFORMANCE_QUERY_NAME;
-/// The size of a command buffer's pool. It may use only one (VUID-vkCmdBeginQuery-queryPool-03226), which is created
-/// before its needs are known.
+/// A command buffer starts in a pool that has this many queries free.
 const QUERIES_FOR_PASSES: u32 = 1024;
 const QUERIES_FOR_DRAWS: u32 = 8192;
 
@@ -46,20 +49,53 @@ pub fn prepare(setup: &DeviceSetup, request: &mut Request) -> Result<Open, Sourc
     if defaults.is_empty() && *setup.settings.wanted_counters() == CounterChoice::Default {
         return Err(unavailable("this driver's counters are measured only by name"));
     }
+    // Of AMD's drivers, only RADV has the extension.
+    let on_forced_level = match setup.settings.wanted_counters() {
+        _ if setup.physical.properties().vendor_id != GpuVendor::Amd as u32 => {
+            OnForcedLevel::Ignore
+        }
+        CounterChoice::Default => OnForcedLevel::Refuse,
+        _ => OnForcedLevel::Restore,
+    };
+    let forced = (on_forced_level != OnForcedLevel::Ignore)
+        .then(ForcedLevel::all)
+        .and_then(|mut all| all.pop());
+    let forced = forced.map(|ForcedLevel { level, .. }| {
+        format!("these counters set the GPU's power_dpm_force_performance_level from {level} back to auto")
+    });
+    if let Some(forced) = forced.as_ref().filter(|_| on_forced_level == OnForcedLevel::Refuse) {
+        return Err(Unavailable::new(forced, "name them to have them regardless").into());
+    }
+    let warning = forced.map(|it| {
+        format!(
+            "the driver's counters were named, but {it}, unless the program may write that file"
+        )
+    });
     // The extension guarantees the feature.
     request.add_extension(EXTENSION);
     request.chain.remove::<vk::PhysicalDevicePerformanceQueryFeaturesKHR>();
     let features = vk::PhysicalDevicePerformanceQueryFeaturesKHR::default();
     request.chain.push_front(features.performance_counter_query_pools(true));
     let is_by_draw = setup.settings.recording_detail() == Detail::Draw;
-    let capacity = if is_by_draw { QUERIES_FOR_DRAWS } else { QUERIES_FOR_PASSES };
+    let room = if is_by_draw { QUERIES_FOR_DRAWS } else { QUERIES_FOR_PASSES };
     Ok(Box::new(move |gpu| {
         // The host must reset the queries, since the command buffer that begins them may not
         // (VUID-vkCmdBeginQuery-None-02863).
         let reset = gpu.reset_query_pool;
         let reset = reset.ok_or_else(|| unavailable("the host can't reset queries"))?;
-        let lock = Lock::new(gpu).ok_or_else(|| unavailable("the driver has no profiling lock"))?;
-        Ok(Box::new(Source { gpu: gpu.clone(), reset, lock, family_counters, defaults, capacity }))
+        // SAFETY: `destroy` closes the lock before the device goes.
+        let lock = unsafe { ProfilingLock::new(gpu, on_forced_level) };
+        let lock =
+            ClockLock::new(lock.ok_or_else(|| unavailable("the driver has no profiling lock"))?);
+        Ok(Box::new(Source {
+            gpu: gpu.clone(),
+            reset,
+            lock,
+            family_counters,
+            defaults,
+            room,
+            warning,
+        }))
     }))
 }
 
@@ -130,10 +166,11 @@ impl FamilyCounters {
 struct Source {
     gpu: Arc<Gpu>,
     reset: vk::PFN_vkResetQueryPool,
-    lock: Arc<Lock>,
+    lock: Arc<ClockLock>,
     family_counters: FamilyCounters,
     defaults: Vec<&'static str>,
-    capacity: u32,
+    room: u32,
+    warning: Option<String>,
 }
 
 impl CounterSource for Source {
@@ -160,8 +197,12 @@ impl CounterSource for Source {
                 gpu: self.gpu.clone(),
                 reset: self.reset,
                 family: *family,
-                capacity: self.capacity,
-                indices: indices.iter().map(|&index| index as u32).collect(),
+                pools: Pools::new(
+                    self.gpu.clone(),
+                    *family,
+                    indices.iter().map(|&index| index as u32).collect(),
+                    self.room,
+                ),
                 storages: indices.iter().map(|&index| kinds[index].1).collect(),
                 columns: indices.iter().map(|&index| counters[index].clone()).collect(),
             };
@@ -182,15 +223,23 @@ impl CounterSource for Source {
         PassPlan {
             query_passes: groups.into_iter().map(counter_pass).collect(),
             sampler: None,
-            warnings: whole_buffer.into_iter().chain(multi_pass_warning).collect(),
+            clock_lock: Some(self.lock.clone()),
+            warnings: [whole_buffer, multi_pass_warning, self.warning.clone()]
+                .into_iter()
+                .flatten()
+                .collect(),
         }
+    }
+
+    unsafe fn destroy(&self) {
+        self.lock.close();
     }
 }
 
 /// One counter pass of performance queries.
 struct PerformancePass {
     layout: Arc<Layout>,
-    lock: Arc<Lock>,
+    lock: Arc<ClockLock>,
     query_scope: QueryScope,
 }
 

@@ -1,9 +1,9 @@
 //! The performance queries of one command buffer.
 
-use std::ptr::null;
 use std::sync::Arc;
 
-use super::lock::Share;
+use super::pools::{Lease, Pools};
+use crate::counters::clock_lock::Share;
 use crate::gpu::{Gpu, VendorQueries};
 use crate::model::{Combine, Counter};
 use crate::track::{Columns, MISSING, Problem};
@@ -16,97 +16,95 @@ pub struct Layout {
     pub gpu: Arc<Gpu>,
     pub reset: vk::PFN_vkResetQueryPool,
     pub family: u32,
-    pub capacity: u32,
-    pub indices: Vec<u32>,
+    pub pools: Pools,
     pub storages: Vec<Storage>,
     pub columns: Columns,
 }
 
-/// The query pool of one recording of a command buffer, with a query for each view of each segment.
+/// The queries of one recording of a command buffer, with one for each view of each segment.
 pub struct Queries {
     layout: Arc<Layout>,
     buffer: vk::CommandBuffer,
-    /// The pool is created for the first segment.
-    pool: Option<vk::QueryPool>,
+    /// The lease is taken for the first segment.
+    lease: Option<Lease>,
     /// How many queries each segment has: one for each view.
     views: Vec<u32>,
-    used: u32,
-    /// This is released after the pool is destroyed, which leaves the command buffer unable to run.
+    /// This is the first query of the latest segment.
+    latest: u32,
     _lock: Share,
-}
-
-impl Layout {
-    fn create_pool(&self) -> vk::Fallible<vk::QueryPool> {
-        let mut counters = vk::QueryPoolPerformanceCreateInfoKHR::default()
-            .queue_family_index(self.family)
-            .counter_indices(&self.indices);
-        let info = vk::QueryPoolCreateInfo::default()
-            .query_type(vk::QueryType::PERFORMANCE_QUERY_KHR)
-            .query_count(self.capacity)
-            .push_next(&mut counters);
-        // SAFETY: the device is live, and has the feature.
-        vk::make(|out| unsafe {
-            (self.gpu.vk.create_query_pool)(self.gpu.device, &info, null(), out)
-        })
-    }
 }
 
 impl Queries {
     pub fn new(layout: Arc<Layout>, buffer: vk::CommandBuffer, lock: Share) -> Self {
-        Self { layout, buffer, pool: None, views: Vec::new(), used: 0, _lock: lock }
+        Self { layout, buffer, lease: None, views: Vec::new(), latest: 0, _lock: lock }
     }
 }
 
 impl VendorQueries for Queries {
     unsafe fn begin_segment(&mut self, views: u32) -> Result<(), Problem> {
-        if self.used + views > self.layout.capacity {
-            return Err(Problem::TooManyQueries);
-        }
-        self.pool = self.pool.or_else(|| self.layout.create_pool().ok());
-        let pool = self.pool.ok_or(Problem::OutOfResources)?;
+        let lease = match &mut self.lease {
+            Some(lease) => lease,
+            none => none.insert(self.layout.pools.lease()?),
+        };
+        self.latest = lease.take(views)?;
         // SAFETY: the command buffer is recording, within the counters' scope. The query is in the pool, and is
         // reset before each submission.
         unsafe {
-            (self.layout.gpu.vk.cmd_begin_query)(self.buffer, pool, self.used, Default::default())
+            (self.layout.gpu.vk.cmd_begin_query)(
+                self.buffer,
+                lease.pool(),
+                self.latest,
+                Default::default(),
+            )
         };
         self.views.push(views);
-        self.used += views;
         Ok(())
     }
 
     unsafe fn end_segment(&mut self) {
-        if let Some((pool, views)) = self.pool.zip(self.views.last()) {
+        if let Some(lease) = &self.lease {
             // SAFETY: the command buffer is recording, and this is the query that the last segment began.
-            unsafe { (self.layout.gpu.vk.cmd_end_query)(self.buffer, pool, self.used - views) }
+            unsafe { (self.layout.gpu.vk.cmd_end_query)(self.buffer, lease.pool(), self.latest) }
         }
     }
 
     unsafe fn rewind(&mut self) {
-        if let Some(pool) = self.pool {
+        let Some(lease) = &self.lease else { return };
+        for used in lease.used.iter().filter(|used| !used.is_empty()) {
             // SAFETY: the previous execution is complete, so none of these queries is in use.
-            unsafe { (self.layout.reset)(self.layout.gpu.device, pool, 0, self.used) }
+            unsafe {
+                (self.layout.reset)(
+                    self.layout.gpu.device,
+                    lease.pool(),
+                    used.start,
+                    used.len() as u32,
+                )
+            }
         }
     }
 
     fn read(&mut self, values: &mut [u64]) -> Result<(), Problem> {
-        let Some(pool) = self.pool else { return Ok(()) };
+        let Some(lease) = &self.lease else { return Ok(()) };
         let Layout { gpu, storages, columns, .. } = &*self.layout;
-        let width = columns.len();
-        let mut results = vec![Value { uint64: 0 }; self.used as usize * width];
-        // SAFETY: the queries have run, and there is room for each. No flag is allowed but to wait.
-        let result = unsafe {
-            (gpu.vk.get_query_pool_results)(
-                gpu.device,
-                pool,
-                0,
-                self.used,
-                size_of_val(&*results),
-                results.as_mut_ptr().cast(),
-                (width * size_of::<Value>()) as u64,
-                Default::default(),
-            )
-        };
-        result.result().map_err(|_| Problem::CountsNeverArrived)?;
+        let (width, mut results) = (columns.len(), Vec::new());
+        for used in lease.used.iter().filter(|used| !used.is_empty()) {
+            let mut chunk = vec![Value { uint64: 0 }; used.len() * width];
+            // SAFETY: the queries have run, and there is room for each. No flag is allowed but to wait.
+            let result = unsafe {
+                (gpu.vk.get_query_pool_results)(
+                    gpu.device,
+                    lease.pool(),
+                    used.start,
+                    used.len() as u32,
+                    size_of_val(&*chunk),
+                    chunk.as_mut_ptr().cast(),
+                    (width * size_of::<Value>()) as u64,
+                    Default::default(),
+                )
+            };
+            result.result().map_err(|_| Problem::CountsNeverArrived)?;
+            results.append(&mut chunk);
+        }
         let mut rest = &*results;
         for (row, &views) in values.chunks_mut(width).zip(&self.views) {
             let own;
@@ -118,15 +116,6 @@ impl VendorQueries for Queries {
             }
         }
         Ok(())
-    }
-}
-
-impl Drop for Queries {
-    fn drop(&mut self) {
-        if let Some(pool) = self.pool {
-            // SAFETY: `VendorQueries` are dropped only once their command buffer is not pending.
-            unsafe { (self.layout.gpu.vk.destroy_query_pool)(self.layout.gpu.device, pool, null()) }
-        }
     }
 }
 

@@ -11,9 +11,8 @@ const COMMANDS: &str = "
     BindIndexBuffer2 BindIndexBuffer2KHR BindIndexBuffer3KHR BindInvocationMaskHUAWEI BindPipelineShaderGroupNV
     BindShadingRateImageNV BindTileMemoryQCOM BindTransformFeedbackBuffers2EXT BindTransformFeedbackBuffersEXT
     BindVertexBuffers BindVertexBuffers2 BindVertexBuffers2EXT BindVertexBuffers3KHR CopyGpaSessionResultsAMD
-    CudaLaunchKernelNV DispatchGraphAMDX DispatchGraphIndirectAMDX DispatchGraphIndirectCountAMDX
     EndConditionalRenderingEXT EndGpaSampleAMD EndGpaSessionAMD EndPerTileExecutionQCOM EndShaderInstrumentationARM
-    EndTransformFeedback2EXT EndTransformFeedbackEXT InitializeGraphScratchMemoryAMDX PushDescriptorSet
+    EndTransformFeedback2EXT EndTransformFeedbackEXT PushDescriptorSet
     PushDescriptorSet2 PushDescriptorSet2KHR PushDescriptorSetKHR PushDescriptorSetWithTemplate
     PushDescriptorSetWithTemplate2 PushDescriptorSetWithTemplate2KHR PushDescriptorSetWithTemplateKHR
     RefreshObjectsKHR SetAlphaToCoverageEnableEXT SetAlphaToOneEnableEXT SetAttachmentFeedbackLoopEnableEXT
@@ -47,4 +46,9 @@ const COMMANDS: &str = "
 pub fn is_unknown_command(name: &[u8]) -> bool {
     let is_listed = |name| COMMANDS.split_whitespace().any(|listed| listed.as_bytes() == name);
     name.strip_prefix(b"vkCmd").is_some_and(|name| !is_listed(name))
+}
+
+/// Returns whether an unknown command may take the GPU's time. Vulkan names those that only set state by these verbs.
+pub fn may_do_work(name: &[u8]) -> bool {
+    ["vkCmdSet", "vkCmdBind", "vkCmdPush"].iter().all(|verb| !name.starts_with(verb.as_bytes()))
 }

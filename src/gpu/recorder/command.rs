@@ -97,6 +97,8 @@ pub enum Command<'a> {
     },
     /// Any other action or synchronisation command.
     Work,
+    /// An engine's note of one of its own commands.
+    Ignored,
 }
 
 impl NameSource {

@@ -40,7 +40,10 @@ pub(super) enum Segment {
 
 impl Counting {
     pub fn new(counters: BufferCounters, app_query: AppQuery) -> Box<Self> {
-        let is_timed = counters.columns.iter().any(|counter| counter.combine() == Combine::ByTime);
+        let is_timed = counters
+            .columns
+            .iter()
+            .any(|it| it.combine() == Combine::ByTime || it.is_fraction_of_time);
         Box::new(Self {
             counters,
             segment: Segment::Closed,

@@ -4,8 +4,9 @@
 //! such work it is put off until the program itself waits. If more work comes first, the edge goes without.
 
 use super::command::Timing;
-use super::state::{Last, Recorder, Running};
+use super::state::{Last, Place, Recorder, Running};
 use crate::gpu::Gpu;
+use crate::gpu::recording::Suspension;
 use crate::track::{EdgeNeed, Event, Guess, Instrument, Role, Unstamped};
 use crate::vk::PipelineStageFlags2 as Stages;
 
@@ -14,6 +15,9 @@ impl Recorder {
     #[inline(always)]
     pub(super) unsafe fn timestamp_edge(&mut self, gpu: &Gpu, need: EdgeNeed) {
         self.log_unseen_draws();
+        if gpu.has_unknown_work() && self.place == Place::Outside(Suspension::No) {
+            self.log_work();
+        }
         if matches!(self.last, Last::Nothing | Last::Work) {
             let need =
                 if self.unstamped == Some(EdgeNeed::Wanted) { EdgeNeed::Wanted } else { need };

@@ -8,7 +8,9 @@ use crate::cpu;
 use crate::gpu::Gpu;
 use crate::gpu::recording::Suspension;
 use crate::model::Stage;
-use crate::track::{Allotment, BindPoint, EdgeNeed, Event, Guess, Instrument, Role, Signature};
+use crate::track::{
+    Allotment, BindPoint, EdgeNeed, Event, Guess, Instrument, Reuse, Role, Signature,
+};
 use crate::vk;
 
 /// What is left to do once a command has gone down. It is much smaller than a [`Command`], which a hook would otherwise
@@ -40,11 +42,7 @@ impl Recorder {
             match command {
                 Command::OpenLabel(name) => self.open_label(gpu, name),
                 Command::CloseLabel => self.close_label(gpu),
-                Command::InsertLabel(name) => {
-                    self.open_label(gpu, name);
-                    self.need(Allotment::close_label);
-                    self.log_close_label();
-                }
+                Command::InsertLabel(name) => self.insert_label(gpu, name),
                 Command::BeginPass { name_source, subpass, suspends, area } => {
                     let end = PassEnd::of(suspends);
                     let Some(name_source) = name_source else {
@@ -76,7 +74,7 @@ impl Recorder {
                 Command::Query { begins: false, is_statistics: true } => {
                     return FollowUp::StatisticsQueryEnded;
                 }
-                Command::Query { .. } | Command::Bind([None, None, None]) => {}
+                Command::Ignored | Command::Query { .. } | Command::Bind([None, None, None]) => {}
                 Command::Bind([graphics, compute, rays]) => {
                     self.bind(BindPoint::Graphics, graphics);
                     self.bind(BindPoint::Compute, compute);
@@ -86,6 +84,12 @@ impl Recorder {
                 Command::Action(signature, arguments) => {
                     self.action(gpu, signature, arguments);
                     return FollowUp::Action;
+                }
+                // A reusable buffer that holds only barriers stays without a query, which every submission would reset.
+                Command::Barrier(_)
+                    if self.reuse == Reuse::Resubmitted && self.log.events.is_empty() =>
+                {
+                    self.rule_out_suspension();
                 }
                 Command::Barrier(stages) => {
                     self.on_action(gpu);
@@ -216,8 +220,24 @@ impl Recorder {
         }
     }
 
+    /// An inserted label takes no time, so under the budget it is kept only where it can share a timestamp.
+    #[inline]
+    unsafe fn insert_label(&mut self, gpu: &Gpu, name: &[u8]) {
+        self.log_unseen_draws();
+        if self.allotment.is_none() || !matches!(self.last, Last::Nothing | Last::Work) {
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
+            unsafe { self.open_label(gpu, name) };
+            self.need(Allotment::close_label);
+            self.log_close_label();
+        }
+    }
+
     #[inline]
     unsafe fn close_label(&mut self, gpu: &Gpu) {
+        if gpu.has_unknown_work() && matches!(self.log.events.last(), Some(Event::OpenLabel { .. }))
+        {
+            self.log_unknown_work();
+        }
         // A label around nothing but barriers is there to show what they cost.
         if self.last == Last::BarrierInLabel {
             self.log_work();

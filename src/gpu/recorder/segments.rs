@@ -25,6 +25,11 @@ impl Recorder {
         self.counting.iter_mut().for_each(|counting| counting.stopped = Some(why));
     }
 
+    /// Gives up the counters of a recording that will never be ended.
+    pub fn drop_counters(&mut self) {
+        self.counting = None;
+    }
+
     /// Opens a segment, if one is needed, for the work that is about to be recorded.
     #[inline]
     pub(super) unsafe fn count_work(&mut self, gpu: &Gpu) {
@@ -227,7 +232,7 @@ impl Recorder {
         Ok(counting.is_timed)
     }
 
-    fn leave_gap(&mut self, problem: Problem) {
+    pub(super) fn leave_gap(&mut self, problem: Problem) {
         self.log.events.push(Event::Uncounted(problem));
         self.counting.iter_mut().for_each(|counting| counting.segment = Segment::Gap);
     }

@@ -660,3 +660,10 @@ fn a_pipeline_that_is_bound_again_is_named_once() {
     let runs = recording.log.events.iter().filter(|event| matches!(event, Event::OpenRun(_)));
     assert!(runs.copied().eq([0, 1, 0].map(Event::OpenRun)) && recording.log.names.len() == 2);
 }
+
+#[test]
+fn a_reusable_buffer_of_barriers_gets_no_query_though_it_may_follow_a_suspended_pass() {
+    let harness = Harness::with_dynamic_rendering();
+    assert!(!harness.check("barrier, barrier", "barrier, barrier").has_queries());
+    assert!(harness.record("barrier, work").1.unwrap().has_queries());
+}

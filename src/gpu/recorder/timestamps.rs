@@ -1,5 +1,6 @@
 //! Writes a timestamp wherever one is both needed and legal.
 
+use super::counting::Segment;
 use super::state::{Last, Place, Recorder};
 use crate::config::Detail;
 use crate::gpu::recording::Suspension;
@@ -12,19 +13,24 @@ impl Recorder {
     /// now.
     #[inline]
     pub(super) unsafe fn on_action(&mut self, gpu: &Gpu) {
-        if let Place::Outside(suspension) = &mut self.place {
-            *suspension = Suspension::No;
-            if self.starts == Suspension::Maybe {
-                self.starts = Suspension::No;
-            }
-            if self.timestamp_pending {
-                // SAFETY: the buffer is recording, and no other thread uses it or its pool.
-                unsafe { self.timestamp(gpu) };
-                if self.last == Last::Stamp {
-                    self.last = Last::OpenLabel;
-                }
+        if self.rule_out_suspension() && self.timestamp_pending {
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
+            unsafe { self.timestamp(gpu) };
+            if self.last == Last::Stamp {
+                self.last = Last::OpenLabel;
             }
         }
+    }
+
+    /// Notes that no pass is suspended. Returns whether this place is outside a render pass.
+    #[inline]
+    pub(super) fn rule_out_suspension(&mut self) -> bool {
+        let Place::Outside(suspension) = &mut self.place else { return false };
+        *suspension = Suspension::No;
+        if self.starts == Suspension::Maybe {
+            self.starts = Suspension::No;
+        }
+        true
     }
 
     /// Runs when a suspended pass is resumed. If no action came earlier, the buffer starts inside that
@@ -57,6 +63,17 @@ impl Recorder {
         {
             self.log_work();
         }
+    }
+
+    /// Assumes that a label which seems empty holds a command that is newer than this layer. It then gets its true time
+    /// or is absent, and is never 0.
+    #[cold]
+    pub(super) fn log_unknown_work(&mut self) {
+        self.log.problems.add(Problem::UnknownWork);
+        if self.counting.as_ref().is_some_and(|counting| counting.segment == Segment::Closed) {
+            self.leave_gap(Problem::UnknownWork);
+        }
+        self.log_work();
     }
 
     /// Writes a timestamp that replaces the begin time of the samples that have just opened.

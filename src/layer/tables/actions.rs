@@ -112,6 +112,11 @@ hook_table! { action_hook;
     ) => Rays;
     Passes vkCmdTraceRaysIndirect2KHR(indirect_device_address: u64) => Rays;
     Passes vkCmdCuLaunchKernelNVX(launch_info: Pointer) => Builtin;
+    Passes vkCmdCudaLaunchKernelNV(launch_info: Pointer) => Builtin;
+    Passes vkCmdDispatchGraphAMDX | vkCmdDispatchGraphIndirectAMDX(scratch: u64, scratch_size: u64, count_info: Pointer)
+        => Builtin;
+    Passes vkCmdDispatchGraphIndirectCountAMDX(scratch: u64, scratch_size: u64, count_info: u64) => Builtin;
+    Passes vkCmdInitializeGraphScratchMemoryAMDX(execution_graph: Handle, scratch: u64, scratch_size: u64) => Builtin;
     Passes vkCmdDispatchDataGraphARM(session: Handle, info: Pointer) => Builtin;
     Passes vkCmdDispatchIndirect2KHR(info: Pointer) => Compute;
     Passes vkCmdPreprocessGeneratedCommandsNV(generated_commands_info: Pointer) => Builtin;

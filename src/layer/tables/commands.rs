@@ -37,12 +37,12 @@ hook_table! { command_hook;
     Active vkCmdBeginDebugUtilsLabelEXT(label: *const vk::DebugUtilsLabelEXT<'static>)
         => labels::open [labels::prepare];
     Active vkCmdInsertDebugUtilsLabelEXT(label: *const vk::DebugUtilsLabelEXT<'static>)
-        => labels::insert [labels::prepare];
+        => labels::insert [labels::prepare_inserted];
     Active vkCmdEndDebugUtilsLabelEXT() => labels::close;
     Marker vkCmdDebugMarkerBeginEXT(marker: *const vk::DebugMarkerMarkerInfoEXT<'static>)
         => labels::open_marker [labels::prepare_marker];
     Marker vkCmdDebugMarkerInsertEXT(marker: *const vk::DebugMarkerMarkerInfoEXT<'static>)
-        => labels::insert_marker [labels::prepare_marker];
+        => labels::insert_marker [labels::prepare_inserted_marker];
     Marker vkCmdDebugMarkerEndEXT() => labels::close;
 
     Passes vkCmdBeginRenderPass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)

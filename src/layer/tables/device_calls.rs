@@ -53,6 +53,9 @@ hook_table! { device_hook;
     ) -> vk::Result => command_buffers::allocate;
     Active vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, first: *const vk::CommandBuffer)
         => command_buffers::free;
+    ClockLock vkResetCommandPool(handle: vk::Device, pool: vk::CommandPool, flags: u32) -> vk::Result
+        => command_buffers::reset_pool;
+    ClockLock vkResetCommandBuffer(handle: vk::CommandBuffer, flags: u32) -> vk::Result => command_buffers::reset;
     Active vkBeginCommandBuffer(handle: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo) -> vk::Result
         => command_buffers::begin;
     Active vkEndCommandBuffer(handle: vk::CommandBuffer) -> vk::Result => command_buffers::end;
@@ -153,6 +156,10 @@ hook_table! { device_hook;
     ) -> vk::Result => completions::semaphore_counter [Wait];
     Active vkWaitForPresentKHR(handle: vk::Device, swapchain: Handle, id: u64, timeout: u64) -> vk::Result
         => waits::for_present [Acquire];
+    Active vkWaitForPresent2KHR(handle: vk::Device, swapchain: Handle, info: *const waits::PresentWait2Info)
+        -> vk::Result => waits::for_present2 [Acquire];
+    Active vkLatencySleepNV(handle: vk::Device, swapchain: Handle, info: Pointer) -> vk::Result => waits::timed [Wait];
+    Active vkAntiLagUpdateAMD(handle: vk::Device, data: Pointer) => waits::timed [Wait];
     Active vkGetQueryPoolResults(
         handle: vk::Device, pool: Handle, first: u32, count: u32, size: usize, out: Pointer, stride: u64,
         flags: vk::QueryResultFlags

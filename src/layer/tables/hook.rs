@@ -36,6 +36,8 @@ pub enum Need {
     Counters,
     /// Command buffers get counters, on a driver whose queries disturb push constants.
     PushConstants,
+    /// Command buffers get counters that pin the GPU's clocks.
+    ClockLock,
     /// Either `Draws` or `Counters` holds.
     Meshes,
     /// The device has `VK_EXT_debug_marker`, which we offer even if nothing beneath us has it.
@@ -77,6 +79,9 @@ impl Hook {
             Need::Shaders => device.objects.store.is_some(),
             Need::Counters => counts,
             Need::PushConstants => counts && device.gpu.capabilities.quirks.flushes_at_queries,
+            Need::ClockLock => {
+                session.is_some_and(|it| !it.context().counters.clock_locks.is_empty())
+            }
             Need::Meshes => counts || times_draws,
             Need::Semaphores => session.is_some_and(|session| session.follows_waits),
             Need::Bypass => is_bypassed,

@@ -123,3 +123,10 @@ pub fn callers_until(is_last: impl Fn(&CodeOwner) -> bool) -> Vec<CodeOwner> {
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
+
+/// The character of the system's own paths.
+pub type PathUnit = u8;
+
+pub fn path_from_units(units: &[PathUnit]) -> PathBuf {
+    path_from_bytes(units)
+}

@@ -34,22 +34,22 @@ pub use cpu_time::{ProcessThread, process_cpu_ns, thread_cpu_ns};
 pub use display::{xcb_display_name, xlib_display_name};
 pub use endpoint::{Endpoint, Folders, stop_listening};
 pub use executable::{executable, invoked_as, is_system_service};
-pub use gpus::{HAS_RADV, amdgpu_families, has_gpu_from};
+pub use gpus::{ForcedLevel, HAS_RADV, amdgpu_families, has_gpu_from};
 pub use home::{
     HOME_VARIABLES, SYSTEM_DATA_HOME, cache_home, data_home, home_of, is_registered, manifest_path,
     register, share_for_reading, shared_memory_folders, unregister, why_loader_ignores_user,
 };
 pub use keys::Keys;
 pub use library::{
-    CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
-    open_if_loaded, open_library, path_from_bytes, stay_loaded,
+    CodeOwner, PathUnit, callers, callers_until, code_owner, library_folders, linux_or_windows,
+    open_if_loaded, open_library, path_from_bytes, path_from_units, stay_loaded,
 };
 pub use locked_heap::exit_now_if_heap_is_locked;
 pub use memory::read_up_to;
 pub use notify::notify;
 pub use patch::RedirectedExport;
 pub use peer::Peer;
-pub use process::{at_exit, has_wayland_compositor, is_last_thread, quit_now};
+pub use process::{at_exit, has_gamescope_wsi, has_wayland_compositor, is_last_thread, quit_now};
 pub use radv_fopen::RadvFopenHook;
 pub use signal::{
     as_if_signalled, hold_fatal_signals, holds_signal, is_in_signal_handler, release_held_signal,

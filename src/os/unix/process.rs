@@ -11,6 +11,13 @@ pub fn has_wayland_compositor() -> bool {
         || socket.metadata().is_ok_and(|file| file.file_type().is_socket())
 }
 
+/// Returns whether gamescope's WSI layer is on. It makes a Wayland surface for every X window, though gamescope unsets
+/// `WAYLAND_DISPLAY`.
+pub fn has_gamescope_wsi() -> bool {
+    std::env::var_os("GAMESCOPE_WAYLAND_DISPLAY").is_some_and(|name| !name.is_empty())
+        && std::env::var_os("DISABLE_GAMESCOPE_WSI").is_none()
+}
+
 /// Has `exit` call `handler`, before every handler and destructor that is registered by now. Only
 /// `process::exit` calls this, so that the order of our steps is written in one place.
 pub fn at_exit(handler: extern "C" fn()) {

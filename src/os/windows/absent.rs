@@ -27,6 +27,23 @@ pub fn amdgpu_families() -> Vec<u32> {
     Vec::new()
 }
 
+/// Only Linux's driver for AMD GPUs has a performance level.
+pub struct ForcedLevel {
+    pub level: String,
+}
+
+impl ForcedLevel {
+    pub fn all() -> Vec<Self> {
+        Vec::new()
+    }
+
+    pub fn restore(&self) {}
+}
+
+pub fn has_gamescope_wsi() -> bool {
+    false
+}
+
 pub fn has_wayland_compositor() -> bool {
     false
 }

@@ -5,11 +5,13 @@ use std::ptr::null_mut;
 use std::{env, io};
 
 use windows_sys::Win32::Foundation::{ERROR_FILE_NOT_FOUND, ERROR_SUCCESS};
+use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
 use windows_sys::Win32::System::Registry::{
     HKEY_CURRENT_USER, REG_DWORD, RRF_RT_REG_DWORD, RegDeleteKeyValueW, RegGetValueW,
     RegSetKeyValueW,
 };
 
+use super::library::{MAX_PATH_LENGTH, path_from_units};
 use super::token::Token;
 use super::win32::wide;
 use crate::os::LayerKind;
@@ -50,7 +52,13 @@ pub fn manifest_path(data_home: &Path, _: LayerKind, file_name: &str) -> PathBuf
 }
 
 pub fn register(kind: LayerKind, manifest: &Path) -> io::Result<()> {
-    let (key, name, value) = (key(kind), wide(manifest), ENABLED);
+    let name = ascii_path(manifest).ok_or_else(|| {
+        io::Error::other(
+            "the Vulkan loader reads only ASCII paths from the registry, and this one has no short form; set \
+             LOCALAPPDATA to an ASCII folder for the install, or use `vkshutter run`, which needs none",
+        )
+    })?;
+    let (key, name, value) = (key(kind), wide(name), ENABLED);
     let value = (&raw const value).cast();
     // SAFETY: the strings are terminated, and the value has the size given.
     outcome(unsafe {
@@ -59,15 +67,31 @@ pub fn register(kind: LayerKind, manifest: &Path) -> io::Result<()> {
 }
 
 pub fn unregister(kind: LayerKind, manifest: &Path) -> io::Result<()> {
-    let (key, name) = (key(kind), wide(manifest));
-    // SAFETY: the strings are terminated.
-    match unsafe { RegDeleteKeyValueW(HKEY_CURRENT_USER, key.as_ptr(), name.as_ptr()) } {
-        ERROR_FILE_NOT_FOUND => Ok(()),
-        status => outcome(status),
-    }
+    // An older version may have registered the long form.
+    [ascii_path(manifest).as_deref(), Some(manifest)].into_iter().flatten().try_for_each(|path| {
+        let (key, name) = (key(kind), wide(path));
+        // SAFETY: the strings are terminated.
+        match unsafe { RegDeleteKeyValueW(HKEY_CURRENT_USER, key.as_ptr(), name.as_ptr()) } {
+            ERROR_FILE_NOT_FOUND => Ok(()),
+            status => outcome(status),
+        }
+    })
+}
+
+/// Returns the path with short names as far as it is not ASCII. The rest stays, since the loader needs the `.json`.
+fn ascii_path(path: &Path) -> Option<PathBuf> {
+    let is_foreign = |folder: &&Path| folder.file_name().is_some_and(|name| !name.is_ascii());
+    let Some(folder) = path.ancestors().find(is_foreign) else { return Some(path.into()) };
+    let (long, mut short) = (wide(folder), vec![0; MAX_PATH_LENGTH]);
+    // SAFETY: the path is terminated, and the buffer has the size given.
+    let length =
+        unsafe { GetShortPathNameW(long.as_ptr(), short.as_mut_ptr(), short.len() as u32) };
+    let short = path_from_units(short.get(..length as usize).filter(|_| length > 0)?);
+    Some(short.join(path.strip_prefix(folder).ok()?)).filter(|whole| whole.as_os_str().is_ascii())
 }
 
 pub fn is_registered(kind: LayerKind, manifest: &Path) -> bool {
+    let Some(manifest) = ascii_path(manifest) else { return false };
     let (key, name, mut value, mut size) = (key(kind), wide(manifest), !ENABLED, 4);
     let (key, name, place) = (key.as_ptr(), name.as_ptr(), (&raw mut value).cast());
     // SAFETY: the strings are terminated, and the value has the size given.

@@ -127,3 +127,10 @@ pub fn callers_until(is_last: impl Fn(&CodeOwner) -> bool) -> Vec<CodeOwner> {
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
+
+/// The character of the system's own paths.
+pub type PathUnit = u16;
+
+pub fn path_from_units(units: &[PathUnit]) -> PathBuf {
+    OsString::from_wide(units).into()
+}

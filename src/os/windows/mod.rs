@@ -37,8 +37,8 @@ pub use home::{
 };
 pub use keys::Keys;
 pub use library::{
-    CodeOwner, callers, callers_until, code_owner, library_folders, linux_or_windows,
-    open_if_loaded, open_library, path_from_bytes, stay_loaded,
+    CodeOwner, PathUnit, callers, callers_until, code_owner, library_folders, linux_or_windows,
+    open_if_loaded, open_library, path_from_bytes, path_from_units, stay_loaded,
 };
 pub use memory::read_up_to;
 pub use peer::Peer;

@@ -27,10 +27,18 @@ static INITIALIZED: OnceLock<Result<(), String>> = OnceLock::new();
 /// Finds the Nsight library that the program was started under, and initialises it the first time.
 pub fn prepare(_: &Settings) -> Box<dyn Vendor> {
     let Some(found) = Sdk::find() else {
-        return Box::new(Unavailable::new(
-            "the program is not running under Nsight Graphics",
-            HOW_TO_START,
-        ));
+        return Box::new(match Activity::ALL.into_iter().find(|activity| activity.is_injected()) {
+            Some(activity) => Unavailable::new(
+                format!(
+                    "Nsight had not loaded {} when the instance was created",
+                    activity.library()
+                ),
+                "capture with Nsight's own hotkey or frame number",
+            ),
+            None => {
+                Unavailable::new("the program is not running under Nsight Graphics", HOW_TO_START)
+            }
+        });
     };
     if let Some(name) = found.missing_export() {
         let reason = format!("{} has no {name}", found.activity.library());
@@ -45,6 +53,10 @@ pub fn prepare(_: &Settings) -> Box<dyn Vendor> {
         initialize(sdk);
     }
     Box::new(Nsight(sdk))
+}
+
+pub fn is_under_gpu_trace() -> bool {
+    Activity::GpuTrace.is_injected()
 }
 
 /// Initialises the SDK, which Nsight wants done before there is an instance.

@@ -1,6 +1,6 @@
 //! The entry points that Nsight's libraries export for its SDK, version 0.9.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::mem::offset_of;
 use std::path::PathBuf;
 
@@ -14,6 +14,8 @@ pub enum Activity {
 }
 
 impl Activity {
+    pub const ALL: [Self; 2] = [Self::GraphicsCapture, Self::GpuTrace];
+
     /// Returns whichever of the two words belongs to this activity.
     fn pick(self, capture: &'static str, trace: &'static str) -> &'static str {
         if self == Self::GraphicsCapture { capture } else { trace }
@@ -31,6 +33,16 @@ impl Activity {
             ),
             os::linux_or_windows("libWarpVizTarget.so", "WarpVizTarget.dll"),
         )
+    }
+
+    /// Returns whether the program was started under this activity. Nsight's launcher injects a small library, which
+    /// may load the one with the SDK only later.
+    pub fn is_injected(self) -> bool {
+        let injected = self.pick(
+            os::linux_or_windows("libngfx-capture-injection.so", "ngfx-capture-injection.dll"),
+            os::linux_or_windows("libWarpViz.Injection.so", "WarpViz.Injection.dll"),
+        );
+        [injected, self.library()].into_iter().any(|name| os::open_if_loaded(name).is_some())
     }
 
     pub fn extension(self) -> &'static str {
@@ -87,7 +99,8 @@ struct StopTrace {
 struct FilePath {
     version: u32,
     index: u32,
-    path: *mut u8,
+    path: *mut os::PathUnit,
+    /// This counts characters, which on Windows are wide.
     capacity: u32,
     required_capacity: u32,
 }
@@ -148,7 +161,7 @@ pub struct Sdk {
 impl Sdk {
     /// Finds the activity that the program was started under.
     pub fn find() -> Option<Self> {
-        [Activity::GraphicsCapture, Activity::GpuTrace].into_iter().find_map(|activity| {
+        Activity::ALL.into_iter().find_map(|activity| {
             Some(Self { activity, library: os::open_if_loaded(activity.library())? })
         })
     }
@@ -221,18 +234,17 @@ impl Sdk {
     }
 
     pub fn file_path(&self, index: u32) -> Result<PathBuf, String> {
-        let mut bytes = [0; MAX_PATH_LENGTH];
+        let mut units = vec![0; MAX_PATH_LENGTH];
         let mut file = FilePath {
             version: version::<FilePath>(),
             index,
-            path: bytes.as_mut_ptr(),
+            path: units.as_mut_ptr(),
             capacity: MAX_PATH_LENGTH as u32,
             required_capacity: 0,
         };
-        // SAFETY: `FilePath` is the struct that `FILE_PATH` takes, and `bytes` has the capacity given.
+        // SAFETY: `FilePath` is the struct that `FILE_PATH` takes, and `units` has the capacity given.
         unsafe { self.call(FILE_PATH, &mut file) }?;
-        let path = CStr::from_bytes_until_nul(&bytes).unwrap_or_default();
-        Ok(os::path_from_bytes(path.to_bytes()))
+        Ok(os::path_from_units(units.split(|&unit| unit == 0).next().unwrap_or_default()))
     }
 
     fn has(&self, function: &str) -> bool {

@@ -3,6 +3,7 @@
 mod amd;
 mod file;
 mod radv;
+mod radv_support;
 
 use std::ffi::OsString;
 

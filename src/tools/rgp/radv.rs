@@ -13,9 +13,9 @@ use std::task::Poll;
 
 use tempfile::TempPath;
 
-use super::file;
+use super::{file, radv_support};
 use crate::model::Unavailable;
-use crate::os::{self, RadvFopenHook};
+use crate::os::RadvFopenHook;
 use crate::process::environment::users_variable as variable;
 use crate::tools::frame_capture::{FrameCapture, PendingFile};
 use crate::tools::vendor::{Attach, Vendor};
@@ -33,7 +33,8 @@ const NOT_ANNOUNCED: &str = "RADV starts a trace in the present before the frame
 const NOT_TAKEN: &str = "RADV did not take its trigger in the present before the frame; if the program has raised \
     privileges, run it without them, and otherwise ask again";
 const NOT_WRITTEN: &str = "RADV wrote no trace of this frame, and its own message on standard error says why; if it \
-    cancelled, write profile_peak to the GPU's power_dpm_force_performance_level; if its buffer was too small, it \
+    cancelled, write profile_peak to the GPU's power_dpm_force_performance_level, \
+    or keep tracing out of a launcher with VK_CAPTURE_PROCESS, since the first device owns the power state; if its buffer was too small, it \
     leaves a later frame's trace in /tmp, so ask again or raise RADV_THREAD_TRACE_BUFFER_SIZE; a frame that does \
     not end in a successful present has no trace";
 const NOT_WHOLE: &str =
@@ -70,11 +71,13 @@ fn choose_trigger() -> Result<PathBuf, Unavailable> {
                 "add rgp to it, or unset it",
             ));
         }
-        None if os::amdgpu_families().into_iter().all(is_always_traceable) => {}
+        None if radv_support::traces_every_gpu() => {}
         None => {
             return Err(Unavailable::new(
-                "some versions of RADV end the program when told to trace one of this machine's GPUs",
-                format!("if yours can trace it, set {MODES}=rgp"),
+                "this RADV may end the program when told to trace one of this machine's GPUs",
+                format!(
+                    "RDNA 3.5 needs Mesa 25.0 and RDNA 4 Mesa 26.1; if yours can trace it, set {MODES}=rgp"
+                ),
             ));
         }
     }
@@ -95,12 +98,6 @@ static OUR_TRIGGER: LazyLock<Result<PathBuf, Unavailable>> = LazyLock::new(|| {
         Unavailable::new(format!("no trigger file can be named: {error}"), "check TMPDIR")
     })
 });
-
-/// With tracing on, RADV aborts as a device is made on a GPU that it can't trace, and its version
-/// is not known in time. These are the kernel's families from GFX8 to GFX11.0; 150 is GFX11.5.
-fn is_always_traceable(family: u32) -> bool {
-    matches!(family, 130..=149 | 151)
-}
 
 impl Radv {
     fn trigger_for(&self, device: &DeviceFacts) -> Result<PathBuf, Unavailable> {

@@ -42,11 +42,14 @@ fn frames_has_presentmons_columns_and_its_word_for_what_is_absent() {
         [lines[0], lines[5]],
         [
             "Application,ProcessID,CPUStartTime,MsBetweenPresents,MsInPresentAPI,MsCPUBusy,MsCPUWait,\
-             MsGPULatency,MsGPUTime,MsGPUBusy,MsGPUWait,MsGPUIdle,MsSubmitLatency,Frame,DisturbedBy,Hitch",
+             MsGPULatency,MsGPUTime,MsGPUBusy,MsGPUWait,MsGPUIdle,MsSubmitLatency,Frame,DisturbedBy,Hitch,\
+             CPUStartTimeInMs,MsBetweenAppStart,TimeInMs,MsBetweenPresentCalls",
             "game,42,64.000000,94.000000,1.000000,93.000000,1.000000,\
-             1.000000,10.000000,10.000000,0.000000,NA,NA,104,,pipeline_compile"
+             1.000000,10.000000,10.000000,0.000000,NA,NA,104,,pipeline_compile,\
+             64.000000,94.000000,157.000000,94.000000"
         ]
     );
+    assert!(lines[1].ends_with(",NA"), "the first frame has no present before it");
     assert_has(
         &export(&capture(1, |_| vec![("a", 1.0)]), "frames"),
         ",16.000000,NA,NA,NA,1.000000,",

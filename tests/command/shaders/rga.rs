@@ -37,13 +37,13 @@ fn the_stand_ins_for_every_stage_are_valid() {
 }
 
 #[test]
-fn a_crash_a_hang_and_a_refusal_each_lose_one_shader() {
+fn a_crash_a_hang_and_a_refusal_each_lose_one_shader_and_another_runs_error_loses_none() {
     let home = Home::new();
     let pipeline = |name: &str| {
         let text = glsl("trivial.comp").replace("values", name);
         json!({"id": name, "name": name, "stages": [home.add_stage(&format!("{name}.comp"), "compute", &text)]})
     };
-    home.sidecar(["CRASHES", "HANGS", "REFUSED", "fine"].map(pipeline).into());
+    home.sidecar(["CRASHES", "HANGS", "REFUSED", "UNLUCKY_fine"].map(pipeline).into());
     fs::create_dir(home.path("tmp")).unwrap();
     let path = home.path_with_rga();
     let run = |flags: [&str; 2]| {
@@ -52,7 +52,7 @@ fn a_crash_a_hang_and_a_refusal_each_lose_one_shader() {
         command.env("TMPDIR", home.path("tmp")).exits(1)
     };
     let ended = run(["--only", "*E*"]);
-    assert!(ended.stdout.starts_with("fine (comp"), "{ended:?}");
+    assert!(ended.stdout.starts_with("UNLUCKY_fine (comp"), "{ended:?}");
     assert_has(&ended.stderr, "CRASHES: rga failed (signal: 9");
     assert_has(&ended.stderr, "ERROR: no such instruction");
     assert_has(&run(["--only=HANGS", "--timeout=1s"]).stderr, "stopped after 1s");

@@ -13,6 +13,7 @@
  *   large     a sample grows with its metrics, as on an H100, rather than always taking 3,000 bytes
  *   turing    the chip has no timer
  *   future    the chip is known only by its counter availability image
+ *   wsl       CUPTI's clock is the raw monotonic one
  *   old       the driver is CUDA 12's */
 #ifndef DOUBLE_H
 #define DOUBLE_H

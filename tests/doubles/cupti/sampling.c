@@ -16,8 +16,13 @@ static int overflows;
 
 static uint64_t now(void) {
     struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
+    clock_gettime(is_mode("wsl") ? CLOCK_MONOTONIC_RAW : CLOCK_REALTIME, &time);
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+EXPORT int cuptiGetTimestamp(uint64_t *ns) {
+    *ns = now();
+    return 0;
 }
 
 static Sampler *enabled(const Sampler *sampler) {

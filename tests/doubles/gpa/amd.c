@@ -1,4 +1,5 @@
 /* VK_AMD_gpa_interface. See double.h. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "double.h"
@@ -26,7 +27,14 @@ typedef struct {
     } *blocks;
 } AmdProperties;
 
-static int has_extensions, has_feature, sessions;
+static int has_extensions, has_feature, has_clock_feature, has_clock_mode, sessions;
+
+int amd_needs_clock_mode(void) {
+    const char *number = getenv("GPA_DOUBLE_DEVICE");
+    return !number || !strcmp(number, "744c") || !strcmp(number, "7590");
+}
+
+int amd_has_clock_mode(void) { return has_clock_mode; }
 
 void amd_describe(VkBaseOutStructure *chain) {
     for (; chain; chain = chain->pNext) {
@@ -56,11 +64,14 @@ void amd_device_begins(const VkDeviceCreateInfo *info) {
     for (uint32_t at = 0; at < info->enabledExtensionCount; at++)
         found += !strncmp(info->ppEnabledExtensionNames[at], "VK_AMD_", 7);
     has_extensions = found == 3;
-    for (const VkBaseInStructure *chain = info->pNext; chain; chain = chain->pNext)
-        has_feature |= (int)chain->sType == GPA_FEATURES && ((const AmdFeatures *)chain)->counters;
+    for (const VkBaseInStructure *chain = info->pNext; chain; chain = chain->pNext) {
+        if ((int)chain->sType != GPA_FEATURES) continue;
+        has_feature = ((const AmdFeatures *)chain)->counters;
+        has_clock_feature = ((const AmdFeatures *)chain)->clock_modes;
+    }
 }
 
-void amd_device_ends(void) { require(!sessions, "every session is destroyed"); }
+void amd_device_ends(void) { require(!sessions && !has_clock_mode, "no session and no clock mode is left"); }
 
 static VkResult create(VkDevice device, const void *info, const void *allocator, AmdSession **out) {
     (void)device, (void)info, (void)allocator;
@@ -135,12 +146,26 @@ static VkResult results(VkDevice device, const AmdSession *session, uint32_t id,
     for (uint32_t at = 0; values && at < count; at++) {
         int is_vertices = !is_timing && sample->info.counters[at].event == VERTICES_EVENT;
         values[at] = is_vertices ? sample->work.vertices : sample->work.groups;
+        if (!is_timing && session->recording->was_unclocked) values[at] = 0;
     }
     if (values && is_timing) values[0] = 0;
     return VK_SUCCESS;
 }
 
-static void forbidden(void) { require(0, "clocks are left alone, and no session is reset or copied"); }
+static VkResult set_clock_mode(VkDevice device, const VkBaseInStructure *info) {
+    (void)device;
+    LOCKED;
+    uint32_t mode = *(const uint32_t *)(info + 1);
+    require(has_clock_feature && (int)info->sType == GPA_CLOCK_MODE_INFO, "clockModes is enabled");
+    require(amd_needs_clock_mode(), "the clocks of an older GPU are left alone");
+    require(mode == (has_clock_mode ? GPA_DEFAULT_CLOCKS : GPA_PROFILING_CLOCKS), "the mode is set, then reset");
+    if (has_word("no-clocks")) return VK_ERROR_INITIALIZATION_FAILED;
+    has_clock_mode = !has_clock_mode;
+    fprintf(stderr, "double: clocks %s\n", has_clock_mode ? "pinned" : "freed");
+    return VK_SUCCESS;
+}
+
+static void forbidden(void) { require(0, "no session is reset or copied"); }
 
 PFN_vkVoidFunction amd_hook(const char *name) {
     if (!has_extensions) return NULL;
@@ -152,7 +177,7 @@ PFN_vkVoidFunction amd_hook(const char *name) {
     HOOK("vkCmdEndGpaSampleAMD", end_sample);
     HOOK("vkGetGpaSessionStatusAMD", status);
     HOOK("vkGetGpaSessionResultsAMD", results);
-    HOOK("vkSetGpaDeviceClockModeAMD", forbidden);
+    HOOK("vkSetGpaDeviceClockModeAMD", set_clock_mode);
     HOOK("vkResetGpaSessionAMD", forbidden);
     HOOK("vkCmdCopyGpaSessionResultsAMD", forbidden);
     return NULL;

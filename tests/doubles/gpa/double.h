@@ -9,6 +9,7 @@
  *   amd        the device is AMD's, on its driver     queries  the device has performance queries
  *   fail:CALL  that call of the library's fails       busy     another process has the profiling lock
  *   old        the library is 4.0                     lost     results never come
+ *   no-clocks  the driver refuses a clock mode        late     the first results come late
  */
 #ifndef DOUBLE_H
 #define DOUBLE_H
@@ -38,7 +39,10 @@ typedef struct {
 /* One recording of a command buffer. Each lasts until the program ends. */
 typedef struct {
     Work work;
-    int is_in_pass, has_ended, is_gone, runs_once, was_begun_with_lock;
+    /* The lock's acquisitions are numbered from 1. */
+    int is_in_pass, has_ended, was_begun_with_lock, queries, open_queries;
+    /* It ran while the counters had no clock. */
+    int was_unclocked;
     /* Submissions are numbered from 1. */
     uint64_t submission;
     void *pool;
@@ -52,6 +56,9 @@ int is_pending(const Recording *recording);
 PFN_vkVoidFunction amd_hook(const char *name);
 void amd_describe(VkBaseOutStructure *chain);
 void amd_device_begins(const VkDeviceCreateInfo *info);
+/* RDNA 3 and 4 count only in the profiling clock mode. */
+int amd_needs_clock_mode(void);
+int amd_has_clock_mode(void);
 void amd_device_ends(void);
 
 PFN_vkVoidFunction queries_hook(const char *name);
@@ -63,6 +70,7 @@ void queries_device_ends(void);
 
 /* VK_AMD_gpa_interface, as far as it is used here. */
 enum { GPA_FEATURES = 1000133000, GPA_PROPERTIES = 1000133001, GPA_PROPERTIES_2 = 1000133005 };
+enum { GPA_CLOCK_MODE_INFO = 1000133004, GPA_DEFAULT_CLOCKS = 0, GPA_PROFILING_CLOCKS = 2 };
 enum { GPA_TIMING_SAMPLE = 2 };
 /* Every other event counts groups. */
 enum { VERTICES_EVENT = 9999 };

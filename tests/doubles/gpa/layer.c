@@ -69,9 +69,7 @@ int is_pending(const Recording *one) { return one->submission > completed; }
 static VkResult begin(VkCommandBuffer buffer, const VkCommandBufferBeginInfo *info) {
     LOCKED;
     struct Entry *entry = find((uintptr_t)buffer);
-    if (entry->recording) entry->recording->is_gone = 1;
     entry->recording = calloc(1, sizeof(Recording));
-    entry->recording->runs_once = info->flags & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT;
     entry->recording->was_begun_with_lock = has_profiling_lock();
     return NEXT(vkBeginCommandBuffer)(buffer, info);
 }
@@ -108,21 +106,24 @@ static void end_pass(VkCommandBuffer buffer) {
     NEXT(vkCmdEndRenderPass)(buffer);
 }
 
-static void note_submission(uint32_t batches, VkFence fence) {
+/* A submission without buffers only signals its fence. */
+static void note_submission(uint32_t buffers, VkFence fence) {
     LOCKED;
-    submitted += batches > 0;
-    if (batches) fprintf(stderr, "double: submit %s\n", has_profiling_lock() ? "locked" : "free");
+    submitted += buffers > 0;
+    if (buffers)
+        fprintf(stderr, "double: submit %s\n", has_profiling_lock() || amd_has_clock_mode() ? "locked" : "free");
     if (fence) find((uint64_t)fence)->submission = submitted;
 }
 
 static void note_execution(VkCommandBuffer buffer) {
     LOCKED;
     recording(buffer)->submission = submitted;
+    recording(buffer)->was_unclocked = amd_needs_clock_mode() && !amd_has_clock_mode();
     queries_submit(recording(buffer));
 }
 
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *batches, VkFence fence) {
-    note_submission(count, fence);
+    note_submission(count ? batches->commandBufferCount : 0, fence);
     for (uint32_t batch = 0; batch < count; batch++)
         for (uint32_t at = 0; at < batches[batch].commandBufferCount; at++)
             note_execution(batches[batch].pCommandBuffers[at]);
@@ -130,7 +131,7 @@ static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *batche
 }
 
 static VkResult submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batches, VkFence fence) {
-    note_submission(count, fence);
+    note_submission(count ? batches->commandBufferInfoCount : 0, fence);
     for (uint32_t batch = 0; batch < count; batch++)
         for (uint32_t at = 0; at < batches[batch].commandBufferInfoCount; at++)
             note_execution(batches[batch].pCommandBufferInfos[at].commandBuffer);

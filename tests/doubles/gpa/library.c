@@ -7,8 +7,9 @@
 
 enum { OK = 0, NOT_READY = 1, FAILED = -23, MAJOR_MISMATCH = -29, MINOR_MISMATCH = -30 };
 enum { FLOAT64, UINT64 };
-enum { PERCENT = 1, ITEMS = 5, NANOSECONDS = 7 };
-enum { CLOCKS_ALONE = 0x8, OPEN_INFO_2 = 0x10000000, FUNCTIONS = 72, FUNCTIONS_OF_4_0 = 67 };
+enum { PERCENT = 1, CYCLES = 2, ITEMS = 5, NANOSECONDS = 7 };
+enum { GFX103 = 8, GFX11 = 9, NOT_FOUND = -11 };
+enum { CLOCKS_ALONE = 0x8, HARDWARE_COUNTERS = 0x80, OPEN_INFO_2 = 0x10000000, FUNCTIONS = 72, FUNCTIONS_OF_4_0 = 67 };
 
 /* Each is `base` + `scale` times its event. Two that need the same block take a pass each. */
 static const struct Counter {
@@ -25,6 +26,15 @@ static const struct Counter {
     {"VsGsVerticesIn", "VertexGeometry", "Vertices.", UINT64, ITEMS, VERTICES_EVENT, 5, 1, 0, 1},
     {"L2CacheHit", "MemoryCache", "Hits' share.", FLOAT64, PERCENT, 0, 6, 1, 50, 1},
     {"MemUnitStalled", "GlobalMemory", "Stalls' share.", FLOAT64, PERCENT, 0, 2, 1, 0, 1},
+    {"PSBusy", "Timing", "Pixel work's share.", FLOAT64, PERCENT, VERTICES_EVENT, 7, 2, 0, 0},
+    {"PSTime", "Timing", "Pixel work's time.", FLOAT64, NANOSECONDS, VERTICES_EVENT, 7, 3, 0, 0},
+    {"PrimitivesIn", "PrimitiveAssembly", "Takes two passes.", FLOAT64, ITEMS, 0, 8, 2, 0, 1},
+    /* The hardware's own counters. */
+    {"SPI0_PERF_PS0_BUSY", "SPI0", "", UINT64, CYCLES, VERTICES_EVENT, 9, 1, 0, 1},
+    {"SPI0_PERF_PS1_BUSY", "SPI0", "", UINT64, CYCLES, VERTICES_EVENT, 10, 1, 0, 4},
+    {"SPI0_PERF_PS2_BUSY", "SPI0", "", UINT64, CYCLES, VERTICES_EVENT, 11, 1, 0, 2},
+    {"SPI0_PERF_PS3_BUSY", "SPI0", "", UINT64, CYCLES, VERTICES_EVENT, 12, 1, 0, 0},
+    {"CPF_PERF_SEL_CPF_STAT_BUSY", "CPF", "", UINT64, CYCLES, 0, 13, 1, 200, 0},
 };
 
 typedef struct {
@@ -82,7 +92,8 @@ static int initialize(uint32_t flags) {
 static int open_context(const OpenInfo *info, uint32_t flags, void **id) {
     ENTER;
     require(is_initialised && !context.device, "there is one context");
-    require(flags == (CLOCKS_ALONE | OPEN_INFO_2), "a layer gives its functions, and pins no clocks");
+    require(flags == (CLOCKS_ALONE | HARDWARE_COUNTERS | OPEN_INFO_2),
+            "a layer gives its functions, and the library pins no clocks");
     static const char *const wanted[] = {
         "vkGetPhysicalDeviceProperties",       "vkGetPhysicalDeviceQueueFamilyProperties",
         "vkGetPhysicalDeviceMemoryProperties", "vkGetPhysicalDeviceFeatures",
@@ -129,6 +140,20 @@ GETTER(group, const char *)
 GETTER(description, const char *)
 GETTER(type, uint32_t)
 GETTER(usage, uint32_t)
+
+static int get_index(const Session *session, const char *name, uint32_t *index) {
+    ENTER;
+    for (*index = 0; session && *index < COUNT(counters); ++*index)
+        if (!strcmp(counters[*index].name, name)) return OK;
+    return NOT_FOUND;
+}
+
+static int get_generation(const void *id, uint32_t *generation) {
+    ENTER;
+    require(id == &context && context.device, "the context is open");
+    *generation = amd_needs_clock_mode() ? GFX11 : GFX103;
+    return OK;
+}
 
 static int create_session(const void *id, uint32_t type, Session **out) {
     ENTER;
@@ -247,6 +272,7 @@ static int get_result(const Session *session, uint32_t id, size_t size, uint64_t
         const struct Counter *counter = &counters[session->enabled[at]];
         double value = counter->base + counter->scale * (double)out[at];
         if (counter->type == FLOAT64) memcpy(&out[at], &value, sizeof value);
+        else out[at] = (uint64_t)value;
     }
     return OK;
 }
@@ -264,6 +290,7 @@ EXPORT int GpaGetFuncTable(uint32_t *versions) {
         [23] = begin_session,   [24] = end_session,     [26] = deactivate,     [42] = enable,
         [47] = disable_all,     [48] = get_passes,      [52] = begin_list,     [53] = end_list,
         [54] = begin_sample,    [55] = end_sample,      [60] = is_complete,    [62] = get_result,
+        [12] = get_index,       [66] = get_generation,
     };
     for (size_t at = 0; at < FUNCTIONS; at++)
         if (!table[at]) table[at] = unexpected;

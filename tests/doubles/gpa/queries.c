@@ -37,8 +37,8 @@ static const struct Counter {
 static struct Pool {
     VkQueryPool handle;
     uint32_t counter_count, indices[COUNT(counters)], query_count;
-    Recording *recording;
     struct Query {
+        Recording *recording;
         enum { UNUSED, OPEN, CLOSED } stage;
         int is_reset, is_in_pass;
         uint64_t submission;
@@ -46,7 +46,7 @@ static struct Pool {
     } *queries;
 } pools[MOST_POOLS];
 
-static int has_feature, has_lock;
+static int has_feature, has_lock, locks, most_queries, live_queries;
 static VkBool32 *hidden;
 
 /* Hides the feature until the device is made, as lavapipe 22.3 would refuse it. */
@@ -64,7 +64,9 @@ void queries_device_is_made(void) {
     hidden = NULL;
 }
 
-int has_profiling_lock(void) { return has_lock; }
+int has_profiling_lock(void) { return has_lock ? locks : 0; }
+
+static int is_in_use(const struct Query *query) { return query->recording && is_pending(query->recording); }
 
 /* With a null handle, a free one. */
 static struct Pool *find(VkQueryPool handle) {
@@ -107,6 +109,7 @@ static VkResult acquire(VkDevice device, const VkAcquireProfilingLockInfoKHR *in
     LOCKED;
     require(!has_lock && !info->timeout, "the lock is taken once, and not waited for");
     has_lock = !has_word("busy");
+    locks++;
     return has_lock ? VK_SUCCESS : VK_TIMEOUT;
 }
 
@@ -114,11 +117,12 @@ static void release(VkDevice device) {
     (void)device;
     LOCKED;
     require(has_lock--, "the lock is held");
-    for (size_t at = 0; at < MOST_POOLS; at++) {
-        const Recording *one = pools[at].handle ? pools[at].recording : NULL;
-        require(!one || one->is_gone || (one->runs_once && has_run(one)),
-                "the lock is held while a buffer is recording, executable or pending");
-    }
+    for (const struct Pool *pool = pools; pool < pools + MOST_POOLS; pool++)
+        for (uint32_t at = 0; pool->handle && at < pool->query_count; at++)
+            require(!is_in_use(&pool->queries[at]), "the lock is held while a buffer is pending");
+    /* The kernel sets the level back as RADV lets go of its power state. */
+    FILE *level = getenv("POWER_LEVEL") ? fopen(getenv("POWER_LEVEL"), "w") : NULL;
+    if (level) fputs("auto\n", level), fclose(level);
     fprintf(stderr, "double: lock released\n");
 }
 
@@ -137,6 +141,8 @@ static VkResult create(VkDevice device, const VkQueryPoolCreateInfo *info,
                           .query_count = info->queryCount,
                           .queries = calloc(info->queryCount, sizeof(struct Query))};
     memcpy(pool->indices, chosen->pCounterIndices, pool->counter_count * sizeof *pool->indices);
+    live_queries += (int)pool->query_count;
+    if (live_queries > most_queries) most_queries = live_queries;
     *out = pool->handle = (VkQueryPool)pool->queries;
     return VK_SUCCESS;
 }
@@ -145,7 +151,9 @@ static void destroy(VkDevice device, VkQueryPool handle, const VkAllocationCallb
     LOCKED;
     struct Pool *pool = find(handle);
     if (!pool) return NEXT(vkDestroyQueryPool)(device, handle, allocator);
-    require(!pool->recording || !is_pending(pool->recording), "a pool outlives its work");
+    for (uint32_t at = 0; at < pool->query_count; at++)
+        require(!is_in_use(&pool->queries[at]), "a pool outlives its work");
+    live_queries -= (int)pool->query_count;
     free(pool->queries);
     pool->handle = VK_NULL_HANDLE;
 }
@@ -158,8 +166,8 @@ static void reset(VkDevice device, VkQueryPool handle, uint32_t first, uint32_t 
         return ((PFN_vkResetQueryPool)next(name))(device, handle, first, count);
     }
     require(count && first + count <= pool->query_count, "the queries exist");
-    require(!pool->recording || !is_pending(pool->recording), "no query is reset while in use");
     for (struct Query *query = pool->queries + first; count--; query++) {
+        require(!is_in_use(query), "no query is reset while in use");
         query->is_reset = 1;
         query->submission = 0;
     }
@@ -172,8 +180,9 @@ static void begin(VkCommandBuffer buffer, VkQueryPool handle, uint32_t slot, VkF
     Recording *now = recording(buffer);
     require(has_lock && now->was_begun_with_lock, "the lock is taken before the buffer is begun");
     require(!now->pool || now->pool == pool, "a buffer has one pool");
-    require(slot < pool->query_count && pool->queries[slot].stage == UNUSED, "a fresh query");
-    require(!slot || pool->queries[slot - 1].stage != OPEN, "queries don't nest");
+    require(slot < pool->query_count && pool->queries[slot].recording != now, "a fresh query");
+    require(!is_in_use(&pool->queries[slot]), "no other buffer's query is taken");
+    require(!now->open_queries++, "queries don't nest");
     for (uint32_t at = 0; at < pool->counter_count; at++) {
         VkPerformanceCounterScopeKHR scope = counters[pool->indices[at]].scope;
         require(scope == VK_PERFORMANCE_COUNTER_SCOPE_COMMAND_KHR ||
@@ -181,7 +190,8 @@ static void begin(VkCommandBuffer buffer, VkQueryPool handle, uint32_t slot, VkF
                 "each counter's scope is kept");
     }
     now->pool = pool;
-    pool->recording = now;
+    now->queries++;
+    pool->queries[slot].recording = now;
     pool->queries[slot].stage = OPEN;
     pool->queries[slot].is_in_pass = now->is_in_pass;
     pool->queries[slot].work = now->work;
@@ -194,6 +204,7 @@ static void end(VkCommandBuffer buffer, VkQueryPool handle, uint32_t slot) {
     struct Query *query = &pool->queries[slot];
     require(query->stage == OPEN && query->is_in_pass == recording(buffer)->is_in_pass,
             "a query ends where it began");
+    recording(buffer)->open_queries--;
     query->stage = CLOSED;
     query->work = since(recording(buffer), query->work);
 }
@@ -201,13 +212,17 @@ static void end(VkCommandBuffer buffer, VkQueryPool handle, uint32_t slot) {
 void queries_submit(const Recording *one) {
     const struct Pool *pool = one->pool;
     if (!pool) return;
-    require(has_lock && pool->handle && pool->recording == one, "the lock and the pool are there");
+    int queries = 0;
+    require(pool->handle && has_profiling_lock() == one->was_begun_with_lock,
+            "the pool is there, and the lock has been held since the buffer was begun");
     for (struct Query *query = pool->queries; query < pool->queries + pool->query_count; query++) {
-        if (query->stage == UNUSED) continue;
+        if (query->recording != one) continue;
+        queries++;
         require(query->stage == CLOSED && query->is_reset, "a query is reset before each execution");
         query->is_reset = 0;
         query->submission = one->submission;
     }
+    require(queries == one->queries, "a buffer that runs has all its queries still");
 }
 
 static VkPerformanceCounterResultKHR result(const struct Counter *counter, const struct Query *query) {
@@ -236,10 +251,12 @@ static VkResult get_results(VkDevice device, VkQueryPool handle, uint32_t first,
     VkPerformanceCounterResultKHR *out = data;
     require(!flags && stride == pool->counter_count * sizeof *out && size >= count * stride,
             "results are not waited for, and have their room");
-    if (has_word("lost") || !has_run(pool->recording)) return VK_NOT_READY;
+    static int asked;
+    if (has_word("lost") || !has_run(pool->queries[first].recording)) return VK_NOT_READY;
+    if (has_word("late") && !asked++) return VK_NOT_READY;
     for (const struct Query *query = pool->queries + first; count--; query++) {
         /* Those of a multiview pass's later views are never begun, and hold 0. */
-        require(query->submission || (query->stage == UNUSED && query->is_reset), "a query that is read has run");
+        require(query->submission || query->is_reset, "a query that is read has run");
         for (uint32_t at = 0; at < pool->counter_count; at++)
             *out++ = result(&counters[pool->indices[at]], query);
     }
@@ -248,6 +265,7 @@ static VkResult get_results(VkDevice device, VkQueryPool handle, uint32_t first,
 
 void queries_device_ends(void) {
     require(!has_lock, "the lock is released");
+    if (most_queries) fprintf(stderr, "double: most queries %d\n", most_queries);
     for (size_t at = 0; at < MOST_POOLS; at++) require(!pools[at].handle, "every pool is destroyed");
 }
 

@@ -80,6 +80,12 @@ impl Recorder<'_> {
         unsafe { (self.gpu.labels.cmd_end_debug_utils_label_ext)(self.buffer) };
     }
 
+    pub fn insert_label(&self, name: &CStr, color: [f32; 4]) {
+        let label = vk::DebugUtilsLabelEXT::default().label_name(name).color(color);
+        // SAFETY: the buffer is recording.
+        unsafe { (self.gpu.labels.cmd_insert_debug_utils_label_ext)(self.buffer, &label) };
+    }
+
     /// Takes time in proportion to `work`, whose unit is about as dear as `draw`'s.
     pub fn dispatch(&self, work: u32) {
         self.dispatch_groups(64 * work);

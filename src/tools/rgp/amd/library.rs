@@ -22,7 +22,8 @@ const FILE_NAMES: [&str; 2] = os::linux_or_windows(
     ["libDevDriverAPI.so", "libRdpCaptureApi.so"],
     ["DevDriverAPI-x64.dll", "RdpCaptureApi.dll"],
 );
-const START_TIMEOUT: Duration = Duration::from_secs(2);
+/// On Windows, the library first has the kernel driver start its router.
+const START_TIMEOUT: Duration = Duration::from_secs(os::linux_or_windows(2, 10));
 const TRIGGER_TIMEOUT: Duration = Duration::from_millis(500);
 /// The library passes a request on from a thread of its own, and never says when it has arrived.
 const TIME_TO_REACH_DRIVER: Duration = Duration::from_millis(100);
