@@ -1,7 +1,6 @@
 /* A Direct3D 12 program whose frames have the events "light" and "heavy", which clear a small and a large target. */
 #define COBJMACROS
 #define INITGUID
-#define WIDL_C_INLINE_WRAPPERS
 #include <d3d12.h>
 #include <dxgi1_4.h>
 #include <stdio.h>
@@ -34,7 +33,7 @@ static Target make_target(const wchar_t *name, UINT side) {
                                                &IID_ID3D12Resource, (void **)&target.texture));
     ID3D12Resource_SetName(target.texture, name);
     CHECK(ID3D12Device_CreateDescriptorHeap(device, &one_view, &IID_ID3D12DescriptorHeap, (void **)&views));
-    target.view = ID3D12DescriptorHeap_GetCPUDescriptorHandleForHeapStart(views);
+    views->lpVtbl->GetCPUDescriptorHandleForHeapStart(views, &target.view);
     ID3D12Device_CreateRenderTargetView(device, target.texture, NULL, target.view);
     return target;
 }
