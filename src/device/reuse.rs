@@ -20,6 +20,8 @@ pub struct DeviceHabit {
     has_guessed_wrong: AtomicBool,
     /// The engine is known to run its primaries once, so they need no streak.
     is_known: bool,
+    /// Such an engine has begun to run its frames. What it recorded before that may be kept for good.
+    has_run_frames: AtomicBool,
 }
 
 impl DeviceHabit {
@@ -28,6 +30,7 @@ impl DeviceHabit {
             streak: AtomicU8::new(0),
             has_guessed_wrong: AtomicBool::new(false),
             is_known: engine.runs_buffers_once,
+            has_run_frames: AtomicBool::new(false),
         }
     }
 }
@@ -64,7 +67,8 @@ impl BufferHabit {
             return Reuse::Once;
         }
         let by_buffer = self.streak >= BUFFER_STREAK;
-        let by_engine = device.is_known && !usage.contains(Usage::SIMULTANEOUS_USE);
+        let by_engine = device.has_run_frames.load(Ordering::Relaxed)
+            && !usage.contains(Usage::SIMULTANEOUS_USE);
         let by_device = (by_engine || device.streak.load(Ordering::Relaxed) >= DEVICE_STREAK)
             && !device.has_guessed_wrong.load(Ordering::Relaxed);
         let runs_once = match level {
@@ -82,6 +86,12 @@ impl BufferHabit {
         let earlier = self.executions.load(Ordering::Relaxed);
         if earlier < 2 {
             self.executions.store(earlier + 1, Ordering::Relaxed);
+        }
+        if device.is_known
+            && !device.has_run_frames.load(Ordering::Relaxed)
+            && is_telling(guess, recording)
+        {
+            device.has_run_frames.store(true, Ordering::Relaxed);
         }
         if earlier > 0 && device.streak.load(Ordering::Relaxed) > 0 && is_telling(guess, recording)
         {

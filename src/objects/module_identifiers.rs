@@ -4,8 +4,8 @@
 
 use std::ffi::CStr;
 
-use super::pipeline_hash::Hashed;
-use super::table::Code;
+use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
+
 use crate::vk::{self, chain};
 
 /// The driver's way of making an identifier from SPIR-V.
@@ -35,17 +35,17 @@ impl ModuleIdentifiers {
         }
     }
 
+    /// Returns the hash of the identifier that the driver gives this code.
+    ///
     /// # Safety
     /// `info` is valid.
-    pub(super) unsafe fn code(&self, info: &vk::ShaderModuleCreateInfo) -> Code {
+    pub(super) unsafe fn hash(&self, info: &vk::ShaderModuleCreateInfo) -> u64 {
         // An inline create info goes on into its stage's chain, which doesn't belong here.
         let alone = vk::ShaderModuleCreateInfo { p_next: std::ptr::null(), ..*info };
         let mut out = vk::ShaderModuleIdentifierEXT::default();
         // SAFETY: the feature is enabled, and the driver writes no more bytes than the array has.
-        unsafe {
-            (self.get)(self.device, &alone, &mut out);
-            Hashed::new(out.identifier.as_ptr(), out.identifier_size as usize).code()
-        }
+        unsafe { (self.get)(self.device, &alone, &mut out) };
+        hash(&out.identifier[..out.identifier.len().min(out.identifier_size as usize)], 0)
     }
 }
 

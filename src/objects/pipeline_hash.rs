@@ -106,7 +106,7 @@ impl Objects {
             let code = match (inline, identifier) {
                 _ if !info.module.is_null() => self.code_of(info.module),
                 (Some(inline), _) => match &self.identifiers {
-                    Some(identifiers) => identifiers.code(inline),
+                    Some(identifiers) => Code { hash: identifiers.hash(inline), title: None },
                     None => Hashed::new(inline.p_code, inline.code_size).code(),
                 },
                 (_, Some(id)) => Hashed::new(id.p_identifier, id.identifier_size as usize).code(),

@@ -62,7 +62,7 @@ impl Objects {
         let (hashed, identified) = unsafe {
             (
                 Hashed::new(info.p_code, info.code_size),
-                self.identifiers.as_ref().map(|it| it.code(info)),
+                self.identifiers.as_ref().map(|it| Code { hash: it.hash(info), title: None }),
             )
         };
         let spirv = self.store.as_ref().map(|store| store.keep_spirv(hashed));

@@ -20,7 +20,8 @@ pub const LIBRARY: &str = "renderdoc";
 pub(super) const FILE_NAME: &str = os::linux_or_windows("librenderdoc.so", "renderdoc.dll");
 const LAYER_NAME: &str = "VK_LAYER_RENDERDOC_Capture";
 const HOW_TO_GET_IT: &str = os::linux_or_windows(
-    "download it from renderdoc.org and run its `renderdoccmd vulkanlayer --register --user`, or name its librenderdoc.so in VK_CAPTURE_RENDERDOC_LIB",
+    "download it from renderdoc.org and run its `renderdoccmd vulkanlayer --register --user`, or name \
+     its librenderdoc.so in VK_CAPTURE_RENDERDOC_LIB",
     "install it from renderdoc.org, or name its renderdoc.dll in VK_CAPTURE_RENDERDOC_LIB",
 );
 /// The variables that RenderDoc changes as it loads, from its `vk_layer.cpp` and `linux_process.cpp`.

@@ -46,9 +46,9 @@ fn a_game_gets_default_counters_from_its_first_frames_and_clean_frames_after() {
 }
 
 #[test]
-fn an_idle_game_has_no_timestamps() {
+fn an_idle_game_has_no_timestamps_after_its_first_frame() {
     let outcome = game("changes=300").set("TOOLS", "none").counting().succeed();
-    assert_eq!(outcome.timestamps(), [0; 10]);
+    assert_eq!(outcome.timestamps()[1..], [0; 9]);
 }
 
 #[test]

@@ -66,6 +66,7 @@ fn stands_for(registry: &Registry, ours: &str, theirs: &Type) -> bool {
         "i32" => base == "int32_t",
         "u64" => base == "uint64_t",
         "usize" => base == "size_t",
+        "waits::PresentWait2Info" => theirs.name == "VkPresentWait2InfoKHR",
         // ash names a set of flags as the registry does, and uses it for a single flag too.
         ours => {
             let theirs = registry.canonical(&theirs.name).replace("FlagBits", "Flags");
@@ -121,15 +122,13 @@ fn every_command_is_hooked_or_known_to_need_no_hook() {
     let mut overlooked = BTreeSet::new();
     for (name, command) in &registry.commands {
         let Some(short) = name.strip_prefix("vkCmd") else { continue };
-        // Queries and markers take no time of their own. The others are provisional or not for Vulkan itself.
-        const IDLE: [&str; 8] = [
+        // Queries and markers take no time of their own. The last is not for Vulkan itself.
+        const IDLE: [&str; 6] = [
             "WriteTimestamp",
             "Marker",
             "SetCheckpoint",
             "ConditionalRendering",
             "CustomResolve",
-            "AMDX",
-            "CudaLaunchKernel",
             "RefreshObjects",
         ];
         let needs_hook = (command.tasks.contains("action")

@@ -65,6 +65,7 @@ impl Session {
         let (name, mut index) = (CString::new(name).ok()?, 0);
         // SAFETY: the session is live, and the name is a C string.
         let found = self.library.with(|gpa| {
+            // SAFETY: the context is open, and the name is a C string.
             unsafe { (gpa.get_counter_index)(self.id, name.as_ptr(), &mut index) }.check()
         });
         found.ok().map(|()| index)

@@ -34,7 +34,8 @@ const NOT_TAKEN: &str = "RADV did not take its trigger in the present before the
     privileges, run it without them, and otherwise ask again";
 const NOT_WRITTEN: &str = "RADV wrote no trace of this frame, and its own message on standard error says why; if it \
     cancelled, write profile_peak to the GPU's power_dpm_force_performance_level, \
-    or keep tracing out of a launcher with VK_CAPTURE_PROCESS, since the first device owns the power state; if its buffer was too small, it \
+    or keep tracing out of a launcher with VK_CAPTURE_PROCESS, since the first device owns the power state; if its \
+    buffer was too small, it \
     leaves a later frame's trace in /tmp, so ask again or raise RADV_THREAD_TRACE_BUFFER_SIZE; a frame that does \
     not end in a successful present has no trace";
 const NOT_WHOLE: &str =

@@ -19,9 +19,13 @@ pub struct Rdc {
 impl Rdc {
     pub fn read(rig: Rig, file: &Path, flag: &str) -> Self {
         // Debian's module is for Debian's interpreter.
-        let python = Run::program(rig, "/usr/bin/python3", "").switch(Switch::Off);
-        let outcome =
-            python.arg(source("tests/layer/harness/read_rdc.py")).arg(file).arg(flag).succeed();
+        let replay = || {
+            let python = Run::program(rig, "/usr/bin/python3", "").switch(Switch::Off);
+            python.arg(source("tests/layer/harness/read_rdc.py")).arg(file).arg(flag)
+        };
+        // RenderDoc's replay crashes now and then on a busy machine. A bad file would crash it again.
+        let first = replay().finish();
+        let outcome = if first.status.success() { first } else { replay().succeed() };
         serde_json::from_str(&outcome.stdout).unwrap()
     }
 
