@@ -13,6 +13,7 @@ pub mod engines;
 mod gpu;
 mod guard;
 mod instance;
+pub mod journal;
 mod layer;
 mod log;
 pub mod manifest;

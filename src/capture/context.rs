@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::extent::CaptureId;
 use super::framing::{FrameExtension, Framing};
 use crate::config::{Settings, Tool};
 use crate::counters::CounterPlan;
 use crate::engines::Engine;
 use crate::gpu::QueueLock;
+use crate::journal;
 use crate::model::{self, Unavailable};
 use crate::renderdoc::Hidden;
-use crate::tools;
 use crate::track::{Budget, Costs, Ticks};
 
 /// The facts about a device that its session and its worker share.
@@ -46,6 +47,10 @@ pub struct DeviceContext {
     pub budget: Arc<Budget>,
     /// What our timestamps and queries cost this device.
     pub costs: Costs,
+    /// This sets the device's hidden files apart from those of the process's other devices.
+    pub journal_key: String,
+    /// The sidecars that were written because the device was lost.
+    pub loss_sidecars: Mutex<Vec<PathBuf>>,
 }
 
 impl DeviceContext {
@@ -64,8 +69,13 @@ impl DeviceContext {
         self.layers_with_own_work.lock().iter().map(warning).collect()
     }
 
-    /// Returns a hidden name in the capture folder that nothing else uses.
-    pub fn scratch_path(&self) -> PathBuf {
-        tools::scratch_path(&self.folder)
+    /// Returns the key of a capture's hidden files.
+    pub fn key_of(&self, id: CaptureId) -> String {
+        format!("{}c{id}", self.journal_key)
+    }
+
+    /// Returns a hidden name in the capture folder for a tool's file of this capture and frame.
+    pub fn scratch_path(&self, id: CaptureId, frame: u64) -> PathBuf {
+        journal::scratch_path(&self.folder, &self.key_of(id), frame)
     }
 }

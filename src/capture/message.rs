@@ -55,6 +55,8 @@ pub enum WorkerMessage {
         cpu_ns: u64,
         ending: Ending,
     },
+    /// This comes before the messages that end the open captures for that reason.
+    DeviceLost,
     /// The session's lock could not be taken, so the worker itself ends every open capture and the continuous
     /// recording.
     CloseAll(EndReason),
@@ -81,6 +83,7 @@ pub struct FrameEnd {
 /// One of the program's submissions, with the place where its GPU results will arrive.
 pub struct Submission {
     pub number: u64,
+    pub frame: u64,
     pub queue: usize,
     pub call: &'static Call,
     pub thread: u32,

@@ -12,6 +12,7 @@ mod manifest;
 mod manual;
 mod output;
 mod read;
+mod recover;
 mod run;
 mod schema;
 mod shaders;
@@ -29,6 +30,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     (run::profile::command, run::profile::execute),
     (run::command, run::execute),
     (trigger::command, trigger::execute),
+    (recover::command, recover::execute),
     (install::install_command, install::install),
     (install::uninstall_command, install::uninstall),
     (doctor::command, doctor::execute),

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 
 pub use counters::CounterChoice;
 pub use delimiter::Delimiter;
-pub use hitch::{Frames, Threshold};
+pub use hitch::{Frames, Threshold, Timeout};
 pub use hotkey::{Chord, Hotkey};
 pub use span::Span;
 pub use text::{expand_home, is_unset, unquote};
@@ -70,20 +70,23 @@ settings! {
     /// Records all the time, and writes the frames around one that takes longer than this: 33ms, or
     /// 2.5x the recent median.
     HITCH => hitch: Option<Threshold> = "";
-    /// How many frames before a hitch are kept.
+    /// Keeps breadcrumbs, and writes a capture when submitted work makes no progress for this long,
+    /// such as 2s, or the device is lost.
+    HANG => hang: Option<Timeout> = "";
+    /// How many frames before a hitch, a hang or a crash are kept.
     HISTORY => history: Frames = "120";
-    /// How many captures a label or hitches may trigger. The default is 1 for a label, and 10 for
-    /// hitches.
+    /// How many captures a label, hitches or hangs may trigger. The default is 10 for hitches, and
+    /// otherwise 1.
     LIMIT => limit: Option<Count> = "";
     /// What ends a frame: present, submit, wait (for all submitted work), label:GLOB (which starts
     /// one), infer (from what the program does) or auto. auto numbers frames by present on a device
     /// that has a swapchain or frame boundaries, and else by submit.
     DELIMITER => delimiter: Delimiter = "auto";
     /// The tools that capture the frame: auto, none or a list of renderdoc, rgp and nsight.
-    /// The default is auto, or none with hitches or a range of frames.
+    /// The default is auto, or none with hitches, hangs or a range of frames.
     TOOLS => tools: Option<ToolChoice> = "";
     /// The counters to measure: default, none, or names and globs such as CSInvocations,PS*.
-    /// `vkshutter counters` lists them. The default is default, or none with hitches.
+    /// `vkshutter counters` lists them. The default is default, or none with hitches or hangs.
     COUNTERS => counters: Option<CounterChoice> = "";
     /// What is timed: submit for submissions alone, pass for labels and passes too, dispatch for each
     /// dispatch and copy as well, or draw for each draw too, and every call by itself.
@@ -120,17 +123,23 @@ impl Settings {
         tool == Tool::RenderDoc || matches!(self.tools, Some(ToolChoice::Only(_)))
     }
 
+    /// Returns whether every frame is recorded, and the recent ones are kept.
+    #[inline]
+    pub fn keeps_history(&self) -> bool {
+        self.hitch.is_some() || self.hang.is_some()
+    }
+
     pub fn wanted_counters(&self) -> &CounterChoice {
         let default =
-            if self.hitch.is_some() { &CounterChoice::None } else { &CounterChoice::Default };
+            if self.keeps_history() { &CounterChoice::None } else { &CounterChoice::Default };
         self.counters.as_ref().unwrap_or(default)
     }
 
-    /// Returns the detail that command buffers are recorded with. `LABEL`, `SHADERS` and named counters need labels
-    /// and passes in the command log, even if no sample does.
+    /// Returns the detail that command buffers are recorded with. `LABEL`, `HANG`, `SHADERS` and named counters need
+    /// labels and passes in the command log, even if no sample does.
     pub fn recording_detail(&self) -> Detail {
         let has_named_counters = matches!(self.counters, Some(CounterChoice::Named(_)));
-        if self.label.is_some() || self.shaders || has_named_counters {
+        if self.label.is_some() || self.hang.is_some() || self.shaders || has_named_counters {
             self.detail.max(Detail::Pass)
         } else {
             self.detail
@@ -146,12 +155,16 @@ impl Settings {
         self.limit.map_or(10, |limit| limit.0)
     }
 
+    pub fn hang_limit(&self) -> u64 {
+        self.limit.map_or(1, |limit| limit.0)
+    }
+
     /// Returns the tools to load. Ranges and hitches are captured for their timings, so by default no tool may slow
     /// them.
     pub fn wanted_tools(&self) -> Vec<Tool> {
         match &self.tools {
             Some(ToolChoice::Only(tools)) => tools.clone(),
-            None if self.hitch.is_some() || self.frames.iter().any(|span| span.is_range()) => {
+            None if self.keeps_history() || self.frames.iter().any(|span| span.is_range()) => {
                 Vec::new()
             }
             Some(ToolChoice::Auto) | None => Tool::ALL.to_vec(),

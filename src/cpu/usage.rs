@@ -15,6 +15,7 @@ const MAX_LISTED: usize = 8;
 const LISTED_PARTS: u64 = 50;
 
 /// Measures one span after another.
+#[derive(Clone)]
 pub struct UsageMeter {
     begin_ns: u64,
     min_span_ns: u64,

@@ -132,7 +132,21 @@ unsafe fn plan(
     let settings = instance.setup.map(|setup| &setup.settings);
     let adds = additions == Additions::With;
     // SAFETY: `info` is a valid create info, with a valid chain.
-    let capabilities = unsafe { physical.capabilities(info, adds.then_some(&mut *request)) };
+    let mut capabilities = unsafe { physical.capabilities(info, adds.then_some(&mut *request)) };
+    if let Some(settings) = settings {
+        let diagnostics = &mut capabilities.diagnostics;
+        diagnostics.has_breadcrumbs = settings.hang.is_some();
+        if adds && diagnostics.has_breadcrumbs {
+            diagnostics.request_for_breadcrumbs(&physical, request);
+        }
+        if adds
+            && (settings.keeps_history()
+                || !settings.frames.is_empty()
+                || !settings.submits.is_empty())
+        {
+            diagnostics.request_fault_details(&physical, request);
+        }
+    }
     let counted = settings.filter(|settings| {
         *settings.wanted_counters() != CounterChoice::None
             && settings.recording_detail() > Detail::Submit

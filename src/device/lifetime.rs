@@ -139,6 +139,7 @@ unsafe fn new_device(
             has_debug_marker: extensions.contains(&vk::EXT_DEBUG_MARKER_NAME),
             engine: instance.engine,
             habit: DeviceHabit::of(instance.engine),
+            loss: parking_lot::Once::new(),
             has_unknown_commands: AtomicBool::new(false),
             boundaries: FrameBoundaries::new(if has_boundaries {
                 boundary_support

@@ -7,6 +7,7 @@ mod creation;
 pub mod frame_boundaries;
 mod layers_above;
 mod lifetime;
+pub mod loss;
 mod main_window;
 pub mod present;
 mod queues;

@@ -1,8 +1,9 @@
 //! What we do around the program's presents, and as it destroys a swapchain.
 
 use super::frame_boundaries::Boundary;
+use super::loss;
 use super::state::Device;
-use super::submit::{check_for_loss, queue_for_tools};
+use super::submit::queue_for_tools;
 use crate::guard::guard;
 use crate::process::exit;
 use crate::session::{AllSessions, Presentation, QUEUE_TIMEOUT};
@@ -45,7 +46,7 @@ pub unsafe fn present(
     });
     let result = pass_down(&marked.infos[0]);
     guard(|| {
-        check_for_loss(device, session, result);
+        let _ = loss::check(device, result);
         if presentation == Some(Presentation::EndsFrame) {
             session.frame_ends(queue_for_tools(device, queue));
         }

@@ -17,7 +17,7 @@ use crate::renderdoc::{Addresses, CONCEALED_ADDRESSES_WARNING, Hidden, Placement
 use crate::session::{self, ReadCounter, Session};
 use crate::tools::{Attach, Attached};
 use crate::vk::{self, Handle};
-use crate::{guard, model};
+use crate::{guard, journal, model};
 
 const RENDERDOC_IS_ABOVE: &str = "the program was started under RenderDoc, whose own submissions are counted and timed as the program's";
 
@@ -118,6 +118,8 @@ pub fn start(new: NewDevice) -> Option<Arc<Session>> {
         frame_extension,
         budget: gpu.budget.clone(),
         costs: gpu.capabilities.quirks.costs(),
+        journal_key: journal::new_key(),
+        loss_sidecars: Mutex::default(),
     };
     let session = session::start(context, attached, read_counter);
     log_device(gpu, session.context());

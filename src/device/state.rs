@@ -58,6 +58,8 @@ pub struct Device {
     pub has_debug_marker: bool,
     /// The program has fetched a `vkCmd…` function that is newer than this layer, and that may change any state.
     pub has_unknown_commands: AtomicBool,
+    /// This runs when the device is first found to be lost.
+    pub loss: parking_lot::Once,
     pub boundaries: FrameBoundaries,
     /// These are there only if a tool may want them.
     pub markers: Option<Arc<Markers>>,

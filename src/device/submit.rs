@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::command_buffers::{self, recording};
 use super::frame_boundaries::{Boundary, FrameLabels, Support};
+use super::loss;
 use super::state::Device;
-use crate::capture::EndReason;
 use crate::config::Detail;
 use crate::cpu::{self, Call};
 use crate::gpu::{self, Injection, Readback, SubmitInfo};
@@ -60,9 +60,7 @@ pub unsafe fn submit<S: SubmitInfo>(
             && !has_queries
             && labels == FrameLabels::default();
         if is_plain && session.try_fast_submit() {
-            let result = device.on_queue(|| pass_down(submit.batches, submit.fence));
-            guard(|| check_for_loss(device, session, result));
-            return result;
+            return device.on_queue(|| pass_down(submit.batches, submit.fence));
         }
         submit_slow(device, session, (index, queue), submit, labels, pass_down)
     }
@@ -93,7 +91,7 @@ unsafe fn submit_slow<S: SubmitInfo>(
         };
         let submit = guard(|| session.submit_begins(submitted)).flatten();
         let readback = submit.as_ref().and_then(|submit| submit.readback.as_ref());
-        guard(|| note_semaphores(session, handle, batches));
+        guard(|| note_semaphores(session, index, batches));
         // The queries of an instrumented buffer have to be reset even if the session has failed.
         let mut injection = guard(|| injection(device, queue, batches, readback)).flatten();
         let mut submit_all = || {
@@ -115,8 +113,9 @@ unsafe fn submit_slow<S: SubmitInfo>(
                 readback.add_problem(Problem::NotInstrumented);
             }
             readback.inspect(|readback| readback.submitted(result));
-            note_result(session, handle, result);
-            check_for_loss(device, session, result);
+            note_result(session, index, result);
+            // This can't wait for the hook's own check, or the refused submission would end a frame.
+            let _ = loss::check(device, result);
             if let Some(submit) = &submit {
                 let role = match marked.boundary {
                     _ if labels.has_vr_end => {
@@ -234,15 +233,6 @@ pub fn vr_frame_ends(device: &Device, handle: vk::Queue) {
     });
 }
 
-/// Writes the open captures at once if the device is lost, because programs tend to abort then.
-#[inline]
-pub(super) fn check_for_loss(device: &Device, session: &Session, result: vk::Result) {
-    if result == vk::Result::ERROR_DEVICE_LOST {
-        device.gpu.mark_lost();
-        session.finish(EndReason::DeviceLost);
-    }
-}
-
 /// Makes the program's `vkQueueBindSparse` through `call`. It is tracked because it waits and signals as a submission
 /// does.
 ///
@@ -271,14 +261,14 @@ pub unsafe fn bind_sparse(
     unsafe {
         let marked = device.boundaries.read_work(binds);
         guard(|| {
-            note_semaphores(session, handle, &batches);
             index.inspect(|&index| {
+                note_semaphores(session, index, &batches);
                 session.bind_begins(index, operations(&batches, |_| true, fence))
             });
         });
         let result = call(&marked.infos);
         guard(|| {
-            note_result(session, handle, result);
+            index.inspect(|&index| note_result(session, index, result));
             if marked.boundary == Boundary::FrameEnds {
                 session.frame_ends(vk::Queue::null());
             }
@@ -288,23 +278,23 @@ pub unsafe fn bind_sparse(
 }
 
 #[inline]
-unsafe fn note_semaphores<S: SubmitInfo>(session: &Session, queue: vk::Queue, batches: &[S]) {
+unsafe fn note_semaphores<S: SubmitInfo>(session: &Session, queue: usize, batches: &[S]) {
     if session.follows_waits {
         // SAFETY: each batch is valid, so its arrays of semaphores have the lengths that it gives.
         let operations = batches.iter().flat_map(|batch| unsafe {
             let waits = batch.waits().map(|(one, value)| Operation::Wait(one.as_raw(), value));
             waits.chain(batch.signals().map(|(one, value)| Operation::Signal(one.as_raw(), value)))
         });
-        session.with_waits(|waits| waits.submitting(queue.as_raw(), operations));
+        session.with_waits(|waits| waits.submitting(queue as u64, operations));
     }
 }
 
 #[inline]
-fn note_result(session: &Session, queue: vk::Queue, result: vk::Result) {
+fn note_result(session: &Session, queue: usize, result: vk::Result) {
     if session.follows_waits {
         session.with_waits(|waits| match result {
-            vk::Result::SUCCESS => waits.submission_succeeded(queue.as_raw()),
-            _ => waits.submission_failed(queue.as_raw()),
+            vk::Result::SUCCESS => waits.submission_succeeded(queue as u64),
+            _ => waits.submission_failed(queue as u64),
         });
         session.signalled();
     }

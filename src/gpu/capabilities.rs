@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
+use super::diagnostics::Diagnostics;
 use super::quirks::Quirks;
 use crate::track::{Problem, Ticks};
 use crate::vk::{self, DeviceFacts, chain};
@@ -46,6 +47,12 @@ impl Family {
         self.flags.intersects(WITH_QUERY_COMMANDS)
     }
 
+    /// Returns whether a fill is legal anywhere outside a render pass, which in a video coding scope it is not.
+    pub fn can_always_fill(&self) -> bool {
+        let video = vk::QueueFlags::VIDEO_DECODE_KHR | vk::QueueFlags::VIDEO_ENCODE_KHR;
+        self.has_query_commands() && !self.flags.intersects(video)
+    }
+
     pub fn name(&self) -> &'static str {
         use vk::QueueFlags as Flags;
         let names = [
@@ -75,6 +82,7 @@ pub struct Capabilities {
     /// With dynamic rendering, any command buffer may start while a render pass is suspended.
     pub(super) dynamic_rendering: bool,
     pub quirks: Quirks,
+    pub diagnostics: Diagnostics,
 }
 
 impl Capabilities {
@@ -99,6 +107,7 @@ impl Capabilities {
                 "calibration by {calibrate_by:?}, host reset by {host_reset_by:?}, dynamic rendering {dynamic_rendering}"
             ),
             format!("{quirks:?}"),
+            format!("{:?}", self.diagnostics),
         ];
         device.into_iter().chain(self.families.iter().map(family)).collect()
     }
@@ -122,6 +131,10 @@ impl Physical<'_> {
             .iter()
             .filter_map(|one| Some(one.extension_name_as_c_str().ok()?.into()))
             .collect()
+    }
+
+    pub fn has_extension(&self, name: &CStr) -> bool {
+        self.extensions().iter().any(|one| **one == *name)
     }
 
     pub fn features(&self) -> vk::PhysicalDeviceFeatures {
@@ -243,6 +256,7 @@ impl Physical<'_> {
             host_reset_by,
             dynamic_rendering,
             quirks,
+            diagnostics: Diagnostics::default(),
         }
     }
 

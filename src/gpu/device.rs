@@ -37,6 +37,8 @@ pub struct Gpu {
     pub(super) queries: Arc<ChunkAllocator<vk::QueryPool>>,
     pub(super) statistics: Mutex<Vec<Arc<ChunkAllocator<vk::QueryPool>>>>,
     pub(super) results: Arc<ChunkAllocator<ResultPage>>,
+    pub(super) breadcrumbs: Arc<ChunkAllocator<ResultPage>>,
+    pub(super) write_buffer_marker: Option<vk::PFN_vkCmdWriteBufferMarkerAMD>,
     placeholders: OnceLock<Placeholders>,
     calibration: Mutex<Option<Calibration>>,
     pub(super) lost: AtomicBool,
@@ -65,13 +67,22 @@ impl Gpu {
                     .host_reset_by
                     .and_then(|name| vk::load(lookup, name)),
                 set_object_tag: vk::load(lookup, c"vkSetDebugUtilsObjectTagEXT"),
+                breadcrumbs: Arc::new(ChunkAllocator::of(
+                    match capabilities.diagnostics.has_coherent_memory {
+                        true => vk::MemoryPropertyFlags::DEVICE_COHERENT_AMD,
+                        false => Default::default(),
+                    },
+                )),
+                write_buffer_marker: (capabilities.diagnostics.has_buffer_markers)
+                    .then(|| vk::load(lookup, c"vkCmdWriteBufferMarkerAMD"))
+                    .flatten(),
                 capabilities,
                 budget: Arc::default(),
                 set_loader_data,
                 get_proc_addr,
                 queries: Arc::new(ChunkAllocator::of(Default::default())),
                 statistics: Mutex::default(),
-                results: Arc::new(ChunkAllocator::of(())),
+                results: Arc::new(ChunkAllocator::of(Default::default())),
                 placeholders: OnceLock::new(),
                 calibration: Mutex::new(None),
                 lost: AtomicBool::new(false),
@@ -136,6 +147,7 @@ impl Gpu {
             self.queries.destroy(self.driver());
             self.statistics.lock().iter().for_each(|allocator| allocator.destroy(self.driver()));
             self.results.destroy(self.driver());
+            self.breadcrumbs.destroy(self.driver());
             self.placeholders.get().inspect(|placeholders| placeholders.destroy(self.driver()));
         }
     }

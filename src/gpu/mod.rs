@@ -8,6 +8,7 @@ mod capabilities;
 mod command_buffer;
 mod counter_pass;
 mod device;
+mod diagnostics;
 mod driver;
 mod injection;
 mod markers;
@@ -38,7 +39,7 @@ pub use pipeline_statistics::{
 pub use plan::Batch;
 pub use queue::Queue;
 pub use queue_lock::QueueLock;
-pub use readback::{Attempt, Measured, Readback};
+pub use readback::{Attempt, Measured, Readback, Status};
 pub use recorder::{BeginInfo, Command, FollowUp, NameSource, Recorder, Subpass, Timing};
 pub use recording::Recording;
 pub use submit_info::SubmitInfo;

@@ -186,7 +186,7 @@ impl Gpu {
         unsafe { self.barrier(buffer, Stage::TRANSFER, stage, &[memory]) }
     }
 
-    unsafe fn barrier(
+    pub(super) unsafe fn barrier(
         &self,
         buffer: vk::CommandBuffer,
         from: Stage,

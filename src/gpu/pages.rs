@@ -198,7 +198,11 @@ impl SlotRange<ResultPage> {
 impl ResultPage {
     /// # Safety
     /// `self` has a fresh buffer, and nothing else yet.
-    unsafe fn back_with_memory(&mut self, driver: Driver) -> vk::Fallible<()> {
+    unsafe fn back_with_memory(
+        &mut self,
+        driver: Driver,
+        preferred: vk::MemoryPropertyFlags,
+    ) -> vk::Fallible<()> {
         use vk::MemoryPropertyFlags as Flags;
         let mut needs = vk::MemoryRequirements::default();
         // SAFETY: the buffer is live, and belongs to this device.
@@ -212,7 +216,8 @@ impl ResultPage {
             })
         };
         let coherent = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
-        let (index, _) = find(coherent | Flags::HOST_CACHED)
+        let (index, _) = find(coherent | Flags::HOST_CACHED | preferred)
+            .or_else(|| find(coherent | Flags::HOST_CACHED))
             .or_else(|| find(coherent))
             .ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?;
         let info =
@@ -236,9 +241,10 @@ impl ResultPage {
 }
 
 impl Page for ResultPage {
-    type Kind = ();
+    /// What the memory should be too, if there is such a type.
+    type Kind = vk::MemoryPropertyFlags;
 
-    fn create(driver: Driver, (): ()) -> vk::Fallible<Self> {
+    fn create(driver: Driver, preferred: Self::Kind) -> vk::Fallible<Self> {
         let usage = vk::BufferUsageFlags::TRANSFER_DST | vk::BufferUsageFlags::TRANSFER_SRC;
         let info = vk::BufferCreateInfo::default().size(u64::from(PAGE) * 8).usage(usage);
         // SAFETY: the device is live, and nothing else knows the page yet.
@@ -247,7 +253,9 @@ impl Page for ResultPage {
                 vk::make(|out| (driver.vk.create_buffer)(driver.device, &info, null(), out))?;
             let mut page =
                 Self { buffer, memory: vk::DeviceMemory::null(), mapped: std::ptr::null_mut() };
-            page.back_with_memory(driver).inspect_err(|_| page.destroy(driver)).map(|()| page)
+            page.back_with_memory(driver, preferred)
+                .inspect_err(|_| page.destroy(driver))
+                .map(|()| page)
         }
     }
 

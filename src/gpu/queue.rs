@@ -141,6 +141,9 @@ impl Queue {
             );
             for recording in batches.iter().flatten().flatten() {
                 self.take_over_queries(recording, recording.path, readback);
+                if !recording.runs_once || !recording.log.secondaries.is_empty() {
+                    recording.log.erase_breadcrumbs();
+                }
                 // A buffer on this path can't be pending twice, so its last execution is complete.
                 let resets =
                     recording.slots.resets.iter().filter(|_| recording.path == ResultPath::Host);

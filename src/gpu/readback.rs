@@ -48,6 +48,17 @@ pub enum Attempt {
     Last,
 }
 
+/// Whether a submission's work has ended, as far as its timestamps tell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    /// The driver has not been given it yet.
+    Unsubmitted,
+    /// It stays so for good if the device was lost first.
+    Unfinished,
+    /// It has finished, or was refused, or can't be timed.
+    Over,
+}
+
 #[derive(Default)]
 enum Phase {
     #[default]
@@ -72,6 +83,8 @@ struct State {
     shared: bool,
     /// When the fence was first seen to be signalled.
     complete_ns: Option<u64>,
+    /// The device was lost before the last timestamp arrived.
+    is_cut_off: bool,
 }
 
 /// The place where one submission's results arrive. The submitting thread shares it with the worker.
@@ -92,6 +105,18 @@ impl Readback {
             Phase::Refused => Poll::Ready(None),
             Phase::Unsubmitted if is_last => Poll::Ready(None),
             _ => Poll::Pending,
+        }
+    }
+
+    /// Looks for the results, without taking them.
+    pub fn status(&self) -> Status {
+        let mut state = self.0.lock();
+        state.gather(Attempt::Repeatable);
+        match state.phase {
+            Phase::Unsubmitted => Status::Unsubmitted,
+            Phase::InFlight { .. } => Status::Unfinished,
+            _ if state.is_cut_off => Status::Unfinished,
+            _ => Status::Over,
         }
     }
 
@@ -181,7 +206,8 @@ impl State {
             self.read_vendor_queries(if is_late { Attempt::Last } else { attempt }, |_| true);
         }
         let Phase::InFlight { gpu, parts, count, fence } = &mut self.phase else { return };
-        let attempt = if gpu.lost.load(Ordering::Relaxed) { Attempt::Last } else { attempt };
+        let is_lost = gpu.lost.load(Ordering::Relaxed);
+        let attempt = if is_lost { Attempt::Last } else { attempt };
         let values = &mut self.measured.values;
         values.resize(*count, MISSING);
         // SAFETY: the queue finishes a readback before it reuses or destroys what the parts refer to.
@@ -199,6 +225,7 @@ impl State {
             }
         });
         if matches!(parts[..], [] | [Part::Bounds]) || attempt == Attempt::Last {
+            self.is_cut_off = is_lost && values.get(1) == Some(&MISSING);
             self.measured.seen_ns = os::now_ns();
             self.phase = Phase::Arrived;
         }

@@ -21,6 +21,7 @@ pub(super) struct Slots {
     pub queries: Lease<vk::QueryPool>,
     pub statistics: Lease<vk::QueryPool>,
     pub saved: Lease<ResultPage>,
+    pub breadcrumbs: Lease<ResultPage>,
     /// Their values follow those of `sources`.
     pub vendor_queries: Option<Arc<SharedVendorQueries>>,
     /// Holding the secondaries keeps their queries from being reused.

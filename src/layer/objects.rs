@@ -186,7 +186,13 @@ unsafe fn note_name(device: &Device, kind: vk::ObjectType, object: u64, name: *c
             let (name, habit) =
                 (String::from_utf8_lossy(name), device.engine.object_names.as_ref());
             let programs = habit.map_or(Some(&*name), |habit| habit.programs(kind, &name));
-            programs.inspect(|name| device.objects.set_name(kind, object, name));
+            match (programs, device.session.as_ref().filter(|session| session.follows_waits)) {
+                (Some(name), Some(session)) if kind == vk::ObjectType::SEMAPHORE => {
+                    session.with_waits(|waits| waits.named(object, name))
+                }
+                (Some(name), _) => device.objects.set_name(kind, object, name),
+                (None, _) => {}
+            }
         });
     }
 }

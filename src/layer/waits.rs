@@ -10,6 +10,12 @@ pub fn timed<A: Arguments, R: Default>(call: Call<A, R>, event: Event) -> R {
     call.timed(event)
 }
 
+/// This serves any call that is hooked only because it can say that the device is lost.
+#[inline]
+pub fn untimed<A: Arguments>(call: Call<A, vk::Result>) -> vk::Result {
+    call.pass_down()
+}
+
 /// A wait with a timeout of 0 is a poll, which is not timed, since a program may make millions.
 #[inline(always)]
 fn timed_unless_polling<A: Arguments>(

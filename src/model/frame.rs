@@ -20,6 +20,7 @@ pub struct Frame {
     pub cpu_begin_ns: u64,
     pub cpu_end_ns: u64,
     /// What may have slowed the frame: a tool's name, `settling`, `counters`, `clocks`, `timestamps` or `overhead`.
+    /// With `unfinished`, the program died or hung in the frame.
     /// With `clocks`, another frame's counters kept the GPU's clocks pinned. With
     /// `timestamps`, ours split work that the program let overlap. With `overhead`, there were so many that they slowed
     /// the GPU by over 10%. The list is empty in a clean frame.
@@ -74,6 +75,8 @@ impl Frame {
     pub const SETTLING: &str = "settling";
     /// So many frames settle.
     pub const SETTLING_FRAMES: u64 = 2;
+    /// This is the entry for a frame that never ended.
+    pub const UNFINISHED: &str = "unfinished";
     /// These are the entries of `disturbed_by` that our own measuring causes.
     pub const COUNTERS: &str = "counters";
     pub const PINNED_CLOCKS: &str = "clocks";
@@ -89,6 +92,16 @@ impl Frame {
             Self::SLOWED_BY_OVERHEAD,
         ];
         self.disturbed_by.iter().any(|cause| !ours.contains(&cause.as_str()))
+    }
+
+    /// Makes the times relative to `origin_ns`, and drops the CPU events that ended before it.
+    pub fn rebase(&mut self, origin_ns: u64) {
+        self.cpu_events.retain(|event| event.end_ns >= origin_ns);
+        let cpu = self.cpu_events.iter_mut().flat_map(|it| [&mut it.begin_ns, &mut it.end_ns]);
+        let gpu = self.samples.iter_mut().flat_map(|it| [&mut it.gpu_begin_ns, &mut it.gpu_end_ns]);
+        for ns in [&mut self.cpu_begin_ns, &mut self.cpu_end_ns].into_iter().chain(cpu).chain(gpu) {
+            *ns = ns.saturating_sub(origin_ns);
+        }
     }
 
     pub fn cpu_ns(&self) -> u64 {

@@ -3,6 +3,7 @@
 mod counter;
 mod cpu;
 mod frame;
+mod hang;
 mod pipeline;
 
 use std::fmt;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use counter::*;
 pub use cpu::*;
 pub use frame::*;
+pub use hang::*;
 pub use pipeline::*;
 
 /// The version that this release writes.
@@ -45,6 +47,14 @@ pub struct Head {
     /// The user's own text, from `NOTE`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The program died before the capture was finished. `warnings` says how, where that is known.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recovered: bool,
+    /// With `HANG`, how far the GPU had got when it stopped or the device was lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hang: Option<Hang>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device_fault: Option<DeviceFault>,
     /// What became of each tool that was asked for.
     pub tools: Vec<ToolReport>,
     /// The tools that the device's calls passed through. A loaded tool slows every frame, clean ones too.
@@ -133,7 +143,7 @@ impl Device {
 #[cfg_attr(feature = "cli", derive(JsonSchema))]
 pub struct Trigger {
     pub kind: TriggerKind,
-    /// The number of the long frame, if a hitch started the capture.
+    /// The number of the frame with the hitch, the hang or the loss, or of the last one before a crash.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub frame: Option<u64>,
 }
@@ -149,6 +159,9 @@ pub enum TriggerKind {
     Command,
     Api,
     Hitch,
+    Hang,
+    DeviceLost,
+    Crash,
 }
 
 /// What became of one tool's part in the capture.

@@ -8,7 +8,7 @@ mod tracks;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
 use prost::Message;
 
@@ -74,6 +74,30 @@ impl Trace {
     }
 
     pub fn finish(self, head: &Head, out: &mut impl Write) -> io::Result<()> {
+        let mut events = self.describe_tracks(head, out)?;
+        events.rewind()?;
+        io::copy(&mut events, out).map(drop)
+    }
+
+    /// Makes the scratch file the trace, by moving its events along. That needs no room for a second copy.
+    pub fn finish_in_place(self, head: &Head) -> io::Result<()> {
+        let mut descriptors = Vec::new();
+        let mut file = self.describe_tracks(head, &mut descriptors)?;
+        let (mut left, mut buffer) = (file.stream_position()?, vec![0; 1 << 18]);
+        while left > 0 {
+            let chunk = &mut buffer[..left.min(1 << 18) as usize];
+            left -= chunk.len() as u64;
+            file.seek(SeekFrom::Start(left))?;
+            file.read_exact(chunk)?;
+            file.seek(SeekFrom::Start(left + descriptors.len() as u64))?;
+            file.write_all(chunk)?;
+        }
+        file.rewind()?;
+        file.write_all(&descriptors)
+    }
+
+    /// Writes what must come before the events, and returns their file.
+    fn describe_tracks(self, head: &Head, out: &mut impl Write) -> io::Result<File> {
         let Events { file, uuids, error } = self.events;
         error?;
         // Tracks are described in the order of their first use, which puts a parent before its children.
@@ -89,9 +113,7 @@ impl Trace {
                 ..Default::default()
             }))?;
         }
-        let mut events = file.into_inner()?;
-        events.rewind()?;
-        io::copy(&mut events, out).map(drop)
+        Ok(file.into_inner()?)
     }
 
     /// A GPU counter's track shows the innermost samples that have it, and 0 between them.

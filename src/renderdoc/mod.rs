@@ -31,5 +31,6 @@ pub(crate) use links::Links;
 pub(crate) use pending_call::{Addresses, PendingCall, with_pending_call};
 pub(crate) use placement::{Placement, Side};
 pub(crate) use program_api::{is_capturing, on_program_capture};
+pub use rdc::is_whole as is_whole_rdc;
 pub use refusals::Demands;
 pub(crate) use splice::Splice;

@@ -16,7 +16,7 @@ use crate::counters::CounterPlan;
 use crate::cpu::{self, Call};
 use crate::gpu::{CounterPass, Readback, Timing};
 use crate::guard;
-use crate::model::{FrameDelimiter, PresentMode};
+use crate::model::{FrameDelimiter, PresentMode, SemaphoreWait};
 use crate::os::{self, Owner};
 use crate::process::exit;
 use crate::process::requests::REQUESTS;
@@ -68,7 +68,7 @@ pub struct Session {
     /// This many more submissions only need counting, which takes no lock. The state adds them up when it is next
     /// locked.
     fast_submit_budget: AtomicU64,
-    /// Whether a tool needs [`Self::with_waits`] kept up to date.
+    /// Whether a tool or the watchdog needs [`Self::with_waits`] kept up to date.
     pub follows_waits: bool,
     /// Whether the device has a tool, so that calls on its queues must share the queue lock.
     pub has_tools: bool,
@@ -118,7 +118,7 @@ impl Session {
             let worker = Worker::new(context.clone(), session.clone());
             let state = State::new(context.clone(), worker.clone(), tools);
             let submissions_are_frames = match context.framing {
-                Framing::Inferred(_) if context.settings.hitch.is_some() => false,
+                Framing::Inferred(_) if context.settings.keeps_history() => false,
                 Framing::Provisional(_) => false,
                 framing => framing.delimiter() == FrameDelimiter::Submit,
             };
@@ -126,14 +126,14 @@ impl Session {
                 progress: DeviceProgress::new(submissions_are_frames),
                 delimiter: AtomicU8::new(context.framing.delimiter() as u8),
                 latest_pending: AtomicU64::new(0),
-                context,
+                context: context.clone(),
                 owner: Owner::this_process(),
                 worker,
                 instrumenting: AtomicBool::new(false),
                 forecast: Forecast::default(),
                 lead: state.schedule.lead(),
                 fast_submit_budget: AtomicU64::new(0),
-                follows_waits: state.tools.idle_device(),
+                follows_waits: state.tools.idle_device() || context.settings.hang.is_some(),
                 has_tools: state.tools.count() > 0,
                 state: Mutex::new(state),
             }
@@ -264,6 +264,7 @@ impl Session {
                 let readback = Arc::new(Readback::default());
                 self.worker.send(WorkerMessage::Submission(Submission {
                     number,
+                    frame: state.schedule.frame(),
                     queue,
                     call,
                     thread: cpu::thread(),
@@ -415,6 +416,9 @@ impl Session {
     /// Ends the open captures, and waits until they are on disk.
     pub fn finish(&self, why: EndReason) {
         let retires = why.retires_device();
+        if why == EndReason::DeviceLost {
+            self.worker.send(WorkerMessage::DeviceLost);
+        }
         // `exit` from a signal handler may have interrupted the thread that holds the lock.
         let Some(mut state) = self.state.try_lock_for(exit::timeout(STATE_TIMEOUT)) else {
             self.worker.send(WorkerMessage::CloseAll(why));
@@ -523,6 +527,11 @@ impl Session {
 impl SessionLink for Session {
     fn cut_soon(&self, id: CaptureId, why: EndReason) {
         self.state.lock().pending_cuts.push((id, why));
+    }
+
+    fn unmet_wait(&self, queue: usize) -> Option<SemaphoreWait> {
+        let tools = &mut self.state.try_lock_for(Duration::from_millis(100))?.tools;
+        tools.waits.unmet(queue as u64, &tools.read_counter)
     }
 
     fn went_quiet(&self, pause: Pause) {

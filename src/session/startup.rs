@@ -58,7 +58,8 @@ fn plans(settings: &Settings) -> Vec<String> {
     let hitch = settings
         .hitch
         .map(|limit| format!("frames that take over {limit} (at most {})", settings.hitch_limit()));
-    numbered.chain(label).chain(hitch).collect()
+    let hang = settings.hang.map(|limit| format!("work that makes no progress for {limit}"));
+    numbered.chain(label).chain(hitch).chain(hang).collect()
 }
 
 /// Warns of each expected tool that can't work, so that the user learns of it before waiting for a capture.

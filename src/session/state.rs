@@ -101,7 +101,7 @@ impl State {
                 .first()
                 .is_some_and(|tool| tool == Tool::RenderDoc || context.counters.shares_hardware()),
             rotates: context.counters.is_named,
-            keeps_history: context.settings.hitch.is_some(),
+            keeps_history: context.settings.keeps_history(),
         };
         let mut schedule = Schedule::new(context.settings, limits);
         schedule.delimiter = context.framing.delimiter();
@@ -155,7 +155,7 @@ impl State {
             self.apply(Schedule::frame_begins);
             self.note_disturbance();
         } else if self.schedule.is_continuous
-            && self.context.settings.hitch.is_none()
+            && !self.context.settings.keeps_history()
             && !REQUESTS.has_subscribers()
         {
             // `top` has gone. Recording stops at once, because this frame may never end.
@@ -523,7 +523,7 @@ impl State {
     #[inline]
     fn follow_continuous(&mut self) {
         self.schedule.is_continuous =
-            self.context.settings.hitch.is_some() || REQUESTS.has_subscribers();
+            self.context.settings.keeps_history() || REQUESTS.has_subscribers();
         let is_continuous = self.schedule.is_continuous;
         self.reframe(|framer, _| framer.follow_continuous(is_continuous));
         match self.frame_begin_ns {

@@ -197,8 +197,10 @@ impl Tools {
             }
             self.advance(urgency, now);
         } else if let Some(slot) = abandoned
-            && let Poll::Ready(Ok(unwanted)) =
-                self.working[slot].1.end(&now.context.scratch_path(), self.held_queue)()
+            && let Poll::Ready(Ok(unwanted)) = self.working[slot]
+                .1
+                .end(&now.context.scratch_path(CaptureId::MAX, now.frame), self.held_queue)(
+            )
         {
             let _ = std::fs::remove_file(unwanted);
         }
@@ -295,7 +297,7 @@ impl Tools {
             let file = ToolFile {
                 frame: job.frame,
                 extension: tool.extension(),
-                pending: tool.end(&now.context.scratch_path(), self.held_queue),
+                pending: tool.end(&now.context.scratch_path(job.id, job.frame), self.held_queue),
             };
             now.worker.send(WorkerMessage::Disturbed(self.working[job.slot].0.name()));
             self.first_clean_frame = now.frame + 1 + SETTLING_FRAMES;

@@ -1,7 +1,7 @@
 //! The interface of a tool that captures a frame, and the GPU vendors' tools. RenderDoc has a module of its own.
 //!
 //! A new vendor's tool implements [`Vendor`] and [`FrameCapture`], and gets an arm in [`prepare`]. It also needs a
-//! variant of [`Tool`] and any settings of its own in `config`, its file extension in `worker::files` and in the
+//! variant of [`Tool`] and any settings of its own in `config`, its file extension in `journal::stem` and in the
 //! command's summary, and a step in `process::exit` if its library must be shut down.
 
 pub(crate) mod call_thread;
@@ -9,12 +9,11 @@ mod frame_capture;
 pub(crate) mod loader;
 mod nsight;
 mod rgp;
-mod scratch;
 mod vendor;
 
 pub use frame_capture::{Attached, FrameCapture, PendingFile, Urgency, needs_presents};
 pub(crate) use nsight::is_under_gpu_trace;
-pub(crate) use scratch::scratch_path;
+pub use rgp::is_whole as is_whole_rgp;
 pub use vendor::{Attach, Vendor};
 
 use crate::config::{Settings, Tool};

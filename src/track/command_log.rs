@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
-    Action, Columns, Instrument, Instruments, Problem, Problems, RecordingTimes, Signature,
+    Action, Breadcrumb, Columns, Instrument, Instruments, Problem, Problems, RecordingTimes,
+    Signature,
 };
 use crate::model::PipelineResult;
 
@@ -102,6 +103,8 @@ pub struct CommandLog {
     pub actions: Vec<Action>,
     pub arguments: Vec<i64>,
     pub secondaries: Vec<Secondary>,
+    /// There are some only with `HANG`.
+    pub breadcrumbs: Vec<Breadcrumb>,
     /// The sum of the secondaries' [`CommandLog::bytes`].
     pub(super) secondary_bytes: usize,
     /// How many timestamps and counts one execution yields, its secondaries' included.
@@ -142,6 +145,7 @@ impl Default for CommandLog {
             actions: Vec::new(),
             arguments: Vec::new(),
             secondaries: Vec::new(),
+            breadcrumbs: Vec::new(),
             secondary_bytes: 0,
             value_count: 0,
             columns: Err(Problem::NotForecast),
@@ -162,6 +166,12 @@ impl CommandLog {
         self.columns.is_ok() || self.secondaries.iter().any(|one| one.log.has_counters())
     }
 
+    /// Erases what an earlier execution wrote, in the secondaries too.
+    pub fn erase_breadcrumbs(&self) {
+        self.breadcrumbs.iter().for_each(Breadcrumb::erase);
+        self.secondaries.iter().for_each(|one| one.log.erase_breadcrumbs());
+    }
+
     pub fn is_budgeted(&self) -> bool {
         self.keys.is_some()
     }
@@ -177,6 +187,7 @@ impl CommandLog {
             text: cleared(self.text),
             actions: cleared(self.actions),
             arguments: cleared(self.arguments),
+            breadcrumbs: cleared(self.breadcrumbs),
             times: self.times.cleared(),
             ..Self::default()
         }
@@ -184,7 +195,8 @@ impl CommandLog {
 
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.events.len() >= MAX_EVENTS || self.text.len() >= MAX_TEXT_BYTES
+        self.events.len() + self.breadcrumbs.len() >= MAX_EVENTS
+            || self.text.len() >= MAX_TEXT_BYTES
     }
 
     /// Frees all that describes the buffer's contents. The layout of its values stays.
@@ -201,6 +213,7 @@ impl CommandLog {
             text: Vec::with_capacity(like.text.len()),
             actions: Vec::with_capacity(like.actions.len()),
             arguments: Vec::with_capacity(like.arguments.len()),
+            breadcrumbs: Vec::with_capacity(like.breadcrumbs.len()),
             ..Self::default()
         }
     }
@@ -245,6 +258,7 @@ impl CommandLog {
     pub fn bytes(&self) -> usize {
         let own = size_of_val(&self.events[..])
             + size_of_val(&self.actions[..])
+            + size_of_val(&self.breadcrumbs[..])
             + size_of_val(&self.arguments[..])
             + size_of_val(&self.times.labels[..])
             + size_of_val(&self.pipeline_results[..])

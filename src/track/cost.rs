@@ -75,7 +75,7 @@ pub struct LostOverlap {
 }
 
 /// Works out the [`LostOverlap`] from the pieces of work between timestamps.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct SplitWork {
     /// The pieces that were split from a neighbour, and the latest one, which may yet be.
     pieces: Vec<Piece>,

@@ -23,6 +23,7 @@ pub struct Position {
 }
 
 /// The counts of one query, and the times between which it was active.
+#[derive(Clone)]
 struct Segment {
     layout: u32,
     first_value: usize,
@@ -31,7 +32,7 @@ struct Segment {
 }
 
 /// Collects a frame's segments, and combines those between two [`Position`]s into a sample's counters.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct CounterSegments {
     layouts: Vec<Columns>,
     segments: Vec<Segment>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{CommandLog, Instruments};
 
 /// A primary command buffer's place in a submission.
+#[derive(Clone)]
 pub struct Execution {
     /// This is `None` if the buffer was not instrumented.
     pub log: Option<Arc<CommandLog>>,

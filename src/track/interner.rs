@@ -9,7 +9,7 @@ use super::{MAX_NAME_BYTES, Problem, Problems};
 const MAX_NAMES: usize = 4096;
 
 /// Caches each name's string, and repairs names that are empty, too long or not UTF-8.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Interner {
     known: HashMap<Box<[u8]>, Arc<str>>,
     /// What was wrong with any name so far.

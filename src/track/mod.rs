@@ -2,6 +2,7 @@
 //! calls.
 
 mod action;
+mod breadcrumb;
 mod budget;
 mod clock;
 mod command_log;
@@ -17,12 +18,14 @@ mod recording_times;
 mod reopened;
 mod split_labels;
 mod stretches;
+mod suspects;
 mod timeline;
 mod tree;
 mod values;
 mod waits;
 
 pub use action::{Action, BindPoint, Role, Signature};
+pub use breadcrumb::Breadcrumb;
 pub use budget::{Allotment, Budget, EdgeNeed, Guess, Learner, Reuse};
 pub use clock::{Calibration, QueueClock, Ticks};
 pub use command_log::{CommandLog, Event, LabelEdge, MAX_NAME_BYTES, Secondary, Unstamped};
@@ -34,6 +37,9 @@ pub use label_matcher::LabelMatcher;
 pub use pending_work::{Completion, Coverage, PendingWork, QueueOperation};
 pub use problem::{Problem, Problems};
 pub use recording_times::RecordingTimes;
+pub use suspects::{
+    MAX_OPEN_LABELS, OpenLabels, Suspects, Unfinished, suspects, written_breadcrumbs,
+};
 pub use timeline::{Size, Timeline};
 pub use values::{MISSING, SUBMIT_STAMPS, Values};
 pub use waits::{Operation, Waits};

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::tree::Span;
 
 /// Maps the span of each label that has a provisional end to a spare span, which was closed at that place.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct ProvisionalEnds(BTreeMap<usize, usize>);
 
 impl ProvisionalEnds {

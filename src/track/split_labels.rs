@@ -5,6 +5,7 @@ use super::{CommandLog, Event};
 use crate::engines::SplitLabels;
 
 /// Joins the parts of the labels that an engine splits. It identifies a label by its span's index.
+#[derive(Clone)]
 pub struct LabelJoiner {
     habit: &'static SplitLabels,
     /// The labels that closed after the last work of the game's previous buffer, innermost first.

@@ -6,6 +6,7 @@ use crate::analysis::group_name;
 use crate::model::SampleKind;
 
 /// A stretch with at least one edge inside it.
+#[derive(Clone)]
 pub(super) struct Stretch {
     pub begin_ns: u64,
     pub end_ns: u64,

@@ -45,7 +45,7 @@ enum Owner {
 }
 
 /// The stack of one [`Owner`]'s open labels.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Labels {
     open: Vec<usize>,
     /// These count the open labels that have no span. `cut` has those that were cut at an earlier
@@ -57,7 +57,7 @@ struct Labels {
 /// Builds one queue's samples for a frame, from its submissions' logs and values. An edge takes the
 /// time of a neighbouring timestamp with no work between them, and is then exact. An edge that the recorder
 /// chose to leave without one takes the timestamps around it. Any other is absent.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Timeline {
     spans: Vec<Span>,
     closed: u32,

@@ -7,6 +7,7 @@ use super::{CommandLog, MISSING};
 use crate::model::{Sample, SampleKind};
 
 /// A sample that is still being built.
+#[derive(Clone)]
 pub struct Span {
     pub kind: SampleKind,
     pub name: Arc<str>,

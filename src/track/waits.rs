@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
+use crate::model::SemaphoreWait;
+
 /// Past this many, the operations behind a wait that is not met are merged.
 const MAX_OPERATIONS: usize = 4096;
 
@@ -28,6 +30,8 @@ pub struct Waits {
     /// The value that each timeline semaphore is sure to reach. A semaphore that is not listed is
     /// binary.
     semaphores: HashMap<u64, u64>,
+    names: HashMap<u64, String>,
+    /// Each queue is listed by its index.
     queues: HashMap<u64, Queue>,
 }
 
@@ -36,10 +40,32 @@ impl Waits {
         self.semaphores.insert(semaphore, 0);
     }
 
+    pub fn named(&mut self, semaphore: u64, name: &str) {
+        if self.semaphores.contains_key(&semaphore) && !name.is_empty() {
+            self.names.insert(semaphore, name.into());
+        }
+    }
+
+    /// Returns the first of a queue's waits that neither the program nor its submitted work will meet.
+    pub fn unmet(
+        &mut self,
+        queue: u64,
+        counter: impl Fn(u64) -> Option<u64>,
+    ) -> Option<SemaphoreWait> {
+        self.settle(counter);
+        let &Operation::Wait(semaphore, value) = self.queues.get(&queue)?.operations.front()?
+        else {
+            return None;
+        };
+        let name = self.names.get(&semaphore).cloned();
+        Some(SemaphoreWait { semaphore: name.unwrap_or_else(|| format!("{semaphore:#x}")), value })
+    }
+
     /// Forgets a semaphore's operations, so that they are not mistaken for those of the next one with
     /// its handle.
     pub fn destroyed(&mut self, semaphore: u64) {
         if self.semaphores.remove(&semaphore).is_some() {
+            self.names.remove(&semaphore);
             for queue in self.queues.values_mut() {
                 queue.operations.retain(|operation| operation.semaphore() != semaphore);
             }

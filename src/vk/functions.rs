@@ -73,6 +73,7 @@ table! {
         cmd_copy_buffer: PFN_vkCmdCopyBuffer,
         cmd_copy_query_pool_results: PFN_vkCmdCopyQueryPoolResults,
         cmd_end_query: PFN_vkCmdEndQuery,
+        cmd_fill_buffer: PFN_vkCmdFillBuffer,
         cmd_pipeline_barrier: PFN_vkCmdPipelineBarrier,
         cmd_reset_query_pool: PFN_vkCmdResetQueryPool,
         cmd_write_timestamp: PFN_vkCmdWriteTimestamp,

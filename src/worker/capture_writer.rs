@@ -1,109 +1,146 @@
 //! Writes a capture's files. Each frame goes to disk as it arrives, so a long range of frames does not pile up in
-//! memory.
+//! memory, and outlives the program.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::SystemTime;
+use std::sync::Once;
 
-use super::files::{FrameTempFile, OutputFiles};
-use super::frame_builder::{BuiltFrame, Warnings};
+use super::frame_builder::{BuiltFrame, FrameBuilder};
+use super::head_builder::{CaptureInfo, HeadBuilder};
+use super::pace::Pace;
+use super::unfinished::UnfinishedFrame;
 use crate::capture::DeviceContext;
 use crate::config::Tool;
+use crate::cpu::Reader;
+use crate::journal::{self, Draft, FinishedFile, Group, State, Stem};
 use crate::log::log;
-use crate::model::{
-    self, Frame, FrameDelimiter, Head, NamedPipeline, Pipeline, SampleKind, StoredPipeline, Thread,
-    ToolOutcome, ToolReport, Trigger,
-};
-use crate::perfetto::{self, Trace};
+use crate::model::{ToolOutcome, ToolReport};
 use crate::process::requests::PendingCapture;
 
-/// These limits bound memory, since a program may make new threads and pipelines for as long as a capture lasts.
-const MAX_THREADS: usize = 16_384;
-const MAX_PIPELINES: usize = 65_536;
-const TOO_MANY_THREADS: &str =
-    "the CPU events of some threads are absent, because the capture had more than 16,384 threads";
-const TOO_MANY_PIPELINES: &str =
-    "some pipelines' shaders are absent, because more than 65,536 pipelines ran in the capture";
-const MIXED_FRAMES: &str = "some frames end with a wait and others with a submission, because the program does not \
-    always wait for all of its work; --delimiter chooses one of the two";
-const COUNTER_PASSES_LEFT: &str = "some counters are absent, because each of their passes needs a frame of its own, \
-    with its buffers recorded anew; ask for a longer range of frames, or fewer counters";
+const NO_TOOL_FILE: &str = "the program died before the tool had written its file";
 
-/// Says what triggered a capture, when it began and what it is called.
-pub struct CaptureInfo {
-    pub trigger: Trigger,
-    /// The capture's times count from this reading of `os::now_ns`.
-    pub origin_ns: u64,
-    /// This is the same moment by the wall clock.
-    pub time: SystemTime,
-    /// The stem of the capture's files ends in this, such as `frame7`.
-    pub suffix: String,
-    /// The log calls the capture by this, such as `frame 7`.
-    pub subject: String,
-}
-
-/// Streams one capture's frames into temporary files, and collects what the sidecar's head needs.
+/// Streams one capture's frames into hidden files, and then gives those their names.
 pub struct CaptureWriter<'a> {
     context: &'a DeviceContext,
     info: CaptureInfo,
-    /// These hold the frames as JSON and as a Perfetto trace, or else the first error in creating them or in writing
-    /// the JSON.
-    files: io::Result<(FrameTempFile, Trace)>,
-    threads: BTreeMap<u64, String>,
-    /// The counters that any sample has had.
-    measured_counters: BTreeSet<Arc<str>>,
-    /// Each pipeline comes with the name that it had when it first ran.
-    pipelines: Vec<(Arc<str>, Arc<StoredPipeline>)>,
-    pipeline_ids: HashSet<Arc<str>>,
-    /// Each delimiter that has ended a frame, with the number of submissions in those frames.
-    delimiters: Vec<(FrameDelimiter, usize)>,
-    pub warnings: Warnings,
+    /// This is the error in creating the files, if there was one.
+    draft: io::Result<Draft>,
+    pub head: HeadBuilder,
+    /// The draft has this many of the head's pipelines.
+    saved_pipelines: usize,
+    finished_files: Vec<FinishedFile>,
+    saved_state: Option<State>,
+    unfinished: UnfinishedFrame,
+    pace: Pace,
+    /// The capture is written because the device was lost.
+    pub is_of_loss: bool,
 }
 
 impl<'a> CaptureWriter<'a> {
-    pub fn new(context: &'a DeviceContext, info: CaptureInfo) -> Self {
-        Self {
+    /// `key` sets the capture's hidden files apart from the process's others.
+    pub fn new(context: &'a DeviceContext, info: CaptureInfo, key: &str) -> Self {
+        mention_leftovers(&context.folder);
+        let mut writer = Self {
             context,
             info,
-            files: create_files(&context.folder),
-            delimiters: Vec::new(),
-            threads: BTreeMap::new(),
-            measured_counters: BTreeSet::new(),
-            pipelines: Vec::new(),
-            pipeline_ids: HashSet::new(),
-            warnings: Warnings::default(),
-        }
+            draft: Err(io::ErrorKind::NotFound.into()),
+            head: HeadBuilder::default(),
+            saved_pipelines: 0,
+            finished_files: Vec::new(),
+            saved_state: None,
+            unfinished: UnfinishedFrame::default(),
+            pace: Pace::starting_after(Default::default()),
+            is_of_loss: false,
+        };
+        writer.start_draft(Group::new(&context.folder, key));
+        writer
+    }
+
+    fn start_draft(&mut self, group: io::Result<Group>) {
+        self.draft = group.and_then(|group| Draft::new(group, &self.state().head));
+        (self.saved_state, self.saved_pipelines) = (None, 0);
+        self.save_state();
     }
 
     pub fn has_failed(&self) -> bool {
-        self.files.is_err()
+        self.draft.as_ref().map_or(true, Draft::is_full)
     }
 
     /// Drops the frames that have been added, because their work is about to come again as one frame.
     pub fn discard_frames(&mut self) {
-        (self.files, self.delimiters) = (create_files(&self.context.folder), Vec::new());
+        let draft = std::mem::replace(&mut self.draft, Err(io::ErrorKind::NotFound.into()));
+        let mut group = draft.map(|draft| draft.group);
+        group.iter_mut().for_each(Group::clear);
+        (self.head.delimiters, self.unfinished) = Default::default();
+        self.start_draft(group);
     }
 
     pub fn add(&mut self, built: BuiltFrame) {
-        let BuiltFrame { mut frame, threads, pipelines, warnings, framing, .. } = built;
-        let count = frame.samples.iter().filter(|sample| sample.kind == SampleKind::Submit).count();
-        match self.delimiters.iter_mut().find(|known| known.0 == framing.delimiter()) {
-            Some((_, total)) => *total += count,
-            None => self.delimiters.push((framing.delimiter(), count)),
+        let frame = self.head.add(built, self.info.origin_ns);
+        self.save_pipelines();
+        if let Ok(draft) = &mut self.draft {
+            draft.add(frame);
         }
-        self.warnings.add_all(&warnings);
-        self.add_pipelines(pipelines, &mut frame);
-        self.add_threads(threads, &mut frame);
-        self.measured_counters
-            .extend(frame.samples.iter().flat_map(|sample| sample.counters.keys().cloned()));
-        rebase_times(self.info.origin_ns, &mut frame);
-        if let Ok((frames_file, trace)) = &mut self.files {
-            trace.add(&frame);
-            if let Err(error) = frames_file.add(frame) {
-                self.files = Err(error);
+    }
+
+    /// Lets recovery deliver a tool's file.
+    pub fn add_finished_file(&mut self, tool: Tool, frame: u64, extension: &str, path: &Path) {
+        let hidden_name = path.file_name().unwrap_or_default().to_string_lossy().into();
+        self.finished_files.retain(|file| file.tool != tool.name());
+        self.finished_files.push(FinishedFile {
+            tool: tool.name().into(),
+            frame,
+            extension: extension.into(),
+            hidden_name,
+        });
+        self.save_state();
+    }
+
+    /// Now and then hands all that is known to the system, with the frame that `builder` has so far.
+    pub fn save(&mut self, builder: Option<&FrameBuilder>, cpu: &Reader) {
+        let Some(began) = self.pace.begin() else { return };
+        let unfinished = builder.and_then(|builder| self.unfinished.take(builder, cpu));
+        let unfinished =
+            unfinished.map(|built| self.head.add_unfinished(built, self.info.origin_ns));
+        self.save_pipelines();
+        self.save_state();
+        if let Ok(draft) = &mut self.draft {
+            draft.flush();
+            if let Some(frame) = unfinished.filter(|_| !draft.is_full()) {
+                self.unfinished.save(&mut draft.group, frame);
             }
+        }
+        self.pace.end(began);
+    }
+
+    fn state(&self) -> State {
+        let failed = |_| ToolOutcome::Failed { reason: NO_TOOL_FILE.into() };
+        State {
+            head: self.head.head(self.context, &self.info, failed),
+            time: self.info.time,
+            suffix: self.info.suffix.clone(),
+            finished_files: self.finished_files.clone(),
+            history: None,
+        }
+    }
+
+    /// A failure here and in [`Self::save_pipelines`] matters only if the program dies, and so is not reported.
+    fn save_state(&mut self) {
+        let state = self.state();
+        if let Ok(draft) = &mut self.draft
+            && self.saved_state.as_ref() != Some(&state)
+            && state.save(&mut draft.group).is_ok()
+        {
+            self.saved_state = Some(state);
+        }
+    }
+
+    fn save_pipelines(&mut self) {
+        let first = std::mem::replace(&mut self.saved_pipelines, self.head.pipeline_count());
+        if let Some(draft) = self.draft.as_mut().ok().filter(|_| first < self.saved_pipelines) {
+            let _ = draft.add_shaders(self.head.code(first));
+            let _ =
+                self.head.pipelines(first).try_for_each(|pipeline| draft.add_pipeline(&pipeline));
         }
     }
 
@@ -113,12 +150,14 @@ impl<'a> CaptureWriter<'a> {
     pub fn publish(
         self,
         pending_capture: PendingCapture,
-        publish_tool: impl Fn(Tool, &mut OutputFiles) -> ToolOutcome,
+        publish_tool: impl Fn(Tool, &Stem) -> ToolOutcome,
     ) -> bool {
-        let (context, subject) = (self.context, self.info.subject.clone());
+        let (context, subject, is_of_loss) =
+            (self.context, self.info.subject.clone(), self.is_of_loss);
         let outcome = match self.write_files(publish_tool) {
             Ok((path, tools)) => {
                 log_capture(context, &subject, &path, tools);
+                context.loss_sidecars.lock().extend(is_of_loss.then(|| path.clone()));
                 Ok(path)
             }
             Err(error) => Err(format!(
@@ -132,134 +171,41 @@ impl<'a> CaptureWriter<'a> {
         is_on_disk
     }
 
-    /// Adds a frame's pipelines to the capture. Any beyond [`MAX_PIPELINES`] are removed from the frame's samples.
-    fn add_pipelines(&mut self, pipelines: Vec<NamedPipeline>, frame: &mut Frame) {
-        for (name, result) in pipelines {
-            match result {
-                Ok(stored) if self.pipeline_ids.contains(&stored.pipeline.id) => {}
-                Ok(stored) if self.pipelines.len() < MAX_PIPELINES => {
-                    self.pipeline_ids.insert(stored.pipeline.id.clone());
-                    self.pipelines.push((name, stored));
-                }
-                Ok(_) => self.warnings.warn(TOO_MANY_PIPELINES),
-                Err(why) => self.warnings.warn(why),
-            }
-        }
-        if self.pipelines.len() == MAX_PIPELINES {
-            for sample in &mut frame.samples {
-                sample.pipelines.retain(|id| self.pipeline_ids.contains(id));
-            }
-        }
-    }
-
-    /// Adds a frame's threads to the capture. The CPU events of any beyond [`MAX_THREADS`] are removed from the frame.
-    fn add_threads(&mut self, threads: Vec<Thread>, frame: &mut Frame) {
-        for Thread { id, name } in threads {
-            if self.threads.len() < MAX_THREADS || self.threads.contains_key(&id) {
-                self.threads.insert(id, name);
-            } else {
-                self.warnings.warn(TOO_MANY_THREADS);
-            }
-        }
-        if self.threads.len() == MAX_THREADS {
-            frame.cpu_events.retain(|event| self.threads.contains_key(&event.thread));
-        }
-    }
-
     fn write_files(
-        mut self,
-        publish_tool: impl Fn(Tool, &mut OutputFiles) -> ToolOutcome,
+        self,
+        publish_tool: impl Fn(Tool, &Stem) -> ToolOutcome,
     ) -> io::Result<(PathBuf, Vec<ToolReport>)> {
-        let (context, info, (frames_file, trace)) = (self.context, self.info, self.files?);
-        let mut output = OutputFiles::new(
-            &context.folder,
+        let (context, info, mut draft) = (self.context, &self.info, self.draft?);
+        draft.flush();
+        let stem = Stem::reserve(
+            &mut draft.group,
             &context.application.executable,
             info.time,
             &info.suffix,
         )?;
-        let tools = context.tools.iter().map(|(tool, unavailable)| {
-            let outcome = match unavailable {
-                Some(why) => ToolOutcome::Unavailable { reason: why.to_string() },
-                None => publish_tool(*tool, &mut output),
-            };
-            ToolReport { name: tool.name().into(), outcome }
-        });
-        let counter_passes = context.counters.passes();
-        let counters = counter_passes.concat();
-        // If no counter at all was measured, another warning says why.
-        if counter_passes.len() > 1 && (1..counters.len()).contains(&self.measured_counters.len()) {
-            self.warnings.warn(COUNTER_PASSES_LEFT);
-        }
-        if self.delimiters.len() > 1 {
-            self.warnings.warn(MIXED_FRAMES);
-        }
-        let sampler = context.counters.sampler.as_ref();
-        let too_short = sampler.and_then(|it| it.warning_about(&self.warnings.short_samples));
-        let mut head = Head {
-            format_version: model::FORMAT_VERSION,
-            started_at: humantime::format_rfc3339_seconds(info.time).to_string(),
-            application: context.application.clone(),
-            device: context.device.clone(),
-            trigger: info.trigger,
-            delimiter: self.delimiters.iter().max_by_key(|one| one.1).map(|one| one.0),
-            note: context.settings.note.as_ref().map(|note| note.0.clone()),
-            tools: tools.collect(),
-            loaded_tools: context.loaded_tools.clone(),
-            queues: context.queues.iter().map(|(queue, _)| queue.clone()).collect(),
-            counters,
-            threads: self.threads.into_iter().map(|(id, name)| Thread { id, name }).collect(),
-            pipelines: describe(&self.pipelines, &output.shaders_folder()),
-            warnings: context
-                .warnings
-                .iter()
-                .cloned()
-                .chain(self.warnings.lines().map(Into::into))
-                .chain(too_short)
-                .chain(context.counters.warnings.iter().cloned())
-                .chain(context.layer_warnings())
-                .collect(),
-        };
-        let code = self.pipelines.iter().flat_map(|(_, stored)| &stored.code).map(|code| &**code);
-        if !self.pipelines.is_empty()
-            && let Err(error) = output.write_shaders(code)
+        let mut head = self.head.head(context, info, |tool| publish_tool(tool, &stem));
+        head.pipelines = self.head.pipelines(0).collect();
+        if !head.pipelines.is_empty()
+            && let Err(error) = draft.add_shaders(self.head.code(0))
         {
             head.warnings.push(format!("the shaders' SPIR-V could not be written ({error})"));
         }
-        if let Err(error) = output.write(perfetto::EXTENSION, |file| trace.finish(&head, file)) {
-            head.warnings.push(format!("the .pftrace could not be written ({error}); `vkshutter export` makes it from this file"));
+        Ok((draft.publish(&stem, &mut head)?, head.tools))
+    }
+}
+
+/// Says once in a process that the folder holds what a dead program left.
+pub fn mention_leftovers(folder: &Path) {
+    static LOOKED: Once = Once::new();
+    LOOKED.call_once(|| {
+        if journal::has_leftovers(folder) {
+            log!(
+                Info,
+                "a program died while it was capturing; `vkshutter recover {}` delivers that",
+                folder.display()
+            );
         }
-        Ok((output.publish_sidecar(&head, frames_file)?, head.tools))
-    }
-}
-
-fn create_files(folder: &Path) -> io::Result<(FrameTempFile, Trace)> {
-    Ok((FrameTempFile::new(folder)?, Trace::new(tempfile::tempfile_in(folder)?)))
-}
-
-fn describe(pipelines: &[(Arc<str>, Arc<StoredPipeline>)], folder: &str) -> Vec<Pipeline> {
-    let describe = |(name, stored): &(Arc<str>, Arc<StoredPipeline>)| {
-        let mut pipeline = Pipeline { name: name.clone(), ..stored.pipeline.clone() };
-        pipeline
-            .stages
-            .iter_mut()
-            .for_each(|stage| stage.file = format!("{folder}/{}", stage.file));
-        pipeline
-    };
-    pipelines.iter().map(describe).collect()
-}
-
-/// Makes a frame's times relative to `origin_ns`, and drops the CPU events that ended before it.
-fn rebase_times(origin_ns: u64, frame: &mut Frame) {
-    frame.cpu_events.retain(|event| event.end_ns >= origin_ns);
-    let cpu =
-        frame.cpu_events.iter_mut().flat_map(|event| [&mut event.begin_ns, &mut event.end_ns]);
-    let gpu = frame
-        .samples
-        .iter_mut()
-        .flat_map(|sample| [&mut sample.gpu_begin_ns, &mut sample.gpu_end_ns]);
-    for ns in [&mut frame.cpu_begin_ns, &mut frame.cpu_end_ns].into_iter().chain(cpu).chain(gpu) {
-        *ns = ns.saturating_sub(origin_ns);
-    }
+    });
 }
 
 fn log_capture(context: &DeviceContext, subject: &str, path: &Path, tools: Vec<ToolReport>) {

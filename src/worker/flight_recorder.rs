@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::{Duration, SystemTime};
 
-use super::capture_writer::{CaptureInfo, CaptureWriter};
+use super::capture_writer::CaptureWriter;
 use super::evicted::{ENOUGH_FRAMES, Evicted};
-use super::frame_builder::{BuiltFrame, Contents, cpu_event_bytes};
+use super::frame_builder::{BuiltFrame, Contents};
+use super::head_builder::{CaptureInfo, FRAME_IS_OVER};
 use super::hitch_filter::{CheckedFrame, HitchFilter};
 use super::session_link::Pause;
 use crate::analysis::{self, COMPARED_FRAMES, Outline};
@@ -16,9 +16,9 @@ use crate::config::Threshold;
 use crate::engines::Engine;
 use crate::guard::guard;
 use crate::log::log;
-use crate::model::{Hitch, Sample, ToolOutcome, Trigger, TriggerKind};
-use crate::os;
+use crate::model::{Hitch, ToolOutcome, TriggerKind};
 use crate::process::requests::PendingCapture;
+use crate::{journal, os};
 
 /// The history may take this much memory. A capture that is being written can hold as much again.
 const MAX_BYTES: usize = 12 << 20;
@@ -32,8 +32,6 @@ const MIN_HISTORY_FRAMES: u64 = COMPARED_FRAMES as u64;
 const MAX_LOG_BURST: u64 = 20;
 const SECOND_NS: u64 = 1_000_000_000;
 const HISTORY_CUT: &str = "fewer frames before the hitch were kept than VK_CAPTURE_HISTORY asks for, because they take more than 12 MB";
-const FRAME_IS_OVER: &str =
-    "a tool can't capture a frame that is over; ask for the frame by its number in another run";
 
 /// A recent frame, with its estimated size and, if it was a hitch, the cause.
 struct HistoryFrame {
@@ -83,8 +81,7 @@ impl FlightRecorder {
         })
     }
 
-    pub fn add(&mut self, mut built: BuiltFrame) {
-        let bytes = bytes_of(&mut built);
+    pub fn add(&mut self, built: Arc<BuiltFrame>, bytes: usize) {
         self.filter.add(built, bytes);
         self.take_checked_frames();
     }
@@ -124,7 +121,7 @@ impl FlightRecorder {
             }
         }
         self.bytes += bytes;
-        self.history.push_back(HistoryFrame { built: Arc::new(built), bytes, explanation: None });
+        self.history.push_back(HistoryFrame { built, bytes, explanation: None });
         self.explain_until(index.saturating_sub(FRAMES_AFTER));
         if self.pending_hitch.is_some_and(|hitch| hitch + FRAMES_AFTER <= index) {
             self.finish_hitches();
@@ -233,19 +230,13 @@ impl FlightRecorder {
         let Some(origin_ns) = frames.first().map(|(first, _)| first.frame.cpu_begin_ns) else {
             return;
         };
-        let info = CaptureInfo {
-            trigger: Trigger { kind: TriggerKind::Hitch, frame: Some(hitch) },
-            origin_ns,
-            time: SystemTime::now() - Duration::from_nanos(os::now_ns().saturating_sub(origin_ns)),
-            suffix: format!("frame{hitch}"),
-            subject: format!("the hitch in frame {hitch}"),
-        };
+        let info = CaptureInfo::of_history(TriggerKind::Hitch, "hitch", hitch, origin_ns);
         let (context, pending_capture) = (self.context.clone(), PendingCapture::new(None));
         let is_cut = self.newest_evicted.is_some_and(|dropped| dropped >= first);
         let write = move || {
-            let mut writer = CaptureWriter::new(&context, info);
+            let mut writer = CaptureWriter::new(&context, info, &journal::new_key());
             if is_cut {
-                writer.warnings.warn(HISTORY_CUT);
+                writer.head.warnings.warn(HISTORY_CUT);
             }
             for (built, explanation) in frames {
                 let mut built = Arc::unwrap_or_clone(built);
@@ -265,22 +256,4 @@ impl FlightRecorder {
             })
             .ok();
     }
-}
-
-/// Frees a frame's spare capacity, and estimates its size. Each name counts as if no other sample shared it.
-fn bytes_of(BuiltFrame { frame, .. }: &mut BuiltFrame) -> usize {
-    /// A map's first node has room for eleven entries.
-    const MAP_BYTES: usize = 400;
-    frame.samples.shrink_to_fit();
-    frame.cpu_events.shrink_to_fit();
-    let sample = |sample: &Sample| {
-        let maps = sample.arguments.len().div_ceil(6) + sample.counters.len().div_ceil(6);
-        size_of::<Sample>()
-            + 24
-            + sample.name.len()
-            + maps * MAP_BYTES
-            + size_of_val(&sample.pipelines[..])
-    };
-    1024 + frame.samples.iter().map(sample).sum::<usize>()
-        + frame.cpu_events.iter().map(cpu_event_bytes).sum::<usize>()
 }

@@ -23,6 +23,8 @@ pub const MAX_FRAME_BYTES: usize = 512 << 20;
 /// The limit on all the provisional frames as one, which a program that never presents pays for nothing.
 const MAX_UNDIVIDED_BYTES: usize = 12 << 20;
 const EVENTS_LOST: &str = "some CPU events are absent, because there were more than could be kept";
+const QUEUE_STUCK: &str =
+    "some submissions are absent, because their queue was stuck while other queues went on";
 
 /// The reasons why some of a capture's data is absent or less exact. Each is listed once.
 #[derive(Clone, Default)]
@@ -63,6 +65,27 @@ pub struct BuiltFrame {
     pub workload: Workload,
 }
 
+impl BuiltFrame {
+    /// Frees a frame's spare capacity, and estimates its size. Each name counts as if no other sample shared it.
+    pub fn shrink(&mut self) -> usize {
+        /// A map's first node has room for eleven entries.
+        const MAP_BYTES: usize = 400;
+        let frame = &mut self.frame;
+        frame.samples.shrink_to_fit();
+        frame.cpu_events.shrink_to_fit();
+        let sample = |sample: &Sample| {
+            let maps = sample.arguments.len().div_ceil(6) + sample.counters.len().div_ceil(6);
+            size_of::<Sample>()
+                + 24
+                + sample.name.len()
+                + maps * MAP_BYTES
+                + size_of_val(&sample.pipelines[..])
+        };
+        1024 + frame.samples.iter().map(sample).sum::<usize>()
+            + frame.cpu_events.iter().map(cpu_event_bytes).sum::<usize>()
+    }
+}
+
 /// Whether a frame has all of its samples and CPU events.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contents {
@@ -90,6 +113,7 @@ pub struct FinishedSubmission<'a> {
 }
 
 /// Builds one frame after another, for a capture or for the continuous recording.
+#[derive(Clone)]
 pub struct FrameBuilder<'a> {
     context: &'a DeviceContext,
     frame: Frame,
@@ -229,6 +253,14 @@ impl<'a> FrameBuilder<'a> {
         (self.has_work, self.gpu_work, self.contents) = (true, None, Contents::Partial);
     }
 
+    /// Goes on without a submission whose queue is stuck.
+    pub fn skip_stuck_work(&mut self, queue: usize) {
+        self.undivided.iter_mut().for_each(|undivided| undivided.skip_stuck_work(queue));
+        self.timelines[queue].skip_unseen_work();
+        self.warnings.warn(QUEUE_STUCK);
+        (self.has_work, self.gpu_work) = (true, None);
+    }
+
     pub fn add_cpu_event(&mut self, event: &CpuEvent) {
         self.undivided.iter_mut().for_each(|undivided| undivided.keep_cpu_event(event));
         self.keep_cpu_event(event);
@@ -275,10 +307,23 @@ impl<'a> FrameBuilder<'a> {
         (self.frame.thread_time, self.frame.present_mode) = (end.thread_time, end.present_mode);
     }
 
+    /// Returns the frame so far, as if it ended with its latest work. The builder goes on with it.
+    pub fn unfinished(&self, cpu: &Reader) -> BuiltFrame {
+        // A sampler gives each frame's values only once.
+        let mut copy = Self { is_counter_frame: false, ..self.clone() };
+        let ends = self.frame.cpu_events.iter().map(|event| event.end_ns);
+        copy.disturb(Frame::UNFINISHED);
+        copy.build(ends.fold(self.frame.cpu_begin_ns.max(self.latest_gpu_ns), u64::max), cpu)
+    }
+
     /// Returns the finished frame, and begins the next one at `end_ns`.
     pub fn end_frame(&mut self, end_ns: u64, cpu: &Reader) -> BuiltFrame {
-        self.frame.cpu_end_ns = end_ns;
         self.frame.thread_usage = self.usage.take().map(Box::new);
+        self.build(end_ns, cpu)
+    }
+
+    fn build(&mut self, end_ns: u64, cpu: &Reader) -> BuiltFrame {
+        self.frame.cpu_end_ns = end_ns;
         let contents = if self.overflow().is_some() { Contents::Partial } else { self.contents };
         (self.contents, self.cpu_event_bytes) = (Contents::Whole, 0);
         let pipelines = self.timelines.iter_mut().flat_map(|it| it.pipelines.drain(..)).collect();
@@ -420,7 +465,7 @@ impl<'a> FrameBuilder<'a> {
 }
 
 /// Estimates an event's size. Its name counts as if no other event shared it.
-pub fn cpu_event_bytes(event: &CpuEvent) -> usize {
+fn cpu_event_bytes(event: &CpuEvent) -> usize {
     size_of::<CpuEvent>() + event.name.len() + size_of_val(&event.recordings[..])
 }
 

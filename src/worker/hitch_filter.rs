@@ -4,6 +4,7 @@
 //! a step's submissions. So it waits here, with the frames after it, until those have shown what it was.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::frame_builder::BuiltFrame;
 use super::session_link::Pause;
@@ -28,7 +29,7 @@ const FIRST_SHADER_NS: u64 = 60 * SECOND_NS;
 
 /// A frame, with its estimated size and, if it is a hitch, the time by which it exceeded the median.
 pub struct CheckedFrame {
-    pub built: BuiltFrame,
+    pub built: Arc<BuiltFrame>,
     pub bytes: usize,
     pub excess_ns: Option<u64>,
 }
@@ -59,7 +60,7 @@ impl HitchFilter {
         Self { threshold, framing, baselines, waiting: VecDeque::new(), bytes: 0, due: 0 }
     }
 
-    pub fn add(&mut self, built: BuiltFrame, bytes: usize) {
+    pub fn add(&mut self, built: Arc<BuiltFrame>, bytes: usize) {
         let workload = self.workload_of(&built);
         if workload == Workload::Shaders && !self.has_run_shaders() {
             self.clear_hitches();

@@ -157,6 +157,7 @@ impl Worker {
 impl Shared {
     fn run(&self) {
         let mut state = WorkerState::new(&self.context, &self.session);
+        let mut arrived = VecDeque::new();
         loop {
             let mut inbox = self.inbox.lock();
             if inbox.is_closed {
@@ -169,12 +170,13 @@ impl Shared {
                     if state.is_quiet() { QUIET_POLL_INTERVAL } else { POLL_INTERVAL },
                 );
             }
-            state.backlog.append(&mut inbox.messages);
+            std::mem::swap(&mut arrived, &mut inbox.messages);
             let has_timed_out = inbox.flushing_since.is_some_and(|since| {
                 since.max(state.last_progress).elapsed() > exit::timeout(RESULT_TIMEOUT_AT_END)
             });
             drop(inbox);
 
+            arrived.drain(..).for_each(|message| state.receive(message));
             let progress =
                 state.work(if has_timed_out { Attempt::Last } else { Attempt::Repeatable });
             self.bytes_queued.fetch_sub(progress.bytes, Ordering::Relaxed);

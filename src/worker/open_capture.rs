@@ -4,16 +4,17 @@
 use std::path::PathBuf;
 use std::task::Poll;
 
-use super::capture_writer::{CaptureInfo, CaptureWriter};
-use super::files::OutputFiles;
+use super::capture_writer::CaptureWriter;
 use super::frame_builder::{FinishedSubmission, FrameBuilder, Overflow};
+use super::head_builder::CaptureInfo;
 use crate::capture::{
     CaptureId, DeviceContext, EndReason, Ending, Extent, FrameEnd, Framing, Opening, ToolFile,
 };
 use crate::config::Tool;
 use crate::cpu::Reader;
 use crate::gpu::Attempt;
-use crate::model::{ToolOutcome, Trigger, TriggerKind};
+use crate::journal::Stem;
+use crate::model::{Hang, ToolOutcome, Trigger, TriggerKind};
 use crate::process::requests::PendingCapture;
 use crate::tools;
 
@@ -45,7 +46,7 @@ impl<'a> OpenCapture<'a> {
         opening: Opening,
         pending_capture: PendingCapture,
     ) -> Self {
-        let Opening { kind, extent, frame, framing, cpu_ns, time, .. } = opening;
+        let Opening { id, kind, extent, frame, framing, cpu_ns, time, .. } = opening;
         let (suffix, subject) = match (extent, kind) {
             (Extent::Submissions { first, .. }, _) => {
                 (format!("submit{first}"), format!("submission {first}"))
@@ -67,7 +68,7 @@ impl<'a> OpenCapture<'a> {
             opening,
             pending_capture,
             builder: if kind == TriggerKind::Frame { builder.restartable() } else { builder },
-            writer: CaptureWriter::new(context, info),
+            writer: CaptureWriter::new(context, info, &context.key_of(id)),
             tools: Vec::new(),
             full_ns: None,
             ending: None,
@@ -115,7 +116,16 @@ impl<'a> OpenCapture<'a> {
     }
 
     pub fn warn(&mut self, warning: &'static str) {
-        self.writer.warnings.warn(warning);
+        self.writer.head.warnings.warn(warning);
+    }
+
+    /// Keeps the capture recoverable.
+    pub fn save(&mut self, cpu: &Reader) {
+        self.writer.save(self.ending.is_none().then_some(&self.builder), cpu);
+    }
+
+    pub fn device_lost(&mut self, hang: Option<Hang>) {
+        (self.writer.head.hang, self.writer.is_of_loss) = (hang, true);
     }
 
     pub fn frame_ends(&mut self, end: &FrameEnd, cpu: &Reader) {
@@ -168,10 +178,11 @@ impl<'a> OpenCapture<'a> {
 
     /// Polls the tools' files. Returns whether the capture is closed and there is no tool left to wait for.
     pub fn is_ready(&mut self, attempt: Attempt) -> bool {
-        for (_, state) in &mut self.tools {
+        for (tool, state) in &mut self.tools {
             let ToolState::Writing(file) = state else { continue };
             *state = match (file.pending)() {
                 Poll::Ready(Ok(path)) => {
+                    self.writer.add_finished_file(*tool, file.frame, file.extension, &path);
                     ToolState::Written { frame: file.frame, extension: file.extension, path }
                 }
                 Poll::Ready(Err(reason)) => ToolState::Failed(reason),
@@ -191,8 +202,8 @@ impl<'a> OpenCapture<'a> {
     /// disk.
     pub fn publish(self) -> bool {
         let Self { writer, pending_capture, tools, opening, .. } = self;
-        let is_on_disk = writer.publish(pending_capture, |tool, output| {
-            publish_tool(&tools, opening.extent, tool, output)
+        let is_on_disk = writer.publish(pending_capture, |tool, stem| {
+            publish_tool(&tools, opening.extent, tool, stem)
         });
         for (_, state) in &tools {
             if let ToolState::Written { path, .. } = state {
@@ -207,11 +218,11 @@ fn publish_tool(
     tools: &[(Tool, ToolState)],
     extent: Extent,
     tool: Tool,
-    output: &mut OutputFiles,
+    stem: &Stem,
 ) -> ToolOutcome {
     let reason = match tools.iter().find(|known| known.0 == tool).map(|known| &known.1) {
         Some(ToolState::Written { frame, extension, path }) => {
-            match output.publish(path, extension) {
+            match stem.publish(path, extension) {
                 Ok(file) => return ToolOutcome::Captured { file, frame: *frame },
                 Err(error) => format!("its file could not be given its name: {error}"),
             }

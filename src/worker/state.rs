@@ -5,16 +5,20 @@ use std::sync::{Arc, Weak};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use super::black_box::BlackBox;
 use super::flight_recorder::FlightRecorder;
 use super::frame_builder::{Contents, FinishedSubmission, FrameBuilder, MAX_FRAME_BYTES};
 use super::open_capture::OpenCapture;
 use super::session_link::{Pause, SessionLink};
+use super::stuck_queues::StuckQueues;
 use super::submit_events;
+use super::watchdog::Watchdog;
 use crate::capture::{CaptureId, DeviceContext, Ending, FrameEnd, Submission, WorkerMessage};
 use crate::cpu::Reader;
 use crate::gpu::Attempt;
 use crate::gpu::Measured;
-use crate::model::FrameDelimiter;
+use crate::log::log;
+use crate::model::{FrameDelimiter, TriggerKind};
 use crate::os;
 use crate::process::exit;
 use crate::process::requests::{DeviceRole, REQUESTS};
@@ -26,6 +30,10 @@ const LONG_PAUSE: Duration = Duration::from_secs(10);
 /// frame before it. A program's large frames are then whole, and a frame that never ends costs little.
 const MIN_CONTINUOUS_BYTES: usize = 12 << 20;
 const MAX_CONTINUOUS_GROWTH: usize = 4;
+/// A stuck queue holds up the others' results for this long, or for `HANG`'s limit. A hitch may well be longer, and an open
+/// capture waits for as long as it takes.
+const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE_FOR_HITCHES: Duration = Duration::from_secs(10);
 
 /// What one call of [`WorkerState::work`] has got done.
 #[derive(Default)]
@@ -41,11 +49,14 @@ pub struct WorkerState<'a> {
     context: &'a DeviceContext,
     session: &'a Weak<dyn SessionLink>,
     /// These messages have left the inbox. They are handled in order, so one that waits for the GPU holds up the rest.
-    pub(super) backlog: VecDeque<WorkerMessage>,
+    backlog: VecDeque<WorkerMessage>,
     captures: Vec<OpenCapture<'a>>,
     /// This builds the frames while every frame is recorded, for the flight recorder or for `top`.
     continuous: Option<FrameBuilder<'a>>,
     flight_recorder: Option<FlightRecorder>,
+    black_box: Option<BlackBox<'a>>,
+    watchdog: Option<Watchdog>,
+    stuck_queues: StuckQueues,
     clocks: Vec<Option<QueueClock>>,
     learner: Learner,
     cpu: Reader,
@@ -63,6 +74,9 @@ impl<'a> WorkerState<'a> {
             captures: Vec::new(),
             continuous: None,
             flight_recorder: FlightRecorder::new(context),
+            black_box: None,
+            watchdog: Watchdog::new(context),
+            stuck_queues: StuckQueues::default(),
             clocks: context.queues.iter().map(|(_, ticks)| ticks.map(QueueClock::new)).collect(),
             learner: Learner::default(),
             cpu: Reader::default(),
@@ -73,6 +87,11 @@ impl<'a> WorkerState<'a> {
 
     pub fn is_quiet(&self) -> bool {
         self.backlog.is_empty() && self.last_progress.elapsed() > SHORT_PAUSE
+    }
+
+    pub fn receive(&mut self, message: WorkerMessage) {
+        self.watchdog.iter_mut().for_each(|watchdog| watchdog.see(&message));
+        self.backlog.push_back(message);
     }
 
     /// Reads the messages whose results are ready, and writes the captures that are complete.
@@ -106,6 +125,11 @@ impl<'a> WorkerState<'a> {
             }
             progress.finished += 1;
         }
+        self.watch();
+        self.captures.iter_mut().for_each(|capture| capture.save(&self.cpu));
+        if let (Some(black_box), Some(continuous)) = (&mut self.black_box, &self.continuous) {
+            black_box.save(continuous, &self.cpu);
+        }
         if self.is_quiet() {
             let pause =
                 if self.last_progress.elapsed() > LONG_PAUSE { Pause::Long } else { Pause::Short };
@@ -115,10 +139,51 @@ impl<'a> WorkerState<'a> {
         progress
     }
 
+    /// Reports work that has stopped making progress.
+    fn watch(&mut self) {
+        let unmet_wait = |queue| self.session.upgrade()?.unmet_wait(queue);
+        if let Some(hang) = self.watchdog.as_mut().and_then(|watchdog| watchdog.tick(&unmet_wait)) {
+            log!(Warn, "{}", hang.describe());
+            let current = self.continuous.as_ref().map(|builder| builder.unfinished(&self.cpu));
+            if let Some(black_box) = &mut self.black_box {
+                black_box.publish(TriggerKind::Hang, Some(hang), current);
+            }
+        }
+    }
+
+    fn device_lost(&mut self) {
+        let hang = self.watchdog.as_mut().map(Watchdog::after_loss);
+        hang.as_ref().inspect(|hang| log!(Warn, "{}", hang.describe()));
+        let open = self.captures.iter_mut().filter(|capture| !capture.is_closed());
+        open.for_each(|capture| capture.device_lost(hang.clone()));
+        if let (Some(black_box), Some(continuous)) = (&mut self.black_box, &self.continuous) {
+            black_box.publish(
+                TriggerKind::DeviceLost,
+                hang,
+                Some(continuous.unfinished(&self.cpu)),
+            );
+        }
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        match self.context.settings.hang {
+            Some(limit) => Some(PATIENCE.max(Duration::from_nanos(limit.ns + limit.ns / 2))),
+            None if !self.captures.is_empty() => None,
+            None if self.flight_recorder.is_some() => Some(PATIENCE_FOR_HITCHES),
+            None => Some(PATIENCE),
+        }
+    }
+
     /// Handles a message, or gives it back if it must wait for the GPU or the sampler.
     fn read(&mut self, message: WorkerMessage, attempt: Attempt) -> Result<(), WorkerMessage> {
+        let patience = self.patience();
         match message {
             WorkerMessage::Submission(ref submission) => match submission.readback.poll(attempt) {
+                Poll::Pending
+                    if self.stuck_queues.passes_over(submission, patience, &self.backlog) =>
+                {
+                    self.builders().for_each(|one| one.skip_stuck_work(submission.queue))
+                }
                 Poll::Pending => return Err(message),
                 Poll::Ready(Some(measured)) => self.read_submission(submission, measured),
                 Poll::Ready(None) => {}
@@ -131,21 +196,25 @@ impl<'a> WorkerState<'a> {
                 self.distribute_cpu_events(cpu_ns);
                 let builder = FrameBuilder::new(self.context, frame, cpu_ns, framing).restartable();
                 self.continuous.insert(builder).max_bytes = MIN_CONTINUOUS_BYTES;
+                self.black_box = BlackBox::new(self.context);
                 self.flight_recorder.iter_mut().for_each(|recorder| recorder.reframe(framing));
             }
             WorkerMessage::Reframe(framing) => {
                 let captures = self.captures.iter_mut().filter(|capture| !capture.is_closed());
                 captures.for_each(|capture| capture.reframe(framing));
-                self.continuous.iter_mut().for_each(|builder| _ = builder.reframe(framing));
+                if self.continuous.as_mut().is_some_and(|builder| builder.reframe(framing)) {
+                    self.black_box = BlackBox::new(self.context);
+                }
                 self.flight_recorder.iter_mut().for_each(|recorder| recorder.reframe(framing));
             }
             WorkerMessage::StopContinuous => {
-                self.continuous = None;
+                (self.continuous, self.black_box) = (None, None);
                 self.flight_recorder.iter_mut().for_each(FlightRecorder::flush);
             }
             WorkerMessage::QueueLabel { queue, edge } => {
                 self.builders().for_each(|one| one.queue_label(queue, edge.map(|name| &**name)))
             }
+            WorkerMessage::DeviceLost => self.device_lost(),
             WorkerMessage::Dropped => self.builders().for_each(FrameBuilder::skip_unseen_work),
             WorkerMessage::Disturbed(cause) => self.builders().for_each(|one| one.disturb(cause)),
             WorkerMessage::CounterFrame(sampling_guard) => {
@@ -193,6 +262,7 @@ impl<'a> WorkerState<'a> {
     }
 
     fn read_submission(&mut self, submission: &Submission, mut measured: Measured) {
+        self.stuck_queues.moves(submission.queue);
         let mut log = submission.executions.iter().flat_map(|execution| &execution.log);
         let counts = log.any(|log| log.has_counters()).then(|| measured.values.clone());
         if let Some(clock) =
@@ -244,7 +314,7 @@ impl<'a> WorkerState<'a> {
         if let Some(continuous) = &mut self.continuous {
             let next_bytes = continuous.bytes().saturating_mul(MAX_CONTINUOUS_GROWTH);
             continuous.note_end(end);
-            let built = continuous.end_frame(cpu_ns, &self.cpu);
+            let mut built = continuous.end_frame(cpu_ns, &self.cpu);
             continuous.max_bytes = next_bytes.clamp(MIN_CONTINUOUS_BYTES, MAX_FRAME_BYTES);
             let delimiter = built.framing.delimiter();
             let role = match delimiter {
@@ -260,8 +330,12 @@ impl<'a> WorkerState<'a> {
                     Contents::Partial => live.add_partial(&built.frame),
                 }
             });
-            if let Some(flight_recorder) = &mut self.flight_recorder {
-                flight_recorder.add(built);
+            if let Some(black_box) = &mut self.black_box {
+                let (bytes, built) = (built.shrink(), Arc::new(built));
+                self.flight_recorder
+                    .iter_mut()
+                    .for_each(|recorder| recorder.add(built.clone(), bytes));
+                black_box.add(built, bytes);
             }
         }
     }

@@ -4,12 +4,13 @@
 //! returns the `VkResult` in the file. Each call is also told on standard error, as `faults: NAME`.
 //! If the file holds `SIGTERM` instead, the call is interrupted by that signal.
 //!
-//! It can also play other [`hardware`], and keep [`counts`] of timestamps.
+//! It can also play other [`hardware`] or the [`loss`] of the device, and keep [`counts`] of timestamps.
 
 mod commands;
 mod counts;
 mod hardware;
 mod late_results;
+mod loss;
 mod queues;
 mod shared_queue;
 mod timestamps;
@@ -186,7 +187,9 @@ unsafe extern "system" fn get_instance_proc_addr(
             b"vkCreateDevice" => cast(create_device as *const ()),
             text => {
                 let (next, _) = (*NEXT_INSTANCE.lock())?;
-                hardware::instance_hook(text).map_or(next(instance, name), |hook| cast(hook))
+                hardware::instance_hook(text)
+                    .or(loss::instance_hook(text))
+                    .map_or(next(instance, name), |hook| cast(hook))
             }
         }
     }
@@ -203,6 +206,9 @@ unsafe extern "system" fn get_device_proc_addr(
         let text = CStr::from_ptr(name).to_bytes();
         if text == b"vkGetDeviceProcAddr" {
             return cast(get_device_proc_addr as *const ());
+        }
+        if let Some(hook) = loss::device_hook(text) {
+            return cast(hook);
         }
         let function = next(device, name).or_else(|| Some(cast(commands::newer(text)?)))?;
         let function = hardware::device_hook(text).map_or(function, |hook| cast(hook));

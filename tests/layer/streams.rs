@@ -193,6 +193,13 @@ fn labels_and_passes_match_the_model() {
 }
 
 #[test]
+fn breadcrumbs_are_legal_everywhere_and_change_no_sample() {
+    for case in cases(&RIGS, true) {
+        case.check("pass", case.run().timings(&one_capture()).set("HANG", "60s"));
+    }
+}
+
+#[test]
 fn dispatches_and_copies_match_the_model_where_they_may_overlap() {
     for case in cases(&[Rig::New], true) {
         case.check("dispatch", case.run().timings(&one_capture()));

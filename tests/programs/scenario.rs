@@ -15,6 +15,7 @@ mod endless;
 mod executions;
 mod frames;
 mod gpu;
+mod hangs;
 mod inference;
 mod keys;
 mod labels;
@@ -72,6 +73,10 @@ fn main() {
         "frames" => frames::frames,
         "secondaries" => frames::secondaries,
         "uneven-work" => frames::uneven_work,
+        "die" => hangs::die,
+        "lose-in" => hangs::lose_in,
+        "stall" => hangs::stall,
+        "unsignalled" => hangs::unsignalled,
         "inference" => inference::inference,
         "keys" => keys::keys,
         "markers" => labels::markers,

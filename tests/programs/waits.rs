@@ -47,7 +47,9 @@ pub fn late_signal(args: &Args) {
 
 pub struct Timeline<'a> {
     gpu: &'a Gpu,
-    raw: vk::Semaphore,
+    pub raw: vk::Semaphore,
+    /// Its submissions go to this queue.
+    pub queue: vk::Queue,
 }
 
 impl<'a> Timeline<'a> {
@@ -56,7 +58,11 @@ impl<'a> Timeline<'a> {
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: scenarios enable the feature.
-        Self { gpu, raw: unsafe { gpu.device.create_semaphore(&info, None).unwrap() } }
+        Self {
+            gpu,
+            queue: gpu.queue,
+            raw: unsafe { gpu.device.create_semaphore(&info, None).unwrap() },
+        }
     }
 
     /// One submission. With `vkQueueSubmit`, the values come after `mark` in its chain.
@@ -67,7 +73,7 @@ impl<'a> Timeline<'a> {
         signal: u64,
         mut mark: Option<vk::FrameBoundaryEXT>,
     ) {
-        let Gpu { device, queue, .. } = self.gpu;
+        let (device, queue) = (&self.gpu.device, &self.queue);
         if self.gpu.submit2 {
             let at = |value| {
                 let info = vk::SemaphoreSubmitInfo::default().semaphore(self.raw).value(value);

@@ -225,6 +225,10 @@ int main(int count, char **words) {
     if (!strcmp(ending, "msvcrt")) exit(STATUS);
     if (!strcmp(ending, "ucrt")) exit_through("ucrtbase.dll", "exit");
     if (!strcmp(ending, "ExitProcess")) ExitProcess(STATUS);
+    if (!strcmp(ending, "TerminateProcess")) {
+        Sleep(1500);
+        TerminateProcess(GetCurrentProcess(), STATUS);
+    }
     destroys_when_detached = !strcmp(ending, "unseen");
     if (destroys_when_detached) exit_through("ntdll.dll", "RtlExitUserProcess");
     destroy();

@@ -210,7 +210,14 @@ class UnderWine(unittest.TestCase):
 
     def test_a_device_destroyed_after_the_threads_died_does_not_hang(self):
         self.run_game("--frame", "4-", ending="unseen", status=STATUS)
-        self.assertEqual(list(self.folder.glob("captures/*")), [])
+        self.assertEqual(list(self.folder.glob("captures/.*")), [])
+
+    def test_run_recovers_what_terminate_process_cut_off(self):
+        for flags, trigger, first in [(["--frame", "4-"], "frame", 4), (["--hang", "60s"], "crash", 0)]:
+            self.run_game(*flags, ending="TerminateProcess", status=STATUS)
+            sidecar = self.take_capture(trigger)
+            self.assertTrue(sidecar["recovered"])
+            self.assertEqual([frame["index"] for frame in sidecar["frames"]], list(range(first, 12)))
 
     def test_quit_ends_the_game(self):
         self.wine(VKSHUTTER, "run", "--frame", "3", "--quit", "--", GAME, "0", "clean")

@@ -39,6 +39,7 @@ mod units;
 // These are the commands.
 mod arguments;
 mod diff;
+mod ending;
 mod export;
 pub mod report;
 mod top;

@@ -7,7 +7,9 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Command, arg, value_parser};
 use serde::Serialize;
 use serde_json::{Value, json};
-use vkshutter::model::{Application, Counter, Device, Hitch, SampleKind, Trigger};
+use vkshutter::model::{
+    Application, Counter, Device, DeviceFault, Hang, Hitch, SampleKind, Trigger,
+};
 
 use super::alone::{Alone, AloneFrames};
 use super::arguments::{Extent, sidecar_argument, sidecar_of};
@@ -20,7 +22,7 @@ use super::renames::Renames;
 use super::save::{self, LazyArray, ShortNumber};
 use super::statistics::Distribution;
 use super::totals::{GroupBy, Total, Totals};
-use super::{advice, first_uses, page, pass_table, summary, totals_table};
+use super::{advice, ending, first_uses, page, pass_table, summary, totals_table};
 use crate::output::{self, Result};
 use crate::shaders::PageShaders;
 
@@ -73,7 +75,7 @@ pub fn execute(arguments: &ArgMatches) -> Result<ExitCode> {
     } else if arguments.get_flag("json") {
         print_json(&profile, path, by)?;
     } else if arguments.get_flag("brief") {
-        output::print_lines(&top_lines(&profile, &Totals::new(&profile, by)))?;
+        output::print_lines(&brief(&profile, by))?;
     } else {
         output::print_lines(&lines(&profile, path, by, Extent::of(arguments)))?;
     }
@@ -93,8 +95,18 @@ pub fn text(sidecar: &Path, arguments: &ArgMatches) -> Result<Vec<String>> {
 
 /// Returns the report's top few lines.
 pub fn headline(sidecar: &Path) -> Result<Vec<String>> {
-    let profile = Profile::new(load(sidecar)?);
-    Ok(top_lines(&profile, &Totals::new(&profile, GroupBy::Pipeline)))
+    Ok(brief(&Profile::new(load(sidecar)?), GroupBy::Pipeline))
+}
+
+fn brief(profile: &Profile, by: GroupBy) -> Vec<String> {
+    [ending_sentences(profile), top_lines(profile, &Totals::new(profile, by))].concat()
+}
+
+fn ending_sentences(profile: &Profile) -> Vec<String> {
+    ending::sentences(&profile.capture.head)
+        .iter()
+        .map(|(title, text)| titled(title, text))
+        .collect()
 }
 
 fn top_lines(profile: &Profile, totals: &Totals) -> Vec<String> {
@@ -145,8 +157,13 @@ fn lines(profile: &Profile, path: &Path, by: GroupBy, extent: Extent) -> Vec<Str
         titled("Note", &format!("{tool} was loaded, which slows even clean frames on the CPU"))
     });
     let warnings = head.warnings.iter().map(|warning| titled("Warning", warning));
+    let stuck_queues = ending::queues(head, extent).into_iter().flat_map(|(title, steps)| {
+        let steps = steps.into_iter().map(|(state, step)| format!("  {}", titled(state, &step)));
+        [String::new(), title].into_iter().chain(steps)
+    });
     let mut parts = vec![
         title,
+        ending_sentences(profile).into_iter().chain(stuck_queues).collect(),
         top_lines(profile, &totals),
         [
             totals_table::lines(&totals, by, extent),
@@ -169,6 +186,12 @@ fn print_json(profile: &Profile, path: &Path, by: GroupBy) -> Result<()> {
         trigger: Trigger,
         #[serde(skip_serializing_if = "Option::is_none")]
         note: Option<&'a str>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        recovered: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hang: Option<&'a Hang>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        device_fault: Option<&'a DeviceFault>,
         #[serde(flatten)]
         frame_stats: &'a FrameTimeStats,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -252,6 +275,9 @@ fn print_json(profile: &Profile, path: &Path, by: GroupBy) -> Result<()> {
         device: &head.device,
         trigger: head.trigger,
         note: head.note.as_deref(),
+        recovered: head.recovered,
+        hang: head.hang.as_ref(),
+        device_fault: head.device_fault.as_ref(),
         frame_stats: &profile.frame_stats,
         timed_alone: profile.alone_frames(),
         hitches: summary::hitches(capture).into_iter().map(hitch).collect(),

@@ -17,7 +17,8 @@ use super::totals::{Role, Total, Totals};
 use super::units::{self, count, time};
 
 /// The entries of `disturbed_by` that need explaining, each with its meaning.
-pub const CAUSES: [(&str, &str); 2] = [
+pub const CAUSES: [(&str, &str); 3] = [
+    (model::Frame::UNFINISHED, "the program died or hung before the frame ended"),
     (
         model::Frame::SPLIT_BY_TIMESTAMPS,
         "our timestamps kept work apart that the program lets overlap",

@@ -145,6 +145,17 @@ fn why_no_trigger(process: &ProcessStatus, settings: &Settings) -> String {
         let submissions_made = count(submissions, "submission", "submissions");
         return format!("{name} made {submissions_made}, and {}", no_hitch(submissions, limit));
     }
+    if settings.hang.is_some()
+        && settings.hitch.is_none()
+        && settings.frames.is_empty()
+        && settings.submits.is_empty()
+        && settings.label.is_none()
+    {
+        return format!(
+            "{name} made {}, and had no hang",
+            count(submissions, "submission", "submissions")
+        );
+    }
     let needs_frames =
         !settings.frames.is_empty() || settings.submits.is_empty() && settings.label.is_none();
     if frames == 0 && needs_frames {
@@ -164,6 +175,7 @@ fn why_no_trigger(process: &ProcessStatus, settings: &Settings) -> String {
             .map(|glob| format!("had no label that matches {}", quoted(glob.to_string()))),
     );
     misses.extend(settings.hitch.map(|limit| no_hitch(frames, limit)));
+    misses.extend(settings.hang.map(|_| "had no hang".into()));
     if !misses.is_empty() {
         format!("{progress}, and {}", misses.join(", and "))
     } else if settings.frames.is_empty() && settings.submits.is_empty() {

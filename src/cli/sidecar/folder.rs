@@ -49,6 +49,12 @@ pub fn file_or_newest(path: &Path) -> Result<PathBuf> {
     } else if !path.is_dir() {
         return Ok(path.into());
     }
+    if vkshutter::journal::has_leftovers(path) {
+        output::note(format_args!(
+            "a program died while it was capturing; `vkshutter recover {}` delivers that",
+            path.display()
+        ));
+    }
     let (newest, _) = by_age(json_files(path))
         .pop()
         .ok_or_else(|| refuse(path, "is a folder with no sidecar in it"))?;

@@ -63,9 +63,8 @@ impl Session {
 
     pub fn index_of(&self, name: &str) -> Option<u32> {
         let (name, mut index) = (CString::new(name).ok()?, 0);
-        // SAFETY: the session is live, and the name is a C string.
         let found = self.library.with(|gpa| {
-            // SAFETY: the context is open, and the name is a C string.
+            // SAFETY: the session is live, and the name is a C string.
             unsafe { (gpa.get_counter_index)(self.id, name.as_ptr(), &mut index) }.check()
         });
         found.ok().map(|()| index)

@@ -22,6 +22,9 @@ pub struct Quirks {
     pub flushes_at_queries: bool,
     /// lavapipe before 24 crashes when a query begins with no pipeline bound, so we bind placeholders.
     pub needs_placeholders: bool,
+    /// lavapipe finishes each command before it starts the next, except for a render pass, which it finishes at the next
+    /// barrier. So a breadcrumb there proves all earlier work finished.
+    pub runs_in_order: bool,
     /// NVIDIA's driver lists a pipeline statistic of this name, whose value means nothing.
     pub meaningless_statistic: Option<&'static str>,
 }
@@ -40,6 +43,7 @@ impl Quirks {
             queries_spilled_into: if is_lavapipe { 7 } else { 0 },
             first_view_counts_all: is_lavapipe,
             flushes_at_queries: is_lavapipe,
+            runs_in_order: is_lavapipe,
             needs_placeholders: is_lavapipe
                 && vk::api_version_major(properties.driver_version) < 24,
             meaningless_statistic: (driver == vk::DriverId::NVIDIA_PROPRIETARY)

@@ -60,21 +60,7 @@ impl Recorder {
     /// Runs before a dispatch or copy outside a render pass, after its edges.
     #[inline(always)]
     pub(super) fn start_running(&mut self, role: Role, groups: u64) {
-        let stages = match role {
-            Role::Compute => Stages::COMPUTE_SHADER,
-            Role::Rays => Stages::RAY_TRACING_SHADER_KHR,
-            Role::Copy => {
-                let transfers = Stages::ALL_TRANSFER
-                    | Stages::COPY
-                    | Stages::BLIT
-                    | Stages::RESOLVE
-                    | Stages::CLEAR;
-                transfers
-                    | Stages::ACCELERATION_STRUCTURE_BUILD_KHR
-                    | Stages::ACCELERATION_STRUCTURE_COPY_KHR
-            }
-            Role::Builtin | Role::Draw | Role::Mesh => !(Stages::TOP_OF_PIPE | Stages::HOST),
-        };
+        let stages = stages_of(role);
         self.log_unstamped();
         if self
             .running
@@ -99,5 +85,25 @@ impl Recorder {
             let why = if self.running.is_some() { Unstamped::Overlap } else { Unstamped::Budget };
             self.log.events.push(Event::Unstamped(why));
         }
+    }
+}
+
+/// Returns the stages of which a barrier must name one, to wait for such work outside a render pass.
+#[inline(always)]
+pub(super) fn stages_of(role: Role) -> Stages {
+    match role {
+        Role::Compute => Stages::COMPUTE_SHADER,
+        Role::Rays => Stages::RAY_TRACING_SHADER_KHR,
+        Role::Copy => {
+            let transfers = Stages::ALL_TRANSFER
+                | Stages::COPY
+                | Stages::BLIT
+                | Stages::RESOLVE
+                | Stages::CLEAR;
+            transfers
+                | Stages::ACCELERATION_STRUCTURE_BUILD_KHR
+                | Stages::ACCELERATION_STRUCTURE_COPY_KHR
+        }
+        Role::Builtin | Role::Draw | Role::Mesh => !(Stages::TOP_OF_PIPE | Stages::HOST),
     }
 }

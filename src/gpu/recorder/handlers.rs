@@ -1,7 +1,9 @@
 //! Handles each command that the program records: labels, render passes, binds and actions.
 
+use super::breadcrumbs::{ANY_STAGE, PASS_STAGES};
 use super::command::{Command, NameSource, Subpass};
 use super::counting::AppQuery;
+use super::edges::stages_of;
 use super::state::{Bound, Last, PassEnd, Place, Recorder};
 use crate::config::Detail;
 use crate::cpu;
@@ -40,8 +42,14 @@ impl Recorder {
         // SAFETY: the buffer is recording, and no other thread uses it or its pool.
         unsafe {
             match command {
-                Command::OpenLabel(name) => self.open_label(gpu, name),
-                Command::CloseLabel => self.close_label(gpu),
+                Command::OpenLabel(name) => {
+                    self.open_label(gpu, name);
+                    self.mark_label_edge(gpu);
+                }
+                Command::CloseLabel => {
+                    self.close_label(gpu);
+                    self.mark_label_edge(gpu);
+                }
                 Command::InsertLabel(name) => self.insert_label(gpu, name),
                 Command::BeginPass { name_source, subpass, suspends, area } => {
                     let end = PassEnd::of(suspends);
@@ -50,6 +58,8 @@ impl Recorder {
                         return FollowUp::PassResumed { subpass, end };
                     };
                     self.open_pass(gpu, name_source, area);
+                    self.end_piece();
+                    self.mark_work(gpu, PASS_STAGES);
                     self.on_subpass_boundary(gpu, Some(subpass), end);
                     self.log_work();
                     return FollowUp::SubpassBegun { subpass, end };
@@ -86,14 +96,16 @@ impl Recorder {
                     return FollowUp::Action;
                 }
                 // A reusable buffer that holds only barriers stays without a query, which every submission would reset.
-                Command::Barrier(_)
+                Command::Barrier(stages)
                     if self.reuse == Reuse::Resubmitted && self.log.events.is_empty() =>
                 {
                     self.rule_out_suspension();
+                    self.note_barrier(stages);
                 }
                 Command::Barrier(stages) => {
                     self.on_action(gpu);
                     self.on_barrier(gpu, stages);
+                    self.note_barrier(stages);
                     if self.last == Last::OpenLabel {
                         self.last = Last::BarrierInLabel;
                     }
@@ -101,6 +113,8 @@ impl Recorder {
                 Command::Transition(stages) => {
                     self.on_action(gpu);
                     self.on_barrier(gpu, stages);
+                    self.mark_transition(gpu);
+                    self.note_barrier(stages);
                     // A transition that runs alongside the work before it counts as part of that. Otherwise every label
                     // that begins with one and goes on to a render pass would be joined to the label before.
                     if self.running.is_none() || self.unstamped.is_none() {
@@ -110,6 +124,7 @@ impl Recorder {
                 }
                 Command::Work => {
                     self.on_action(gpu);
+                    self.mark_work(gpu, ANY_STAGE);
                     self.count_work(gpu);
                     self.log_work();
                 }
@@ -131,6 +146,7 @@ impl Recorder {
                     self.place = Place::Inside { subpass, end };
                     // This times the labels that began or ended while the pass was suspended, here or in an earlier buffer.
                     self.timestamp(gpu);
+                    self.mark_label_edge(gpu);
                 }
                 (FollowUp::PassEnded, Place::Inside { end: PassEnd::Suspend, .. }) => {
                     self.place = Place::Outside(Suspension::Yes)
@@ -140,6 +156,7 @@ impl Recorder {
                     let need = self.need(Allotment::close_pass);
                     self.timestamp_edge(gpu, need);
                     self.log.events.push(Event::ClosePass);
+                    self.mark_pass_end(gpu);
                 }
                 (FollowUp::Action, _) if self.detail == Detail::Draw => {
                     self.timestamp(gpu);
@@ -272,6 +289,7 @@ impl Recorder {
             self.on_action(gpu);
             if self.run != run.map(|run| run.1) {
                 self.end_run(gpu);
+                self.end_piece();
                 if let Some((point, handle)) = run {
                     let need = self.need(|allotment| {
                         let groups = signature.groups(arguments);
@@ -300,6 +318,19 @@ impl Recorder {
             self.start_running(signature.role, signature.groups(arguments));
         } else if self.detail == Detail::Draw {
             self.next_timestamp = Some(Instrument::DrawTimestamp);
+        }
+        if self.trail.is_some() {
+            let is_in_pass = matches!(self.place, Place::Inside { .. });
+            if is_sampled {
+                self.end_piece();
+            }
+            // SAFETY: the buffer is recording, and no other thread uses it or its pool.
+            unsafe {
+                self.mark_work(
+                    gpu,
+                    if is_in_pass { PASS_STAGES } else { stages_of(signature.role) },
+                )
+            };
         }
         if !is_sampled {
             self.log_work();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::command::{BeginInfo, NameSource, Timing};
 use super::counting::{AppQuery, Counting};
-use super::state::{PassEnd, Place, Recorder};
+use super::state::{PassEnd, Place, Recorder, Trail};
 use crate::config::Detail;
 use crate::gpu::ops::Op;
 use crate::gpu::recording::Suspension;
@@ -54,6 +54,8 @@ impl Recorder {
                 .map(Recording::into_empty_log)
                 .unwrap_or_default(),
             resetter: self.resetter,
+            trail: (gpu.capabilities.diagnostics.has_breadcrumbs && detail != Detail::Submit)
+                .then_some(Trail { is_due: true, ..Trail::default() }),
             ..Self::new(self.target)
         };
         self.timestamp_pending |= self.times_submission();
@@ -87,6 +89,7 @@ impl Recorder {
                 }
             }
             self.timestamp_secondary_boundary(gpu);
+            self.mark_label_edge(gpu);
             self.count_unseen_draws(gpu);
         }
     }
@@ -109,6 +112,7 @@ impl Recorder {
             self.log_unseen_draws();
             // SAFETY: the buffer is recording, and no other thread uses it or its pool.
             unsafe {
+                self.mark_end(gpu);
                 self.end_overlap(gpu);
                 self.end_run(gpu);
                 self.timestamp_secondary_boundary(gpu);

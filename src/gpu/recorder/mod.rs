@@ -9,6 +9,7 @@
 //! There the command buffer is recording (except in `free`), and the program's own synchronisation
 //! keeps other threads from using the buffer and its pool.
 
+mod breadcrumbs;
 mod command;
 mod counting;
 mod edges;

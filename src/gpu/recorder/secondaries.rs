@@ -19,6 +19,7 @@ impl Recorder {
             self.end_run(gpu);
             self.close_segment(gpu);
         }
+        self.mark_secondary();
         let Some(secondary) = secondary else {
             if self.is_instrumented() {
                 self.log_unstamped();

@@ -49,6 +49,16 @@ pub(super) struct Running {
     pub(super) is_drained: bool,
 }
 
+/// What has happened since the latest breadcrumb.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trail {
+    /// The stages of the work since then.
+    pub(super) stages: vk::PipelineStageFlags2,
+    pub(super) awaited_stages: vk::PipelineStageFlags2,
+    /// The next work is in another label or run, or comes after a barrier.
+    pub(super) is_due: bool,
+}
+
 /// The pipeline or shader object at one bind point.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Bound {
@@ -87,6 +97,8 @@ pub struct Recorder {
     /// Whether the buffer starts while a render pass is suspended.
     pub(super) starts: Suspension,
     pub(super) counting: Option<Box<Counting>>,
+    /// This is there with `HANG`.
+    pub(super) trail: Option<Trail>,
     /// The pipeline of the run of dispatches that is open.
     pub(super) run: Option<u64>,
     /// The number of dispatches in that run.
@@ -122,6 +134,7 @@ impl Recorder {
             path: ResultPath::Commands,
             starts: Suspension::Maybe,
             counting: None,
+            trail: None,
             run: None,
             run_calls: 0,
             bound: Default::default(),

@@ -1,10 +1,11 @@
 //! The hooks on devices and queues, and those that begin, end and execute command buffers.
 //!
-//! Each entry ends in its handler. A call that is timed also has the kind of CPU event that it makes.
+//! Each entry ends in its handler. A call that is timed also has the kind of CPU event that it makes. Every
+//! call's result is checked for the loss of the device.
 
 use super::hook::{DEVICE_CALLS, hook_table};
 use crate::cpu;
-use crate::device::DEVICES;
+use crate::device::{DEVICES, loss};
 use crate::layer::call::{Call, Handle, Pointer};
 use crate::layer::{command_buffers, completions, labels, objects, queues, swapchains, waits};
 use crate::model::CpuKind;
@@ -12,14 +13,14 @@ use crate::vk;
 
 macro_rules! device_hook {
     ($name:ident (($handle:ident: $first:ty $(, $argument:ident: $type:ty)*) $(-> $result:ty)? => $handler:path $([$kind:ident])?)) => {
-        #[allow(non_snake_case, unused_parens)]
+        #[allow(non_snake_case, unused_parens, clippy::unit_arg)]
         unsafe extern "system" fn $name($handle: $first $(, $argument: $type)*) $(-> $result)? {
             // SAFETY: the program passes valid arguments, and the slot holds the function of this name.
             unsafe {
                 let Some(device) = DEVICES.get($handle) else { return Default::default() };
                 let next = device.next[DEVICE_CALLS][Slot::$name as usize];
                 let call: Call<_, ($($result)?)> = Call::new(device, next, ($handle, $($argument,)*));
-                $handler(call $(, const { &cpu::Call { name: stringify!($name), kind: CpuKind::$kind } })?)
+                loss::check(device, $handler(call $(, const { &cpu::Call { name: stringify!($name), kind: CpuKind::$kind } })?))
             }
         }
     };
@@ -171,6 +172,17 @@ hook_table! { device_hook;
         handle: vk::Device, info: *const vk::AcquireNextImageInfoKHR, out: Pointer
     ) -> vk::Result => waits::for_image2 [Acquire];
 
+    Active vkGetEventStatus(handle: vk::Device, event: Handle) -> vk::Result => waits::untimed;
+    Active vkGetSwapchainStatusKHR(handle: vk::Device, swapchain: Handle) -> vk::Result => waits::untimed;
+    Active vkGetSwapchainCounterEXT(handle: vk::Device, swapchain: Handle, counter: u32, out: Pointer) -> vk::Result
+        => waits::untimed;
+    Active vkGetRefreshCycleDurationGOOGLE(handle: vk::Device, swapchain: Handle, out: Pointer) -> vk::Result
+        => waits::untimed;
+    Active vkGetPastPresentationTimingGOOGLE(handle: vk::Device, swapchain: Handle, count: Pointer, out: Pointer)
+        -> vk::Result => waits::untimed;
+    Active vkGetPastPresentationTimingEXT(handle: vk::Device, info: Pointer, out: Pointer) -> vk::Result
+        => waits::untimed;
+
     Active vkAllocateMemory(handle: vk::Device, info: Pointer, allocator: Pointer, out: Pointer) -> vk::Result
         => waits::timed [Allocation];
     Active vkFreeMemory(handle: vk::Device, memory: Handle, allocator: Pointer) => waits::timed [Allocation];
@@ -185,7 +197,7 @@ hook_table! { device_hook;
     ) -> vk::Result => swapchains::create [Allocation];
     Swapchain vkDestroySwapchainKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, allocator: Pointer)
         => swapchains::destroy;
-    Bypass vkCreateSharedSwapchainsKHR(
+    Swapchain vkCreateSharedSwapchainsKHR(
         handle: vk::Device, count: u32, first: *const vk::SwapchainCreateInfoKHR, allocator: Pointer, out: Pointer
     ) -> vk::Result => swapchains::create_shared;
     Bypass vkGetDeviceGroupSurfacePresentModesKHR(

@@ -42,7 +42,7 @@ pub enum Need {
     Meshes,
     /// The device has `VK_EXT_debug_marker`, which we offer even if nothing beneath us has it.
     Marker,
-    /// The device has a tool that waits for it to idle.
+    /// The device has a watchdog, or a tool that waits for it to idle.
     Semaphores,
     /// The device lies beneath RenderDoc, in an instance whose handles are RenderDoc's.
     Bypass,

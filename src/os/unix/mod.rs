@@ -6,6 +6,7 @@ mod cpu_time;
 mod display;
 mod endpoint;
 mod executable;
+mod file_lock;
 mod gpus;
 mod group_signal;
 mod home;
@@ -34,6 +35,7 @@ pub use cpu_time::{ProcessThread, process_cpu_ns, thread_cpu_ns};
 pub use display::{xcb_display_name, xlib_display_name};
 pub use endpoint::{Endpoint, Folders, stop_listening};
 pub use executable::{executable, invoked_as, is_system_service};
+pub use file_lock::try_lock;
 pub use gpus::{ForcedLevel, HAS_RADV, amdgpu_families, has_gpu_from};
 pub use home::{
     HOME_VARIABLES, SYSTEM_DATA_HOME, cache_home, data_home, home_of, is_registered, manifest_path,

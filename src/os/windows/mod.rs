@@ -7,6 +7,7 @@ mod cpu_time;
 mod endpoint;
 mod executable;
 mod exit;
+mod file_lock;
 mod gpus;
 mod home;
 mod keys;
@@ -30,6 +31,7 @@ pub use cpu_time::{ProcessThread, process_cpu_ns, thread_cpu_ns};
 pub use endpoint::{Endpoint, Folders};
 pub use executable::{executable, invoked_as};
 pub use exit::{at_exit, is_last_thread, quit_now};
+pub use file_lock::try_lock;
 pub use gpus::has_gpu_from;
 pub use home::{
     HOME_VARIABLES, cache_home, data_home, home_of, is_registered, manifest_path, register,

@@ -5,6 +5,8 @@ mod file;
 mod radv;
 mod radv_support;
 
+pub use file::is_whole;
+
 use std::ffi::OsString;
 
 use crate::config::{Delimiter, Settings, ToolChoice};

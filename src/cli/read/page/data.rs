@@ -11,7 +11,9 @@ use vkshutter::model::{CpuKind, SampleKind};
 
 use super::cause;
 use super::groupings::Grouping;
+use crate::read::arguments::Extent;
 use crate::read::capture::{Values, word};
+use crate::read::ending;
 use crate::read::passes::Profile;
 use crate::read::save::{EscapingWriter, LazyArray, ShortNumber};
 use crate::read::stage::{STAGES, is_minor, stage};
@@ -50,6 +52,8 @@ pub fn write(
         Some(json!({"frame": place, "text": text, "cause": cause}))
     });
     map.serialize_entry("head", &capture.head)?;
+    map.serialize_entry("ending", &ending::sentences(&capture.head))?;
+    map.serialize_entry("stuckQueues", &ending::queues(&capture.head, Extent::All))?;
     map.serialize_entry("shaders", shaders)?;
     map.serialize_entry("frameStats", frame_stats)?;
     map.serialize_entry("totalBusy", &frame_stats.total_busy_ns)?;

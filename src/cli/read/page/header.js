@@ -1,4 +1,4 @@
-// Shows the capture's headline figures, hitches and warnings.
+// Shows the capture's headline figures, its hang, hitches and warnings.
 
 import { data, head, isBySubmission, isPresented } from "./data.js";
 import { byId, element } from "./dom.js";
@@ -38,9 +38,26 @@ export function showHeader() {
 
   /** @param {string} title @param {string} text */
   const notice = (title, text) => byId("notices").append(element("p", { class: "notice" }, element("b", {}, title), ` ${text}`));
+  showEnding();
   byId("notices").append(...hitchNotices());
   if (data.measuring) notice("Measuring", data.measuring);
   const disturbances = data.disturbances ? `; disturbed ${data.disturbances}` : "";
   if (data.frameStats.clean_frames === 0) notice("Warning", data.basis + disturbances);
   for (const warning of head.warnings.slice(0, MAX_WARNINGS)) notice("Warning", warning);
+}
+
+/** Shows the hang, the lost device or the crash that the capture ends with, and scrolls to the work in flight. */
+function showEnding() {
+  for (const [title, sentence] of data.ending) {
+    byId("ending").append(element("p", { class: "notice hitch" }, element("b", {}, title), ` ${sentence}`));
+  }
+  for (const [title, steps] of data.stuckQueues) {
+    const rows = steps.map(([state, step]) => {
+      return element("li", { class: state.replace(" ", "-") }, element("span", {}, state), element("bdi", {}, step));
+    });
+    const list = element("ol", { tabindex: "0" }, ...rows);
+    byId("ending").append(element("details", { open: "" }, element("summary", {}, title), list));
+    const first = rows.find((row) => row.className !== "finished");
+    if (first) list.scrollTop = first.offsetTop - 2 * first.offsetHeight;
+  }
 }

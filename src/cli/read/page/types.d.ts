@@ -116,6 +116,9 @@ interface Data {
   disturbances: string | null;
   /** The entries of `disturbed_by` that need explaining. */
   causes: [cause: string, meaning: string][];
+  /** These tell of a hang, a lost device or a crash. */
+  ending: [title: string, sentence: string][];
+  stuckQueues: [title: string, steps: [state: string, step: string][]][];
   measuring: string | null;
   /** This says where the members' own times come from. */
   alone: string | null;

@@ -12,9 +12,9 @@ use std::task::Poll;
 
 use crate::config::Settings;
 use crate::gpu::{Marker, Markers};
+use crate::journal;
 use crate::model::Unavailable;
 use crate::tools::frame_capture::{FrameCapture, PendingFile};
-use crate::tools::scratch::scratch_path;
 use crate::tools::vendor::{Attach, Vendor};
 use crate::vk::{self, DeviceFacts};
 use interface::Bounds;
@@ -45,7 +45,7 @@ impl Vendor for &'static Library {
     fn attach(&self, attach: &Attach) -> Result<Box<dyn FrameCapture>, Unavailable> {
         Ok(Box::new(Tracer {
             library: self,
-            scratch: scratch_path(attach.folder),
+            scratch: journal::scratch_path(attach.folder, &journal::new_key(), 0),
             markers: attach.markers.cloned(),
             announced: None,
             running: None,

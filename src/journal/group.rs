@@ -1,0 +1,145 @@
+//! Names the hidden files of one capture, and removes them once they have served.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::claim::{Claim, PREFIX, owner};
+
+/// What one of a capture's hidden files holds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    /// The [`State`](super::State). It is removed first, so that a death meanwhile leaves nothing to recover.
+    State,
+    /// A file that is about to be renamed.
+    New,
+    Frames,
+    /// Some of the recent frames. The number counts up.
+    Recent(u64),
+    /// The frame that had not ended when this was written. The number counts up.
+    Unfinished(u64),
+    Trace,
+    /// A line of JSON for each pipeline.
+    Pipelines,
+    /// The folder of SPIR-V.
+    Shaders,
+    /// This reserves a stem, and is named after all of it but the program.
+    Stem(String),
+}
+
+impl Part {
+    pub(super) fn name(&self) -> String {
+        match self {
+            Self::State => "state".into(),
+            Self::New => "new".into(),
+            Self::Frames => "frames".into(),
+            Self::Recent(number) => format!("recent-{number}"),
+            Self::Unfinished(number) => format!("unfinished-{number}"),
+            Self::Trace => "trace".into(),
+            Self::Pipelines => "pipelines".into(),
+            Self::Shaders => "shaders".into(),
+            Self::Stem(ending) => format!("stem-{ending}"),
+        }
+    }
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        match name.split_once('-') {
+            Some(("recent", number)) => number.parse().ok().map(Self::Recent),
+            Some(("unfinished", number)) => number.parse().ok().map(Self::Unfinished),
+            Some(("stem", ending)) => Some(Self::Stem(ending.into())),
+            _ => {
+                [Self::State, Self::New, Self::Frames, Self::Trace, Self::Pipelines, Self::Shaders]
+                    .into_iter()
+                    .find(|part| part.name() == name)
+            }
+        }
+    }
+}
+
+/// The hidden files of one capture.
+pub struct Group {
+    pub folder: PathBuf,
+    /// Each file's name starts with this.
+    prefix: String,
+    parts: BTreeSet<Part>,
+    /// A living capture has this. The files of a dead one stay until [`Self::clear`], so a failed recovery loses nothing.
+    claim: Option<Claim>,
+}
+
+/// Returns a key that nothing else in this process has.
+pub fn new_key() -> String {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    COUNT.fetch_add(1, Ordering::Relaxed).to_string()
+}
+
+/// Returns a hidden name that nothing else uses, for a tool's file of this frame. The tool may add to its end.
+pub fn scratch_path(folder: &Path, key: &str, frame: u64) -> PathBuf {
+    folder.join(format!("{PREFIX}{}-{key}-tool-{frame}-{}", owner(), new_key()))
+}
+
+impl Group {
+    pub fn new(folder: &Path, key: &str) -> io::Result<Self> {
+        let claim = Claim::take(folder)?;
+        let mut group = Self::left_by(folder, &owner(), key, BTreeSet::new());
+        group.claim = Some(claim);
+        Ok(group)
+    }
+
+    pub(super) fn left_by(folder: &Path, owner: &str, key: &str, parts: BTreeSet<Part>) -> Self {
+        Self {
+            folder: folder.into(),
+            prefix: format!("{PREFIX}{owner}-{key}-"),
+            parts,
+            claim: None,
+        }
+    }
+
+    /// Makes the folder and the lock again, if the user has cleared them away during a long capture.
+    pub fn renew_claim(&mut self) -> io::Result<()> {
+        if self.claim.is_some() {
+            self.claim = Some(Claim::take(&self.folder)?);
+        }
+        Ok(())
+    }
+
+    /// Returns the parts that may exist, with those of one kind in the order of their numbers.
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter()
+    }
+
+    pub fn path(&self, part: &Part) -> PathBuf {
+        self.folder.join(format!("{}{}", self.prefix, part.name()))
+    }
+
+    /// Returns the path of a part that is about to be created.
+    pub fn add(&mut self, part: Part) -> PathBuf {
+        let path = self.path(&part);
+        self.parts.insert(part);
+        path
+    }
+
+    pub fn remove(&mut self, is_unwanted: impl Fn(&Part) -> bool) {
+        for part in Vec::from_iter(self.parts.extract_if(.., is_unwanted)) {
+            let path = self.path(&part);
+            let _ = if part == Part::Shaders {
+                fs::remove_dir_all(path)
+            } else {
+                fs::remove_file(path)
+            };
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.remove(|_| true);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if self.claim.is_some() {
+            self.clear();
+        }
+    }
+}
