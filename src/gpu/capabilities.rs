@@ -2,7 +2,6 @@
 
 use std::ffi::{CStr, CString};
 
-use super::diagnostics::Diagnostics;
 use super::quirks::Quirks;
 use crate::track::{Problem, Ticks};
 use crate::vk::{self, DeviceFacts, chain};
@@ -66,6 +65,16 @@ impl Family {
             .find(|(flags, _)| self.flags.intersects(*flags))
             .map_or("other", |named| named.1)
     }
+}
+
+/// What a device was created with, to explain a hang or its loss.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Diagnostics {
+    pub has_breadcrumbs: bool,
+    pub has_buffer_markers: bool,
+    /// The GPU's writes to such memory stay in none of its caches, so a reset can't lose them.
+    pub has_coherent_memory: bool,
+    pub has_fault_details: bool,
 }
 
 /// What one device supports, with the extensions and features that it was created with.

@@ -8,6 +8,7 @@ mod capabilities;
 mod command_buffer;
 mod counter_pass;
 mod device;
+mod device_fault;
 mod diagnostics;
 mod driver;
 mod injection;

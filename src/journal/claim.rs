@@ -2,7 +2,6 @@
 //!
 //! The system drops the lock however the process ends. A pid would not do, since a container has pids of its own.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -19,11 +18,12 @@ pub const LOCK: &str = "lock";
 const ATTEMPTS: u32 = 100;
 const RETRY_DELAY: Duration = Duration::from_millis(2);
 
-/// The locks that this process holds, by their paths.
-static HELD: Mutex<BTreeMap<PathBuf, Held>> = Mutex::new(BTreeMap::new());
+/// The locks that this process holds.
+static HELD: Mutex<Vec<Held>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
 struct Held {
+    path: PathBuf,
     claims: usize,
     file: Option<File>,
     has_made_folder: bool,
@@ -48,7 +48,11 @@ impl Claim {
     pub fn take(folder: &Path) -> io::Result<Self> {
         let path = lock_path(folder, &owner());
         let mut all = HELD.lock();
-        let held = all.entry(path.clone()).or_default();
+        let index = all.iter().position(|held| held.path == path).unwrap_or_else(|| {
+            all.push(Held { path: path.clone(), ..Held::default() });
+            all.len() - 1
+        });
+        let held = &mut all[index];
         // The user may have cleared the folder away since the lock was taken.
         if held.file.is_none() || !path.exists() {
             held.has_made_folder |= !folder.exists();
@@ -77,12 +81,13 @@ fn lock(folder: &Path, path: &Path) -> io::Result<File> {
 impl Drop for Claim {
     fn drop(&mut self) {
         let mut all = HELD.lock();
-        let Some(held) = all.get_mut(&self.0) else { return };
-        held.claims -= 1;
-        if held.claims == 0 {
+        let Some(index) = all.iter().position(|held| held.path == self.0) else { return };
+        all[index].claims -= 1;
+        if all[index].claims == 0 {
             let _ = fs::remove_file(&self.0);
+            let has_made_folder = all.swap_remove(index).has_made_folder;
             // This fails, as it should, unless the folder is empty.
-            if all.remove(&self.0).is_some_and(|held| held.has_made_folder) {
+            if has_made_folder {
                 let _ = self.0.parent().map(fs::remove_dir);
             }
         }

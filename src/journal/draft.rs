@@ -62,7 +62,7 @@ impl Draft {
     ) {
         let mut make_room = || {
             let had_trace = std::mem::replace(&mut self.trace, Err(no_room())).is_ok();
-            self.group.remove(|part| matches!(part, Part::Trace | Part::Unfinished(_)));
+            self.group.remove(&|part| matches!(part, Part::Trace | Part::Unfinished(_)));
             had_trace
         };
         if self.error.is_none() {
@@ -89,8 +89,8 @@ impl Draft {
     /// Notes a pipeline for recovery, after its shaders and before any frame that uses it.
     pub fn add_pipeline(&mut self, pipeline: &Pipeline) -> io::Result<()> {
         let path = self.group.add(Part::Pipelines);
-        let line = serde_json::to_string(pipeline)? + "\n";
-        File::options().create(true).append(true).open(path)?.write_all(line.as_bytes())
+        let text = serde_json::to_vec_pretty(pipeline)?;
+        File::options().create(true).append(true).open(path)?.write_all(&text)
     }
 
     /// Gives the files their names, the sidecar last, and returns its path. What goes wrong on the way is added to the
@@ -117,7 +117,7 @@ impl Draft {
                 format!("the .pftrace could not be written ({error}); `vkshutter export` makes it from this file")
             }));
             if trace_error.is_some() {
-                group.remove(|part| *part == Part::Trace);
+                group.remove(&|part| *part == Part::Trace);
                 let _ = fs::remove_file(&trace_path);
             }
             match finish_sidecar(&mut frames, &mut group, head) {
@@ -136,7 +136,10 @@ impl Draft {
     /// Adds a lost device's fault to the end of a published sidecar, with one small write.
     pub fn add_fault(sidecar: &Path, fault: &DeviceFault) -> io::Result<()> {
         const END: &str = "\n}\n";
-        let field = format!(",\n  \"device_fault\": {}{END}", serde_json::to_string(fault)?);
+        let field = format!(
+            ",\n  \"device_fault\": {}{END}",
+            serde_json::to_string_pretty(fault)?.replace('\n', "\n  ")
+        );
         let mut file = File::options().write(true).open(sidecar)?;
         let end = file.seek(SeekFrom::End(-(END.len() as i64)))?;
         file.write_all(field.as_bytes()).or_else(|error| {
@@ -190,7 +193,7 @@ fn finish_sidecar(frames: &mut FramesFile, group: &mut Group, head: &Head) -> io
         match frames.finish_as_copy(head, &copy) {
             Ok(()) => return Ok(copy),
             Err(error) if was_cleared_away => return Err(error),
-            Err(_) => group.remove(|part| *part == Part::New),
+            Err(_) => group.remove(&|part| *part == Part::New),
         }
     }
     frames.finish(head).map(|()| path)

@@ -1,6 +1,5 @@
 //! Names the hidden files of one capture, and removes them once they have served.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,7 +10,7 @@ use super::claim::{Claim, PREFIX, owner};
 /// What one of a capture's hidden files holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
-    /// The [`State`](super::State). It is removed first, so that a death meanwhile leaves nothing to recover.
+    /// The [`State`](super::State).
     State,
     /// A file that is about to be renamed.
     New,
@@ -21,7 +20,7 @@ pub enum Part {
     /// The frame that had not ended when this was written. The number counts up.
     Unfinished(u64),
     Trace,
-    /// A line of JSON for each pipeline.
+    /// Each pipeline as JSON, one after another.
     Pipelines,
     /// The folder of SPIR-V.
     Shaders,
@@ -63,7 +62,7 @@ pub struct Group {
     pub folder: PathBuf,
     /// Each file's name starts with this.
     prefix: String,
-    parts: BTreeSet<Part>,
+    parts: Vec<Part>,
     /// A living capture has this. The files of a dead one stay until [`Self::clear`], so a failed recovery loses nothing.
     claim: Option<Claim>,
 }
@@ -82,12 +81,12 @@ pub fn scratch_path(folder: &Path, key: &str, frame: u64) -> PathBuf {
 impl Group {
     pub fn new(folder: &Path, key: &str) -> io::Result<Self> {
         let claim = Claim::take(folder)?;
-        let mut group = Self::left_by(folder, &owner(), key, BTreeSet::new());
+        let mut group = Self::left_by(folder, &owner(), key, Vec::new());
         group.claim = Some(claim);
         Ok(group)
     }
 
-    pub(super) fn left_by(folder: &Path, owner: &str, key: &str, parts: BTreeSet<Part>) -> Self {
+    pub(super) fn left_by(folder: &Path, owner: &str, key: &str, parts: Vec<Part>) -> Self {
         Self {
             folder: folder.into(),
             prefix: format!("{PREFIX}{owner}-{key}-"),
@@ -116,12 +115,14 @@ impl Group {
     /// Returns the path of a part that is about to be created.
     pub fn add(&mut self, part: Part) -> PathBuf {
         let path = self.path(&part);
-        self.parts.insert(part);
+        if !self.parts.contains(&part) {
+            self.parts.push(part);
+        }
         path
     }
 
-    pub fn remove(&mut self, is_unwanted: impl Fn(&Part) -> bool) {
-        for part in Vec::from_iter(self.parts.extract_if(.., is_unwanted)) {
+    pub fn remove(&mut self, is_unwanted: &dyn Fn(&Part) -> bool) {
+        for part in Vec::from_iter(self.parts.extract_if(.., |part| is_unwanted(part))) {
             let path = self.path(&part);
             let _ = if part == Part::Shaders {
                 fs::remove_dir_all(path)
@@ -132,7 +133,9 @@ impl Group {
     }
 
     pub fn clear(&mut self) {
-        self.remove(|_| true);
+        // The state goes first, so that a death meanwhile leaves nothing to recover.
+        self.remove(&|part| *part == Part::State);
+        self.remove(&|_| true);
     }
 }
 

@@ -25,26 +25,38 @@ pub struct Leftovers {
 
 /// Returns whether `vkshutter recover` has work to do in a folder.
 pub fn has_leftovers(folder: &Path) -> bool {
-    Leftovers::all_in(folder).next().is_some()
+    hidden_files(folder)
+        .any(|(owner, rest, _)| rest == LOCK && lock_if_dead(folder, &owner).is_some())
+}
+
+/// Returns `None` if the owner may be alive, and otherwise its lock, if there is one to take.
+fn lock_if_dead(folder: &Path, other: &str) -> Option<Option<File>> {
+    // Closing a second handle of our own lock file would release the lock.
+    if other == owner() {
+        return None;
+    }
+    let path = lock_path(folder, other);
+    match File::options().write(true).open(&path).and_then(|file| Ok((os::try_lock(&file)?, file)))
+    {
+        // A lock file that is gone by now was that of a process which has cleaned up.
+        Ok((is_taken, file)) => (is_taken && path.exists()).then_some(Some(file)),
+        Err(_) => {
+            hidden_files(folder).all(|file| file.0 != other || is_old(&file.2)).then_some(None)
+        }
+    }
 }
 
 impl Leftovers {
     pub fn all_in(folder: &Path) -> impl Iterator<Item = Self> {
-        // Closing a second handle of our own lock file would release the lock.
-        let others = hidden_files(folder).map(|(owner, ..)| owner).filter(|it| *it != owner());
-        BTreeSet::from_iter(others).into_iter().filter_map(|owner| Self::take(folder, owner))
+        let owners = BTreeSet::from_iter(hidden_files(folder).map(|(owner, ..)| owner));
+        owners.into_iter().filter_map(|owner| Self::take(folder, owner))
     }
 
     /// Returns `None` if the owner may be alive.
     fn take(folder: &Path, owner: String) -> Option<Self> {
         let owned = || hidden_files(folder).filter(|file| file.0 == owner);
         let lock_path = lock_path(folder, &owner);
-        let lock = File::options().write(true).open(&lock_path);
-        let lock = match lock.and_then(|file| Ok((os::try_lock(&file)?, file))) {
-            // A lock file that is gone by now was that of a process which has cleaned up.
-            Ok((is_taken, file)) => Some((is_taken && lock_path.exists()).then_some(file)?),
-            Err(_) => owned().all(|(.., path)| is_old(&path)).then_some(None)?,
-        };
+        let lock = lock_if_dead(folder, &owner)?;
         let (mut parts, mut tool_files) = (BTreeMap::<_, BTreeSet<_>>::new(), Vec::new());
         for (_, rest, path) in owned().filter(|file| file.1 != LOCK) {
             let (key, name) = rest.split_once('-').unwrap_or((&rest, ""));
@@ -56,8 +68,8 @@ impl Leftovers {
                 }
             }
         }
-        let group = |(key, parts): (String, _)| {
-            let group = Group::left_by(folder, &owner, &key, parts);
+        let group = |(key, parts): (String, BTreeSet<Part>)| {
+            let group = Group::left_by(folder, &owner, &key, Vec::from_iter(parts));
             (key, group)
         };
         let groups = parts.into_iter().map(group).collect();

@@ -36,7 +36,7 @@ impl State {
     /// Replaces the earlier state in one step.
     pub fn save(&self, group: &mut Group) -> io::Result<()> {
         let (new, path) = (group.add(Part::New), group.add(Part::State));
-        fs::write(&new, serde_json::to_vec(self)?).and_then(|()| fs::rename(&new, path))
+        fs::write(&new, serde_json::to_vec_pretty(self)?).and_then(|()| fs::rename(&new, path))
     }
 
     pub fn load(group: &Group) -> io::Result<Self> {

@@ -56,7 +56,7 @@ impl Stem {
                 {
                     return Ok(stem);
                 }
-                group.remove(|other| *other == part);
+                group.remove(&|other| *other == part);
             }
             time += Duration::from_millis(1);
         }

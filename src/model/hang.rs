@@ -17,7 +17,7 @@ pub struct Hang {
     /// How long there had been no progress. It is absent if the device was lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stalled_ns: Option<u64>,
-    /// The queues that had unfinished work. One that had stopped comes first.
+    /// The queues that had unfinished work. Those with work in flight come first.
     pub queues: Vec<StuckQueue>,
 }
 

@@ -179,7 +179,7 @@ impl Files {
     fn start_next_file(&mut self) -> io::Result<()> {
         // The user may have cleared the folder away.
         self.group.path(&Part::State).metadata()?;
-        self.group.remove(|part| matches!(part, Part::Recent(number) if *number < self.number));
+        self.group.remove(&|part| matches!(part, Part::Recent(number) if *number < self.number));
         (self.number, self.frame_count, self.head) = (self.number + 1, 0, HeadBuilder::default());
         self.newest = FramesFile::create(&self.group.add(Part::Recent(self.number)), 0)?;
         Ok(())

@@ -36,7 +36,7 @@ impl UnfinishedFrame {
         let written = FramesFile::create(&group.add(new.clone()), 0).and_then(|mut file| {
             file.add(frame, &mut || false).and_then(|()| file.flush(&mut || false))
         });
-        group.remove(|part| {
+        group.remove(&|part| {
             matches!(part, Part::Unfinished(_)) && (*part == new) == written.is_err()
         });
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::capture::{DeviceContext, WorkerMessage};
 use crate::engines::Engine;
 use crate::gpu::{Readback, Status};
-use crate::model::{Hang, SemaphoreWait};
+use crate::model::{Hang, SemaphoreWait, StuckQueue};
 use crate::os;
 use crate::track::{
     LabelEdge, MAX_OPEN_LABELS, OpenLabels, Suspects, Unfinished, suspects, written_breadcrumbs,
@@ -128,9 +128,8 @@ impl Watchdog {
             others.iter().filter_map(|&index| Some(self.suspects(index, unmet_wait)?.report)),
         );
         queues.iter().for_each(|report| self.queues[report.queue as usize].is_reported = true);
-        queues.sort_by_key(|report| report.in_flight.is_empty());
         self.reports_left -= 1;
-        Some(Hang { stalled_ns: Some(self.limit_ns), queues })
+        Some(Hang { stalled_ns: Some(self.limit_ns), queues: in_flight_first(queues) })
     }
 
     /// Says where each queue stands on a device that is lost.
@@ -138,9 +137,8 @@ impl Watchdog {
         self.reports_left = 0;
         self.queues.iter_mut().for_each(|queue| _ = queue.drop_finished());
         let all = (0..self.queues.len()).filter_map(|index| self.suspects(index, &|_| None));
-        let mut queues = Vec::from_iter(all.map(|suspects| suspects.report));
-        queues.sort_by_key(|report| report.in_flight.is_empty());
-        Hang { stalled_ns: None, queues }
+        let queues = Vec::from_iter(all.map(|suspects| suspects.report));
+        Hang { stalled_ns: None, queues: in_flight_first(queues) }
     }
 
     fn suspects(
@@ -197,4 +195,10 @@ impl Queue {
             (self.progressed_ns, self.is_reported) = (clock_ns, false);
         }
     }
+}
+
+fn in_flight_first(mut queues: Vec<StuckQueue>) -> Vec<StuckQueue> {
+    let waiting = Vec::from_iter(queues.extract_if(.., |queue| queue.in_flight.is_empty()));
+    queues.extend(waiting);
+    queues
 }

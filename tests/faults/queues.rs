@@ -187,9 +187,11 @@ unsafe extern "system" fn signal(_: vk::Device, info: &vk::SemaphoreSignalInfo) 
 }
 
 /// For a queue or for the device.
-unsafe extern "system" fn wait_idle(_: *const c_void) -> vk::Result {
+unsafe extern "system" fn wait_idle(handle: vk::Queue) -> vk::Result {
     let queues = QUEUES.lock();
-    assert!(queues.all.iter().all(|queue| queue.held.is_empty()), "this wait may never end");
+    let is_device = queues.all.iter().all(|queue| queue.handle != handle);
+    let mut awaited = queues.all.iter().filter(|queue| is_device || queue.handle == handle);
+    assert!(awaited.all(|queue| queue.held.is_empty()), "this wait may never end");
     // SAFETY: the lock is held.
     unsafe { (device().fp_v1_0().queue_wait_idle)(real_queue()) }
 }

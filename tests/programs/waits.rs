@@ -58,11 +58,8 @@ impl<'a> Timeline<'a> {
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: scenarios enable the feature.
-        Self {
-            gpu,
-            queue: gpu.queue,
-            raw: unsafe { gpu.device.create_semaphore(&info, None).unwrap() },
-        }
+        let raw = unsafe { gpu.device.create_semaphore(&info, None).unwrap() };
+        Self { gpu, raw, queue: gpu.queue }
     }
 
     /// One submission. With `vkQueueSubmit`, the values come after `mark` in its chain.

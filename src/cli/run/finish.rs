@@ -39,7 +39,7 @@ pub fn open_captures(is_cut_short: &mut dyn FnMut() -> bool) {
                 "warning: the open captures were not written within {STOP_TIMEOUT:?}"
             ));
         } else if is_slow && !std::mem::replace(&mut has_explained, true) {
-            note("writing the open captures; a second signal or Ctrl-C gives them up");
+            note("writing the open captures; a second signal or Ctrl-C keeps only what is on disk");
         }
     }
 }

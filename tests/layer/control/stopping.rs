@@ -127,5 +127,5 @@ fn a_second_signal_cuts_the_wait_short() {
     signal(run.pid(), libc::SIGTERM);
     let outcome = run.finish();
     assert_eq!(outcome.status.signal(), Some(libc::SIGTERM));
-    assert!(outcome.captures().is_empty());
+    assert!(outcome.captures().iter().all(|capture| capture.head.recovered));
 }
