@@ -169,7 +169,7 @@ impl<'a> OpenCapture<'a> {
             Ending::Complete => {}
         }
         if self.builder.has_work() || self.builder.index() == self.opening.frame {
-            if self.opening.extent.is_frames() {
+            if self.opening.extent.is_frames() && !self.writer.has_failed() {
                 self.warn("the last frame is cut short");
             }
             self.writer.add(self.builder.end_frame(self.full_ns.unwrap_or(cpu_ns), cpu));

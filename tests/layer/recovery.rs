@@ -75,6 +75,29 @@ fn run_recovers_an_open_range_after_any_death_and_says_how() {
 }
 
 #[test]
+fn run_recovers_a_game_that_dies_just_after_its_launcher() {
+    let launcher = r#""$@" & read line <stop; (sleep 0.2; kill -9 $!) >&- 2>&- & kill -9 $$"#;
+    let run = Run::scenario(Rig::New, "frames frames=1000000").switch(Switch::Off);
+    let (command, script) = (command(), format!("mkfifo stop; {launcher}"));
+    let run = run.through(&[
+        command.to_str().unwrap(),
+        "run",
+        "--hang",
+        "60s",
+        "--",
+        "bash",
+        "-c",
+        &script,
+        "bash",
+    ]);
+    let cwd = run.cwd();
+    let mut running = run.spawn();
+    running.wait_until("a frame is saved", |_| !saved_frames(&cwd.join("captures")).is_empty());
+    fs::write(cwd.join("stop"), "\n").unwrap();
+    assert_eq!(running.finish().capture().head.trigger.kind, TriggerKind::Crash);
+}
+
+#[test]
 fn a_finished_rdc_is_delivered() {
     for rig in RIGS {
         let capture = die(under_run(rig, "--frame 2", "die frames=3 by=abort"), has_frame(2));

@@ -315,6 +315,12 @@ onPage("crowded", "the queue and the ruler stay in view with 20 threads, and tra
   assert.equal(await page.locator("#queue-pane .track[aria-expanded=true]").count(), 1);
 }, SMALL);
 
+onPage("hang", "a hang comes first, with the work in flight in view", async (page) => {
+  assert.match(await text(page, "#ending .notice"), /^Hang the GPU has made no progress for 2 s in frame 104: step 20 /);
+  const [list, step] = await Promise.all(["#ending ol", "#ending .in-flight"].map((it) => page.locator(it).boundingBox()));
+  assert(list.y <= step.y && step.y + step.height <= list.y + list.height);
+});
+
 onPage("crowded", "the triggering hitch comes first, and a click fits its cause", async (page) => {
   assert.match(await text(page, ".notice"), /^Hitch frame 109 /);
   assert.deepEqual(await page.locator("#other-hitches button").allTextContents(), ["105 (24 s)", "102 (9.02 s)"]);

@@ -14,13 +14,13 @@ use vkshutter::protocol::RUN_VARIABLE;
 use vkshutter::status::{STATUS_VARIABLE, StatusFile};
 
 use super::flags::{self, Defaults};
-use super::listing::{Listing, shown};
+use super::listing::Listing;
 use super::no_capture::Outcome;
-use super::{environment, finish, steam};
+use super::{environment, finish, recovery, steam};
 use crate::install;
 use crate::loading::{Lifetime, RunLayer, is_bare_name};
 use crate::output::{Failure, Result};
-use crate::recover::{Death, recover};
+use crate::recover::Death;
 
 /// Returns a command that takes the settings as flags, and then a program.
 pub fn command(name: &'static str, defaults: Defaults) -> Command {
@@ -64,10 +64,7 @@ pub fn run(
         install::warn_if_loader_ignores_user();
     }
 
-    let earlier = recover(&parsed.settings.dir, None);
-    earlier.files.iter().for_each(|path| {
-        steam::note(format_args!("recovered from an earlier run: {}", shown(path)))
-    });
+    recovery::before_start(&parsed.settings.dir);
     let listing = Listing::begin(&parsed);
     let forwarder =
         SignalForwarder::spawn(command).map_err(|error| cannot_start(program, &error))?;
@@ -75,14 +72,12 @@ pub fn run(
     let status = forwarder
         .wait(finish::open_captures)
         .map_err(|error| Failure::new(format!("lost track of the program: {error}")))?;
-    let recovered = recover(&parsed.settings.dir, Some(Death { pid, status }));
-    recovered.failures.iter().for_each(|failure| steam::note(format_args!("warning: {failure}")));
-    for path in
-        recovered.files.iter().filter(|path| !path.extension().is_some_and(|it| it == "json"))
-    {
-        steam::note(format_args!("recovered {}", shown(path)));
-    }
     let processes = reports.map(|file| file.processes());
+    recovery::after_end(
+        &parsed.settings.dir,
+        Death { pid, status },
+        processes.as_deref().unwrap_or_default(),
+    );
     let captures = listing.print(&Outcome { program, pid, status, layer, processes });
     if !captures.is_empty() {
         summarize(&captures);

@@ -7,6 +7,7 @@ mod launch;
 mod listing;
 mod no_capture;
 pub mod profile;
+mod recovery;
 mod steam;
 
 use std::process::ExitCode;

@@ -132,8 +132,18 @@ fn the_page_works_in_a_browser() {
         frame["cpu_events"] = json!([event(7, "submit", "vkQueueSubmit", [begin, begin + MS])]);
     }
 
+    let mut hang = game();
+    let step = |n: u32| {
+        let state = ["finished", "in_flight", "not_begun"][(n.cmp(&20) as i8 + 1) as usize];
+        json!({"state": state, "submission": 7, "path": [format!("step {n}"), name]})
+    };
+    let steps = Vec::from_iter((0..40).map(step));
+    let queue = json!({"queue": 0, "submission": 7, "frame": 104, "in_flight": [["step 20", name]], "steps": steps});
+    hang["hang"] = json!({"stalled_ns": 2000 * MS, "queues": [queue]});
+
     let home = Home::new();
     for (name, text) in [
+        ("hang", hang.to_string()),
         ("game", game().to_string()),
         ("markup", markup.to_string()),
         ("groups", groups.to_string()),

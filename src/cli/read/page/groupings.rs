@@ -77,7 +77,7 @@ impl<'a> Grouping<'a> {
         let column = |figure: fn(&Total) -> u64| rows.iter().map(figure).collect();
         let rows = Rows {
             label: rows.iter().map(|row| row.label).collect(),
-            overlapped: rows.iter().map(|row| row.overlapped.into()).collect(),
+            overlapped: rows.iter().map(|row| u8::from(row.overlapped)).collect(),
             calls: column(|row| row.calls),
             total: column(|row| row.total_ns),
             mean: column(|row| row.mean_ns),
