@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, then runs every test. Arguments go to `cargo test`, as a filter.
+# Installs what is missing, then runs the tests. Arguments go to `cargo test`, as a filter.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/prerequisites.sh
@@ -15,22 +15,15 @@ fi
 need_wine
 need_windows_loader
 
-# These get only the time that the tests leave, so as not to distort the times that those measure.
-# Their logs follow the tests' own.
-logs=$(mktemp -d)
-trap 'rm -rf "$logs"' EXIT
-scripts=(tests/install.sh tests/windows/run.sh)
-running=()
-for script in "${scripts[@]}"; do
-    chrt --idle 0 "$script" &>"$logs/${#running[@]}" &
-    running+=($!)
-done
-status=0
+# This gets only the time that the other tests leave, so as not to distort the times that those measure.
+# Its log follows theirs.
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+chrt --idle 0 tests/windows/run.sh &>"$log" &
+windows=$!
+status=0 outcome=passed
 cargo test --locked --workspace --no-fail-fast || status=$?
-for index in "${!scripts[@]}"; do
-    outcome=passed
-    wait "${running[index]}" || status=$? outcome=FAILED
-    cat "$logs/$index"
-    say "${scripts[index]} $outcome"
-done
+wait "$windows" || status=$? outcome=FAILED
+cat "$log"
+say "tests/windows/run.sh $outcome"
 exit "$status"

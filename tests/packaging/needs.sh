@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tests/install.sh needs. It fetches the 32-bit programs itself, so the other tests don't wait.
+# What tests/install.sh needs. It fetches the 32-bit programs itself.
 need_packages binutils jq libc6-i386
 
 # vkcube, the loader, lavapipe and RenderDoc for 32 bits, in $rigs/i386.
